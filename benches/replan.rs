@@ -35,13 +35,23 @@ fn main() {
              allowed_policies = [\"Team\"]\n}}\n"
         )
     };
-    let (project, _vault) = servers::applied_to_vault(Project::new(&(0..ROLES).map(role).collect::<String>()));
-    let edits = project.run("audit --live provider --format json").out.matches("\"replanned\"").count();
-    let [show, fix] =
-        ["show", "fix"].map(|verb| median_milliseconds(|| project.run(&format!("{verb} --live provider"))));
+    let (project, _vault) =
+        servers::applied_to_vault(Project::new(&(0..ROLES).map(role).collect::<String>()));
+    let edits = project
+        .run("audit --live provider --format json")
+        .out
+        .matches("\"replanned\"")
+        .count();
+    let [show, fix] = ["show", "fix"]
+        .map(|verb| median_milliseconds(|| project.run(&format!("{verb} --live provider"))));
     let targeted = "plan -detailed-exitcode -target=vault_token_auth_backend_role.r0";
     let terraform = median_milliseconds(|| project.tool("terraform", targeted));
     let replan = (fix - show) / edits as f64;
-    println!("median of {ROUNDS}: show {show:.0} ms, fix with {edits} re-planned edits {fix:.0} ms");
-    println!("one re-plan {replan:.1} ms, terraform plan -target {terraform:.0} ms, ratio {:.0}", terraform / replan);
+    println!(
+        "median of {ROUNDS}: show {show:.0} ms, fix with {edits} re-planned edits {fix:.0} ms"
+    );
+    println!(
+        "one re-plan {replan:.1} ms, terraform plan -target {terraform:.0} ms, ratio {:.0}",
+        terraform / replan
+    );
 }

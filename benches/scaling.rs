@@ -75,11 +75,19 @@ fn referring(count: usize, second: &str) -> Project {
     let mut resources = vec![large::resource("", kind, "app", keyed())];
     match second {
         BY_KEY => resources.push(large::resource("", kind, "twin", keyed())),
-        BY_SPLAT => {
-            resources.push(large::resource("", kind, "twin", (0..).map(Value::from).zip(keyed().map(|pair| pair.1))))
-        }
+        BY_SPLAT => resources.push(large::resource(
+            "",
+            kind,
+            "twin",
+            (0..).map(Value::from).zip(keyed().map(|pair| pair.1)),
+        )),
         _ => resources.extend(keyed().map(|(key, role)| {
-            large::resource(&format!("module.m[{key}]"), kind, "twin", [(Value::Null, role)].into_iter())
+            large::resource(
+                &format!("module.m[{key}]"),
+                kind,
+                "twin",
+                [(Value::Null, role)].into_iter(),
+            )
         })),
     }
     large::project(&format!("{ROLE}{second}\n"), &keys, resources).file("m/main.tf", MODULE)
@@ -93,17 +101,38 @@ fn one_set(count: usize, port: u16) -> Project {
                "owner": format!("{key}@example.com"), "prefix_list_ids": [], "protocol": "tcp", "self": false})
     };
     let object = json!({"id": "f", "rule": keys.iter().rev().map(rule).collect::<Value>()});
-    large::project(RULES, &keys, vec![large::resource("", "x_firewall", "f", [(Value::Null, object)].into_iter())])
+    large::project(
+        RULES,
+        &keys,
+        vec![large::resource(
+            "",
+            "x_firewall",
+            "f",
+            [(Value::Null, object)].into_iter(),
+        )],
+    )
 }
 
 /// Seconds, and MB at the peak.
 fn audit(project: &Project, code: i32) -> (f64, f64) {
     let mut command = project.command("/usr/bin/time");
-    command.args(["--quiet", "--format=%M", env!("CARGO_BIN_EXE_tfsettle"), "audit", "--live=none", "--format=json"]);
+    command.args([
+        "--quiet",
+        "--format=%M",
+        env!("CARGO_BIN_EXE_tfsettle"),
+        "audit",
+        "--live=none",
+        "--format=json",
+    ]);
     command.stdout(Stdio::null());
     let (start, run) = (Instant::now(), Project::output(command));
     assert_eq!(run.code, code, "{}", run.err);
-    let kibibytes: f64 = run.err.lines().last().and_then(|line| line.parse().ok()).expect("GNU time's figure");
+    let kibibytes: f64 = run
+        .err
+        .lines()
+        .last()
+        .and_then(|line| line.parse().ok())
+        .expect("GNU time's figure");
     (start.elapsed().as_secs_f64(), kibibytes * 1024.0 / 1e6)
 }
 
@@ -112,26 +141,56 @@ type Scenario = (&'static str, i32, fn(usize) -> Project);
 
 const SCENARIOS: [Scenario; 7] = [
     ("instances", 0, |count| large::roles(count, false)),
-    ("instances, each with a finding", 2, |count| large::roles(count, true)),
+    ("instances, each with a finding", 2, |count| {
+        large::roles(count, true)
+    }),
     ("references by key", 0, |count| referring(count, BY_KEY)),
-    ("references through a splat", 0, |count| referring(count, BY_SPLAT)),
-    ("a module for each instance", 0, |count| referring(count, BY_MODULE)),
+    ("references through a splat", 0, |count| {
+        referring(count, BY_SPLAT)
+    }),
+    ("a module for each instance", 0, |count| {
+        referring(count, BY_MODULE)
+    }),
     ("elements of one set", 0, |count| one_set(count, 443)),
-    ("elements, each with a finding", 2, |count| one_set(count, 80)),
+    ("elements, each with a finding", 2, |count| {
+        one_set(count, 80)
+    }),
 ];
 
 fn main() -> ExitCode {
-    let wanted = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
-    println!("an audit of one instance takes {:.0} MB", audit(&large::roles(1, false), 0).1);
-    println!("{:<32}{:>25}{:>25}{:>14}", format!("best of {ROUNDS}"), SIZES[0], SIZES[1], "time, memory");
+    let wanted = std::env::args()
+        .skip(1)
+        .find(|argument| !argument.starts_with('-'))
+        .unwrap_or_default();
+    println!(
+        "an audit of one instance takes {:.0} MB",
+        audit(&large::roles(1, false), 0).1
+    );
+    println!(
+        "{:<32}{:>25}{:>25}{:>14}",
+        format!("best of {ROUNDS}"),
+        SIZES[0],
+        SIZES[1],
+        "time, memory"
+    );
     let mut missed = Vec::new();
-    for (name, code, lay_out) in SCENARIOS.into_iter().filter(|(name, ..)| name.contains(&wanted)) {
+    for (name, code, lay_out) in SCENARIOS
+        .into_iter()
+        .filter(|(name, ..)| name.contains(&wanted))
+    {
         print!("{name:<32}");
         let [small, large] = SIZES.map(|size| {
             let project = lay_out(size);
-            let state = project.path("terraform.tfstate").metadata().expect("a state").len() as f64 / 1e6;
-            let (seconds, memory) =
-                (0..ROUNDS).map(|_| audit(&project, code)).min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default();
+            let state = project
+                .path("terraform.tfstate")
+                .metadata()
+                .expect("a state")
+                .len() as f64
+                / 1e6;
+            let (seconds, memory) = (0..ROUNDS)
+                .map(|_| audit(&project, code))
+                .min_by(|a, b| a.0.total_cmp(&b.0))
+                .unwrap_or_default();
             print!("{seconds:>7.2} s{memory:>6.0} MB{:>6.1}x", memory / state);
             if memory >= MOST_MEMORY * state {
                 missed.push(format!("memory of {size} {name}"));
@@ -144,6 +203,8 @@ fn main() -> ExitCode {
         }
     }
     println!("x is the peak memory over the size of the state");
-    missed.iter().for_each(|goal| println!("over the goal: {goal}"));
+    missed
+        .iter()
+        .for_each(|goal| println!("over the goal: {goal}"));
     u8::from(!missed.is_empty()).into()
 }

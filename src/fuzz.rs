@@ -33,33 +33,64 @@ fn mutate(rng: &mut Rng, bytes: &mut Vec<u8>, other: &[u8]) {
         2 => other[borrowed].to_vec(),
         _ => rng.choice(PIECES).unwrap().into(),
     };
-    bytes.splice(if rng.bool() { place.start..place.start } else { place }, new);
+    bytes.splice(
+        if rng.bool() {
+            place.start..place.start
+        } else {
+            place
+        },
+        new,
+    );
 }
 
 /// Swaps one part for another or for something odd, so that the file still parses and the fault goes deep.
 fn mutate_json(rng: &mut Rng, json: &mut serde_json::Value) {
     fn pointers(json: &serde_json::Value, at: String, all: &mut Vec<String>) {
-        let items = json.as_array().into_iter().flatten().enumerate().map(|(index, item)| (index.to_string(), item));
-        let members = json.as_object().into_iter().flatten().map(|(name, member)| (name.clone(), member));
-        items.chain(members).for_each(|(step, part)| pointers(part, format!("{at}/{step}"), all));
+        let items = json
+            .as_array()
+            .into_iter()
+            .flatten()
+            .enumerate()
+            .map(|(index, item)| (index.to_string(), item));
+        let members = json
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, member)| (name.clone(), member));
+        items
+            .chain(members)
+            .for_each(|(step, part)| pointers(part, format!("{at}/{step}"), all));
         all.push(at);
     }
     let mut all = Vec::new();
     pointers(json, String::new(), &mut all);
     let piece = rng.choice(PIECES).unwrap();
     let odd = serde_json::from_str(piece).unwrap_or_else(|_| piece.into());
-    let new = json.pointer(rng.choice(&all).unwrap()).filter(|_| rng.bool()).cloned().unwrap_or(odd);
-    json.pointer_mut(rng.choice(&all).unwrap()).into_iter().for_each(|place| *place = new.clone());
+    let new = json
+        .pointer(rng.choice(&all).unwrap())
+        .filter(|_| rng.bool())
+        .cloned()
+        .unwrap_or(odd);
+    json.pointer_mut(rng.choice(&all).unwrap())
+        .into_iter()
+        .for_each(|place| *place = new.clone());
 }
 
 /// `target` gets the index of a sample and a mutant of it, and says whether it took the mutant. Some must be taken.
-pub fn run(samples: &[impl AsRef<[u8]> + Sync], rounds: u64, target: impl Fn(usize, &[u8]) -> bool + Sync) {
+pub fn run(
+    samples: &[impl AsRef<[u8]> + Sync],
+    rounds: u64,
+    target: impl Fn(usize, &[u8]) -> bool + Sync,
+) {
     let (mut rng, target) = (Rng::with_seed(setting("TFSETTLE_FUZZ_SEED")), &target);
     let round = move |_: &u64| {
         let index = rng.usize(..samples.len());
         let mut bytes = samples[index].as_ref().to_vec();
         for _ in 0..rng.u8(1..4) {
-            match serde_json::from_slice(&bytes).ok().filter(|_| rng.u8(..4) > 0) {
+            match serde_json::from_slice(&bytes)
+                .ok()
+                .filter(|_| rng.u8(..4) > 0)
+            {
                 Some(mut json) => {
                     mutate_json(&mut rng, &mut json);
                     bytes = json.to_string().into();
@@ -75,13 +106,24 @@ pub fn run(samples: &[impl AsRef<[u8]> + Sync], rounds: u64, target: impl Fn(usi
     };
     let taken = std::thread::scope(|scope| {
         let all = move || (0..rounds * setting("TFSETTLE_FUZZ")).filter(round).count();
-        std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, all).unwrap().join().unwrap()
+        std::thread::Builder::new()
+            .stack_size(STACK_SIZE)
+            .spawn_scoped(scope, all)
+            .unwrap()
+            .join()
+            .unwrap()
     });
     assert!(taken > 0);
 }
 
-pub fn text(samples: &[impl AsRef<[u8]> + Sync], rounds: u64, target: impl Fn(&str) -> bool + Sync) {
-    run(samples, rounds, |_, bytes| target(&String::from_utf8_lossy(bytes)));
+pub fn text(
+    samples: &[impl AsRef<[u8]> + Sync],
+    rounds: u64,
+    target: impl Fn(&str) -> bool + Sync,
+) {
+    run(samples, rounds, |_, bytes| {
+        target(&String::from_utf8_lossy(bytes))
+    });
 }
 
 fn print_all(review: &dyn Review) {
@@ -91,50 +133,106 @@ fn print_all(review: &dyn Review) {
     }
     report::fixes::print(&mut out, &report, true).unwrap();
     report::show::print(&mut out, review).unwrap();
-    assert!(!String::from_utf8(out).unwrap().contains(|c: char| c.is_control() && !"\n\r\t".contains(c)));
-    [Format::Json, Format::Sarif].into_iter().for_each(|format| format.print(&mut Vec::new(), &report).unwrap());
+    assert!(
+        !String::from_utf8(out)
+            .unwrap()
+            .contains(|c: char| c.is_control() && !"\n\r\t".contains(c))
+    );
+    [Format::Json, Format::Sarif]
+        .into_iter()
+        .for_each(|format| format.print(&mut Vec::new(), &report).unwrap());
 }
 
 #[test]
 fn whole_audits() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let cases = std::fs::read_dir(root.join("tests/cases")).unwrap().map(|entry| entry.unwrap().path());
-    let mut cases: Vec<_> =
-        cases.filter(|case| case.join("main.tf").exists() && !case.join("modules").exists()).collect();
+    let cases = std::fs::read_dir(root.join("tests/cases"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let mut cases: Vec<_> = cases
+        .filter(|case| case.join("main.tf").exists() && !case.join("modules").exists())
+        .collect();
     cases.sort();
     const NAMES: [&str; 4] = ["main.tf", "terraform.tfstate", "plan.json", "schema.json"];
-    let samples: Vec<_> =
-        cases.iter().flat_map(|case| NAMES.map(|name| std::fs::read(case.join(name)).unwrap_or_default())).collect();
+    let samples: Vec<_> = cases
+        .iter()
+        .flat_map(|case| NAMES.map(|name| std::fs::read(case.join(name)).unwrap_or_default()))
+        .collect();
     run(&samples, 150, |index, bytes| {
         let (dir, first) = (tempfile::tempdir().unwrap(), index - index % NAMES.len());
         for (own, name) in (first..).zip(NAMES) {
-            std::fs::write(dir.path().join(name), if own == index { bytes } else { &samples[own] }).unwrap();
+            std::fs::write(
+                dir.path().join(name),
+                if own == index { bytes } else { &samples[own] },
+            )
+            .unwrap();
         }
-        let given = |at: usize| (!samples[first + at].is_empty()).then(|| dir.path().join(NAMES[at]).into());
+        let given = |at: usize| {
+            (!samples[first + at].is_empty()).then(|| dir.path().join(NAMES[at]).into())
+        };
         let (plan, schema) = (given(2).filter(|_| bytes.len() % 4 > 0), given(3));
         let live = Some(crate::audit::LiveMode::None);
-        let options = crate::audit::Options { dir: dir.path().into(), plan, schema, live, ..Default::default() };
-        Audit::run(&options, Watch { progress: &|_| (), preview: None }).inspect(|audit| print_all(audit)).is_ok()
+        let options = crate::audit::Options {
+            dir: dir.path().into(),
+            plan,
+            schema,
+            live,
+            ..Default::default()
+        };
+        Audit::run(
+            &options,
+            Watch {
+                progress: &|_| (),
+                preview: None,
+            },
+        )
+        .inspect(|audit| print_all(audit))
+        .is_ok()
     });
 }
 
 #[test]
 fn snapshots() {
     let (_scratch, options) = demo::unpack().unwrap();
-    let audit = Audit::run(&options, Watch { progress: &|_| (), preview: None }).unwrap();
-    let samples = [Snapshot::take(&audit).into_text().unwrap(), include_str!("../tests/stored/snapshot-1.json").into()];
-    text(&samples, 60, |text| Snapshot::parse(text).inspect(|snapshot| print_all(snapshot)).is_ok());
+    let audit = Audit::run(
+        &options,
+        Watch {
+            progress: &|_| (),
+            preview: None,
+        },
+    )
+    .unwrap();
+    let samples = [
+        Snapshot::take(&audit).into_text().unwrap(),
+        include_str!("../tests/stored/snapshot-1.json").into(),
+    ];
+    text(&samples, 60, |text| {
+        Snapshot::parse(text)
+            .inspect(|snapshot| print_all(snapshot))
+            .is_ok()
+    });
 }
 
 #[test]
 fn addresses_paths_and_numbers_print_as_they_parse() {
-    text(&["module.a[\"x\\\"$${y}\"].module.b[0]", "a[0].b[\"k\"]", "-12.50e-3"], 5000, |text| {
-        let module = ModulePath::try_from(text.to_owned()).map(|path| path.to_string());
-        let path = text.parse::<model::Path>().inspect(|path| assert_eq!(path.to_string().parse().as_ref(), Ok(path)));
-        let number =
-            Number::parse(text).inspect(|number| assert_eq!(Number::parse(&number.to_string()).as_ref(), Some(number)));
-        module.is_ok() || path.is_ok() || number.is_some()
-    });
+    text(
+        &[
+            "module.a[\"x\\\"$${y}\"].module.b[0]",
+            "a[0].b[\"k\"]",
+            "-12.50e-3",
+        ],
+        5000,
+        |text| {
+            let module = ModulePath::try_from(text.to_owned()).map(|path| path.to_string());
+            let path = text
+                .parse::<model::Path>()
+                .inspect(|path| assert_eq!(path.to_string().parse().as_ref(), Ok(path)));
+            let number = Number::parse(text).inspect(|number| {
+                assert_eq!(Number::parse(&number.to_string()).as_ref(), Some(number))
+            });
+            module.is_ok() || path.is_ok() || number.is_some()
+        },
+    );
 }
 
 #[test]
@@ -147,9 +245,16 @@ fn both_syntaxes_and_templates() {
     ];
     text(&native.chain(others).collect::<Vec<_>>(), 2000, |text| {
         let [native, json] = ["a.tf", "a.tf.json"].map(|name| Source::new(name, text, false));
-        let files =
-            [parse_module_file(&native), parse_module_file(&json), parse_values_file(&json)].map(|body| body.map(drop));
+        let files = [
+            parse_module_file(&native),
+            parse_module_file(&json),
+            parse_values_file(&json),
+        ]
+        .map(|body| body.map(drop));
         let all = files.into_iter().chain([parse_template(&native).map(drop)]);
-        all.map(|parsed| parsed.map_err(|error| error.span.error(error.message))).filter(Result::is_ok).count() > 1
+        all.map(|parsed| parsed.map_err(|error| error.span.error(error.message)))
+            .filter(Result::is_ok)
+            .count()
+            > 1
     });
 }

@@ -23,7 +23,12 @@ pub fn keys(count: usize) -> Vec<String> {
 }
 
 /// An instance has a key, which may be null, and attributes.
-pub fn resource(module: &str, kind: &str, name: &str, instances: impl Iterator<Item = (Value, Value)>) -> Value {
+pub fn resource(
+    module: &str,
+    kind: &str,
+    name: &str,
+    instances: impl Iterator<Item = (Value, Value)>,
+) -> Value {
     let instance = |(key, attributes): (Value, Value)| {
         json!({"index_key": key, "schema_version": 0, "attributes": attributes, "sensitive_attributes": [],
                "identity_schema_version": 0, "private": "bnVsbA=="})
@@ -36,7 +41,13 @@ pub fn resource(module: &str, kind: &str, name: &str, instances: impl Iterator<I
 pub fn project(main: &str, keys: &[String], resources: Vec<Value>) -> Project {
     Project::new(main)
         .file("terraform.tfvars", format!("roles = {}\n", json!(keys)))
-        .file("terraform.tfstate", format!("{:#}", json!({"version": 4, "serial": 1, "resources": resources})))
+        .file(
+            "terraform.tfstate",
+            format!(
+                "{:#}",
+                json!({"version": 4, "serial": 1, "resources": resources})
+            ),
+        )
 }
 
 /// An AppRole as Vault's provider stores it. With a `period`, it has a perpetual diff.
@@ -50,7 +61,18 @@ pub fn role(name: &str, period: Option<u32>) -> Value {
 
 pub fn roles(count: usize, has_findings: bool) -> Project {
     let keys = keys(count);
-    let instances = keys.iter().map(|key| (json!(key), role(key, has_findings.then_some(1_209_600))));
-    project(ROLES, &keys, vec![resource("", "vault_approle_auth_backend_role", "app", instances)])
-        .lock("vault", "2.5.0")
+    let instances = keys
+        .iter()
+        .map(|key| (json!(key), role(key, has_findings.then_some(1_209_600))));
+    project(
+        ROLES,
+        &keys,
+        vec![resource(
+            "",
+            "vault_approle_auth_backend_role",
+            "app",
+            instances,
+        )],
+    )
+    .lock("vault", "2.5.0")
 }

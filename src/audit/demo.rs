@@ -10,8 +10,10 @@ static SAMPLE: Dir = include_dir!("$CARGO_MANIFEST_DIR/assets/demo");
 
 /// The copy lasts as long as the returned directory.
 pub fn unpack() -> Result<(TempDir, Options), Diagnostic> {
-    let unpacked =
-        tempfile::Builder::new().prefix("tfsettle-demo-").tempdir().and_then(|dir| SAMPLE.extract(&dir).map(|()| dir));
+    let unpacked = tempfile::Builder::new()
+        .prefix("tfsettle-demo-")
+        .tempdir()
+        .and_then(|dir| SAMPLE.extract(&dir).map(|()| dir));
     let dir = unpacked.map_err(|error| {
         Diagnostic::error(format!("cannot make a scratch copy of the demo: {error}"))
             .help("point TMPDIR at a writable directory")

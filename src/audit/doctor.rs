@@ -10,8 +10,18 @@ use crate::model::text::{counted, join, some_of};
 use crate::model::{Diagnostic, Severity};
 
 /// How the variables of the backends and the direct fetchers start.
-const SERVICES: [&str; 10] =
-    ["AWS_", "GOOGLE_", "ARM_", "AZURE_", "VAULT_", "CONSUL_", "IC_", "IBMCLOUD_", "TF_TOKEN_", "TF_HTTP_"];
+const SERVICES: [&str; 10] = [
+    "AWS_",
+    "GOOGLE_",
+    "ARM_",
+    "AZURE_",
+    "VAULT_",
+    "CONSUL_",
+    "IC_",
+    "IBMCLOUD_",
+    "TF_TOKEN_",
+    "TF_HTTP_",
+];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Standing {
@@ -30,16 +40,43 @@ pub struct Check {
 
 impl Check {
     fn found(topic: &'static str, text: impl ToString) -> Self {
-        Self { standing: Standing::Found, topic, text: text.to_string(), help: None }
+        Self {
+            standing: Standing::Found,
+            topic,
+            text: text.to_string(),
+            help: None,
+        }
     }
 
     fn limited(topic: &'static str, text: impl ToString, help: &str) -> Self {
-        Self { standing: Standing::Limited, help: Some(help.into()), ..Self::found(topic, text) }
+        Self {
+            standing: Standing::Limited,
+            help: Some(help.into()),
+            ..Self::found(topic, text)
+        }
     }
 
-    fn of(topic: &'static str, Diagnostic { severity, summary, location, help, .. }: Diagnostic) -> Self {
-        let standing = if severity == Severity::Error { Standing::Missing } else { Standing::Limited };
-        Self { standing, topic, text: summary + &location.map(|at| format!(" ({at})")).unwrap_or_default(), help }
+    fn of(
+        topic: &'static str,
+        Diagnostic {
+            severity,
+            summary,
+            location,
+            help,
+            ..
+        }: Diagnostic,
+    ) -> Self {
+        let standing = if severity == Severity::Error {
+            Standing::Missing
+        } else {
+            Standing::Limited
+        };
+        Self {
+            standing,
+            topic,
+            text: summary + &location.map(|at| format!(" ({at})")).unwrap_or_default(),
+            help,
+        }
     }
 }
 
@@ -48,18 +85,44 @@ pub fn examine(options: &Options, watch: Watch) -> Vec<Check> {
         Ok(site) => (surroundings(&site, options), site.config.diagnostics),
         Err(error) => return vec![Check::of("directory", error)],
     };
-    match Audit::run(&Options { is_sample: true, has_history: false, ..options.clone() }, watch) {
+    match Audit::run(
+        &Options {
+            is_sample: true,
+            has_history: false,
+            ..options.clone()
+        },
+        watch,
+    ) {
         Ok(audit) => {
             let evidence = &audit.evidence;
-            let serial = evidence.serial.map(|serial| format!(", serial {serial}")).unwrap_or_default();
+            let serial = evidence
+                .serial
+                .map(|serial| format!(", serial {serial}"))
+                .unwrap_or_default();
             let size = counted(evidence.stored.len(), "object");
-            checks.push(Check::found("state", format!("{}{serial}, {size}", evidence.state_name)));
-            match options.plan.is_some() && options.live.is_none_or(|mode| mode == super::LiveMode::None) {
-                true => checks.push(Check::found("live", "from the plan; no credentials were tried")),
+            checks.push(Check::found(
+                "state",
+                format!("{}{serial}, {size}", evidence.state_name),
+            ));
+            match options.plan.is_some()
+                && options
+                    .live
+                    .is_none_or(|mode| mode == super::LiveMode::None)
+            {
+                true => checks.push(Check::found(
+                    "live",
+                    "from the plan; no credentials were tried",
+                )),
                 false => checks.extend(reads(&audit)),
             }
             let is_new = |found: &Diagnostic| !of_config.contains(found);
-            checks.extend(audit.diagnostics().into_iter().filter(is_new).map(|found| Check::of("audit", found)));
+            checks.extend(
+                audit
+                    .diagnostics()
+                    .into_iter()
+                    .filter(is_new)
+                    .map(|found| Check::of("audit", found)),
+            );
         }
         Err(error) => checks.push(Check::of("audit", error)),
     }
@@ -76,7 +139,11 @@ fn surroundings(site: &Site, options: &Options) -> Vec<Check> {
             Some(name) => Check::found("program", name),
             None => {
                 let help = "only binary plans and some backends need it";
-                Check::limited("program", format!("{} is not on the PATH", tool.name()), help)
+                Check::limited(
+                    "program",
+                    format!("{} is not on the PATH", tool.name()),
+                    help,
+                )
             }
         },
     ];
@@ -84,25 +151,45 @@ fn surroundings(site: &Site, options: &Options) -> Vec<Check> {
         1..1,
         match &site.config.diagnostics[..] {
             _ if site.config.is_missing() => {
-                vec![Check::limited("config", "there is no .tf file", "name the root module's directory")]
+                vec![Check::limited(
+                    "config",
+                    "there is no .tf file",
+                    "name the root module's directory",
+                )]
             }
-            [] => vec![Check::found("config", counted(site.config.own_files().len(), "file"))],
-            faults => faults.iter().map(|fault| Check::of("config", fault.clone())).collect(),
+            [] => vec![Check::found(
+                "config",
+                counted(site.config.own_files().len(), "file"),
+            )],
+            faults => faults
+                .iter()
+                .map(|fault| Check::of("config", fault.clone()))
+                .collect(),
         },
     );
     for (source, locked) in &site.lock.providers {
         let name = format!("{source} {}", locked.version);
         checks.push(match is_installed(locked, workdir, &options.env) {
             true => Check::found("provider", name),
-            false => Check::limited("provider", format!("{name} is not installed"), "run `terraform init`"),
+            false => Check::limited(
+                "provider",
+                format!("{name} is not installed"),
+                "run `terraform init`",
+            ),
         });
     }
-    let is_credential = |name: &&String| is_secret_name(name) && SERVICES.iter().any(|start| name.starts_with(start));
+    let is_credential = |name: &&String| {
+        is_secret_name(name) && SERVICES.iter().any(|start| name.starts_with(start))
+    };
     let exported = join(options.env.0.keys().filter(is_credential), ", ");
     checks.extend((!exported.is_empty()).then(|| Check::found("exported", exported)));
     checks.push(match &options.data_dir {
         Some(dir) => Check::found("records", dir.display()),
-        None => Check::limited("records", "there is no home directory", "set XDG_DATA_HOME, for history and undo"),
+        None => Check::limited(
+            "records",
+            "there is no home directory",
+            "set XDG_DATA_HOME, for history and undo",
+        ),
     });
     checks
 }
@@ -111,14 +198,23 @@ fn surroundings(site: &Site, options: &Options) -> Vec<Check> {
 fn reads(audit: &Audit) -> Vec<Check> {
     let mut types: BTreeMap<_, Vec<&str>> = BTreeMap::new();
     for subject in audit.cases.iter().map(|case| &case.subject) {
-        let Some(provider) = subjects::provider_of(subject, &audit.evaluation) else { continue };
-        let alias = provider.alias.as_ref().map(|alias| format!(".{alias}")).unwrap_or_default();
+        let Some(provider) = subjects::provider_of(subject, &audit.evaluation) else {
+            continue;
+        };
+        let alias = provider
+            .alias
+            .as_ref()
+            .map(|alias| format!(".{alias}"))
+            .unwrap_or_default();
         let failure = match &subject.live {
             Live::Read(_) | Live::Gone => None,
             Live::NotFetched(reason) => Some((false, audit.secrets.scrub(reason))),
             Live::Failed(reason) => Some((true, audit.secrets.scrub(reason))),
         };
-        types.entry((format!("{}{alias}", provider.source), failure)).or_default().push(subject.address.type_name());
+        types
+            .entry((format!("{}{alias}", provider.source), failure))
+            .or_default()
+            .push(subject.address.type_name());
     }
     let check = |provider: String, failure: Option<(bool, String)>, types: Vec<&str>| {
         let types = some_of(types.iter());
@@ -126,7 +222,17 @@ fn reads(audit: &Audit) -> Vec<Check> {
             return Check::found("live", format!("{provider}: read {types}"));
         };
         let check = Check::limited("live", format!("{provider}: did not read {types}"), &reason);
-        Check { standing: if has_failed { Standing::Missing } else { check.standing }, ..check }
+        Check {
+            standing: if has_failed {
+                Standing::Missing
+            } else {
+                check.standing
+            },
+            ..check
+        }
     };
-    types.into_iter().map(|((provider, failure), types)| check(provider, failure, types)).collect()
+    types
+        .into_iter()
+        .map(|((provider, failure), types)| check(provider, failure, types))
+        .collect()
 }

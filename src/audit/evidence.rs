@@ -43,16 +43,26 @@ pub struct Evidence {
 impl Evidence {
     pub fn load(options: &Options) -> Result<(Self, Configuration), Diagnostic> {
         let state_input = options.state.clone().map(Input::from);
-        if [&state_input, &options.plan, &options.schema].iter().filter(|input| ***input == Some(Input::Stdin)).count()
+        if [&state_input, &options.plan, &options.schema]
+            .iter()
+            .filter(|input| ***input == Some(Input::Stdin))
+            .count()
             > 1
         {
-            return Err(Diagnostic::error("only one of --state, --plan and --schema can read standard input"));
+            return Err(Diagnostic::error(
+                "only one of --state, --plan and --schema can read standard input",
+            ));
         }
         let mut diagnostics = Vec::new();
         let site = Site::open(options, &mut diagnostics)?;
         let plugins = Plugins::load(&options.fetchers, &options.env)?;
         let schemas = Schemas::read(options.schema.as_ref())?;
-        let plan = options.plan.as_ref().map(|input| Plan::read(input, site.tool(options))).transpose()?.map(Arc::new);
+        let plan = options
+            .plan
+            .as_ref()
+            .map(|input| Plan::read(input, site.tool(options)))
+            .transpose()?
+            .map(Arc::new);
         if plan.as_ref().is_some_and(|plan| plan.errored) {
             diagnostics.push(Diagnostic::error(
                 "Terraform stopped with an error while it made this plan, so it is incomplete",
@@ -60,22 +70,47 @@ impl Evidence {
         }
         let (mut state, state_name) = site.state(options, &schemas, &mut diagnostics)?;
         let credentials = site.credentials(options);
-        let backup = site.backup(options, &schemas).into_iter().flat_map(|backup| backup.objects);
-        let (rules, accepted) =
-            (load_rules(&options.rules, &options.env)?, Accepted::read(&site.workdir, &mut diagnostics)?);
+        let backup = site
+            .backup(options, &schemas)
+            .into_iter()
+            .flat_map(|backup| backup.objects);
+        let (rules, accepted) = (
+            load_rules(&options.rules, &options.env)?,
+            Accepted::read(&site.workdir, &mut diagnostics)?,
+        );
         let backup: Vec<Stored> = backup.collect();
-        let Site { workdir, lock, config, .. } = site;
+        let Site {
+            workdir,
+            lock,
+            config,
+            ..
+        } = site;
         relocate(&mut state, &config, plan.as_deref());
         if let Some(plan) = &plan {
             diagnostics.extend(super::foreign::mismatch(plan, &state, &state_name)?);
         }
-        let from_plan = plan.iter().flat_map(|plan| plan.stored.objects.iter().cloned());
-        let stored: HashMap<_, _> =
-            from_plan.chain(state.objects).map(|object| (object.address.clone(), Arc::new(object))).collect();
-        let marked =
-            stored.values().flat_map(|object| object.sensitive.iter().filter_map(|path| object.attributes.at(path)));
-        let outputs = plan.iter().flat_map(|plan| plan.stored.sensitive_outputs.clone()).chain(state.sensitive_outputs);
-        let is_other = |old: &Stored| stored.get(&old.address).is_some_and(|new| new.attributes != old.attributes);
+        let from_plan = plan
+            .iter()
+            .flat_map(|plan| plan.stored.objects.iter().cloned());
+        let stored: HashMap<_, _> = from_plan
+            .chain(state.objects)
+            .map(|object| (object.address.clone(), Arc::new(object)))
+            .collect();
+        let marked = stored.values().flat_map(|object| {
+            object
+                .sensitive
+                .iter()
+                .filter_map(|path| object.attributes.at(path))
+        });
+        let outputs = plan
+            .iter()
+            .flat_map(|plan| plan.stored.sensitive_outputs.clone())
+            .chain(state.sensitive_outputs);
+        let is_other = |old: &Stored| {
+            stored
+                .get(&old.address)
+                .is_some_and(|new| new.attributes != old.attributes)
+        };
         let mut evidence = Self {
             secrets: marked.cloned().chain(outputs).chain(credentials).collect(),
             registry: Arc::new(Registry::new(
@@ -90,8 +125,16 @@ impl Evidence {
             changing: Vec::new(),
             is_targeted: options.is_sample || !options.targets.is_empty(),
             was_applied: options.was_applied,
-            rules: if options.no_rules { rules.switched_off() } else { rules },
-            backup: backup.into_iter().filter(is_other).map(|object| (object.address, object.attributes)).collect(),
+            rules: if options.no_rules {
+                rules.switched_off()
+            } else {
+                rules
+            },
+            backup: backup
+                .into_iter()
+                .filter(is_other)
+                .map(|object| (object.address, object.attributes))
+                .collect(),
             lineage: state.lineage,
             accepted,
             data_dir: options.data_dir.clone(),
@@ -111,7 +154,11 @@ impl Evidence {
 
     /// Takes the plan's value of a variable only where the files give another, since a file's value can be edited.
     pub fn planned_variables(&self, config: &Configuration) -> BTreeMap<Str, Value> {
-        let mut all = self.plan.as_ref().map(|plan| plan.variables.clone()).unwrap_or_default();
+        let mut all = self
+            .plan
+            .as_ref()
+            .map(|plan| plan.variables.clone())
+            .unwrap_or_default();
         if !all.is_empty() {
             let own = Evaluator::new(config, self).root_variables();
             let config = config.with_inputs(|inputs| inputs.planned = all.clone());
@@ -123,23 +170,39 @@ impl Evidence {
 
     /// The providers of the state's objects, and whether each is installed.
     pub fn providers(&self) -> BTreeMap<&ProviderSource, bool> {
-        let sources = self.stored.values().map(|object| &object.provider).filter(|source| !source.is_built_in());
-        sources.map(|source| (source, self.registry.has_provider(source))).collect()
+        let sources = self
+            .stored
+            .values()
+            .map(|object| &object.provider)
+            .filter(|source| !source.is_built_in());
+        sources
+            .map(|source| (source, self.registry.has_provider(source)))
+            .collect()
     }
 
     /// Fits the state to the schemas of its types: the installed providers', or else what the fetchers know.
     pub fn adopt_schemas(&mut self, from_providers: bool) {
         let mut seen = HashMap::new();
-        for object in self.stored.values_mut().filter(|object| from_providers || object.wire.flat.is_some()) {
+        for object in self
+            .stored
+            .values_mut()
+            .filter(|object| from_providers || object.wire.flat.is_some())
+        {
             let resource = &object.address.resource;
-            let key = (object.provider.clone(), resource.mode, resource.type_name.clone(), object.wire.flat.is_some());
+            let key = (
+                object.provider.clone(),
+                resource.mode,
+                resource.type_name.clone(),
+                object.wire.flat.is_some(),
+            );
             let fitting = seen.entry(key).or_insert_with(|| {
                 let schema = match from_providers {
                     true => self.registry.provider_schema(&object.provider, resource),
                     false => self.registry.schema(&resource.type_name),
                 }?;
                 if from_providers {
-                    self.schemas.insert(&object.provider, resource, schema.clone());
+                    self.schemas
+                        .insert(&object.provider, resource, schema.clone());
                 }
                 Some(schema).filter(|schema| object.needs_fitting(schema))
             });
@@ -165,15 +228,26 @@ impl Evidence {
                 Some(InstanceKey::Index(0)) => None,
                 Some(_) => return None,
             };
-            self.stored.get(&Address { key, ..address.clone() })
+            self.stored.get(&Address {
+                key,
+                ..address.clone()
+            })
         })
     }
 
     /// A plan says nothing of an object that has changed since the plan read it.
     pub fn drop_outdated_change(&self, subject: &mut Subject) {
-        let Some(refreshed) = self.plan.as_ref().and_then(|plan| plan.refreshed.get(&subject.address)) else { return };
+        let Some(refreshed) = self
+            .plan
+            .as_ref()
+            .and_then(|plan| plan.refreshed.get(&subject.address))
+        else {
+            return;
+        };
         let has_changed = match (&subject.live, refreshed) {
-            (Live::Read(live), Some(refreshed)) => live != refreshed && crate::diagnose::contradicts(live, refreshed),
+            (Live::Read(live), Some(refreshed)) => {
+                live != refreshed && crate::diagnose::contradicts(live, refreshed)
+            }
             (Live::Read(_), None) | (Live::Gone, Some(_)) => true,
             _ => false,
         };
@@ -185,14 +259,21 @@ impl Evidence {
 
 fn relocate(state: &mut State, config: &Configuration, plan: Option<&Plan>) {
     let changes = plan.into_iter().flat_map(|plan| &plan.changes);
-    let moves: HashMap<&str, &Address> =
-        changes.filter_map(|(to, change)| Some((change.moved_from.as_deref()?, to))).collect();
+    let moves: HashMap<&str, &Address> = changes
+        .filter_map(|(to, change)| Some((change.moved_from.as_deref()?, to)))
+        .collect();
     for object in state.objects.iter_mut().filter(|_| !moves.is_empty()) {
         if let Some(to) = moves.get(object.address.to_string().as_str()) {
             object.address = Address::clone(to);
         }
     }
-    config.apply_moves(state.objects.iter_mut().map(|object| &mut object.address).collect());
+    config.apply_moves(
+        state
+            .objects
+            .iter_mut()
+            .map(|object| &mut object.address)
+            .collect(),
+    );
 }
 
 impl Objects for Evidence {
@@ -201,11 +282,21 @@ impl Objects for Evidence {
     }
 
     fn get(&self, address: &Address) -> Option<Known<'_>> {
-        let schema = |provider| self.schemas.get(provider, &address.resource).map(|schema| &**schema);
+        let schema = |provider| {
+            self.schemas
+                .get(provider, &address.resource)
+                .map(|schema| &**schema)
+        };
         if let Some(Ok(change)) = self.planned.get(address) {
-            let value = Some(change.successor.as_ref().unwrap_or(&change.after)).filter(|value| !value.is_null())?;
+            let value = Some(change.successor.as_ref().unwrap_or(&change.after))
+                .filter(|value| !value.is_null())?;
             let sensitive = &self.stored_for(address)?.sensitive;
-            return Some(Known { value, sensitive, schema: schema(&change.provider), planned: true });
+            return Some(Known {
+                value,
+                sensitive,
+                schema: schema(&change.provider),
+                planned: true,
+            });
         }
         let plan = self.plan.as_deref();
         if let Some(change) = plan
@@ -223,6 +314,11 @@ impl Objects for Evidence {
         // A plan reads data sources anew.
         let reread = plan.and_then(|plan| plan.refreshed.get(address)?.as_ref());
         let value = reread.unwrap_or(&stored.attributes);
-        Some(Known { value, sensitive: &stored.sensitive, schema: schema(&stored.provider), planned: reread.is_some() })
+        Some(Known {
+            value,
+            sensitive: &stored.sensitive,
+            schema: schema(&stored.provider),
+            planned: reread.is_some(),
+        })
     }
 }

@@ -71,26 +71,53 @@ impl Audit {
             all.filter(move |(name, _, sensitive)| (*sensitive || is_secret_name(name)) == wanted)
                 .map(|(_, value, _)| value)
         };
-        let marked = variables(true).chain(&evidence.secrets).chain(sensitive_parts(&evaluation));
-        let named = variables(false).chain(evaluation.providers.iter().map(|provider| &provider.settings));
+        let marked = variables(true)
+            .chain(&evidence.secrets)
+            .chain(sensitive_parts(&evaluation));
+        let named = variables(false).chain(
+            evaluation
+                .providers
+                .iter()
+                .map(|provider| &provider.settings),
+        );
         let secrets = Secrets::collect(subjects.iter(), marked, named);
         let mut cases: Vec<Case> = subjects.into_iter().map(Case::new).collect();
         if keeps_record {
             history::recall(&mut cases, &evidence);
         }
-        relations::relate(&mut cases, if evidence.is_targeted { &[] } else { &evaluation.instances });
-        let mut audit = Self { cases, evidence, config, evaluation, secrets, forgotten_file: None };
+        relations::relate(
+            &mut cases,
+            if evidence.is_targeted {
+                &[]
+            } else {
+                &evaluation.instances
+            },
+        );
+        let mut audit = Self {
+            cases,
+            evidence,
+            config,
+            evaluation,
+            secrets,
+            forgotten_file: None,
+        };
         audit.discount_forgotten_file();
         audit
     }
 
     fn diagnostics(&self) -> Vec<Diagnostic> {
-        let mut all: Vec<Diagnostic> =
-            [&self.evidence.diagnostics, &self.config.diagnostics, &self.evaluation.diagnostics]
-                .into_iter()
-                .flatten()
-                .map(|diagnostic| Diagnostic { summary: self.secrets.scrub(&diagnostic.summary), ..diagnostic.clone() })
-                .collect();
+        let mut all: Vec<Diagnostic> = [
+            &self.evidence.diagnostics,
+            &self.config.diagnostics,
+            &self.evaluation.diagnostics,
+        ]
+        .into_iter()
+        .flatten()
+        .map(|diagnostic| Diagnostic {
+            summary: self.secrets.scrub(&diagnostic.summary),
+            ..diagnostic.clone()
+        })
+        .collect();
         all.extend(self.unloaded_files_notice());
         all.sort_by_key(|diagnostic| diagnostic.severity);
         all
@@ -99,10 +126,19 @@ impl Audit {
     /// Whether a fault kept something from being checked, so that no findings does not mean clean.
     fn is_faulty(&self) -> bool {
         // A plan speaks for an expression that failed here, but what did not load at all may hide a silent finding.
-        let evaluated = self.evaluation.diagnostics.iter().filter(|_| self.evidence.plan.is_none());
-        let mut diagnostics = self.evidence.diagnostics.iter().chain(&self.config.diagnostics).chain(evaluated);
-        let is_broken =
-            self.forgotten_file.is_some() || diagnostics.any(|diagnostic| diagnostic.severity == Severity::Error);
+        let evaluated = self
+            .evaluation
+            .diagnostics
+            .iter()
+            .filter(|_| self.evidence.plan.is_none());
+        let mut diagnostics = self
+            .evidence
+            .diagnostics
+            .iter()
+            .chain(&self.config.diagnostics)
+            .chain(evaluated);
+        let is_broken = self.forgotten_file.is_some()
+            || diagnostics.any(|diagnostic| diagnostic.severity == Severity::Error);
         is_broken
             || self.cases.iter().map(|case| &case.subject).any(|subject| {
                 matches!(subject.live, Live::Failed(_))
@@ -112,12 +148,27 @@ impl Audit {
     }
 
     fn secret_names(&self) -> HashSet<Str> {
-        let variables = self.evaluation.variables.iter().filter(|(.., sensitive)| *sensitive).map(|(name, ..)| name);
-        variables.chain(self.cases.iter().flat_map(|case| Secrets::marked_names(&case.subject))).cloned().collect()
+        let variables = self
+            .evaluation
+            .variables
+            .iter()
+            .filter(|(.., sensitive)| *sensitive)
+            .map(|(name, ..)| name);
+        variables
+            .chain(
+                self.cases
+                    .iter()
+                    .flat_map(|case| Secrets::marked_names(&case.subject)),
+            )
+            .cloned()
+            .collect()
     }
 }
 
 /// The sensitive arguments of data sources, which are no subjects.
 fn sensitive_parts(evaluation: &Evaluation) -> impl Iterator<Item = &Value> {
-    evaluation.instances.iter().flat_map(|data| data.sensitive.iter().filter_map(|path| data.value.at(path)))
+    evaluation
+        .instances
+        .iter()
+        .flat_map(|data| data.sensitive.iter().filter_map(|path| data.value.at(path)))
 }

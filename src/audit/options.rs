@@ -67,29 +67,47 @@ pub struct Target {
 
 impl From<String> for Target {
     fn from(text: String) -> Self {
-        Self { patterns: ["", ".*", "[*"].map(|within| WildMatch::new(&format!("{text}{within}"))), text }
+        Self {
+            patterns: ["", ".*", "[*"].map(|within| WildMatch::new(&format!("{text}{within}"))),
+            text,
+        }
     }
 }
 
 impl Target {
     pub(super) fn matches(&self, address: &Address) -> bool {
-        let address = Address { deposed: None, ..address.clone() }.to_string();
-        self.patterns.iter().any(|pattern| pattern.matches(&address))
+        let address = Address {
+            deposed: None,
+            ..address.clone()
+        }
+        .to_string();
+        self.patterns
+            .iter()
+            .any(|pattern| pattern.matches(&address))
     }
 }
 
 impl Options {
     pub fn journal(&self) -> Result<Journal, Diagnostic> {
-        Ok(Journal::new(&Workdir::open(&self.dir, None, &self.env)?.root, self.data_dir.as_deref()))
+        Ok(Journal::new(
+            &Workdir::open(&self.dir, None, &self.env)?.root,
+            self.data_dir.as_deref(),
+        ))
     }
 
     /// A plan is read as a whole, and the fetchers of a cancelled audit read no more.
     pub fn can_refresh_one(&self) -> bool {
-        self.snapshot.is_none() && self.sources() != Sources::default() && !self.cancel.is_cancelled()
+        self.snapshot.is_none()
+            && self.sources() != Sources::default()
+            && !self.cancel.is_cancelled()
     }
 
     pub(super) fn sources(&self) -> Sources {
-        let mode = self.live.unwrap_or(if self.plan.is_some() { LiveMode::None } else { LiveMode::Auto });
+        let mode = self.live.unwrap_or(if self.plan.is_some() {
+            LiveMode::None
+        } else {
+            LiveMode::Auto
+        });
         Sources {
             providers: matches!(mode, LiveMode::Auto | LiveMode::Provider),
             apis: matches!(mode, LiveMode::Auto | LiveMode::Api),
@@ -98,19 +116,30 @@ impl Options {
 
     /// Keeps the targeted subjects. A target that matches nothing is an error, or a typo would pass for clean.
     pub(super) fn select(&self, subjects: &mut Vec<Subject>) -> Result<(), Diagnostic> {
-        if let Some(unmatched) = self.targets.iter().find(|target| !subjects.iter().any(|s| target.matches(&s.address)))
+        if let Some(unmatched) = self
+            .targets
+            .iter()
+            .find(|target| !subjects.iter().any(|s| target.matches(&s.address)))
         {
-            return Err(Diagnostic::error(format!("--target {} matches no resource", unmatched.text))
-                .help("`tfsettle show --live none` lists them; quote an address that has brackets"));
+            return Err(Diagnostic::error(format!(
+                "--target {} matches no resource",
+                unmatched.text
+            ))
+            .help("`tfsettle show --live none` lists them; quote an address that has brackets"));
         }
         subjects.retain(|subject| {
-            self.targets.is_empty() || self.targets.iter().any(|target| target.matches(&subject.address))
+            self.targets.is_empty()
+                || self
+                    .targets
+                    .iter()
+                    .any(|target| target.matches(&subject.address))
         });
         if self.is_sample {
             let mut seen = std::collections::HashSet::new();
             subjects.retain(|subject| {
                 let block = subject.instance().map(|instance| instance.provider.clone());
-                subject.stored.is_some() && seen.insert((block, subject.address.resource.type_name.clone()))
+                subject.stored.is_some()
+                    && seen.insert((block, subject.address.resource.type_name.clone()))
             });
         }
         Ok(())
@@ -119,6 +148,16 @@ impl Options {
 
 /// The built-in rules, with those of `files` and of the user's config directory.
 pub fn load_rules(files: &[PathBuf], env: &Environment) -> Result<Rules, Diagnostic> {
-    let packs = files.iter().cloned().chain(user_files("rules", env)).map(|path| read_toml::<Pack>(&path, "rule file"));
-    Ok(Rules::with(packs.collect::<Result<Vec<_>, _>>()?.into_iter().flat_map(|pack| pack.rule).collect()))
+    let packs = files
+        .iter()
+        .cloned()
+        .chain(user_files("rules", env))
+        .map(|path| read_toml::<Pack>(&path, "rule file"));
+    Ok(Rules::with(
+        packs
+            .collect::<Result<Vec<_>, _>>()?
+            .into_iter()
+            .flat_map(|pack| pack.rule)
+            .collect(),
+    ))
 }

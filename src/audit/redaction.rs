@@ -20,52 +20,94 @@ impl Audit {
         let is_proved = !fixes.incomplete && proving != Proving::Nothing;
         if fixes.incomplete && proving == Proving::ForReport {
             diagnostics.push(
-                Diagnostic::warning("there are too many different edits to prove them all for a report")
-                    .help("`tfsettle fix` proves them all; or narrow the audit with --target"),
+                Diagnostic::warning(
+                    "there are too many different edits to prove them all for a report",
+                )
+                .help("`tfsettle fix` proves them all; or narrow the audit with --target"),
             );
         }
-        for (index, (case, fixes)) in
-            self.cases.iter().zip(fixes.by_case).enumerate().filter(|(_, (_, fixes))| !fixes.is_empty())
+        for (index, (case, fixes)) in self
+            .cases
+            .iter()
+            .zip(fixes.by_case)
+            .enumerate()
+            .filter(|(_, (_, fixes))| !fixes.is_empty())
         {
             let comparison = Comparison::new(&case.subject);
-            findings.extend(
-                case.findings
-                    .iter()
-                    .zip(fixes)
-                    .enumerate()
-                    .map(|(position, (finding, fixes))| self.finding((index, position), &comparison, finding, fixes)),
-            );
+            findings.extend(case.findings.iter().zip(fixes).enumerate().map(
+                |(position, (finding, fixes))| {
+                    self.finding((index, position), &comparison, finding, fixes)
+                },
+            ));
         }
-        findings.sort_by_cached_key(|finding| (finding.accepted.is_some(), finding.verdict, finding.cause.clone()));
+        findings.sort_by_cached_key(|finding| {
+            (
+                finding.accepted.is_some(),
+                finding.verdict,
+                finding.cause.clone(),
+            )
+        });
 
-        let scrubbed = |reasons: &[Str]| reasons.iter().map(|reason| self.shown(reason)).collect::<Vec<_>>();
+        let scrubbed = |reasons: &[Str]| {
+            reasons
+                .iter()
+                .map(|reason| self.shown(reason))
+                .collect::<Vec<_>>()
+        };
         let listed = |case: &Case| Listed {
             address: case.subject.address.clone(),
             unchecked: scrubbed(&case.unchecked),
             has_failed: matches!(case.subject.live, Live::Failed(_)),
         };
         let resources: Vec<Listed> = self.cases.iter().map(listed).collect();
-        let of_objects = resources.iter().enumerate().flat_map(|(index, Listed { address, unchecked, .. })| {
-            unchecked.iter().map(move |reason| (Some(index), address.to_string(), reason.clone()))
-        });
+        let of_objects = resources.iter().enumerate().flat_map(
+            |(
+                index,
+                Listed {
+                    address, unchecked, ..
+                },
+            )| {
+                unchecked
+                    .iter()
+                    .map(move |reason| (Some(index), address.to_string(), reason.clone()))
+            },
+        );
         // A block whose instances are unknown may have some that the state does not.
-        let gaps = self.evaluation.gaps.iter().filter(|_| self.evidence.plan.is_none() && !self.evidence.is_targeted);
+        let gaps = self
+            .evaluation
+            .gaps
+            .iter()
+            .filter(|_| self.evidence.plan.is_none() && !self.evidence.is_targeted);
         let gaps = gaps.filter_map(|gap| Some((None, gap.address()?, self.shown(&gap.reason))));
-        let count = |test: fn(&Subject) -> bool| self.cases.iter().filter(|case| test(&case.subject)).count();
+        let count = |test: fn(&Subject) -> bool| {
+            self.cases.iter().filter(|case| test(&case.subject)).count()
+        };
         let workdir = &self.evidence.workdir;
         Report {
-            directory: workdir.terragrunt_unit.as_ref().unwrap_or(&workdir.root).display().to_string(),
+            directory: workdir
+                .terragrunt_unit
+                .as_ref()
+                .unwrap_or(&workdir.root)
+                .display()
+                .to_string(),
             in_repository: workdir.in_repository.clone(),
             taken: None,
             workspace: workdir.workspace.clone(),
             state_name: self.evidence.state_name.clone(),
             serial: self.evidence.serial,
-            fetched: (count(|s| matches!(s.live, Live::Read(_) | Live::Gone)), count(|s| s.stored.is_some())),
+            fetched: (
+                count(|s| matches!(s.live, Live::Read(_) | Live::Gone)),
+                count(|s| s.stored.is_some()),
+            ),
             from_plan: self.evidence.plan.is_some(),
             groups: groups(&findings),
             unchecked: of_objects
                 .chain(gaps)
-                .map(|(resource, address, reason)| Unchecked { resource, address, reason })
+                .map(|(resource, address, reason)| Unchecked {
+                    resource,
+                    address,
+                    reason,
+                })
                 .collect(),
             faulty: self.is_faulty(),
             is_proved,
@@ -92,17 +134,33 @@ impl Audit {
             ),
             None => self.resource(resource).cells,
         };
-        let accepted = self.evidence.accepted.of(&subject.address, finding, Some(&cells));
-        let accepted = accepted.map(|accepted| Acceptance { reason: self.secrets.scrub(&accepted.reason), ..accepted });
-        let until = |expires: &Option<String>| expires.as_ref().map(|day| format!(" until {day}")).unwrap_or_default();
-        let why = accepted.iter().map(|accepted| format!("Accepted{}: {}", until(&accepted.expires), accepted.reason));
+        let accepted = self
+            .evidence
+            .accepted
+            .of(&subject.address, finding, Some(&cells));
+        let accepted = accepted.map(|accepted| Acceptance {
+            reason: self.secrets.scrub(&accepted.reason),
+            ..accepted
+        });
+        let until = |expires: &Option<String>| {
+            expires
+                .as_ref()
+                .map(|day| format!(" until {day}"))
+                .unwrap_or_default()
+        };
+        let why = accepted
+            .iter()
+            .map(|accepted| format!("Accepted{}: {}", until(&accepted.expires), accepted.reason));
         let hidden_depth = self.hidden_depth(comparison, (path, config_path));
         let lines = finding
             .evidence
             .iter()
             .map(|line| &**line)
             .chain(finding.places.as_deref().filter(|_| hidden_depth.is_none()));
-        let evidence = why.map(Str::from).chain(lines.map(|line| self.shown(line))).collect();
+        let evidence = why
+            .map(Str::from)
+            .chain(lines.map(|line| self.shown(line)))
+            .collect();
         FindingView {
             resource,
             position,
@@ -114,7 +172,9 @@ impl Audit {
             confidence: finding.confidence,
             summary: self.shown(&finding.summary),
             accepted,
-            location: subject.instance().map(|instance| instance.resource.span_of(config_path).location()),
+            location: subject
+                .instance()
+                .map(|instance| instance.resource.span_of(config_path).location()),
             replaces: finding.replaces,
             evidence,
             cells,
@@ -128,18 +188,29 @@ impl Audit {
 
     pub(super) fn scrubbed(&self, path: &Path) -> Path {
         let step = |step: &Step| {
-            if let Step::Key(key) = step { Step::Key(self.secrets.scrub_name(key).into()) } else { step.clone() }
+            if let Step::Key(key) = step {
+                Step::Key(self.secrets.scrub_name(key).into())
+            } else {
+                step.clone()
+            }
         };
         path.steps().iter().map(step).collect()
     }
 
-    pub(super) fn hidden_depth(&self, comparison: &Comparison, (path, config_path): (&Path, &Path)) -> Option<usize> {
+    pub(super) fn hidden_depth(
+        &self,
+        comparison: &Comparison,
+        (path, config_path): (&Path, &Path),
+    ) -> Option<usize> {
         let sides = [
             (comparison.prior.as_ref(), path),
             (comparison.subject.state(), path),
             (comparison.config.as_ref(), config_path),
         ];
-        sides.into_iter().filter_map(|(side, path)| self.secrets.hidden_depth(comparison.subject, side?, path)).min()
+        sides
+            .into_iter()
+            .filter_map(|(side, path)| self.secrets.hidden_depth(comparison.subject, side?, path))
+            .min()
     }
 
     /// The three cells at one place. What is secret on one side is hidden on all.
@@ -150,8 +221,10 @@ impl Audit {
         values: [Option<&Value>; 3],
     ) -> [Cell; 3] {
         let (subject, path) = (comparison.subject, paths.0);
-        let mut shown = values.map(|value| value.map(|value| self.secrets.redact(subject, path, value)));
-        if self.hidden_depth(comparison, paths).is_some() || shown.contains(&Some(Value::Sensitive)) {
+        let mut shown =
+            values.map(|value| value.map(|value| self.secrets.redact(subject, path, value)));
+        if self.hidden_depth(comparison, paths).is_some() || shown.contains(&Some(Value::Sensitive))
+        {
             shown
                 .iter_mut()
                 .flatten()
@@ -160,12 +233,15 @@ impl Audit {
         }
         let [config, state, live] = shown.map(|value| value.map_or(Cell::Absent, Cell::Value));
         let config = match &subject.config {
-            Configured::Undetermined(reason) => Cell::Value(Unknown::Other(self.secrets.scrub(reason)).into()),
+            Configured::Undetermined(reason) => {
+                Cell::Value(Unknown::Other(self.secrets.scrub(reason)).into())
+            }
             _ => config,
         };
         let is_unread = |read: &Value| {
-            path.root()
-                .is_some_and(|root| read.get(root).is_none() && subject.state().is_some_and(|s| s.get(root).is_some()))
+            path.root().is_some_and(|root| {
+                read.get(root).is_none() && subject.state().is_some_and(|s| s.get(root).is_some())
+            })
         };
         let live = match &subject.live {
             _ if subject.stored.is_none() => Cell::Absent,
@@ -180,7 +256,11 @@ impl Audit {
     pub fn resource(&self, index: usize) -> ResourceView {
         let (case, root) = (&self.cases[index], Path::default());
         let comparison = Comparison::new(&case.subject);
-        let values = [comparison.config.as_ref(), case.subject.state(), case.subject.live_values()];
+        let values = [
+            comparison.config.as_ref(),
+            case.subject.state(),
+            case.subject.live_values(),
+        ];
         let (subject, version) = (&case.subject, case.subject.provider_version.as_ref());
         let provider = subject
             .stored
@@ -189,14 +269,26 @@ impl Audit {
             .or(subject.instance().map(|instance| &instance.provider.source));
         ResourceView {
             address: case.subject.address.clone(),
-            location: case.subject.instance().map(|instance| instance.resource.block.span.location()),
+            location: case
+                .subject
+                .instance()
+                .map(|instance| instance.resource.block.span.location()),
             cells: self.cells(&comparison, (&root, &root), values),
             provider: text::join(
-                provider.map(ToString::to_string).into_iter().chain(version.map(ToString::to_string)),
+                provider
+                    .map(ToString::to_string)
+                    .into_iter()
+                    .chain(version.map(ToString::to_string)),
                 " ",
             ),
-            reply: self.secrets.redact(&case.subject, &root, &case.subject.direct.reply),
-            remarks: case.unchecked.iter().map(|reason| self.secrets.scrub(reason)).collect(),
+            reply: self
+                .secrets
+                .redact(&case.subject, &root, &case.subject.direct.reply),
+            remarks: case
+                .unchecked
+                .iter()
+                .map(|reason| self.secrets.scrub(reason))
+                .collect(),
         }
     }
 }
@@ -215,10 +307,16 @@ fn groups(findings: &[FindingView]) -> Vec<Group> {
             finding.path.names().collect(),
             edit,
         );
-        let group = if finding.cause.is_some() { *by_key.entry(key).or_insert(groups.len()) } else { groups.len() };
+        let group = if finding.cause.is_some() {
+            *by_key.entry(key).or_insert(groups.len())
+        } else {
+            groups.len()
+        };
         match groups.get_mut(group) {
             Some(group) => group.members.push(index),
-            None => groups.push(Group { members: vec![index] }),
+            None => groups.push(Group {
+                members: vec![index],
+            }),
         }
     }
     groups

@@ -32,28 +32,47 @@ pub fn relate(cases: &mut [Case], data: &[Instance]) {
 
 /// Why no plan will ever read `data`, if that is so.
 fn postponement(data: &Instance, cases: &[&Case]) -> Option<Postponement> {
-    let mut depends_on: Vec<_> = data.waits_for.iter().map(|dependency| dependency.argument.clone()).collect();
+    let mut depends_on: Vec<_> = data
+        .waits_for
+        .iter()
+        .map(|dependency| dependency.argument.clone())
+        .collect();
     depends_on.dedup_by_key(|span| span.location());
-    let put_off = |restless| Postponement { data: data.address.clone(), restless, depends_on };
+    let put_off = |restless| Postponement {
+        data: data.address.clone(),
+        restless,
+        depends_on,
+    };
     let unknowns = data.value.unknowns();
-    let feeds =
-        |address: &Address| unknowns.iter().any(|why| matches!(&***why, Unknown::Awaits(own) if own == address));
+    let feeds = |address: &Address| {
+        unknowns
+            .iter()
+            .any(|why| matches!(&***why, Unknown::Awaits(own) if own == address))
+    };
     let is_awaited = |case: &&&Case| {
-        feeds(&case.subject.address) || data.waits_for.iter().any(|dependency| dependency.covers(&case.subject.address))
+        feeds(&case.subject.address)
+            || data
+                .waits_for
+                .iter()
+                .any(|dependency| dependency.covers(&case.subject.address))
     };
     if let Some(case) = cases.iter().filter(is_awaited).find(|case| recurs(case)) {
         return Some(put_off(Some(case.subject.address.clone())));
     }
     // Terraform also waits for what a dependency depends on, so any real change could be the reason.
     let is_real = |finding: &Finding| finding.verdict.is_real_change() && !is_awaiting(finding);
-    let has_other_reason =
-        cases.iter().any(|case| case.findings.iter().any(is_real) || is_awaited(&case)) || !unknowns.is_empty();
+    let has_other_reason = cases
+        .iter()
+        .any(|case| case.findings.iter().any(is_real) || is_awaited(&case))
+        || !unknowns.is_empty();
     (!data.waits_for.is_empty() && !has_other_reason).then(|| put_off(None))
 }
 
 fn explain_postponed_reads(cases: &mut [Case], data: &[Instance]) -> bool {
-    let changing: Vec<&Case> =
-        cases.iter().filter(|case| case.findings.iter().any(|f| f.verdict != Verdict::Silent)).collect();
+    let changing: Vec<&Case> = cases
+        .iter()
+        .filter(|case| case.findings.iter().any(|f| f.verdict != Verdict::Silent))
+        .collect();
     let awaited = |case: &Case| -> Vec<Address> {
         let all = case
             .findings
@@ -61,18 +80,33 @@ fn explain_postponed_reads(cases: &mut [Case], data: &[Instance]) -> bool {
             .filter(|finding| is_awaiting(finding))
             .filter_map(|f| f.difference.awaited())
             .flatten();
-        all.filter(|address| address.resource.mode == Mode::Data).cloned().collect()
+        all.filter(|address| address.resource.mode == Mode::Data)
+            .cloned()
+            .collect()
     };
-    let mut reasons: HashMap<Address, Option<Postponement>> =
-        changing.iter().flat_map(|case| awaited(case)).map(|a| (a, None)).collect();
+    let mut reasons: HashMap<Address, Option<Postponement>> = changing
+        .iter()
+        .flat_map(|case| awaited(case))
+        .map(|a| (a, None))
+        .collect();
     for instance in data {
-        reasons.entry(instance.address.clone()).and_modify(|reason| *reason = postponement(instance, &changing));
+        reasons
+            .entry(instance.address.clone())
+            .and_modify(|reason| *reason = postponement(instance, &changing));
     }
     let mut has_learnt = false;
     for case in cases {
-        let is_new = |address: &Address| case.subject.postponed.iter().all(|known| known.data != *address);
-        let learnt: Vec<_> =
-            awaited(case).into_iter().filter(is_new).filter_map(|address| reasons[&address].clone()).collect();
+        let is_new = |address: &Address| {
+            case.subject
+                .postponed
+                .iter()
+                .all(|known| known.data != *address)
+        };
+        let learnt: Vec<_> = awaited(case)
+            .into_iter()
+            .filter(is_new)
+            .filter_map(|address| reasons[&address].clone())
+            .collect();
         if !learnt.is_empty() {
             case.subject.postponed.extend(learnt);
             case.diagnose();
@@ -84,33 +118,57 @@ fn explain_postponed_reads(cases: &mut [Case], data: &[Instance]) -> bool {
 
 /// A value that is unknown only because another object changes in every plan is no finding of its own.
 fn fold_knock_ons(cases: &mut [Case]) {
-    let position =
-        |cases: &[Case], address: &Address| cases.binary_search_by(|case| case.subject.address.cmp(address)).ok();
+    let position = |cases: &[Case], address: &Address| {
+        cases
+            .binary_search_by(|case| case.subject.address.cmp(address))
+            .ok()
+    };
     // For an object that changes only by noise: the case whose finding is at the root of that.
-    let only_recurs =
-        |case: &Case| recurs(case) && case.findings.iter().all(|finding| !finding.verdict.is_real_change());
-    let mut roots: HashMap<usize, usize> =
-        (0..cases.len()).filter(|index| only_recurs(&cases[*index])).map(|i| (i, i)).collect();
+    let only_recurs = |case: &Case| {
+        recurs(case)
+            && case
+                .findings
+                .iter()
+                .all(|finding| !finding.verdict.is_real_change())
+    };
+    let mut roots: HashMap<usize, usize> = (0..cases.len())
+        .filter(|index| only_recurs(&cases[*index]))
+        .map(|i| (i, i))
+        .collect();
     let mut folded: HashMap<usize, Vec<String>> = HashMap::new();
-    let mut waiting: Vec<usize> =
-        (0..cases.len()).filter(|index| cases[*index].findings.iter().any(is_awaiting)).collect();
+    let mut waiting: Vec<usize> = (0..cases.len())
+        .filter(|index| cases[*index].findings.iter().any(is_awaiting))
+        .collect();
     loop {
         let count = waiting.len();
         waiting.retain(|index| {
             let root_of = |finding: &Finding| {
-                let awaited = finding.difference.awaited().filter(|_| is_awaiting(finding))?;
+                let awaited = finding
+                    .difference
+                    .awaited()
+                    .filter(|_| is_awaiting(finding))?;
                 awaited
                     .iter()
                     .map(|address| roots.get(&position(cases, address)?).copied())
                     .collect::<Option<Vec<_>>>()?
                     .pop()
             };
-            let real = cases[*index].findings.iter().filter(|finding| finding.verdict.is_real_change());
-            let Some(all) = real.map(|finding| Some((root_of(finding)?, finding))).collect::<Option<Vec<_>>>() else {
+            let real = cases[*index]
+                .findings
+                .iter()
+                .filter(|finding| finding.verdict.is_real_change());
+            let Some(all) = real
+                .map(|finding| Some((root_of(finding)?, finding)))
+                .collect::<Option<Vec<_>>>()
+            else {
                 return true;
             };
             for (root, finding) in &all {
-                let effect = if finding.replaces { ", which replaces it" } else { "" };
+                let effect = if finding.replaces {
+                    ", which replaces it"
+                } else {
+                    ""
+                };
                 folded.entry(*root).or_default().push(format!(
                     "{} of {}{effect}",
                     finding.path().prefix(1),
@@ -118,7 +176,9 @@ fn fold_knock_ons(cases: &mut [Case]) {
                 ));
             }
             roots.extend(all.first().map(|(root, _)| (*index, *root)));
-            cases[*index].findings.retain(|finding| !finding.verdict.is_real_change());
+            cases[*index]
+                .findings
+                .retain(|finding| !finding.verdict.is_real_change());
             false
         });
         if waiting.len() == count {
@@ -128,8 +188,15 @@ fn fold_knock_ons(cases: &mut [Case]) {
     for (root, mut places) in folded {
         // What is replaced must not be among the unnamed.
         places.sort_by_key(|place| !place.ends_with("replaces it"));
-        let more = if places.len() > NAMED { format!("; and {} more", places.len() - NAMED) } else { String::new() };
-        let line = format!("In every plan this also changes {}{more}.", text::join(places.iter().take(NAMED), "; "));
+        let more = if places.len() > NAMED {
+            format!("; and {} more", places.len() - NAMED)
+        } else {
+            String::new()
+        };
+        let line = format!(
+            "In every plan this also changes {}{more}.",
+            text::join(places.iter().take(NAMED), "; ")
+        );
         cases[root]
             .findings
             .iter_mut()

@@ -35,20 +35,40 @@ pub enum Scope {
 }
 
 /// The configuration that a plan file was made for, if tfsettle has written fixes since.
-pub(super) fn as_planned(config: &Configuration, evidence: &Evidence, options: &Options) -> Option<Configuration> {
-    let Some(Input::File(plan)) = &options.plan else { return None };
-    let (root, made) = (&evidence.workdir.root, plan.metadata().ok()?.modified().ok()?);
+pub(super) fn as_planned(
+    config: &Configuration,
+    evidence: &Evidence,
+    options: &Options,
+) -> Option<Configuration> {
+    let Some(Input::File(plan)) = &options.plan else {
+        return None;
+    };
+    let (root, made) = (
+        &evidence.workdir.root,
+        plan.metadata().ok()?.modified().ok()?,
+    );
     let originals = Journal::new(root, evidence.data_dir.as_deref()).originals(made);
     (!originals.is_empty()).then_some(())?;
-    let within = originals.keys().filter_map(|path| path.strip_prefix(root).ok()).map(Path::to_owned);
-    let source =
-        |path: PathBuf| Some(Source::new(&path, originals.get(&root.join(&path).canonicalize().ok()?)?, false));
+    let within = originals
+        .keys()
+        .filter_map(|path| path.strip_prefix(root).ok())
+        .map(Path::to_owned);
+    let source = |path: PathBuf| {
+        Some(Source::new(
+            &path,
+            originals.get(&root.join(&path).canonicalize().ok()?)?,
+            false,
+        ))
+    };
     Some(config.edited(within.chain(config.own_files()).filter_map(source)))
 }
 
 impl Audit {
     fn redactor(&self) -> Redactor<'_> {
-        Redactor { secrets: &self.secrets, names: self.secret_names() }
+        Redactor {
+            secrets: &self.secrets,
+            names: self.secret_names(),
+        }
     }
 
     /// The start of a command that runs Terraform here.
@@ -59,8 +79,13 @@ impl Audit {
             () if self.config.host.tofu => "tofu",
             () => "terraform",
         };
-        let workspace = shlex::try_quote(&workdir.workspace).ok().filter(|name| name != "default");
-        workspace.map_or_else(|| program.into(), |name| format!("TF_WORKSPACE={name} {program}"))
+        let workspace = shlex::try_quote(&workdir.workspace)
+            .ok()
+            .filter(|name| name != "default");
+        workspace.map_or_else(
+            || program.into(),
+            |name| format!("TF_WORKSPACE={name} {program}"),
+        )
     }
 
     pub(super) fn fixes(&self, proving: Proving, wanted: &dyn Fn(usize) -> bool) -> Fixes {
@@ -68,7 +93,11 @@ impl Audit {
         let budget = match proving {
             Proving::Nothing => {
                 return Fixes {
-                    by_case: self.cases.iter().map(|case| vec![Vec::new(); case.findings.len()]).collect(),
+                    by_case: self
+                        .cases
+                        .iter()
+                        .map(|case| vec![Vec::new(); case.findings.len()])
+                        .collect(),
                     incomplete: false,
                 };
             }
@@ -91,7 +120,9 @@ impl Audit {
 
     /// Every fix of one object's findings, in the order of [`super::FindingView::position`].
     pub fn fixes_of(&self, index: usize) -> Vec<Vec<Arc<Fix>>> {
-        self.fixes(Proving::All, &|case| case == index).by_case.swap_remove(index)
+        self.fixes(Proving::All, &|case| case == index)
+            .by_case
+            .swap_remove(index)
     }
 
     /// Where a location's file is.
@@ -106,12 +137,25 @@ impl Audit {
 
     /// This audit with the files as they are now. State and live values are not read again.
     pub fn reloaded(&self) -> Result<Self, Diagnostic> {
-        Ok(self.with_config(self.config.reloaded(), Accepted::read(&self.evidence.workdir, &mut Vec::new())?, None))
+        Ok(self.with_config(
+            self.config.reloaded(),
+            Accepted::read(&self.evidence.workdir, &mut Vec::new())?,
+            None,
+        ))
     }
 
     /// `reread` takes the place of the subject with its address.
-    pub(super) fn with_config(&self, config: Configuration, accepted: Accepted, reread: Option<&Subject>) -> Self {
-        let mut evidence = Evidence { accepted, changing: Vec::new(), ..(*self.evidence).clone() };
+    pub(super) fn with_config(
+        &self,
+        config: Configuration,
+        accepted: Accepted,
+        reread: Option<&Subject>,
+    ) -> Self {
+        let mut evidence = Evidence {
+            accepted,
+            changing: Vec::new(),
+            ..(*self.evidence).clone()
+        };
         let was_planned = !std::mem::take(&mut evidence.planned).is_empty();
         let mut evaluation = Evaluator::new(&config, &evidence).run();
         let mut subjects = subjects::regather(
@@ -125,26 +169,52 @@ impl Audit {
         }
         // A plan file goes on putting a read off after what it waited for has been settled.
         for subject in subjects.iter_mut().filter(|_| !was_planned) {
-            let earlier =
-                self.case_of(&subject.address).into_iter().flat_map(|case| &self.cases[case].subject.postponed);
-            subject.postponed = earlier.filter(|put_off| put_off.restless.is_some()).cloned().collect();
-            subject.postponed.iter_mut().for_each(|put_off| put_off.depends_on.clear());
+            let earlier = self
+                .case_of(&subject.address)
+                .into_iter()
+                .flat_map(|case| &self.cases[case].subject.postponed);
+            subject.postponed = earlier
+                .filter(|put_off| put_off.restless.is_some())
+                .cloned()
+                .collect();
+            subject
+                .postponed
+                .iter_mut()
+                .for_each(|put_off| put_off.depends_on.clear());
         }
         Self::diagnosed(Arc::new(evidence), config, evaluation, subjects, false)
     }
 
     pub fn journal(&self) -> Journal {
-        Journal::new(&self.evidence.workdir.root, self.evidence.data_dir.as_deref())
+        Journal::new(
+            &self.evidence.workdir.root,
+            self.evidence.data_dir.as_deref(),
+        )
     }
 
     /// `git apply` takes no path that leaves its directory, so there a first line says where to apply it.
     pub fn diff(&self, patch: &Patch) -> String {
-        let rises = |path: &Path| path.components().take_while(|part| *part == Component::ParentDir).count();
-        let levels = patch.files.iter().map(|file| rises(&file.before.path)).max().unwrap_or(0);
+        let rises = |path: &Path| {
+            path.components()
+                .take_while(|part| *part == Component::ParentDir)
+                .count()
+        };
+        let levels = patch
+            .files
+            .iter()
+            .map(|file| rises(&file.before.path))
+            .max()
+            .unwrap_or(0);
         let root = &self.evidence.workdir.root;
-        let dir: PathBuf = root.iter().skip(root.iter().count().saturating_sub(levels)).collect();
-        let place =
-            if levels == 0 { String::new() } else { format!("# The paths start at {}\n", "../".repeat(levels)) };
+        let dir: PathBuf = root
+            .iter()
+            .skip(root.iter().count().saturating_sub(levels))
+            .collect();
+        let place = if levels == 0 {
+            String::new()
+        } else {
+            format!("# The paths start at {}\n", "../".repeat(levels))
+        };
         place + &self.redactor().diff_from(patch, &dir)
     }
 
@@ -153,7 +223,9 @@ impl Audit {
         let (mut after, mut whole, mut made) = (None::<Self>, Patch::default(), Vec::new());
         for _ in 0..MAX_ROUNDS {
             let audit = after.as_ref().unwrap_or(self);
-            let Some((patch, fixes)) = audit.round(scope) else { break };
+            let Some((patch, fixes)) = audit.round(scope) else {
+                break;
+            };
             (after, whole) = (Some(audit.after(&patch)), whole.followed_by(&patch));
             made.extend(fixes);
         }
@@ -163,21 +235,37 @@ impl Audit {
     fn round(&self, scope: Scope) -> Option<(Arc<Patch>, Vec<Fix>)> {
         let fixes = self.fixes(Proving::Best, &|_| true).by_case;
         let of_findings = self.cases.iter().zip(&fixes).flat_map(|(case, fixes)| {
-            let is_open = |finding| self.evidence.accepted.of(&case.subject.address, finding, None).is_none();
-            case.findings.iter().zip(fixes).filter(move |(finding, _)| is_open(finding)).flat_map(|(_, fixes)| fixes)
+            let is_open = |finding| {
+                self.evidence
+                    .accepted
+                    .of(&case.subject.address, finding, None)
+                    .is_none()
+            };
+            case.findings
+                .iter()
+                .zip(fixes)
+                .filter(move |(finding, _)| is_open(finding))
+                .flat_map(|(_, fixes)| fixes)
         });
-        let wanted =
-            of_findings.filter(|fix| fix.recommended && (fix.safety == Safety::Safe || scope == Scope::Unsafe));
+        let wanted = of_findings.filter(|fix| {
+            fix.recommended && (fix.safety == Safety::Safe || scope == Scope::Unsafe)
+        });
         let (mut edits, mut chosen): (Vec<Edit>, Vec<Fix>) = Default::default();
         for (fix, patch) in wanted.filter_map(|fix| Some((fix, fix.writable()?))) {
-            if !patch.edits.iter().any(|edit| edits.iter().any(|taken| taken.clashes_with(edit))) {
+            if !patch
+                .edits
+                .iter()
+                .any(|edit| edits.iter().any(|taken| taken.clashes_with(edit)))
+            {
                 edits.extend(patch.edits.iter().cloned());
                 chosen.push(Fix::clone(fix));
             }
         }
         let first = chosen.first()?.clone();
         // Edits that hold one by one need not hold together.
-        let intent = chosen.iter().fold(Intent::default(), |all, fix| all.and(&fix.intent));
+        let intent = chosen
+            .iter()
+            .fold(Intent::default(), |all, fix| all.and(&fix.intent));
         let together = Patch::new(edits).ok().filter(|patch| {
             chosen.len() > 1
                 && self

@@ -8,9 +8,19 @@ use crate::model::{Unknown, Value};
 pub fn redacted<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Value, D::Error> {
     fn untagged(value: &Value) -> Value {
         match (value, value.get("$unknown").and_then(Value::as_str)) {
-            (Value::Object(members), _) if members.len() == 1 && value.get("$sensitive").is_some() => Value::Sensitive,
-            (Value::Object(members), Some(why)) if members.len() == 1 => Unknown::Other(why.into()).into(),
-            (Value::Object(_), _) => Value::object(value.entries().map(|(name, part)| (name.clone(), untagged(part)))),
+            (Value::Object(members), _)
+                if members.len() == 1 && value.get("$sensitive").is_some() =>
+            {
+                Value::Sensitive
+            }
+            (Value::Object(members), Some(why)) if members.len() == 1 => {
+                Unknown::Other(why.into()).into()
+            }
+            (Value::Object(_), _) => Value::object(
+                value
+                    .entries()
+                    .map(|(name, part)| (name.clone(), untagged(part))),
+            ),
             (Value::Array(items), _) => Value::array(items.iter().map(untagged)),
             _ => value.clone(),
         }
@@ -36,7 +46,17 @@ pub mod address {
     use crate::model::{Address, InstanceKey, ResourceName};
 
     pub fn serialize<S: Serializer>(address: &Address, serializer: S) -> Result<S::Ok, S::Error> {
-        let Address { module, resource: ResourceName { mode, type_name, name }, key, deposed } = address;
+        let Address {
+            module,
+            resource:
+                ResourceName {
+                    mode,
+                    type_name,
+                    name,
+                },
+            key,
+            deposed,
+        } = address;
         let key = key.as_ref().map(|key| match key {
             InstanceKey::Index(index) => serde_json::Value::from(*index),
             InstanceKey::Name(name) => (**name).into(),
@@ -46,6 +66,15 @@ pub mod address {
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Address, D::Error> {
         let (module, mode, type_name, name, key, deposed) = Deserialize::deserialize(deserializer)?;
-        Ok(Address { module, resource: ResourceName { mode, type_name, name }, key, deposed })
+        Ok(Address {
+            module,
+            resource: ResourceName {
+                mode,
+                type_name,
+                name,
+            },
+            key,
+            deposed,
+        })
     }
 }

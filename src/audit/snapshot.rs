@@ -42,7 +42,10 @@ fn version_of(text: &str) -> serde_json::Result<Option<u32>> {
 impl Snapshot {
     pub fn take(review: &dyn Review) -> Self {
         let trees = review.trees(true);
-        let object = |index| Object { view: review.resource(index), tree: trees(index) };
+        let object = |index| Object {
+            view: review.resource(index),
+            tree: trees(index),
+        };
         Self {
             tfsettle_snapshot: VERSION,
             taken: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
@@ -55,11 +58,17 @@ impl Snapshot {
 
     /// It is read back first, so that a fault shows where the audit can still be run again.
     pub fn into_text(self) -> Result<String, Diagnostic> {
-        let failure = |why: String| Diagnostic::error(format!("the snapshot {why}")).help("narrow it with --target");
-        let text = serde_json::to_string(&self).map_err(|error| failure(format!("cannot be made: {error}")))?;
+        let failure = |why: String| {
+            Diagnostic::error(format!("the snapshot {why}")).help("narrow it with --target")
+        };
+        let text = serde_json::to_string(&self)
+            .map_err(|error| failure(format!("cannot be made: {error}")))?;
         drop(self);
         if text.len() >= Input::MAX_SIZE {
-            return Err(failure(format!("would be larger than the limit of {} MiB", Input::MAX_SIZE >> 20)));
+            return Err(failure(format!(
+                "would be larger than the limit of {} MiB",
+                Input::MAX_SIZE >> 20
+            )));
         }
         Self::parse(&text).map_err(failure)?;
         Ok(text + "\n")
@@ -67,8 +76,12 @@ impl Snapshot {
 
     /// It replaces an earlier snapshot, and no other file.
     pub fn save(text: &str, path: &Path) -> Result<(), Diagnostic> {
-        let earlier = path.is_file().then(|| Input::File(path.to_owned()).text().ok()).flatten();
-        let may_replace = earlier.is_some_and(|text| text.is_empty() || matches!(version_of(&text), Ok(Some(_))));
+        let earlier = path
+            .is_file()
+            .then(|| Input::File(path.to_owned()).text().ok())
+            .flatten();
+        let may_replace =
+            earlier.is_some_and(|text| text.is_empty() || matches!(version_of(&text), Ok(Some(_))));
         save_private(path, text.as_bytes(), may_replace).map_err(|error| {
             Diagnostic::error(format!("cannot create {}: {error}", path.display()))
                 .help("give another name; only an earlier snapshot is replaced")
@@ -76,36 +89,75 @@ impl Snapshot {
     }
 
     pub(super) fn read(input: &Input) -> Result<Self, Diagnostic> {
-        input.text().and_then(|text| Self::parse(&text)).map_err(|why| {
-            Diagnostic::error(format!("the snapshot {input} {why}"))
-                .help("--snapshot takes a file that `tfsettle snapshot -o FILE` wrote")
-        })
+        input
+            .text()
+            .and_then(|text| Self::parse(&text))
+            .map_err(|why| {
+                Diagnostic::error(format!("the snapshot {input} {why}"))
+                    .help("--snapshot takes a file that `tfsettle snapshot -o FILE` wrote")
+            })
     }
 
     pub fn parse(text: &str) -> Result<Self, String> {
         // The parser's own words can quote a value, and a wrong file may be a state.
         let damaged = |error: serde_json::Error| match error.classify() {
             serde_json::error::Category::Eof => "is cut off".into(),
-            _ if error.to_string().starts_with("recursion limit") => "nests more than 128 levels deep".into(),
-            _ => format!("is damaged at line {} column {}", error.line(), error.column()),
+            _ if error.to_string().starts_with("recursion limit") => {
+                "nests more than 128 levels deep".into()
+            }
+            _ => format!(
+                "is damaged at line {} column {}",
+                error.line(),
+                error.column()
+            ),
         };
         let is_json = text.trim_start().starts_with('{');
-        let mut snapshot: Self = match is_json.then(|| version_of(text)).transpose().map_err(damaged)?.flatten() {
+        let mut snapshot: Self = match is_json
+            .then(|| version_of(text))
+            .transpose()
+            .map_err(damaged)?
+            .flatten()
+        {
             Some(VERSION) => serde_json::from_str(text).map_err(damaged)?,
-            Some(other) => return Err(format!("is version {other}, and this tfsettle reads version {VERSION}")),
+            Some(other) => {
+                return Err(format!(
+                    "is version {other}, and this tfsettle reads version {VERSION}"
+                ));
+            }
             None => return Err("is some other kind of file".into()),
         };
         snapshot.disarm();
-        if snapshot.is_coherent() { Ok(snapshot) } else { Err("is damaged: its parts do not belong together".into()) }
+        if snapshot.is_coherent() {
+            Ok(snapshot)
+        } else {
+            Err("is damaged: its parts do not belong together".into())
+        }
     }
 
     fn is_coherent(&self) -> bool {
-        let (Report { resources, findings, groups, unchecked, .. }, count) = (&self.report, self.objects.len());
-        let mut indexes =
-            findings.iter().map(|finding| finding.resource).chain(unchecked.iter().flat_map(|u| u.resource));
+        let (
+            Report {
+                resources,
+                findings,
+                groups,
+                unchecked,
+                ..
+            },
+            count,
+        ) = (&self.report, self.objects.len());
+        let mut indexes = findings
+            .iter()
+            .map(|finding| finding.resource)
+            .chain(unchecked.iter().flat_map(|u| u.resource));
         resources.len() == count
             && indexes.all(|index| index < count)
-            && groups.iter().all(|group| group.members.iter().max().is_some_and(|last| *last < findings.len()))
+            && groups.iter().all(|group| {
+                group
+                    .members
+                    .iter()
+                    .max()
+                    .is_some_and(|last| *last < findings.len())
+            })
     }
 
     /// These texts were made safe to print by whoever wrote the file, who need not have been tfsettle.
@@ -121,17 +173,29 @@ impl Snapshot {
         }
         let diff = |text: &str| {
             let lines = text.split_inclusive('\n').map(|whole| {
-                let content = whole.strip_suffix("\r\n").or(whole.strip_suffix('\n')).unwrap_or(whole);
+                let content = whole
+                    .strip_suffix("\r\n")
+                    .or(whole.strip_suffix('\n'))
+                    .unwrap_or(whole);
                 join(content.split('\t').map(printable), "\t") + &whole[content.len()..]
             });
             lines.collect::<String>()
         };
         self.patch = diff(&self.patch);
         [&mut self.tool, &mut self.taken].into_iter().for_each(line);
-        self.objects.iter_mut().for_each(|object| labels(&mut object.tree));
-        self.report.unchecked.iter_mut().for_each(|entry| line(&mut entry.address));
+        self.objects
+            .iter_mut()
+            .for_each(|object| labels(&mut object.tree));
+        self.report
+            .unchecked
+            .iter_mut()
+            .for_each(|entry| line(&mut entry.address));
         for finding in &mut self.report.findings {
-            finding.cause.iter_mut().chain(&mut finding.rule).for_each(|name| line(name.to_mut()));
+            finding
+                .cause
+                .iter_mut()
+                .chain(&mut finding.rule)
+                .for_each(|name| line(name.to_mut()));
             for fix in finding.fixes.iter_mut().map(std::sync::Arc::make_mut) {
                 fix.command.iter_mut().for_each(line);
                 fix.diff = diff(&fix.diff).into();
@@ -142,7 +206,11 @@ impl Snapshot {
 
 impl Review for Snapshot {
     fn report(&self, _: Proving) -> Report {
-        Report { taken: Some(self.taken.clone()), is_proved: true, ..self.report.clone() }
+        Report {
+            taken: Some(self.taken.clone()),
+            is_proved: true,
+            ..self.report.clone()
+        }
     }
 
     fn resource_count(&self) -> usize {
@@ -170,7 +238,10 @@ impl Review for Snapshot {
     }
 
     fn audit(&self) -> Result<&Audit, Diagnostic> {
-        Err(Diagnostic::error("a snapshot holds neither the files nor their secrets")
-            .help("to make its edits in a checkout, run `tfsettle fix --snapshot FILE | git apply`"))
+        Err(
+            Diagnostic::error("a snapshot holds neither the files nor their secrets").help(
+                "to make its edits in a checkout, run `tfsettle fix --snapshot FILE | git apply`",
+            ),
+        )
     }
 }

@@ -19,10 +19,17 @@ pub struct Site {
 impl Site {
     pub fn open(options: &Options, diagnostics: &mut Vec<Diagnostic>) -> Result<Self, Diagnostic> {
         let mut workdir = Workdir::open(&options.dir, options.workspace.as_deref(), &options.env)?;
-        let lock = LockFile::read(&workdir.root).map_err(|error| diagnostics.push(error)).unwrap_or_default();
+        let lock = LockFile::read(&workdir.root)
+            .map_err(|error| diagnostics.push(error))
+            .unwrap_or_default();
         let load = |workdir: &Workdir| {
             let inputs = Inputs::new(&options.env, &options.variables);
-            Configuration::load(workdir, inputs, options.env.get("HOME").map(PathBuf::from), lock.by_tofu)
+            Configuration::load(
+                workdir,
+                inputs,
+                options.env.get("HOME").map(PathBuf::from),
+                lock.by_tofu,
+            )
         };
         let mut config = load(&workdir);
         let source = match &options.state {
@@ -44,7 +51,12 @@ impl Site {
             workdir.workspace = only.to_owned();
             config = load(&workdir);
         }
-        Ok(Self { workdir, lock, config, source })
+        Ok(Self {
+            workdir,
+            lock,
+            config,
+            source,
+        })
     }
 
     pub fn backend(&self) -> &str {
@@ -56,29 +68,59 @@ impl Site {
 
     pub fn tool<'a>(&'a self, options: &'a Options) -> Tool<'a> {
         let tofu = self.lock.by_tofu.or(self.config.host.tofu.then_some(true));
-        Tool { workdir: &self.workdir, env: &options.env, tofu }
+        Tool {
+            workdir: &self.workdir,
+            env: &options.env,
+            tofu,
+        }
     }
 
     /// The secrets of the environment and the backend, which another program's error can quote.
     pub fn credentials(&self, options: &Options) -> Vec<Value> {
-        let exported = options.env.0.iter().map(|(name, value)| (name.as_str(), Value::from(value.as_str())));
-        let settings = if let Source::Kept(declaration) = &self.source { &declaration.settings } else { &Value::Null };
-        let all = exported.chain(settings.entries().map(|(name, value)| (&**name, value.clone())));
+        let exported = options
+            .env
+            .0
+            .iter()
+            .map(|(name, value)| (name.as_str(), Value::from(value.as_str())));
+        let settings = if let Source::Kept(declaration) = &self.source {
+            &declaration.settings
+        } else {
+            &Value::Null
+        };
+        let all = exported.chain(
+            settings
+                .entries()
+                .map(|(name, value)| (&**name, value.clone())),
+        );
         all.filter(|(name, _)| is_secret_name(name) && !matches!(*name, "PWD" | "OLDPWD"))
             .map(|(_, value)| value)
             .collect()
     }
 
     fn scrubbed(&self, options: &Options, error: Diagnostic) -> Diagnostic {
-        let secrets = Secrets::collect([].into_iter(), self.credentials(options).iter(), [].into_iter());
-        Diagnostic { summary: secrets.scrub(&error.summary), ..error }
+        let secrets = Secrets::collect(
+            [].into_iter(),
+            self.credentials(options).iter(),
+            [].into_iter(),
+        );
+        Diagnostic {
+            summary: secrets.scrub(&error.summary),
+            ..error
+        }
     }
 
     /// The local state before its last write.
     pub fn backup(&self, options: &Options, schemas: &Schemas) -> Option<State> {
-        let Source::Kept(declaration) = &self.source else { return None };
-        let path = declaration.backup(self.tool(options)).filter(|_| options.has_history)?;
-        Source::Given(path.into()).read(self.tool(options), schemas, Vec::new).ok().map(|(state, _)| state)
+        let Source::Kept(declaration) = &self.source else {
+            return None;
+        };
+        let path = declaration
+            .backup(self.tool(options))
+            .filter(|_| options.has_history)?;
+        Source::Given(path.into())
+            .read(self.tool(options), schemas, Vec::new)
+            .ok()
+            .map(|(state, _)| state)
     }
 
     /// Also where it is from. A plan has a state of its own, so with one a backend is neither needed nor contacted.
@@ -88,24 +130,36 @@ impl Site {
         schemas: &Schemas,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Result<(State, String), Diagnostic> {
-        let declared = if let (Source::Kept(own), None) = (&self.source, &options.state) { Some(own) } else { None };
+        let declared = if let (Source::Kept(own), None) = (&self.source, &options.state) {
+            Some(own)
+        } else {
+            None
+        };
         let plan_stands_in = options.plan.is_some() && declared.is_some();
         let from_plan = || (State::default(), "the plan's state".to_owned());
-        if plan_stands_in && options.sources() == Sources::default() && !declared.is_some_and(Declaration::is_local) {
+        if plan_stands_in
+            && options.sources() == Sources::default()
+            && !declared.is_some_and(Declaration::is_local)
+        {
             return Ok(from_plan());
         }
-        let (state, name) =
-            match self.source.read(self.tool(options), schemas, || self.config.passphrases(&options.env)) {
-                Err(error) if plan_stands_in && error.location.is_none() => return Ok(from_plan()),
-                read => read.map_err(|error| self.scrubbed(options, error))?,
-            };
+        let (state, name) = match self.source.read(self.tool(options), schemas, || {
+            self.config.passphrases(&options.env)
+        }) {
+            Err(error) if plan_stands_in && error.location.is_none() => return Ok(from_plan()),
+            read => read.map_err(|error| self.scrubbed(options, error))?,
+        };
         if state.objects.is_empty() {
-            diagnostics.push(Diagnostic::warning(format!("the state {name} holds no resources")));
+            diagnostics.push(Diagnostic::warning(format!(
+                "the state {name} holds no resources"
+            )));
         }
         if options.plan.is_none() && declared.is_some_and(Declaration::keeps_variables) {
             diagnostics.push(
                 Diagnostic::warning("variables that are set in the remote workspace are not read")
-                    .help("pass their values with --var, or a default will look like a pending edit"),
+                    .help(
+                        "pass their values with --var, or a default will look like a pending edit",
+                    ),
             );
         }
         Ok((state, name))
@@ -122,5 +176,8 @@ pub fn workspaces(options: &Options) -> Result<(Vec<String>, String), Diagnostic
         return Err(Diagnostic::error("a state file has no workspaces").help("leave --state out"));
     };
     let names = Store::open(declaration, site.tool(options))?.workspaces();
-    Ok((names.map_err(|error| site.scrubbed(options, error))?, site.workdir.workspace.clone()))
+    Ok((
+        names.map_err(|error| site.scrubbed(options, error))?,
+        site.workdir.workspace.clone(),
+    ))
 }

@@ -40,8 +40,12 @@ pub struct SourceHop {
 impl Node {
     /// That of the node at `path`, or else of the nearest above it that has one.
     pub fn provenance_at<'a>(nodes: &'a [Self], path: &Path) -> &'a [SourceHop] {
-        let Some(node) = nodes.iter().find(|node| path.starts_with(&node.path)) else { return &[] };
-        Some(Self::provenance_at(&node.children, path)).filter(|inner| !inner.is_empty()).unwrap_or(&node.provenance)
+        let Some(node) = nodes.iter().find(|node| path.starts_with(&node.path)) else {
+            return &[];
+        };
+        Some(Self::provenance_at(&node.children, path))
+            .filter(|inner| !inner.is_empty())
+            .unwrap_or(&node.provenance)
     }
 
     pub fn holds_finding(&self) -> bool {
@@ -59,7 +63,10 @@ impl Node {
 
     /// Not configured, and null or zero in state and live.
     pub fn is_unset(&self) -> bool {
-        let is_stored = self.cells[1..].iter().filter_map(Cell::value).any(|value| !value.is_blank());
+        let is_stored = self.cells[1..]
+            .iter()
+            .filter_map(Cell::value)
+            .any(|value| !value.is_blank());
         let is_configured = self.is_written || !self.children.is_empty();
         !is_stored && !is_configured && self.verdict.is_none()
     }
@@ -80,7 +87,9 @@ impl Node {
 impl std::fmt::Display for SourceHop {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}", text::printable(&self.hop))?;
-        self.location.iter().try_for_each(|location| write!(f, " at {location}"))
+        self.location
+            .iter()
+            .try_for_each(|location| write!(f, " at {location}"))
     }
 }
 
@@ -97,7 +106,13 @@ impl Audit {
     /// Gives the tree of an object by its index. The function remembers what it has traced, so keep it for many.
     pub fn trees(&self, opens_documents: bool) -> impl Fn(usize) -> Vec<Node> {
         let tracer = Evaluator::tracer(&self.config, &*self.evidence);
-        move |index| self.build(index, tracer.trace(&self.cases[index].subject.address), opens_documents)
+        move |index| {
+            self.build(
+                index,
+                tracer.trace(&self.cases[index].subject.address),
+                opens_documents,
+            )
+        }
     }
 
     /// An object's tree without provenance, and so in a time that does not depend on the other objects.
@@ -108,8 +123,19 @@ impl Audit {
     fn build(&self, index: usize, traced: Option<Traced>, opens_documents: bool) -> Vec<Node> {
         let case = &self.cases[index];
         let comparison = Comparison::new(&case.subject);
-        let verdicts = case.findings.iter().map(|finding| (finding.path(), finding.verdict)).collect();
-        Builder { audit: self, comparison: &comparison, verdicts, traced, opens_documents }.children(&comparison.root())
+        let verdicts = case
+            .findings
+            .iter()
+            .map(|finding| (finding.path(), finding.verdict))
+            .collect();
+        Builder {
+            audit: self,
+            comparison: &comparison,
+            verdicts,
+            traced,
+            opens_documents,
+        }
+        .children(&comparison.root())
     }
 
     /// The cells of one node with nothing hidden. Only a deliberate key may lead here.
@@ -117,12 +143,17 @@ impl Audit {
         let comparison = Comparison::new(&self.cases[index].subject);
         let mut row = comparison.root();
         for depth in 1..=node.path.steps().len() {
-            row = row.children().into_iter().find(|child| self.scrubbed(&child.path) == node.path.prefix(depth))?;
+            row = row
+                .children()
+                .into_iter()
+                .find(|child| self.scrubbed(&child.path) == node.path.prefix(depth))?;
         }
         let sides = [Side::Config, Side::State, Side::Live];
-        Some(std::array::from_fn(|column| match (&node.cells[column], row.get(sides[column])) {
-            (Cell::Value(Value::Sensitive), Some(value)) => Cell::Value(value.clone()),
-            (cell, _) => cell.clone(),
+        Some(std::array::from_fn(|column| {
+            match (&node.cells[column], row.get(sides[column])) {
+                (Cell::Value(Value::Sensitive), Some(value)) => Cell::Value(value.clone()),
+                (cell, _) => cell.clone(),
+            }
         }))
     }
 }
@@ -130,47 +161,90 @@ impl Audit {
 impl Builder<'_> {
     fn children(&self, row: &Row) -> Vec<Node> {
         let is_shown = |row: &Row| {
-            [Side::Config, Side::State, Side::Live].iter().any(|side| row.get(*side).is_some())
+            [Side::Config, Side::State, Side::Live]
+                .iter()
+                .any(|side| row.get(*side).is_some())
                 || self.verdicts.contains_key(&row.path)
         };
-        row.children().into_iter().filter(is_shown).map(|row| self.node(&row)).collect()
+        row.children()
+            .into_iter()
+            .filter(is_shown)
+            .map(|row| self.node(&row))
+            .collect()
     }
 
     fn node(&self, row: &Row) -> Node {
         let values = [Side::Config, Side::State, Side::Live].map(|side| row.get(side));
-        let cells = self.audit.cells(self.comparison, (&row.path, &row.config_path), values);
+        let cells = self
+            .audit
+            .cells(self.comparison, (&row.path, &row.config_path), values);
         let is_hidden = cells.contains(&Cell::Value(Value::Sensitive));
-        let mut children = if is_hidden { Vec::new() } else { self.children(row) };
-        if !is_hidden && children.is_empty() && (self.opens_documents || self.verdicts.contains_key(&row.path)) {
+        let mut children = if is_hidden {
+            Vec::new()
+        } else {
+            self.children(row)
+        };
+        if !is_hidden
+            && children.is_empty()
+            && (self.opens_documents || self.verdicts.contains_key(&row.path))
+        {
             children.extend(self.within_documents(row));
         }
         // Within a collection that is unknown as a whole, each part is unknown too.
         if matches!(values[0], Some(Value::Unknown(_))) {
-            children.iter_mut().for_each(|child| inherit(child, &cells[0]));
+            children
+                .iter_mut()
+                .for_each(|child| inherit(child, &cells[0]));
         }
-        let within =
-            || self.verdicts.iter().filter(|(path, _)| path.starts_with(&row.path)).map(|(_, verdict)| *verdict).min();
-        let verdict = if is_hidden { within() } else { self.verdicts.get(&row.path).copied() };
-        let is_configured = values[0].is_some_and(|value| !matches!(value, Value::Null | Value::Unknown(_)));
-        let own_difference = || is_configured && (is_hidden || !row.nests(Side::Config, Side::Live));
-        let is_in_document =
-            (1..row.path.steps().len()).any(|depth| self.verdicts.contains_key(&row.path.prefix(depth)));
+        let within = || {
+            self.verdicts
+                .iter()
+                .filter(|(path, _)| path.starts_with(&row.path))
+                .map(|(_, verdict)| *verdict)
+                .min()
+        };
+        let verdict = if is_hidden {
+            within()
+        } else {
+            self.verdicts.get(&row.path).copied()
+        };
+        let is_configured =
+            values[0].is_some_and(|value| !matches!(value, Value::Null | Value::Unknown(_)));
+        let own_difference =
+            || is_configured && (is_hidden || !row.nests(Side::Config, Side::Live));
+        let is_in_document = (1..row.path.steps().len())
+            .any(|depth| self.verdicts.contains_key(&row.path.prefix(depth)));
         let differs = verdict.is_some()
             || children.iter().any(|child| child.differs)
             || row.differs(Side::State, Side::Live)
             || (is_in_document && row.differs(Side::Config, Side::Live))
             || (own_difference() && row.differs(Side::Config, Side::Live));
         let provenance = if values[0].is_some()
-            && (children.is_empty() || !is_configured || values[0].is_some_and(|value| value.as_str().is_some()))
+            && (children.is_empty()
+                || !is_configured
+                || values[0].is_some_and(|value| value.as_str().is_some()))
         {
             self.provenance(row)
         } else {
             Vec::new()
         };
         let label = self.label(row, &cells);
-        let written = self.comparison.subject.instance().and_then(|instance| instance.value.at(&row.config_path));
+        let written = self
+            .comparison
+            .subject
+            .instance()
+            .and_then(|instance| instance.value.at(&row.config_path));
         let is_written = written.is_some() || values[0].is_some_and(|value| !value.is_blank());
-        Node { label, path: self.audit.scrubbed(&row.path), cells, differs, verdict, is_written, provenance, children }
+        Node {
+            label,
+            path: self.audit.scrubbed(&row.path),
+            cells,
+            differs,
+            verdict,
+            is_written,
+            provenance,
+            children,
+        }
     }
 
     /// What the documents in a row's strings hold.
@@ -182,20 +256,37 @@ impl Builder<'_> {
                 adopt(&mut node.children, keeps_all);
             }
         }
-        let texts = [Side::Live, Side::State, Side::Planned, Side::Config]
-            .map(|side| row.get(side).filter(|value| value.as_str().is_some_and(|text| !text.is_empty())));
+        let texts = [Side::Live, Side::State, Side::Planned, Side::Config].map(|side| {
+            row.get(side)
+                .filter(|value| value.as_str().is_some_and(|text| !text.is_empty()))
+        });
         let sides = texts.map(|text| document(text?));
         // Only JSON is searched for secrets as a whole.
-        let is_public = |all: &Value| self.audit.secrets.redact(self.comparison.subject, &row.path, all) == *all;
-        let is_open = texts.iter().zip(&sides).all(|(text, all)| text.is_none() || all.as_ref().is_some_and(is_public));
-        let mut nodes =
-            if is_open { self.children(&row.opened(sides.each_ref().map(Option::as_ref))) } else { Vec::new() };
+        let is_public = |all: &Value| {
+            self.audit
+                .secrets
+                .redact(self.comparison.subject, &row.path, all)
+                == *all
+        };
+        let is_open = texts
+            .iter()
+            .zip(&sides)
+            .all(|(text, all)| text.is_none() || all.as_ref().is_some_and(is_public));
+        let mut nodes = if is_open {
+            self.children(&row.opened(sides.each_ref().map(Option::as_ref)))
+        } else {
+            Vec::new()
+        };
         adopt(&mut nodes, self.opens_documents);
         nodes
     }
 
     fn provenance(&self, row: &Row) -> Vec<SourceHop> {
-        let Some(origin) = self.traced.as_ref().and_then(|traced| traced.origin(&row.config_path)) else {
+        let Some(origin) = self
+            .traced
+            .as_ref()
+            .and_then(|traced| traced.origin(&row.config_path))
+        else {
             return Vec::new();
         };
         let hop = |(depth, origin): (usize, &crate::config::Origin)| SourceHop {
@@ -212,18 +303,30 @@ impl Builder<'_> {
             Some(Step::Index(index)) => index,
             step => {
                 return text::printable(
-                    &self.audit.secrets.scrub_name(step.and_then(Step::name).map_or("", |name| name)),
+                    &self
+                        .audit
+                        .secrets
+                        .scrub_name(step.and_then(Step::name).map_or("", |name| name)),
                 )
                 .into_owned();
             }
         };
-        let members = || cells.iter().rev().filter_map(Cell::value).flat_map(Value::entries);
+        let members = || {
+            cells
+                .iter()
+                .rev()
+                .filter_map(Cell::value)
+                .flat_map(Value::entries)
+        };
         let named = |ending: &str| {
             members()
                 .filter(|(name, _)| name.ends_with(ending))
                 .find_map(|(_, v)| v.as_str().filter(|text| !text.is_empty()))
         };
-        match ["name", "email", "key", "group", "id"].into_iter().find_map(named) {
+        match ["name", "email", "key", "group", "id"]
+            .into_iter()
+            .find_map(named)
+        {
             Some(name) => format!("[{}]", text::printable(name)),
             None => format!("[{index}]"),
         }
@@ -232,5 +335,7 @@ impl Builder<'_> {
 
 fn inherit(node: &mut Node, unknown: &Cell) {
     node.cells[0] = unknown.clone();
-    node.children.iter_mut().for_each(|child| inherit(child, unknown));
+    node.children
+        .iter_mut()
+        .for_each(|child| inherit(child, unknown));
 }

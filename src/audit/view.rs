@@ -120,7 +120,11 @@ pub struct ResourceView {
 
 impl Cell {
     pub fn value(&self) -> Option<&Value> {
-        if let Self::Value(value) = self { Some(value) } else { None }
+        if let Self::Value(value) = self {
+            Some(value)
+        } else {
+            None
+        }
     }
 
     pub fn presence(&self) -> &'static str {
@@ -147,11 +151,18 @@ impl fmt::Display for Cell {
 impl FindingView {
     /// "perpetual (normalized)"
     pub fn label(&self) -> String {
-        let accepted = if self.accepted.is_some() { "accepted: " } else { "" };
+        let accepted = if self.accepted.is_some() {
+            "accepted: "
+        } else {
+            ""
+        };
         format!(
             "{accepted}{}{}",
             self.verdict,
-            self.cause.as_ref().map(|cause| format!(" ({cause})")).unwrap_or_default()
+            self.cause
+                .as_ref()
+                .map(|cause| format!(" ({cause})"))
+                .unwrap_or_default()
         )
     }
 }
@@ -159,27 +170,53 @@ impl FindingView {
 impl Group {
     /// " (x1200)", or nothing for a single finding.
     pub fn count_suffix(&self) -> String {
-        if self.members.len() > 1 { format!(" (x{})", self.members.len()) } else { String::new() }
+        if self.members.len() > 1 {
+            format!(" (x{})", self.members.len())
+        } else {
+            String::new()
+        }
     }
 }
 
 impl Report {
     /// As `terraform plan -detailed-exitcode`.
     pub fn exit_code(&self, failing: &[Verdict]) -> u8 {
-        let fails = |finding: &FindingView| finding.accepted.is_none() && failing.contains(&finding.verdict);
-        if self.findings.iter().any(fails) { 2 } else { self.faulty.into() }
+        let fails = |finding: &FindingView| {
+            finding.accepted.is_none() && failing.contains(&finding.verdict)
+        };
+        if self.findings.iter().any(fails) {
+            2
+        } else {
+            self.faulty.into()
+        }
     }
 
     pub fn unchecked_by_reason(&self) -> BTreeMap<&str, Vec<&str>> {
         let mut addresses: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-        self.unchecked.iter().for_each(|entry| addresses.entry(&entry.reason).or_default().push(&entry.address));
+        self.unchecked.iter().for_each(|entry| {
+            addresses
+                .entry(&entry.reason)
+                .or_default()
+                .push(&entry.address)
+        });
         addresses
     }
 
     /// "3 perpetual", "1 drift".
     pub fn tally(&self) -> Vec<(Verdict, usize)> {
-        let count =
-            |verdict| (verdict, self.findings.iter().filter(|f| f.verdict == verdict && f.accepted.is_none()).count());
-        Verdict::ALL.into_iter().map(count).filter(|(_, count)| *count > 0).collect()
+        let count = |verdict| {
+            (
+                verdict,
+                self.findings
+                    .iter()
+                    .filter(|f| f.verdict == verdict && f.accepted.is_none())
+                    .count(),
+            )
+        };
+        Verdict::ALL
+            .into_iter()
+            .map(count)
+            .filter(|(_, count)| *count > 0)
+            .collect()
     }
 }

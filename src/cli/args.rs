@@ -10,7 +10,8 @@ use crate::diagnose::Verdict;
 use crate::model::text::join;
 use crate::report::Format;
 
-pub const EXIT_CODES: &str = "Exit codes: 0 nothing found, 2 findings, 1 an error or no findings while a check failed.";
+pub const EXIT_CODES: &str =
+    "Exit codes: 0 nothing found, 2 findings, 1 an error or no findings while a check failed.";
 
 /// Shows config, state and live values side by side, says why a Terraform diff keeps coming back, and writes the edit
 /// that ends it. With no command, opens the terminal UI.
@@ -94,9 +95,15 @@ pub enum Command {
 }
 
 fn verdicts(word: &str) -> Result<Vec<Verdict>, String> {
-    let named = Vec::from_iter(Verdict::ALL.into_iter().filter(|verdict| word == "all" || word == verdict.to_string()));
+    let named = Vec::from_iter(
+        Verdict::ALL
+            .into_iter()
+            .filter(|verdict| word == "all" || word == verdict.to_string()),
+    );
     let wrong = || format!("choose from {}, all and none", join(Verdict::ALL, ", "));
-    Some(named).filter(|named| word == "none" || !named.is_empty()).ok_or_else(wrong)
+    Some(named)
+        .filter(|named| word == "none" || !named.is_empty())
+        .ok_or_else(wrong)
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -158,7 +165,9 @@ pub struct Shared {
 }
 
 pub fn data_dir() -> Option<PathBuf> {
-    dirs::data_dir().filter(|dir| dir.is_absolute()).map(|dir| dir.join("tfsettle"))
+    dirs::data_dir()
+        .filter(|dir| dir.is_absolute())
+        .map(|dir| dir.join("tfsettle"))
 }
 
 impl Shared {
@@ -166,10 +175,19 @@ impl Shared {
     pub fn options(self, matches: &ArgMatches) -> Result<Options, &'static str> {
         let positions = |id: &str| matches.indices_of(id).into_iter().flatten();
         // The argument is not quoted in the error, since it may be a secret that lacks its name.
-        let values = self.var.iter().map(|argument| VarFlag::value(argument).ok_or("--var takes NAME=VALUE"));
+        let values = self
+            .var
+            .iter()
+            .map(|argument| VarFlag::value(argument).ok_or("--var takes NAME=VALUE"));
         // A path is the shell's if it exists there, and else the directory's, as with `terraform -chdir`.
-        let files = self.var_file.into_iter().map(|path| Ok(VarFlag::File(path.canonicalize().unwrap_or(path))));
-        let mut variables: Vec<_> = positions("var").zip(values).chain(positions("var_file").zip(files)).collect();
+        let files = self
+            .var_file
+            .into_iter()
+            .map(|path| Ok(VarFlag::File(path.canonicalize().unwrap_or(path))));
+        let mut variables: Vec<_> = positions("var")
+            .zip(values)
+            .chain(positions("var_file").zip(files))
+            .collect();
         variables.sort_by_key(|(position, _)| *position);
         Ok(Options {
             dir: self.dir,
@@ -187,7 +205,10 @@ impl Shared {
             was_applied: self.applied,
             data_dir: data_dir(),
             workspace: self.workspace,
-            variables: variables.into_iter().map(|(_, flag)| flag).collect::<Result<_, _>>()?,
+            variables: variables
+                .into_iter()
+                .map(|(_, flag)| flag)
+                .collect::<Result<_, _>>()?,
             targets: self.target.into_iter().map(Into::into).collect(),
             env: Environment::of_process(),
         })

@@ -9,7 +9,9 @@ use clap::{ArgMatches, CommandFactory};
 use super::args::{Cli, Command, Shared, ShowFormat, data_dir};
 use super::progress::watched;
 use super::{complain, manual, print};
-use crate::audit::{self, Audit, Options, Proving, Report, Review, Scope, Snapshot, Standing, demo};
+use crate::audit::{
+    self, Audit, Options, Proving, Report, Review, Scope, Snapshot, Standing, demo,
+};
 use crate::config::Environment;
 use crate::diagnose::Verdict;
 use crate::model::Diagnostic;
@@ -23,22 +25,52 @@ pub fn dispatch(cli: Cli, matches: &ArgMatches) -> Exit {
     let matches = matches.subcommand().map_or(matches, |(_, matches)| matches);
     let options = |shared: Shared| shared.options(matches).map_err(Diagnostic::error);
     let on_site = |shared: Shared| match options(shared)? {
-        Options { snapshot: Some(_), .. } => Err(Diagnostic::error("this command takes a directory, not --snapshot")),
+        Options {
+            snapshot: Some(_), ..
+        } => Err(Diagnostic::error(
+            "this command takes a directory, not --snapshot",
+        )),
         options => Ok(options),
     };
-    let Some(command) = cli.command else { return open(options(cli.shared)?, cli.screen) };
+    let Some(command) = cli.command else {
+        return open(options(cli.shared)?, cli.screen);
+    };
     match command {
-        Command::Demo(screen) => demo::unpack().and_then(|(_scratch, options)| open(options, screen)),
-        Command::Audit { shared, format, fail_on } => print_audit(&options(shared)?, format, &fail_on.concat()),
+        Command::Demo(screen) => {
+            demo::unpack().and_then(|(_scratch, options)| open(options, screen))
+        }
+        Command::Audit {
+            shared,
+            format,
+            fail_on,
+        } => print_audit(&options(shared)?, format, &fail_on.concat()),
         Command::Show { shared, format } => show(&options(shared)?, format),
-        Command::Fix { shared, write: false, .. } => print_fixes(&options(shared)?),
-        Command::Fix { shared, allow_unsafe, .. } => {
-            let (options, scope) = (options(shared)?, if allow_unsafe { Scope::Unsafe } else { Scope::Safe });
+        Command::Fix {
+            shared,
+            write: false,
+            ..
+        } => print_fixes(&options(shared)?),
+        Command::Fix {
+            shared,
+            allow_unsafe,
+            ..
+        } => {
+            let (options, scope) = (
+                options(shared)?,
+                if allow_unsafe {
+                    Scope::Unsafe
+                } else {
+                    Scope::Safe
+                },
+            );
             write_fixes(&watched(|watch| Audit::run(&options, watch))?, scope)
         }
-        Command::Undo { dir } => {
-            undo(&Options { dir, data_dir: data_dir(), env: Environment::of_process(), ..Options::default() })
-        }
+        Command::Undo { dir } => undo(&Options {
+            dir,
+            data_dir: data_dir(),
+            env: Environment::of_process(),
+            ..Options::default()
+        }),
         Command::Snapshot { shared, output } => snapshot(&on_site(shared)?, &output),
         Command::Doctor(shared) => doctor(&on_site(shared)?),
         Command::Workspaces(shared) => workspaces(&on_site(shared)?),
@@ -54,7 +86,10 @@ pub fn dispatch(cli: Cli, matches: &ArgMatches) -> Exit {
 }
 
 /// Progress is shown until `work` is done too.
-fn reviewed<T>(options: &Options, work: impl FnOnce(&dyn Review) -> T) -> Result<(Arc<dyn Review>, T), Diagnostic> {
+fn reviewed<T>(
+    options: &Options,
+    work: impl FnOnce(&dyn Review) -> T,
+) -> Result<(Arc<dyn Review>, T), Diagnostic> {
     watched(|watch| {
         let review = audit::review(options, watch)?;
         Ok((review.clone(), work(&*review)))
@@ -91,7 +126,9 @@ fn show(options: &Options, format: ShowFormat) -> Exit {
 }
 
 fn print_fixes(options: &Options) -> Exit {
-    let (_, (report, patch)) = reviewed(options, |review| (review.report(Proving::All), review.patch()))?;
+    let (_, (report, patch)) = reviewed(options, |review| {
+        (review.report(Proving::All), review.patch())
+    })?;
     conclude(&report, &Verdict::ALL, |out| {
         report::fixes::print(out, &report, true)?;
         write!(out, "{patch}")?;
@@ -109,19 +146,43 @@ fn print_fixes(options: &Options) -> Exit {
 fn write_fixes(audit: &Audit, scope: Scope) -> Result<u8, Diagnostic> {
     let (patch, made, after) = audit.repair(scope);
     if let Err(error) = audit.journal().write(&patch) {
-        print(|out| write!(out, "# Not written. These are the edits:\n{}", audit.diff(&patch)))?;
+        print(|out| {
+            write!(
+                out,
+                "# Not written. These are the edits:\n{}",
+                audit.diff(&patch)
+            )
+        })?;
         return Err(error);
     }
     let report = after.as_ref().unwrap_or(audit).report(Proving::ForReport);
     let is_held_back = |fix: &Arc<crate::fix::Fix>| fix.recommended && fix.is_edit();
-    let held_back = report.findings.iter().any(|finding| finding.fixes.iter().any(is_held_back));
+    let held_back = report
+        .findings
+        .iter()
+        .any(|finding| finding.fixes.iter().any(is_held_back));
     conclude(&report, &Verdict::ALL, |out| {
         for fix in &made {
-            writeln!(out, "# Done: {} ({})", printable(&fix.title), fix.standing())?;
-            fix.details().try_for_each(|line| writeln!(out, "#   {}", printable(&line)))?;
+            writeln!(
+                out,
+                "# Done: {} ({})",
+                printable(&fix.title),
+                fix.standing()
+            )?;
+            fix.details()
+                .try_for_each(|line| writeln!(out, "#   {}", printable(&line)))?;
         }
-        let way_back = if made.is_empty() { "" } else { " `tfsettle undo` takes that back." };
-        writeln!(out, "{}# Wrote {}.{way_back}\n", audit.diff(&patch), counted(patch.files.len(), "file"))?;
+        let way_back = if made.is_empty() {
+            ""
+        } else {
+            " `tfsettle undo` takes that back."
+        };
+        writeln!(
+            out,
+            "{}# Wrote {}.{way_back}\n",
+            audit.diff(&patch),
+            counted(patch.files.len(), "file")
+        )?;
         report::fixes::print(out, &report, false)?;
         if held_back && scope == Scope::Safe {
             writeln!(
@@ -136,8 +197,13 @@ fn write_fixes(audit: &Audit, scope: Scope) -> Result<u8, Diagnostic> {
 fn undo(options: &Options) -> Exit {
     let files = options.journal()?.undo()?;
     print(|out| match files.is_empty() {
-        true => writeln!(out, "The files are already as they were before the last write."),
-        false => files.iter().try_for_each(|file| writeln!(out, "Restored {}", printable(&file.to_string_lossy()))),
+        true => writeln!(
+            out,
+            "The files are already as they were before the last write."
+        ),
+        false => files
+            .iter()
+            .try_for_each(|file| writeln!(out, "Restored {}", printable(&file.to_string_lossy()))),
     })?;
     Ok(0)
 }
@@ -152,27 +218,48 @@ fn snapshot(options: &Options, output: &Path) -> Exit {
     Snapshot::save(&text, output)?;
     let name = output.to_string_lossy();
     let name = printable(&shlex::try_quote(&name).unwrap_or_default()).into_owned();
-    let totals = report::text::totals(&Report { taken: None, ..report });
-    print(|out| writeln!(out, "{totals}\nSaved. `tfsettle --snapshot {name}` opens it.")).map(|()| 0)
+    let totals = report::text::totals(&Report {
+        taken: None,
+        ..report
+    });
+    print(|out| {
+        writeln!(
+            out,
+            "{totals}\nSaved. `tfsettle --snapshot {name}` opens it."
+        )
+    })
+    .map(|()| 0)
 }
 
 fn doctor(options: &Options) -> Exit {
     let checks = watched(|watch| audit::examine(options, watch));
     print(|out| report::doctor::print(out, &checks))?;
-    Ok(checks.iter().any(|check| check.standing == Standing::Missing).into())
+    Ok(checks
+        .iter()
+        .any(|check| check.standing == Standing::Missing)
+        .into())
 }
 
 fn workspaces(options: &Options) -> Exit {
     let (names, selected) = audit::workspaces(options)?;
     let mark = |name: &String| if *name == selected { '*' } else { ' ' };
-    print(|out| names.iter().try_for_each(|name| writeln!(out, "{} {}", mark(name), printable(name)))).map(|()| 0)
+    print(|out| {
+        names
+            .iter()
+            .try_for_each(|name| writeln!(out, "{} {}", mark(name), printable(name)))
+    })
+    .map(|()| 0)
 }
 
 fn rules_or_one(files: &[PathBuf], id: Option<&str>) -> Exit {
     let rules = audit::load_rules(files, &Environment::of_process())?;
-    let Some(id) = id else { return print(|out| report::rules::list(out, &rules)).map(|()| 0) };
-    let unknown =
-        || Diagnostic::error(format!("there is no cause or rule called {id}")).help("`tfsettle rules` lists them");
+    let Some(id) = id else {
+        return print(|out| report::rules::list(out, &rules)).map(|()| 0);
+    };
+    let unknown = || {
+        Diagnostic::error(format!("there is no cause or rule called {id}"))
+            .help("`tfsettle rules` lists them")
+    };
     let explanation = report::rules::explanation(id, &rules).ok_or_else(unknown)?;
     print(|out| writeln!(out, "{explanation}")).map(|()| 0)
 }

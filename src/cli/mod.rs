@@ -18,8 +18,9 @@ use crate::model::Diagnostic;
 
 /// Runs the command line, whose first word is the program's name, and returns the process's exit code.
 pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> ExitCode {
-    let parsed =
-        Cli::command().try_get_matches_from(args).and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
+    let parsed = Cli::command()
+        .try_get_matches_from(args)
+        .and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
     let (cli, matches) = match parsed {
         Ok(parsed) => parsed,
         Err(error) => {
@@ -28,7 +29,9 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> ExitC
             return u8::from(error.use_stderr()).into();
         }
     };
-    let worker = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || dispatch(cli, &matches));
+    let worker = std::thread::Builder::new()
+        .stack_size(STACK_SIZE)
+        .spawn(move || dispatch(cli, &matches));
     match worker
         .map_err(|error| Diagnostic::error(format!("cannot start: {error}")))
         .and_then(|worker| worker.join().unwrap_or(Ok(1)))
@@ -46,7 +49,9 @@ fn complain(diagnostic: &Diagnostic) {
 }
 
 /// A reader that has seen enough and closed the pipe is no error.
-fn print(write: impl FnOnce(&mut BufWriter<io::StdoutLock>) -> io::Result<()>) -> Result<(), Diagnostic> {
+fn print(
+    write: impl FnOnce(&mut BufWriter<io::StdoutLock>) -> io::Result<()>,
+) -> Result<(), Diagnostic> {
     let mut out = BufWriter::new(io::stdout().lock());
     match write(&mut out).and_then(|()| out.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {

@@ -13,13 +13,21 @@ pub fn watched<T>(work: impl FnOnce(Watch) -> T) -> T {
     let (sender, news) = mpsc::channel();
     std::thread::scope(move |scope| {
         scope.spawn(move || tell(&news));
-        work(Watch { progress: &move |progress| _ = sender.send(progress), preview: None })
+        work(Watch {
+            progress: &move |progress| _ = sender.send(progress),
+            preview: None,
+        })
     })
 }
 
 fn tell(news: &Receiver<Progress>) {
-    let rewrites = io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
-    let (silence, pause) = if rewrites { (1_000, 200) } else { (5_000, 10_000) };
+    let rewrites =
+        io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+    let (silence, pause) = if rewrites {
+        (1_000, 200)
+    } else {
+        (5_000, 10_000)
+    };
     let (start, mut progress, mut is_shown) = (Instant::now(), Progress::Loading, false);
     let mut due = start + Duration::from_millis(silence);
     loop {
@@ -29,11 +37,19 @@ fn tell(news: &Receiver<Progress>) {
             Err(RecvTimeoutError::Timeout) => {
                 let doing = match progress {
                     Progress::Loading => "loading".into(),
-                    Progress::Fetching { done, failed, total } => format!("read {done} of {total}, {failed} failed"),
+                    Progress::Fetching {
+                        done,
+                        failed,
+                        total,
+                    } => format!("read {done} of {total}, {failed} failed"),
                     Progress::Diagnosing => "comparing".into(),
                 };
                 let (before, after) = if rewrites { (WIPE, "") } else { ("", "\n") };
-                let _ = write!(io::stderr(), "{before}tfsettle: {doing} ({} s){after}", start.elapsed().as_secs());
+                let _ = write!(
+                    io::stderr(),
+                    "{before}tfsettle: {doing} ({} s){after}",
+                    start.elapsed().as_secs()
+                );
                 (due, is_shown) = (Instant::now() + Duration::from_millis(pause), rewrites);
             }
         }

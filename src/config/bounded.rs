@@ -8,15 +8,25 @@ use std::path::Path;
 pub const MAX_FILE: usize = 64 << 20;
 
 fn too_large(limit: usize) -> io::Error {
-    io::Error::new(ErrorKind::FileTooLarge, format!("it is larger than the limit of {} MiB", limit >> 20))
+    io::Error::new(
+        ErrorKind::FileTooLarge,
+        format!("it is larger than the limit of {} MiB", limit >> 20),
+    )
 }
 
 /// `expected` is the size, where that is known.
 pub fn read_all(reader: impl Read, expected: u64, limit: usize) -> io::Result<Vec<u8>> {
-    let size = usize::try_from(expected).ok().filter(|size| *size <= limit).ok_or_else(|| too_large(limit))?;
+    let size = usize::try_from(expected)
+        .ok()
+        .filter(|size| *size <= limit)
+        .ok_or_else(|| too_large(limit))?;
     let (mut bytes, mut reader) = (Vec::with_capacity(size), reader.take(limit as u64));
     reader.read_to_end(&mut bytes)?;
-    if reader.limit() == 0 && reader.into_inner().read(&mut [0])? > 0 { Err(too_large(limit)) } else { Ok(bytes) }
+    if reader.limit() == 0 && reader.into_inner().read(&mut [0])? > 0 {
+        Err(too_large(limit))
+    } else {
+        Ok(bytes)
+    }
 }
 
 pub fn read(path: impl AsRef<Path>, limit: usize) -> io::Result<Vec<u8>> {
@@ -25,5 +35,6 @@ pub fn read(path: impl AsRef<Path>, limit: usize) -> io::Result<Vec<u8>> {
 }
 
 pub fn read_text(path: impl AsRef<Path>) -> io::Result<String> {
-    String::from_utf8(read(path, MAX_FILE)?).map_err(|_| io::Error::new(ErrorKind::InvalidData, "it is not UTF-8"))
+    String::from_utf8(read(path, MAX_FILE)?)
+        .map_err(|_| io::Error::new(ErrorKind::InvalidData, "it is not UTF-8"))
 }

@@ -26,7 +26,10 @@ pub struct Files {
 
 impl Files {
     pub fn new(root: &Path) -> Self {
-        Self { root: root.to_owned(), ..Self::default() }
+        Self {
+            root: root.to_owned(),
+            ..Self::default()
+        }
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
@@ -43,11 +46,19 @@ impl Files {
         if let Some(names) = self.listings.get(dir) {
             return Ok(names.clone());
         }
-        let entries = fs::read_dir(self.root.join(dir))?.flatten().filter(|entry| !entry.path().is_dir());
-        let mut names: Vec<String> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+        let entries = fs::read_dir(self.root.join(dir))?
+            .flatten()
+            .filter(|entry| !entry.path().is_dir());
+        let mut names: Vec<String> = entries
+            .filter_map(|entry| entry.file_name().into_string().ok())
+            .collect();
         names.retain(|name| !name.starts_with('.'));
         names.sort();
-        Ok(self.listings.entry(dir.to_owned()).or_insert(names.into()).clone())
+        Ok(self
+            .listings
+            .entry(dir.to_owned())
+            .or_insert(names.into())
+            .clone())
     }
 
     pub fn parse(&mut self, path: &Path, role: Role, editable: bool) -> Parsed {
@@ -56,24 +67,40 @@ impl Files {
         }
         let read = || {
             let text = super::bounded::read_text(self.root.join(path)).map_err(|error| {
-                let diagnostic = Diagnostic::error(format!("cannot read {}: {error}", path.display()));
+                let diagnostic =
+                    Diagnostic::error(format!("cannot read {}: {error}", path.display()));
                 let is_encoding = error.kind() == std::io::ErrorKind::InvalidData;
-                if is_encoding { diagnostic.help("save it as UTF-8, as Terraform requires") } else { diagnostic }
+                if is_encoding {
+                    diagnostic.help("save it as UTF-8, as Terraform requires")
+                } else {
+                    diagnostic
+                }
             })?;
             Ok(Source::new(path, &text, editable))
         };
-        let parsed = self.replaced.get(path).cloned().map_or_else(read, Ok).and_then(|source| {
-            let parse =
-                if matches!(role, Role::Module) { syntax::parse_module_file } else { syntax::parse_values_file };
-            parse(&source).map(Arc::new).map_err(syntax_diagnostic)
-        });
+        let parsed = self
+            .replaced
+            .get(path)
+            .cloned()
+            .map_or_else(read, Ok)
+            .and_then(|source| {
+                let parse = if matches!(role, Role::Module) {
+                    syntax::parse_module_file
+                } else {
+                    syntax::parse_values_file
+                };
+                parse(&source).map(Arc::new).map_err(syntax_diagnostic)
+            });
         self.parsed.insert(path.to_owned(), parsed.clone());
         parsed
     }
 }
 
 fn syntax_diagnostic(error: SyntaxError) -> Diagnostic {
-    error.span.error(error.message).help("correct the syntax; what depends on this file is not checked until then")
+    error
+        .span
+        .error(error.message)
+        .help("correct the syntax; what depends on this file is not checked until then")
 }
 
 /// The configuration files among `names`, the ordinary ones first and then the overrides, each with that flag.
@@ -81,11 +108,16 @@ pub fn module_files(names: &[String], tofu: bool) -> Vec<(&str, bool)> {
     let mut files: Vec<(&str, bool)> = names
         .iter()
         .filter_map(|name| {
-            let (native, json) = name.strip_suffix(".json").map_or((name.as_str(), ""), |native| (native, ".json"));
+            let (native, json) = name
+                .strip_suffix(".json")
+                .map_or((name.as_str(), ""), |native| (native, ".json"));
             let (stem, extension) = native.rsplit_once('.')?;
             let hidden = || tofu && names.contains(&format!("{stem}.tofu{json}"));
             let loads = (extension == "tf" && !hidden()) || (extension == "tofu" && tofu);
-            loads.then_some((name.as_str(), stem == "override" || stem.ends_with("_override")))
+            loads.then_some((
+                name.as_str(),
+                stem == "override" || stem.ends_with("_override"),
+            ))
         })
         .collect();
     files.sort_by_key(|(_, is_override)| *is_override);

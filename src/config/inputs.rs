@@ -21,7 +21,10 @@ impl VarFlag {
     /// Reads `NAME=VALUE`.
     pub fn value(argument: &str) -> Option<Self> {
         let (name, text) = argument.split_once('=')?;
-        Some(Self::Value { name: name.trim().to_owned(), text: text.to_owned() })
+        Some(Self::Value {
+            name: name.trim().to_owned(),
+            text: text.to_owned(),
+        })
     }
 }
 
@@ -48,12 +51,23 @@ pub(super) enum Assignment {
 
 impl Inputs {
     pub fn new(env: &Environment, flags: &[VarFlag]) -> Self {
-        let variables =
-            env.0.iter().filter_map(|(name, text)| Some((name.strip_prefix("TF_VAR_")?.into(), text.clone())));
+        let variables = env
+            .0
+            .iter()
+            .filter_map(|(name, text)| Some((name.strip_prefix("TF_VAR_")?.into(), text.clone())));
         // Terraform puts these before the command line's own arguments, the more specific ones first.
-        let injected = ["TF_CLI_ARGS_plan", "TF_CLI_ARGS"].into_iter().filter_map(|name| shlex::split(env.get(name)?));
-        let flags = injected.flat_map(variable_flags).chain(flags.iter().cloned()).collect();
-        Self { environment: variables.collect(), flags, planned: BTreeMap::new() }
+        let injected = ["TF_CLI_ARGS_plan", "TF_CLI_ARGS"]
+            .into_iter()
+            .filter_map(|name| shlex::split(env.get(name)?));
+        let flags = injected
+            .flat_map(variable_flags)
+            .chain(flags.iter().cloned())
+            .collect();
+        Self {
+            environment: variables.collect(),
+            flags,
+            planned: BTreeMap::new(),
+        }
     }
 
     pub fn add_file(&mut self, path: &Path) {
@@ -68,32 +82,60 @@ impl Inputs {
         files: &mut Files,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> (BTreeMap<Str, Assignment>, Vec<PathBuf>) {
-        let mut assigner = Assigner { root, workdir, files, diagnostics, winners: BTreeMap::new(), loaded: Vec::new() };
+        let mut assigner = Assigner {
+            root,
+            workdir,
+            files,
+            diagnostics,
+            winners: BTreeMap::new(),
+            loaded: Vec::new(),
+        };
         if workdir.terragrunt_unit.is_some() {
-            assigner.all_unknown("Terragrunt may set it; run `terragrunt exec -- tfsettle` or pass --var");
+            assigner.all_unknown(
+                "Terragrunt may set it; run `terragrunt exec -- tfsettle` or pass --var",
+            );
         }
         for (name, text) in &self.environment {
             assigner.text(name, text, format!("TF_VAR_{name}"));
         }
         let names = assigner.files.list(Path::new(".")).unwrap_or_default();
-        let standard =
-            names.iter().filter(|name| matches!(name.as_str(), "terraform.tfvars" | "terraform.tfvars.json"));
-        let automatic = names.iter().filter(|name| name.trim_end_matches(".json").ends_with(".auto.tfvars"));
-        standard.chain(automatic).for_each(|name| assigner.file(Path::new(name)));
-        assigner.winners.extend(self.planned.iter().map(|(name, v)| (name.clone(), Assignment::Planned(v.clone()))));
+        let standard = names
+            .iter()
+            .filter(|name| matches!(name.as_str(), "terraform.tfvars" | "terraform.tfvars.json"));
+        let automatic = names
+            .iter()
+            .filter(|name| name.trim_end_matches(".json").ends_with(".auto.tfvars"));
+        standard
+            .chain(automatic)
+            .for_each(|name| assigner.file(Path::new(name)));
+        assigner.winners.extend(
+            self.planned
+                .iter()
+                .map(|(name, v)| (name.clone(), Assignment::Planned(v.clone()))),
+        );
         for flag in &self.flags {
             match flag {
                 VarFlag::File(path) => assigner.file(path),
-                VarFlag::Value { name, .. } if !root.variables.contains_key(&**name) && root.broken_file.is_none() => {
-                    let summary = format!("--var sets \"{name}\", which the root module does not declare");
+                VarFlag::Value { name, .. }
+                    if !root.variables.contains_key(&**name) && root.broken_file.is_none() =>
+                {
+                    let summary =
+                        format!("--var sets \"{name}\", which the root module does not declare");
                     assigner.diagnostics.push(Diagnostic::error(summary));
                 }
                 VarFlag::Value { name, text } => assigner.text(name, text, "--var".into()),
             }
         }
         // Someone who named one file has chosen among them.
-        let chose = self.flags.iter().any(|flag| matches!(flag, VarFlag::File(_)));
-        let unloaded = if chose { Vec::new() } else { assigner.unloaded() };
+        let chose = self
+            .flags
+            .iter()
+            .any(|flag| matches!(flag, VarFlag::File(_)));
+        let unloaded = if chose {
+            Vec::new()
+        } else {
+            assigner.unloaded()
+        };
         (assigner.winners, unloaded)
     }
 }
@@ -101,7 +143,9 @@ impl Inputs {
 fn variable_flags(words: Vec<String>) -> Vec<VarFlag> {
     let (mut words, mut flags) = (words.into_iter(), Vec::new());
     while let Some(word) = words.next() {
-        let (flag, attached) = word.split_once('=').map_or((word.as_str(), None), |(flag, rest)| (flag, Some(rest)));
+        let (flag, attached) = word
+            .split_once('=')
+            .map_or((word.as_str(), None), |(flag, rest)| (flag, Some(rest)));
         let mut argument = || attached.map(str::to_owned).or_else(|| words.next());
         flags.extend(match flag.trim_start_matches('-') {
             "var" => argument().and_then(|argument| VarFlag::value(&argument)),
@@ -123,21 +167,37 @@ struct Assigner<'a> {
 
 impl Assigner<'_> {
     fn text(&mut self, name: &str, text: &str, from: String) {
-        self.winners.insert(name.into(), Assignment::Text { text: text.to_owned(), from });
+        self.winners.insert(
+            name.into(),
+            Assignment::Text {
+                text: text.to_owned(),
+                from,
+            },
+        );
     }
 
     fn all_unknown(&mut self, reason: &str) {
-        let unknown = |name: &Str| (name.clone(), Assignment::Unknown(format!("var.{name} is not known: {reason}")));
+        let unknown = |name: &Str| {
+            (
+                name.clone(),
+                Assignment::Unknown(format!("var.{name} is not known: {reason}")),
+            )
+        };
         self.winners.extend(self.root.variables.keys().map(unknown));
     }
 
     fn file(&mut self, path: &Path) {
-        let path = path.strip_prefix(&self.workdir.root).unwrap_or(path).clean();
+        let path = path
+            .strip_prefix(&self.workdir.root)
+            .unwrap_or(path)
+            .clean();
         let editable = path.is_absolute() || !self.workdir.is_copy();
         match self.files.parse(&path, Role::Values, editable) {
-            Ok(body) => {
-                self.winners.extend(body.attributes.iter().map(|a| (a.name.clone(), Assignment::File(a.clone()))))
-            }
+            Ok(body) => self.winners.extend(
+                body.attributes
+                    .iter()
+                    .map(|a| (a.name.clone(), Assignment::File(a.clone()))),
+            ),
             Err(error) => {
                 self.diagnostics.push(error);
                 self.all_unknown(&format!("{} did not load", path.display()));
@@ -148,18 +208,42 @@ impl Assigner<'_> {
 
     /// Looks in the directory and one level down, where folders such as `envs` keep them.
     fn unloaded(&mut self) -> Vec<PathBuf> {
-        let walk = walkdir::WalkDir::new(&self.workdir.root).min_depth(1).max_depth(2).sort_by_file_name().into_iter();
-        let visible = walk.filter_entry(|entry| !entry.file_name().to_string_lossy().starts_with('.')).flatten();
-        let paths = visible.filter_map(|entry| Some(entry.path().strip_prefix(&self.workdir.root).ok()?.to_owned()));
+        let walk = walkdir::WalkDir::new(&self.workdir.root)
+            .min_depth(1)
+            .max_depth(2)
+            .sort_by_file_name()
+            .into_iter();
+        let visible = walk
+            .filter_entry(|entry| !entry.file_name().to_string_lossy().starts_with('.'))
+            .flatten();
+        let paths = visible.filter_map(|entry| {
+            Some(
+                entry
+                    .path()
+                    .strip_prefix(&self.workdir.root)
+                    .ok()?
+                    .to_owned(),
+            )
+        });
         let mut paths: Vec<PathBuf> = paths.filter(|path| !self.loaded.contains(path)).collect();
-        paths.retain(|path| path.to_string_lossy().trim_end_matches(".json").ends_with(".tfvars"));
+        paths.retain(|path| {
+            path.to_string_lossy()
+                .trim_end_matches(".json")
+                .ends_with(".tfvars")
+        });
         paths.retain(|path| {
             // A folder with its own configuration is another root module, and the file is its own.
             let dir = path.parent().filter(|dir| !dir.as_os_str().is_empty());
-            let names = dir.and_then(|dir| self.files.list(dir).ok()).unwrap_or_default();
-            let declared = |attribute: &Attribute| self.root.variables.contains_key(&attribute.name);
+            let names = dir
+                .and_then(|dir| self.files.list(dir).ok())
+                .unwrap_or_default();
+            let declared =
+                |attribute: &Attribute| self.root.variables.contains_key(&attribute.name);
             super::files::module_files(&names, true).is_empty()
-                && self.files.parse(path, Role::Values, false).is_ok_and(|body| body.attributes.iter().any(declared))
+                && self
+                    .files
+                    .parse(path, Role::Values, false)
+                    .is_ok_and(|body| body.attributes.iter().any(declared))
         });
         paths
     }

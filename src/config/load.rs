@@ -40,10 +40,17 @@ struct Loader<'a> {
 
 impl Configuration {
     /// `tofu` says whether OpenTofu runs it. If that is not known, a `.tofu` file says so.
-    pub fn load(workdir: &Workdir, inputs: Inputs, home: Option<PathBuf>, tofu: Option<bool>) -> Self {
+    pub fn load(
+        workdir: &Workdir,
+        inputs: Inputs,
+        home: Option<PathBuf>,
+        tofu: Option<bool>,
+    ) -> Self {
         let mut files = Files::new(&workdir.root);
         let names = files.list(Path::new(".")).unwrap_or_default();
-        let tofu = tofu.unwrap_or_else(|| files::module_files(&names, true) != files::module_files(&names, false));
+        let tofu = tofu.unwrap_or_else(|| {
+            files::module_files(&names, true) != files::module_files(&names, false)
+        });
         let host = Host {
             dir: workdir.root.clone(),
             home,
@@ -58,7 +65,10 @@ impl Configuration {
     pub fn edited(&self, sources: impl IntoIterator<Item = Arc<Source>>) -> Self {
         let (mut files, mut host) = (self.files.clone(), self.host.clone());
         for source in sources {
-            host.edited.insert(host.dir.join(&source.path).clean(), source.content_with(&source.text));
+            host.edited.insert(
+                host.dir.join(&source.path).clean(),
+                source.content_with(&source.text),
+            );
             files.replace(source);
         }
         Self::from_files(self.workdir.clone(), self.inputs.clone(), host, files)
@@ -66,52 +76,99 @@ impl Configuration {
 
     /// This configuration as its files are now.
     pub fn reloaded(&self) -> Self {
-        Self::load(&self.workdir, self.inputs.clone(), self.host.home.clone(), Some(self.host.tofu))
+        Self::load(
+            &self.workdir,
+            self.inputs.clone(),
+            self.host.home.clone(),
+            Some(self.host.tofu),
+        )
     }
 
     /// A file that a function reads.
     pub(super) fn data_file(&self, path: &str) -> Option<Arc<Source>> {
         let (path, root) = (Path::new(path).clean(), &self.workdir.root);
         let absolute = root.join(&path).clean();
-        let text = self.host.edited.get(&absolute).cloned().or_else(|| super::bounded::read_text(&absolute).ok())?;
-        let is_own = path.is_relative() && !self.workdir.is_copy() && !absolute.starts_with(&self.workdir.data_dir);
+        let text = self
+            .host
+            .edited
+            .get(&absolute)
+            .cloned()
+            .or_else(|| super::bounded::read_text(&absolute).ok())?;
+        let is_own = path.is_relative()
+            && !self.workdir.is_copy()
+            && !absolute.starts_with(&self.workdir.data_dir);
         Some(Source::new(path, &text, is_own))
     }
 
     /// The block that calls the module at `path`.
     pub fn call_of(&self, path: &ModulePath) -> Option<&Block> {
         let (last, outer) = path.steps().split_last()?;
-        let caller =
-            outer.iter().try_fold(&self.root, |module, step| module.calls.get(&step.name)?.module.as_ref().ok())?;
+        let caller = outer.iter().try_fold(&self.root, |module, step| {
+            module.calls.get(&step.name)?.module.as_ref().ok()
+        })?;
         Some(&caller.calls.get(&last.name)?.block)
     }
 
     pub fn with_inputs(&self, change: impl FnOnce(&mut Inputs)) -> Self {
         let mut inputs = self.inputs.clone();
         change(&mut inputs);
-        Self::from_files(self.workdir.clone(), inputs, self.host.clone(), self.files.clone())
+        Self::from_files(
+            self.workdir.clone(),
+            inputs,
+            self.host.clone(),
+            self.files.clone(),
+        )
     }
 
     fn from_files(workdir: Workdir, inputs: Inputs, host: Host, mut files: Files) -> Self {
         let mut diagnostics = Vec::new();
-        let installed = workdir.installed_modules().map_err(|error| diagnostics.push(error)).unwrap_or_default();
-        let mut loader = Loader { files: &mut files, installed, tofu: host.tofu, calls: 0, diagnostics };
-        let root = loader.module(".".into(), &[], !workdir.is_copy()).unwrap_or_else(|_| {
-            let mut unloaded = Module::default();
-            unloaded.broken_file = loader
-                .diagnostics
-                .last()
-                .map(|error| error.location.as_ref().map_or("an override file".into(), |at| at.file.clone()));
-            unloaded
-        });
+        let installed = workdir
+            .installed_modules()
+            .map_err(|error| diagnostics.push(error))
+            .unwrap_or_default();
+        let mut loader = Loader {
+            files: &mut files,
+            installed,
+            tofu: host.tofu,
+            calls: 0,
+            diagnostics,
+        };
+        let root = loader
+            .module(".".into(), &[], !workdir.is_copy())
+            .unwrap_or_else(|_| {
+                let mut unloaded = Module::default();
+                unloaded.broken_file = loader.diagnostics.last().map(|error| {
+                    error
+                        .location
+                        .as_ref()
+                        .map_or("an override file".into(), |at| at.file.clone())
+                });
+                unloaded
+            });
         let mut diagnostics = loader.diagnostics;
-        let (assignments, unloaded_var_files) = inputs.assign(&root, &workdir, &mut files, &mut diagnostics);
-        Self { host, diagnostics, unloaded_var_files, root, assignments, workdir, inputs, files }
+        let (assignments, unloaded_var_files) =
+            inputs.assign(&root, &workdir, &mut files, &mut diagnostics);
+        Self {
+            host,
+            diagnostics,
+            unloaded_var_files,
+            root,
+            assignments,
+            workdir,
+            inputs,
+            files,
+        }
     }
 
     /// The files that were loaded, less those of downloaded modules.
     pub fn own_files(&self) -> Vec<PathBuf> {
-        let is_own = |path: &&PathBuf| !self.workdir.root.join(path).starts_with(&self.workdir.data_dir);
+        let is_own = |path: &&PathBuf| {
+            !self
+                .workdir
+                .root
+                .join(path)
+                .starts_with(&self.workdir.data_dir)
+        };
         self.files.paths().filter(is_own).cloned().collect()
     }
 
@@ -124,7 +181,10 @@ impl Configuration {
 
 impl Loader<'_> {
     fn module(&mut self, dir: PathBuf, calls: &[Str], editable: bool) -> Result<Module, String> {
-        let names = self.files.list(&dir).map_err(|error| format!("cannot read {}: {error}", dir.display()))?;
+        let names = self
+            .files
+            .list(&dir)
+            .map_err(|error| format!("cannot read {}: {error}", dir.display()))?;
         let (mut declarations, mut broken) = (Declarations::default(), None);
         let listed = files::module_files(&names, self.tofu);
         if listed.is_empty() {
@@ -144,27 +204,47 @@ impl Loader<'_> {
                 }
             }
         }
-        std::mem::take(&mut declarations.diagnostics).into_iter().for_each(|error| self.report(error));
+        std::mem::take(&mut declarations.diagnostics)
+            .into_iter()
+            .for_each(|error| self.report(error));
         let mut module = declarations.finish(dir.clone(), |block| {
-            self.call(block, &dir, calls, editable).inspect_err(|reason| {
-                self.report(block.span.error(format!("module.{} cannot be loaded: {reason}", block.labels[0])));
-            })
+            self.call(block, &dir, calls, editable)
+                .inspect_err(|reason| {
+                    self.report(block.span.error(format!(
+                        "module.{} cannot be loaded: {reason}",
+                        block.labels[0]
+                    )));
+                })
         });
         module.broken_file = module.broken_file.or(broken);
         Ok(module)
     }
 
-    fn call(&mut self, block: &Block, dir: &Path, calls: &[Str], editable: bool) -> Result<Module, String> {
+    fn call(
+        &mut self,
+        block: &Block,
+        dir: &Path,
+        calls: &[Str],
+        editable: bool,
+    ) -> Result<Module, String> {
         let calls: Vec<Str> = calls.iter().chain(&block.labels).cloned().collect();
         self.calls += 1;
         if self.calls > MAX_MODULE_CALLS || calls.len() > MAX_MODULE_DEPTH {
-            return Err(format!("the limit is {MAX_MODULE_CALLS} module calls, {MAX_MODULE_DEPTH} levels deep"));
+            return Err(format!(
+                "the limit is {MAX_MODULE_CALLS} module calls, {MAX_MODULE_DEPTH} levels deep"
+            ));
         }
-        let source = block.body.text("source").map(|source| source.replace('\\', "/"));
+        let source = block
+            .body
+            .text("source")
+            .map(|source| source.replace('\\', "/"));
         match source.filter(|source| source.starts_with("./") || source.starts_with("../")) {
             Some(local) => self.module(dir.join(local).clean(), &calls, editable),
             None => {
-                let dir = self.installed.get(&calls.join(".")).ok_or("it is not installed; run `terraform init`")?;
+                let dir = self
+                    .installed
+                    .get(&calls.join("."))
+                    .ok_or("it is not installed; run `terraform init`")?;
                 self.module(dir.clean(), &calls, false)
             }
         }

@@ -33,19 +33,40 @@ impl LockFile {
         if !root.join(NAME).exists() {
             return Ok(lock);
         }
-        for block in Files::new(root).parse(Path::new(NAME), Role::Module, false)?.blocks_of("provider") {
-            let version = block.body.text("version").and_then(|version| Version::parse(version).ok());
+        for block in Files::new(root)
+            .parse(Path::new(NAME), Role::Module, false)?
+            .blocks_of("provider")
+        {
+            let version = block
+                .body
+                .text("version")
+                .and_then(|version| Version::parse(version).ok());
             let (Some(address), Some(version)) = (block.labels.first(), version) else {
-                return Err(block.span.error("this provider has no valid version").help("run `terraform init`"));
+                return Err(block
+                    .span
+                    .error("this provider has no valid version")
+                    .help("run `terraform init`"));
             };
             lock.by_tofu = match address.split('/').next() {
                 Some("registry.opentofu.org") => Some(true),
                 Some("registry.terraform.io") => lock.by_tofu.or(Some(false)),
                 _ => lock.by_tofu,
             };
-            let hashes = block.body.list("hashes").iter().filter_map(Expr::as_text).map(ToString::to_string).collect();
-            lock.providers
-                .insert(ProviderSource::new(address), Locked { address: address.to_string(), version, hashes });
+            let hashes = block
+                .body
+                .list("hashes")
+                .iter()
+                .filter_map(Expr::as_text)
+                .map(ToString::to_string)
+                .collect();
+            lock.providers.insert(
+                ProviderSource::new(address),
+                Locked {
+                    address: address.to_string(),
+                    version,
+                    hashes,
+                },
+            );
         }
         Ok(lock)
     }

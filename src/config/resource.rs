@@ -4,8 +4,15 @@ use super::syntax::{Attribute, Block, Expr, ExprKind, Span, Traverse};
 use crate::model::{InstanceKey, Mode, Path, ResourceName, Step};
 
 /// Arguments and blocks that belong to the language, not to the provider.
-pub(super) const META_ARGUMENTS: [&str; 7] =
-    ["count", "for_each", "provider", "depends_on", "lifecycle", "provisioner", "connection"];
+pub(super) const META_ARGUMENTS: [&str; 7] = [
+    "count",
+    "for_each",
+    "provider",
+    "depends_on",
+    "lifecycle",
+    "provisioner",
+    "connection",
+];
 
 #[derive(Debug)]
 pub struct Resource {
@@ -42,19 +49,26 @@ impl Ignored {
     pub fn under(&self, attribute: &str) -> Vec<Path> {
         match self {
             Self::All => vec![Path::attr(attribute)],
-            Self::Paths(paths) => {
-                paths.iter().filter(|path| path.root().is_some_and(|root| &**root == attribute)).cloned().collect()
-            }
+            Self::Paths(paths) => paths
+                .iter()
+                .filter(|path| path.root().is_some_and(|root| &**root == attribute))
+                .cloned()
+                .collect(),
         }
     }
 }
 
 impl Resource {
     pub(super) fn new(block: Block) -> Self {
-        let mut resource = Self { block, ignored: Ignored::Paths(Vec::new()) };
+        let mut resource = Self {
+            block,
+            ignored: Ignored::Paths(Vec::new()),
+        };
         if let Some(attribute) = resource.ignore_changes() {
             resource.ignored = match &attribute.value.kind {
-                ExprKind::Tuple(items) => Ignored::Paths(items.iter().filter_map(relative_path).collect()),
+                ExprKind::Tuple(items) => {
+                    Ignored::Paths(items.iter().filter_map(relative_path).collect())
+                }
                 _ => Ignored::All,
             };
         }
@@ -72,50 +86,98 @@ impl Resource {
 
     /// What replaces the instance that has the key `own`.
     pub fn triggers(&self, own: Option<&InstanceKey>) -> impl Iterator<Item = Trigger> {
-        let listed = self.lifecycle().into_iter().flat_map(|lifecycle| lifecycle.body.list("replace_triggered_by"));
+        let listed = self
+            .lifecycle()
+            .into_iter()
+            .flat_map(|lifecycle| lifecycle.body.list("replace_triggered_by"));
         listed.filter_map(move |expr| {
-            let ExprKind::Reference(type_name, steps) = &expr.kind else { return None };
-            let [Traverse::Attr(name), steps @ ..] = steps.as_slice() else { return None };
+            let ExprKind::Reference(type_name, steps) = &expr.kind else {
+                return None;
+            };
+            let [Traverse::Attr(name), steps @ ..] = steps.as_slice() else {
+                return None;
+            };
             let (key, steps) = match (steps, steps.first().and_then(constant_step)) {
-                ([_, rest @ ..], Some(Step::Index(index))) => (Some(InstanceKey::Index(index)), rest),
+                ([_, rest @ ..], Some(Step::Index(index))) => {
+                    (Some(InstanceKey::Index(index)), rest)
+                }
                 ([_, rest @ ..], Some(Step::Key(key))) => (Some(InstanceKey::Name(key)), rest),
                 // Only `count.index` and `each.key` may stand here.
                 ([Traverse::Index(_), rest @ ..], None) => (own.cloned(), rest),
                 _ => (None, steps),
             };
-            let resource = ResourceName { mode: Mode::Managed, type_name: type_name.clone(), name: name.clone() };
-            Some(Trigger { resource, key, path: steps.iter().map_while(constant_step).collect() })
+            let resource = ResourceName {
+                mode: Mode::Managed,
+                type_name: type_name.clone(),
+                name: name.clone(),
+            };
+            Some(Trigger {
+                resource,
+                key,
+                path: steps.iter().map_while(constant_step).collect(),
+            })
         })
     }
 
     /// Whether `span` lies in this block, or in what an override file adds to it.
     pub fn contains(&self, span: &Span) -> bool {
         let body = &self.block.body;
-        let parts = body.attributes.iter().chain(self.ignore_changes()).map(|attribute| &attribute.span);
-        let mut parts = parts.chain(body.blocks.iter().chain([&self.block]).map(|block| &block.span));
-        parts.any(|part| part.source.path == span.source.path && part.range.contains(&span.range.start))
+        let parts = body
+            .attributes
+            .iter()
+            .chain(self.ignore_changes())
+            .map(|attribute| &attribute.span);
+        let mut parts = parts.chain(
+            body.blocks
+                .iter()
+                .chain([&self.block])
+                .map(|block| &block.span),
+        );
+        parts.any(|part| {
+            part.source.path == span.source.path && part.range.contains(&span.range.start)
+        })
     }
 
     /// The innermost attribute or block on the way to `path`, or else the resource block.
     pub fn span_of(&self, path: &Path) -> &Span {
         let (block, rest) = self.block_at(path);
         let name = rest.first().and_then(Step::name);
-        let attribute = name.and_then(|name| block.body.attribute(name)).map(|attribute| &attribute.span);
-        let nested = || block.body.blocks.iter().find(|nested| Some(nested.effective_kind()) == name);
-        attribute.or_else(|| nested().map(|nested| &nested.span)).unwrap_or(&block.span)
+        let attribute = name
+            .and_then(|name| block.body.attribute(name))
+            .map(|attribute| &attribute.span);
+        let nested = || {
+            block
+                .body
+                .blocks
+                .iter()
+                .find(|nested| Some(nested.effective_kind()) == name)
+        };
+        attribute
+            .or_else(|| nested().map(|nested| &nested.span))
+            .unwrap_or(&block.span)
     }
 
     /// The innermost block on the way to `path`, and the steps that remain. For a `dynamic` block, its `content`.
     pub fn block_at<'p>(&self, path: &'p Path) -> (&Block, &'p [Step]) {
         let (mut block, mut rest) = (&self.block, path.steps());
         while let [step, Step::Index(index), after @ ..] = rest {
-            let of_kind: Vec<&Block> =
-                block.body.blocks.iter().filter(|b| Some(b.effective_kind()) == step.name()).collect();
+            let of_kind: Vec<&Block> = block
+                .body
+                .blocks
+                .iter()
+                .filter(|b| Some(b.effective_kind()) == step.name())
+                .collect();
             let is_dynamic = |nested: &Block| &*nested.kind == "dynamic";
             let nested = match of_kind.as_slice() {
                 [only] if is_dynamic(only) => only.body.blocks_of("content").next(),
                 // After a dynamic block, an index no longer tells which block it came from.
-                all if all.iter().take(index.saturating_add(1)).any(|nested| is_dynamic(nested)) => None,
+                all if all
+                    .iter()
+                    .take(index.saturating_add(1))
+                    .any(|nested| is_dynamic(nested)) =>
+                {
+                    None
+                }
                 all => all.get(*index).copied(),
             };
             let Some(nested) = nested else { break };
@@ -132,17 +194,23 @@ pub(super) fn relative_path(expr: &Expr) -> Option<Path> {
         ExprKind::String(quoted) => return quoted.parse().ok(),
         _ => return None,
     };
-    std::iter::once(Some(Step::Attr(root.clone()))).chain(steps.iter().map(constant_step)).collect()
+    std::iter::once(Some(Step::Attr(root.clone())))
+        .chain(steps.iter().map(constant_step))
+        .collect()
 }
 
 /// A step that needs no evaluation.
 pub(super) fn constant_step(step: &Traverse) -> Option<Step> {
     match step {
         Traverse::Attr(name) => Some(Step::Attr(name.clone())),
-        Traverse::Index(Expr { kind: ExprKind::String(key), .. }) => Some(Step::Key(key.clone())),
-        Traverse::Index(Expr { kind: ExprKind::Number(index), .. }) => {
-            Some(Step::Index(index.as_i64()?.try_into().ok()?))
-        }
+        Traverse::Index(Expr {
+            kind: ExprKind::String(key),
+            ..
+        }) => Some(Step::Key(key.clone())),
+        Traverse::Index(Expr {
+            kind: ExprKind::Number(index),
+            ..
+        }) => Some(Step::Index(index.as_i64()?.try_into().ok()?)),
         _ => None,
     }
 }

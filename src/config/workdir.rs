@@ -14,14 +14,17 @@ pub struct Environment(pub BTreeMap<String, String>);
 
 impl Environment {
     pub fn of_process() -> Self {
-        let pairs =
-            std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        let pairs = std::env::vars_os()
+            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         Self(pairs.collect())
     }
 
     /// An empty variable counts as unset.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(name).map(String::as_str).filter(|value| !value.is_empty())
+        self.0
+            .get(name)
+            .map(String::as_str)
+            .filter(|value| !value.is_empty())
     }
 }
 
@@ -41,28 +44,68 @@ pub struct Workdir {
 const CACHE_DEPTH: usize = 10;
 
 impl Workdir {
-    pub fn open(dir: &Path, workspace: Option<&str>, env: &Environment) -> Result<Self, Diagnostic> {
-        let asked = fs::read_dir(dir).and_then(|_| dir.canonicalize()).map_err(|error| {
-            Diagnostic::error(format!("cannot open the directory {}: {error}", dir.display()))
+    pub fn open(
+        dir: &Path,
+        workspace: Option<&str>,
+        env: &Environment,
+    ) -> Result<Self, Diagnostic> {
+        let asked = fs::read_dir(dir)
+            .and_then(|_| dir.canonicalize())
+            .map_err(|error| {
+                Diagnostic::error(format!(
+                    "cannot open the directory {}: {error}",
+                    dir.display()
+                ))
                 .help("name the directory that holds the .tf files")
-        })?;
-        let terragrunt_unit = Some(asked.clone()).filter(|dir| dir.join("terragrunt.hcl").is_file());
+            })?;
+        let terragrunt_unit =
+            Some(asked.clone()).filter(|dir| dir.join("terragrunt.hcl").is_file());
         let data_name = env.get("TF_DATA_DIR").unwrap_or(".terraform");
-        let root = if terragrunt_unit.is_some() { terragrunt_workdir(asked, data_name, env)? } else { asked };
+        let root = if terragrunt_unit.is_some() {
+            terragrunt_workdir(asked, data_name, env)?
+        } else {
+            asked
+        };
         let data_dir = root.join(data_name);
         let selected = super::bounded::read_text(data_dir.join("environment")).unwrap_or_default();
-        let workspace = workspace.or(env.get("TF_WORKSPACE")).unwrap_or(selected.trim());
-        let workspace = if workspace.is_empty() { "default" } else { workspace }.to_owned();
+        let workspace = workspace
+            .or(env.get("TF_WORKSPACE"))
+            .unwrap_or(selected.trim());
+        let workspace = if workspace.is_empty() {
+            "default"
+        } else {
+            workspace
+        }
+        .to_owned();
         let top = root.ancestors().find(|dir| dir.join(".git").exists());
-        let in_repository = top.and_then(|top| root.strip_prefix(top).ok()).map(Path::to_owned).unwrap_or_default();
-        Ok(Self { root, in_repository, data_dir, workspace, terragrunt_unit })
+        let in_repository = top
+            .and_then(|top| root.strip_prefix(top).ok())
+            .map(Path::to_owned)
+            .unwrap_or_default();
+        Ok(Self {
+            root,
+            in_repository,
+            data_dir,
+            workspace,
+            terragrunt_unit,
+        })
     }
 
     /// Whether the files here are Terragrunt's copies, or a module that Terraform has downloaded.
     pub fn is_copy(&self) -> bool {
-        let in_cache = self.root.ancestors().any(|dir| dir.join(".terragrunt-source-version").is_file());
-        let is_kept = self.root.iter().any(|part| part == ".terragrunt-cache" || part == ".terraform");
-        is_kept || self.terragrunt_unit.as_ref().is_some_and(|unit| *unit != self.root || in_cache)
+        let in_cache = self
+            .root
+            .ancestors()
+            .any(|dir| dir.join(".terragrunt-source-version").is_file());
+        let is_kept = self
+            .root
+            .iter()
+            .any(|part| part == ".terragrunt-cache" || part == ".terraform");
+        is_kept
+            || self
+                .terragrunt_unit
+                .as_ref()
+                .is_some_and(|unit| *unit != self.root || in_cache)
     }
 
     /// The directory of each installed module, by its call names joined with dots.
@@ -79,31 +122,56 @@ impl Workdir {
             dir: PathBuf,
         }
         let path = self.data_dir.join("modules/modules.json");
-        let Ok(bytes) = super::bounded::read(&path, super::bounded::MAX_FILE) else { return Ok(HashMap::new()) };
+        let Ok(bytes) = super::bounded::read(&path, super::bounded::MAX_FILE) else {
+            return Ok(HashMap::new());
+        };
         let manifest: Manifest = serde_json::from_slice(&bytes).map_err(|error| {
             Diagnostic::error(format!("the list of installed modules is damaged: {error}"))
                 .at(path, error.line())
                 .help("run `terraform init`")
         })?;
-        Ok(manifest.modules.into_iter().flatten().map(|record| (record.key, record.dir)).collect())
+        Ok(manifest
+            .modules
+            .into_iter()
+            .flatten()
+            .map(|record| (record.key, record.dir))
+            .collect())
     }
 }
 
-fn terragrunt_workdir(unit: PathBuf, data_name: &str, env: &Environment) -> Result<PathBuf, Diagnostic> {
+fn terragrunt_workdir(
+    unit: PathBuf,
+    data_name: &str,
+    env: &Environment,
+) -> Result<PathBuf, Diagnostic> {
     let cache = unit.join(env.get("TG_DOWNLOAD_DIR").unwrap_or(".terragrunt-cache"));
-    let walk = walkdir::WalkDir::new(cache).max_depth(CACHE_DEPTH).sort_by_file_name().into_iter();
-    let dirs = walk.filter_entry(|entry| entry.file_type().is_dir() && entry.file_name() != data_name).flatten();
+    let walk = walkdir::WalkDir::new(cache)
+        .max_depth(CACHE_DEPTH)
+        .sort_by_file_name()
+        .into_iter();
+    let dirs = walk
+        .filter_entry(|entry| entry.file_type().is_dir() && entry.file_name() != data_name)
+        .flatten();
     // Terragrunt copies the unit's own file into the directory that it runs Terraform in.
-    let ran_here = |dir: &PathBuf| dir.join("terragrunt.hcl").is_file() && dir.join(data_name).is_dir();
-    let mut found: Vec<PathBuf> = dirs.map(walkdir::DirEntry::into_path).filter(ran_here).collect();
+    let ran_here =
+        |dir: &PathBuf| dir.join("terragrunt.hcl").is_file() && dir.join(data_name).is_dir();
+    let mut found: Vec<PathBuf> = dirs
+        .map(walkdir::DirEntry::into_path)
+        .filter(ran_here)
+        .collect();
     match found.len() {
         1 => Ok(found.remove(0)),
         // The cache itself was named, or Terragrunt predates 1.0 and ran in place.
         0 if unit.join(data_name).is_dir() => Ok(unit),
-        0 => {
-            Err(Diagnostic::error("this Terragrunt unit has no initialised cache").help("run `terragrunt init` first"))
-        }
-        _ => Err(Diagnostic::error("this Terragrunt unit has several caches")
-            .help(format!("name the current one: {}", text::join(found.iter().map(|dir| dir.display()), ", ")))),
+        0 => Err(
+            Diagnostic::error("this Terragrunt unit has no initialised cache")
+                .help("run `terragrunt init` first"),
+        ),
+        _ => Err(
+            Diagnostic::error("this Terragrunt unit has several caches").help(format!(
+                "name the current one: {}",
+                text::join(found.iter().map(|dir| dir.display()), ", ")
+            )),
+        ),
     }
 }

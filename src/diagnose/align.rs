@@ -62,7 +62,11 @@ impl<'a> Row<'a> {
 
     /// This row with `values` in the place of its own, such as the documents that its strings hold.
     pub fn opened<'b>(&self, values: [Option<&'b Value>; SIDES]) -> Row<'b> {
-        Row { path: self.path.clone(), config_path: self.config_path.clone(), ..Row::root(values, None) }
+        Row {
+            path: self.path.clone(),
+            config_path: self.config_path.clone(),
+            ..Row::root(values, None)
+        }
     }
 
     pub fn is_attribute(&self) -> bool {
@@ -73,7 +77,8 @@ impl<'a> Row<'a> {
     pub fn nests(&self, a: Side, b: Side) -> bool {
         matches!(
             (self.get(a), self.get(b)),
-            (Some(Value::Array(_)), Some(Value::Array(_))) | (Some(Value::Object(_)), Some(Value::Object(_)))
+            (Some(Value::Array(_)), Some(Value::Array(_)))
+                | (Some(Value::Object(_)), Some(Value::Object(_)))
         )
     }
 
@@ -86,11 +91,21 @@ impl<'a> Row<'a> {
     }
 
     pub fn children(&self) -> Vec<Row<'a>> {
-        if self.values.iter().flatten().any(|value| !value.items().is_empty()) {
+        if self
+            .values
+            .iter()
+            .flatten()
+            .any(|value| !value.items().is_empty())
+        {
             return self.elements();
         }
-        let names: BTreeSet<&Str> =
-            self.values.iter().flatten().flat_map(|value| value.entries()).map(|(name, _)| name).collect();
+        let names: BTreeSet<&Str> = self
+            .values
+            .iter()
+            .flatten()
+            .flat_map(|value| value.entries())
+            .map(|(name, _)| name)
+            .collect();
         let is_map = self.is_map();
         names
             .into_iter()
@@ -119,11 +134,15 @@ impl<'a> Row<'a> {
             Some(Shape::Map(_) | Shape::Dynamic) => true,
             Some(_) => false,
             None => {
-                let stored = [Side::Live, Side::State].into_iter().filter_map(|side| self.get(side));
-                let mut kinds = stored.flat_map(Value::entries).map(|(_, value)| std::mem::discriminant(value));
+                let stored = [Side::Live, Side::State]
+                    .into_iter()
+                    .filter_map(|side| self.get(side));
+                let mut kinds = stored
+                    .flat_map(Value::entries)
+                    .map(|(_, value)| std::mem::discriminant(value));
                 let first = kinds.next();
-                let is_uniform =
-                    first != Some(std::mem::discriminant(&Value::Null)) && kinds.all(|kind| Some(kind) == first);
+                let is_uniform = first != Some(std::mem::discriminant(&Value::Null))
+                    && kinds.all(|kind| Some(kind) == first);
                 is_uniform && self.is_attribute()
             }
         }
@@ -131,7 +150,9 @@ impl<'a> Row<'a> {
 
     fn elements(&self) -> Vec<Row<'a>> {
         let items = self.values.map(|value| value.map_or(&[][..], Value::items));
-        let is_dynamic = self.schema.is_some_and(|schema| matches!(schema.shape, Shape::Dynamic));
+        let is_dynamic = self
+            .schema
+            .is_some_and(|schema| matches!(schema.shape, Shape::Dynamic));
         let positional = is_dynamic || self.schema.is_some_and(Schema::is_list);
         let mut rows: Vec<[Option<usize>; SIDES]> = Vec::new();
         for side in 0..SIDES {
@@ -139,8 +160,14 @@ impl<'a> Row<'a> {
                 rows.iter_mut().for_each(|row| row[side] = row[twin]);
                 continue;
             }
-            let placed = |row: &[Option<usize>; SIDES]| (0..side).filter_map(|s| Some(&items[s][row[s]?])).collect();
-            let partners = pair(&rows.iter().map(placed).collect::<Vec<_>>(), items[side], positional);
+            let placed = |row: &[Option<usize>; SIDES]| {
+                (0..side).filter_map(|s| Some(&items[s][row[s]?])).collect()
+            };
+            let partners = pair(
+                &rows.iter().map(placed).collect::<Vec<_>>(),
+                items[side],
+                positional,
+            );
             for (position, partner) in partners.into_iter().enumerate() {
                 let row = partner.unwrap_or_else(|| {
                     rows.push([None; SIDES]);
@@ -151,8 +178,14 @@ impl<'a> Row<'a> {
         }
         let row = |(index, positions): (usize, [Option<usize>; SIDES])| Row {
             path: self.path.child(Step::Index(index)),
-            config_path: self.config_path.child(Step::Index(positions[Side::Config as usize].unwrap_or(usize::MAX))),
-            schema: if is_dynamic { self.schema } else { self.schema.and_then(Schema::element) },
+            config_path: self.config_path.child(Step::Index(
+                positions[Side::Config as usize].unwrap_or(usize::MAX),
+            )),
+            schema: if is_dynamic {
+                self.schema
+            } else {
+                self.schema.and_then(Schema::element)
+            },
             values: std::array::from_fn(|side| Some(&items[side][positions[side]?])),
             positions,
             around: self.values,
@@ -162,8 +195,10 @@ impl<'a> Row<'a> {
 
     /// Whether the elements that two sides share stand in another order.
     pub fn reordered(elements: &[Row], a: Side, b: Side) -> bool {
-        let mut pairs: Vec<_> =
-            elements.iter().filter_map(|row| row.positions[a as usize].zip(row.positions[b as usize])).collect();
+        let mut pairs: Vec<_> = elements
+            .iter()
+            .filter_map(|row| row.positions[a as usize].zip(row.positions[b as usize]))
+            .collect();
         pairs.sort_unstable();
         !pairs.is_sorted_by_key(|(_, position)| position)
     }

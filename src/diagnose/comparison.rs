@@ -29,21 +29,42 @@ impl<'a> Comparison<'a> {
 
     fn with(subject: &'a Subject, instance: Option<&'a Instance>) -> Self {
         let prior = match (subject.state(), subject.live_values()) {
-            (Some(state), Some(live)) if state.entries().any(|(name, _)| live.get(name).is_none()) => {
+            (Some(state), Some(live))
+                if state.entries().any(|(name, _)| live.get(name).is_none()) =>
+            {
                 Some(Value::Object(Arc::new(
-                    state.entries().chain(live.entries()).map(|(k, v)| (k.clone(), v.clone())).collect(),
+                    state
+                        .entries()
+                        .chain(live.entries())
+                        .map(|(k, v)| (k.clone(), v.clone()))
+                        .collect(),
                 )))
             }
             (state, live) => live.or(state).cloned(),
         };
-        let config = instance.map(|instance| conform(&instance.value, prior.as_ref(), subject.schema.as_deref()));
-        let planned = subject.change.as_ref().map(|change| refined(&change.after, config.as_ref()));
-        Self { subject, instance, config, prior, planned }
+        let config = instance
+            .map(|instance| conform(&instance.value, prior.as_ref(), subject.schema.as_deref()));
+        let planned = subject
+            .change
+            .as_ref()
+            .map(|change| refined(&change.after, config.as_ref()));
+        Self {
+            subject,
+            instance,
+            config,
+            prior,
+            planned,
+        }
     }
 
     pub fn root(&self) -> Row<'_> {
         Row::root(
-            [self.prior.as_ref(), self.subject.state(), self.planned.as_ref(), self.config.as_ref()],
+            [
+                self.prior.as_ref(),
+                self.subject.state(),
+                self.planned.as_ref(),
+                self.config.as_ref(),
+            ],
             self.subject.schema.as_deref(),
         )
     }
@@ -58,22 +79,41 @@ impl<'a> Comparison<'a> {
             (None, _) => self.predict(false),
             (Some(change), None) => {
                 let differences = self.planned();
-                let blind_spots = change.uncompared.clone().unwrap_or_else(|| self.left_out_of(&differences));
-                Prediction { blind_spots, differences }
+                let blind_spots = change
+                    .uncompared
+                    .clone()
+                    .unwrap_or_else(|| self.left_out_of(&differences));
+                Prediction {
+                    blind_spots,
+                    differences,
+                }
             }
-            (Some(_), Some(earlier)) => Prediction { differences: self.replanned(earlier), ..Prediction::default() },
+            (Some(_), Some(earlier)) => Prediction {
+                differences: self.replanned(earlier),
+                ..Prediction::default()
+            },
         }
     }
 
     fn predict(&self, strict: bool) -> Prediction {
-        let predictor =
-            |instance: &'a Instance| Predictor { subject: self.subject, ignored: &instance.resource.ignored, strict };
-        self.instance.map(|instance| predictor(instance).run(&self.root())).unwrap_or_default()
+        let predictor = |instance: &'a Instance| Predictor {
+            subject: self.subject,
+            ignored: &instance.resource.ignored,
+            strict,
+        };
+        self.instance
+            .map(|instance| predictor(instance).run(&self.root()))
+            .unwrap_or_default()
     }
 
     fn planned(&self) -> Vec<Difference> {
         let mut found = Vec::new();
-        if self.subject.change.as_ref().is_some_and(|change| change.action != Action::NoOp) {
+        if self
+            .subject
+            .change
+            .as_ref()
+            .is_some_and(|change| change.action != Action::NoOp)
+        {
             difference::planned(&self.root(), &mut found);
         }
         found
@@ -81,40 +121,58 @@ impl<'a> Comparison<'a> {
 
     /// Configured values that differ from live and that the plan does not change.
     fn left_out_of(&self, planned: &[Difference]) -> Vec<(Path, Arc<Unknown>)> {
-        let changed: HashSet<_> = planned.iter().map(|difference| difference.path.root()).collect();
+        let changed: HashSet<_> = planned
+            .iter()
+            .map(|difference| difference.path.root())
+            .collect();
         let mut own = self.predict(false).differences;
-        own.retain(|difference| difference.is_configured() && !changed.contains(&difference.path.root()));
+        own.retain(|difference| {
+            difference.is_configured() && !changed.contains(&difference.path.root())
+        });
         let why = "the plan leaves its difference alone; either the provider overlooks it, or the plan is older than the files";
-        own.into_iter().map(|difference| (difference.path, Arc::new(Unknown::Other(why.into())))).collect()
+        own.into_iter()
+            .map(|difference| (difference.path, Arc::new(Unknown::Other(why.into()))))
+            .collect()
     }
 
     /// The plan still holds wherever the edit did not reach. Elsewhere our own prediction takes its place.
     fn replanned(&self, earlier: &Instance) -> Vec<Difference> {
         let before = Comparison::with(self.subject, Some(earlier));
-        let was: HashMap<Path, Option<Value>> = before.planned().into_iter().map(|d| (d.path, d.config)).collect();
+        let was: HashMap<Path, Option<Value>> = before
+            .planned()
+            .into_iter()
+            .map(|d| (d.path, d.config))
+            .collect();
         let mut found = self.planned();
         found.retain(|difference| {
             was.get(&difference.path) == Some(&difference.config) && !self.ignores(&difference.path)
         });
         let known: HashSet<Difference> = before.predict(true).differences.into_iter().collect();
         // A provider that plans another layout of the configured document overlooks the layout.
-        let relaid =
-            before.planned().into_iter().filter(|d| d.config != d.planned && same_document(&d.config, &d.planned));
+        let relaid = before
+            .planned()
+            .into_iter()
+            .filter(|d| d.config != d.planned && same_document(&d.config, &d.planned));
         let relaid: HashSet<Path> = relaid.map(|difference| difference.path).collect();
-        let is_new =
-            |d: &Difference| !(known.contains(d) || (relaid.contains(&d.path) && same_document(&d.config, &d.live)));
+        let is_new = |d: &Difference| {
+            !(known.contains(d) || (relaid.contains(&d.path) && same_document(&d.config, &d.live)))
+        };
         found.extend(self.predict(true).differences.into_iter().filter(is_new));
         found
     }
 
     pub fn ignores(&self, path: &Path) -> bool {
-        self.instance.is_some_and(|instance| instance.resource.ignored.covers(path))
+        self.instance
+            .is_some_and(|instance| instance.resource.ignored.covers(path))
     }
 
     /// Whether the configuration no longer asks for a change that the plan holds.
     pub fn outdates(&self, difference: &Difference) -> bool {
         let agrees_with_live = difference.is_configured() && difference.config == difference.live;
-        self.subject.change.as_ref().is_some_and(|change| change.uncompared.is_none())
+        self.subject
+            .change
+            .as_ref()
+            .is_some_and(|change| change.uncompared.is_none())
             && difference.planned != difference.live
             && (agrees_with_live || self.ignores(&difference.path))
     }
@@ -126,10 +184,15 @@ impl<'a> Comparison<'a> {
             match planned {
                 _ if planned == row.get(Side::Live) => Vec::new(),
                 Some(Value::Unknown(_)) => Vec::new(),
-                _ if row.nests(Side::Planned, Side::Live) => row.children().iter().flat_map(within).collect(),
+                _ if row.nests(Side::Planned, Side::Live) => {
+                    row.children().iter().flat_map(within).collect()
+                }
                 _ => {
                     let drifted = row.get(Side::State) != row.get(Side::Live);
-                    vec![Difference { drifted, ..Difference::at(row, planned) }]
+                    vec![Difference {
+                        drifted,
+                        ..Difference::at(row, planned)
+                    }]
                 }
             }
         }
@@ -145,20 +208,30 @@ fn same_document(a: &Option<Value>, b: &Option<Value>) -> bool {
 /// Older providers plan a whole map as unknown when one key is. The configuration says which, and what the rest hold.
 fn refined(planned: &Value, config: Option<&Value>) -> Value {
     let finer = |(name, value): (&Str, &Value)| {
-        let configured = config?.get(name).filter(|_| matches!(value, Value::Unknown(_)))?;
-        let is_unstable = configured.unknowns().iter().any(|why| matches!(***why, Unknown::Unstable(..)));
+        let configured = config?
+            .get(name)
+            .filter(|_| matches!(value, Value::Unknown(_)))?;
+        let is_unstable = configured
+            .unknowns()
+            .iter()
+            .any(|why| matches!(***why, Unknown::Unstable(..)));
         is_unstable.then(|| configured.clone())
     };
     if planned.entries().all(|member| finer(member).is_none()) {
         return planned.clone();
     }
-    Value::object(
-        planned.entries().map(|(name, value)| (name.clone(), finer((name, value)).unwrap_or_else(|| value.clone()))),
-    )
+    Value::object(planned.entries().map(|(name, value)| {
+        (
+            name.clone(),
+            finer((name, value)).unwrap_or_else(|| value.clone()),
+        )
+    }))
 }
 
 /// Whether a reading of some attributes disagrees with an earlier one of the whole object.
 pub fn contradicts(reading: &Value, earlier: &Value) -> bool {
     let root = Row::root([Some(reading), Some(earlier), None, None], None);
-    reading.entries().any(|(name, _)| root.member(name).differs(Side::Live, Side::State))
+    reading
+        .entries()
+        .any(|(name, _)| root.member(name).differs(Side::Live, Side::State))
 }

@@ -39,11 +39,15 @@ impl std::hash::Hash for Siblings {
 /// Equal but for what is unset, which a plan and a state write differently.
 fn is_alike(a: &Value, b: &Value) -> bool {
     match (a, b) {
-        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| is_alike(a, b)),
-        (Value::Object(x), Value::Object(y)) => x
-            .keys()
-            .chain(y.keys())
-            .all(|name| is_alike(a.get(name).unwrap_or(&Value::Null), b.get(name).unwrap_or(&Value::Null))),
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| is_alike(a, b))
+        }
+        (Value::Object(x), Value::Object(y)) => x.keys().chain(y.keys()).all(|name| {
+            is_alike(
+                a.get(name).unwrap_or(&Value::Null),
+                b.get(name).unwrap_or(&Value::Null),
+            )
+        }),
         _ => same_leaf(Some(a), Some(b), true),
     }
 }
@@ -60,7 +64,10 @@ impl Difference {
             planned: planned.cloned(),
             drifted: row.differs(Side::State, Side::Live),
             siblings: Siblings {
-                planned: row.around(Side::Planned).or(row.around(Side::Config)).cloned(),
+                planned: row
+                    .around(Side::Planned)
+                    .or(row.around(Side::Config))
+                    .cloned(),
                 state: row.around(Side::State).cloned(),
                 live: row.around(Side::Live).cloned(),
             },
@@ -69,23 +76,34 @@ impl Difference {
 
     /// A list whose `elements` are to be put in another order.
     pub fn of_order(row: &Row, elements: &[Row], planned: Side) -> Self {
-        Self { drifted: Row::reordered(elements, Side::State, Side::Live), ..Self::at(row, row.get(planned)) }
+        Self {
+            drifted: Row::reordered(elements, Side::State, Side::Live),
+            ..Self::at(row, row.get(planned))
+        }
     }
 
     /// The state holds what is planned and live does not, so it was applied and has moved since.
     pub fn was_applied(&self) -> bool {
-        let [state, planned] = [&self.state, &self.planned].map(|side| side.as_ref().unwrap_or(&Value::Null));
+        let [state, planned] =
+            [&self.state, &self.planned].map(|side| side.as_ref().unwrap_or(&Value::Null));
         // Between kinds of nothing, only the very same one shows that.
-        let is_exact =
-            self.planned.as_ref().is_some_and(Value::is_blank) && self.live.as_ref().is_none_or(Value::is_blank);
-        self.drifted && if is_exact { state == planned } else { is_alike(state, planned) }
+        let is_exact = self.planned.as_ref().is_some_and(Value::is_blank)
+            && self.live.as_ref().is_none_or(Value::is_blank);
+        self.drifted
+            && if is_exact {
+                state == planned
+            } else {
+                is_alike(state, planned)
+            }
     }
 
     /// Planned and live are lists of the same elements.
     pub fn is_permutation(&self) -> bool {
         let sides = [self.live.as_ref(), None, self.planned.as_ref(), None];
         let row = Row::root(sides, None);
-        self.live.as_ref().is_some_and(|live| live.items().len() > 1)
+        self.live
+            .as_ref()
+            .is_some_and(|live| live.items().len() > 1)
             && row.nests(Side::Planned, Side::Live)
             && !row.differs(Side::Planned, Side::Live)
             && Row::reordered(&row.children(), Side::Planned, Side::Live)
@@ -95,8 +113,15 @@ impl Difference {
     pub fn awaited(&self) -> Option<Vec<&Address>> {
         let is_planned_unknown = !self.planned.as_ref()?.unknowns().is_empty();
         let unknowns = self.config.as_ref()?.unknowns().into_iter();
-        let all = unknowns.map(|why| if let Unknown::Awaits(address) = &**why { Some(address) } else { None });
-        all.collect::<Option<Vec<_>>>().filter(|all| is_planned_unknown && !all.is_empty())
+        let all = unknowns.map(|why| {
+            if let Unknown::Awaits(address) = &**why {
+                Some(address)
+            } else {
+                None
+            }
+        });
+        all.collect::<Option<Vec<_>>>()
+            .filter(|all| is_planned_unknown && !all.is_empty())
     }
 
     /// Within an element, a value that is not configured is to be computed anew.
@@ -108,7 +133,9 @@ impl Difference {
     }
 
     pub fn sibling_path(&self, step: Step) -> Path {
-        self.path.prefix(self.path.steps().len().saturating_sub(1)).child(step)
+        self.path
+            .prefix(self.path.steps().len().saturating_sub(1))
+            .child(step)
     }
 
     pub fn is_configured(&self) -> bool {
@@ -129,18 +156,33 @@ pub fn planned(row: &Row, found: &mut Vec<Difference>) {
         return;
     }
     // An emptied collection is one change, not one for each of its parts. So is a list of scalars that live lacks.
-    let is_list = after.is_some_and(|after| after.items().first().is_some_and(|item| item.scalar_text().is_some()));
-    let is_whole = after.is_some_and(Value::is_blank) || (is_list && before.is_some_and(Value::is_blank));
+    let is_list = after.is_some_and(|after| {
+        after
+            .items()
+            .first()
+            .is_some_and(|item| item.scalar_text().is_some())
+    });
+    let is_whole =
+        after.is_some_and(Value::is_blank) || (is_list && before.is_some_and(Value::is_blank));
     if !row.nests(Side::Planned, Side::Live) || (row.is_attribute() && is_whole) {
-        found.extend(row.differs(Side::Planned, Side::Live).then(|| Difference::at(row, after)));
+        found.extend(
+            row.differs(Side::Planned, Side::Live)
+                .then(|| Difference::at(row, after)),
+        );
         return;
     }
     let (children, earlier) = (row.children(), found.len());
     children.iter().for_each(|child| planned(child, found));
     // A plan sorts a set by content, so without a schema a new order counts only if no element changed at all.
-    let unchanged =
-        || found.len() == earlier && children.iter().all(|child| child.get(Side::Planned) == child.get(Side::Live));
-    let has_order = row.schema.map_or_else(unchanged, |schema| !Schema::is_set(schema));
+    let unchanged = || {
+        found.len() == earlier
+            && children
+                .iter()
+                .all(|child| child.get(Side::Planned) == child.get(Side::Live))
+    };
+    let has_order = row
+        .schema
+        .map_or_else(unchanged, |schema| !Schema::is_set(schema));
     if has_order && Row::reordered(&children, Side::Planned, Side::Live) {
         found.push(Difference::of_order(row, &children, Side::Planned));
     }

@@ -8,9 +8,15 @@ use crate::model::{Step, Value};
 /// The innermost places at which the planned and live documents differ, with paths that go on into them.
 /// `None` unless both are documents.
 pub fn inner_differences(outer: &Difference) -> Option<Vec<Difference>> {
-    let [planned, live, state] = [&outer.planned, &outer.live, &outer.state].map(|side| document(side.as_ref()?));
-    let whole =
-        Difference { config: planned.clone(), planned: Some(planned?), live: Some(live?), state, ..outer.clone() };
+    let [planned, live, state] =
+        [&outer.planned, &outer.live, &outer.state].map(|side| document(side.as_ref()?));
+    let whole = Difference {
+        config: planned.clone(),
+        planned: Some(planned?),
+        live: Some(live?),
+        state,
+        ..outer.clone()
+    };
     let mut found = Vec::new();
     descend(whole, &mut found);
     Some(found)
@@ -19,9 +25,12 @@ pub fn inner_differences(outer: &Difference) -> Option<Vec<Difference>> {
 fn descend(at: Difference, found: &mut Vec<Difference>) {
     let steps: Vec<Step> = match (&at.planned, &at.live) {
         _ if at.planned == at.live => return,
-        (Some(Value::Object(planned)), Some(Value::Object(live))) => {
-            planned.keys().chain(live.keys().filter(|key| !planned.contains_key(key))).cloned().map(Step::Key).collect()
-        }
+        (Some(Value::Object(planned)), Some(Value::Object(live))) => planned
+            .keys()
+            .chain(live.keys().filter(|key| !planned.contains_key(key)))
+            .cloned()
+            .map(Step::Key)
+            .collect(),
         (Some(Value::Array(planned)), Some(Value::Array(live)))
             if planned.len() == live.len() && !at.is_permutation() =>
         {
@@ -31,13 +40,18 @@ fn descend(at: Difference, found: &mut Vec<Difference>) {
     };
     for step in steps {
         let one = [step.clone()].into_iter().collect();
-        let [planned, live, state] = [&at.planned, &at.live, &at.state].map(|side| side.as_ref()?.at(&one).cloned());
+        let [planned, live, state] =
+            [&at.planned, &at.live, &at.state].map(|side| side.as_ref()?.at(&one).cloned());
         let inner = Difference {
             path: at.path.child(step),
             config_path: at.config_path.clone(),
             drifted: state != live,
             config: planned.clone(),
-            siblings: Siblings { planned: at.planned.clone(), live: at.live.clone(), state: at.state.clone() },
+            siblings: Siblings {
+                planned: at.planned.clone(),
+                live: at.live.clone(),
+                state: at.state.clone(),
+            },
             planned,
             live,
             state,

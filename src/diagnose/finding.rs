@@ -54,7 +54,8 @@ pub enum Remedy {
 }
 
 impl Remedy {
-    pub const NOT_IN_FORCE: Self = Self::Warning("Use a setting that the service accepts, or take this one out");
+    pub const NOT_IN_FORCE: Self =
+        Self::Warning("Use a setting that the service accepts, or take this one out");
 }
 
 #[derive(Clone)]
@@ -100,7 +101,10 @@ impl Finding {
     }
 
     pub fn by_rule(difference: &Difference, verdict: Verdict, rule: &'static Rule) -> Self {
-        Self { rule: Some(rule), ..Self::new(difference, verdict, &rule.summary) }
+        Self {
+            rule: Some(rule),
+            ..Self::new(difference, verdict, &rule.summary)
+        }
     }
 
     /// In the rule's words if there is one, and else in those of `summary`.
@@ -110,7 +114,10 @@ impl Finding {
         verdict: Verdict,
         summary: impl Into<String>,
     ) -> Self {
-        rule.map_or_else(|| Self::new(difference, verdict, summary), |rule| Self::by_rule(difference, verdict, rule))
+        rule.map_or_else(
+            || Self::new(difference, verdict, summary),
+            |rule| Self::by_rule(difference, verdict, rule),
+        )
     }
 
     pub fn because(mut self, evidence: impl Into<String>) -> Self {
@@ -119,7 +126,8 @@ impl Finding {
     }
 
     pub fn note(&mut self, evidence: impl IntoIterator<Item = impl Into<String>>) {
-        self.evidence.extend(evidence.into_iter().map(|line| line.into().into()));
+        self.evidence
+            .extend(evidence.into_iter().map(|line| line.into().into()));
     }
 
     pub fn remedied_by(self, remedy: Remedy) -> Self {
@@ -132,7 +140,13 @@ impl Finding {
 }
 
 impl Verdict {
-    pub const ALL: [Self; 5] = [Self::Silent, Self::ApplyFails, Self::Perpetual, Self::Drift, Self::Pending];
+    pub const ALL: [Self; 5] = [
+        Self::Silent,
+        Self::ApplyFails,
+        Self::Perpetual,
+        Self::Drift,
+        Self::Pending,
+    ];
 
     /// A change that one apply ends, and that must not be hidden.
     pub fn is_real_change(self) -> bool {

@@ -13,7 +13,13 @@ impl Words {
             spaced.extend((before.is_lowercase() && letter.is_uppercase()).then_some(' '));
             spaced.extend(letter.to_lowercase());
         }
-        Self(spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_owned).collect())
+        Self(
+            spaced
+                .split(|c: char| !c.is_alphanumeric())
+                .filter(|word| !word.is_empty())
+                .map(str::to_owned)
+                .collect(),
+        )
     }
 
     /// Of the last name in `path`.
@@ -28,23 +34,35 @@ impl Words {
 
     /// Whether it has a word of the space-separated `list`, or its plural. One that ends in `*` is a stem.
     pub fn has(&self, list: &str) -> bool {
-        list.split_whitespace().any(|wanted| self.0.iter().any(|word| matches(word, wanted)))
+        list.split_whitespace()
+            .any(|wanted| self.0.iter().any(|word| matches(word, wanted)))
     }
 
     /// The same for its last word, which says what it is.
     pub fn ends_in(&self, list: &str) -> bool {
-        self.0.last().is_some_and(|word| list.split_whitespace().any(|wanted| matches(word, wanted)))
+        self.0
+            .last()
+            .is_some_and(|word| list.split_whitespace().any(|wanted| matches(word, wanted)))
     }
 
     /// Without plurals, and without the words that any name has.
     pub fn telling(&self) -> impl Iterator<Item = String> {
         let words = self.0.iter().map(|word| singular(word));
-        words.filter(|word| !matches!(word.as_str(), "id" | "arn" | "name" | "config" | "configuration" | "setting"))
+        words.filter(|word| {
+            !matches!(
+                word.as_str(),
+                "id" | "arn" | "name" | "config" | "configuration" | "setting"
+            )
+        })
     }
 }
 
 fn singular(word: &str) -> String {
-    match (word.strip_suffix("ies"), word.strip_suffix("sses"), word.strip_suffix('s')) {
+    match (
+        word.strip_suffix("ies"),
+        word.strip_suffix("sses"),
+        word.strip_suffix('s'),
+    ) {
         (Some(stem), ..) => format!("{stem}y"),
         (_, Some(stem), _) => format!("{stem}ss"),
         (.., Some(stem)) if !stem.ends_with(['s', 'u']) => stem.to_owned(),
@@ -53,14 +71,19 @@ fn singular(word: &str) -> String {
 }
 
 fn matches(word: &str, wanted: &str) -> bool {
-    wanted.strip_suffix('*').map_or_else(|| word == wanted || singular(word) == wanted, |stem| word.starts_with(stem))
+    wanted.strip_suffix('*').map_or_else(
+        || word == wanted || singular(word) == wanted,
+        |stem| word.starts_with(stem),
+    )
 }
 
 /// Whether the value is one that a service keeps for the user and does not interpret, such as a tag's or a variable's.
 pub fn is_opaque(path: &Path) -> bool {
     let is_entry = matches!(path.steps().last(), Some(Step::Key(_)));
-    let keeps =
-        |name: &Str| Words::of(name).ends_in("tag label annotation env environment variable metadata header data");
+    let keeps = |name: &Str| {
+        Words::of(name)
+            .ends_in("tag label annotation env environment variable metadata header data")
+    };
     (is_entry && path.names().rev().skip(1).any(keeps))
         || Words::at(path).has("password passphrase secret token")
             && !Words::at(path).has("ttl policy cidr type period id arn")

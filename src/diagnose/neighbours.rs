@@ -13,7 +13,8 @@ use crate::state::Stored;
 const MAX_HOLDERS: usize = 2000;
 
 /// Last words of the types that exist to put something on another object.
-const ATTACHMENTS: &str = "attachment association binding member membership assignment tag label annotation grant";
+const ATTACHMENTS: &str =
+    "attachment association binding member membership assignment tag label annotation grant";
 
 #[derive(Default)]
 pub struct Neighbours {
@@ -41,8 +42,13 @@ fn is_attachment(type_name: &str) -> bool {
 
 impl Neighbours {
     pub fn new(objects: impl Iterator<Item = Arc<Stored>>, configured: Vec<Arc<Instance>>) -> Self {
-        let objects = objects.filter(|object| object.address.is_managed() && object.address.deposed.is_none());
-        Self { objects: objects.collect(), configured, by_text: OnceLock::new() }
+        let objects = objects
+            .filter(|object| object.address.is_managed() && object.address.deposed.is_none());
+        Self {
+            objects: objects.collect(),
+            configured,
+            by_text: OnceLock::new(),
+        }
     }
 
     fn index(&self) -> &HashMap<Str, Vec<usize>> {
@@ -54,14 +60,29 @@ impl Neighbours {
                 // Nor does a rule belong to the other end of the traffic.
                 let is_link = |name: &str| {
                     !matches!(name, "name" | "tags" | "tags_all")
-                        && !["source_", "referenced_", "remote_"].iter().any(|end| name.starts_with(end))
+                        && !["source_", "referenced_", "remote_"]
+                            .iter()
+                            .any(|end| name.starts_with(end))
                 };
-                for (_, value) in object.attributes.entries().filter(|(name, _)| is_link(name)) {
-                    keys.extend(texts(value).iter().flat_map(|text| [text.clone(), last_segment(text).into()]));
+                for (_, value) in object
+                    .attributes
+                    .entries()
+                    .filter(|(name, _)| is_link(name))
+                {
+                    keys.extend(
+                        texts(value)
+                            .iter()
+                            .flat_map(|text| [text.clone(), last_segment(text).into()]),
+                    );
                 }
-                let id = object.attributes.get("id").and_then(Value::as_str).unwrap_or_default();
+                let id = object
+                    .attributes
+                    .get("id")
+                    .and_then(Value::as_str)
+                    .unwrap_or_default();
                 keys.extend(id.match_indices('/').map(|(end, _)| id[..end].into()));
-                keys.into_iter().for_each(|key| index.entry(key).or_default().push(position));
+                keys.into_iter()
+                    .for_each(|key| index.entry(key).or_default().push(position));
             }
             index
         })
@@ -70,24 +91,57 @@ impl Neighbours {
     /// The object whose id or ARN is `text`.
     pub fn identified_by(&self, text: &str) -> Option<&Stored> {
         let is_its = |object: &&Stored| {
-            ["id", "arn"].iter().any(|name| object.attributes.get(name).and_then(Value::as_str) == Some(text))
+            ["id", "arn"]
+                .iter()
+                .any(|name| object.attributes.get(name).and_then(Value::as_str) == Some(text))
         };
-        self.index().get(text)?.iter().map(|position| &*self.objects[*position]).find(is_its)
+        self.index()
+            .get(text)?
+            .iter()
+            .map(|position| &*self.objects[*position])
+            .find(is_its)
     }
 
     /// The objects that hold the subject's id, ARN, link or name. For an attachment, also its kin on the same target.
     pub fn of(&self, subject: &Subject) -> Vec<&Stored> {
-        let Some(own) = subject.stored.as_deref() else { return Vec::new() };
-        let text = |name: &&str| own.attributes.get(name).and_then(Value::as_str).filter(|text| !text.is_empty());
-        let ids = ["id", "arn", "crn", "self_link", "name"].iter().filter_map(text);
-        let holders = |text: &str| self.index().get(text).filter(|all| all.len() <= MAX_HOLDERS).into_iter().flatten();
-        let mut found: BTreeSet<&usize> = ids.flat_map(|id| holders(id).chain(holders(last_segment(id)))).collect();
+        let Some(own) = subject.stored.as_deref() else {
+            return Vec::new();
+        };
+        let text = |name: &&str| {
+            own.attributes
+                .get(name)
+                .and_then(Value::as_str)
+                .filter(|text| !text.is_empty())
+        };
+        let ids = ["id", "arn", "crn", "self_link", "name"]
+            .iter()
+            .filter_map(text);
+        let holders = |text: &str| {
+            self.index()
+                .get(text)
+                .filter(|all| all.len() <= MAX_HOLDERS)
+                .into_iter()
+                .flatten()
+        };
+        let mut found: BTreeSet<&usize> = ids
+            .flat_map(|id| holders(id).chain(holders(last_segment(id))))
+            .collect();
         if is_attachment(own.address.type_name()) {
-            let targets = own.attributes.entries().filter_map(|(_, value)| value.as_str());
-            found.extend(targets.flat_map(holders).filter(|other| is_kin(own, &self.objects[**other])));
+            let targets = own
+                .attributes
+                .entries()
+                .filter_map(|(_, value)| value.as_str());
+            found.extend(
+                targets
+                    .flat_map(holders)
+                    .filter(|other| is_kin(own, &self.objects[**other])),
+            );
         }
         let id_of = |object: &'_ Stored| object.attributes.get("id").cloned();
-        let mut others: Vec<&Stored> = found.into_iter().map(|position| &*self.objects[*position]).collect();
+        let mut others: Vec<&Stored> = found
+            .into_iter()
+            .map(|position| &*self.objects[*position])
+            .collect();
         // Two objects of one type are peers, unless they are one object twice, or attachments to one target.
         others.retain(|other| {
             other.address != own.address
@@ -102,55 +156,79 @@ impl Neighbours {
 
 /// Attachments whose common arguments all agree.
 fn is_kin(own: &Stored, other: &Stored) -> bool {
-    let arguments = own.attributes.entries().filter(|(name, _)| !matches!(&***name, "id" | "name" | "etag"));
-    let mut common =
-        arguments.filter_map(|(name, value)| Some((value.as_str()?, other.attributes.get(name)?.as_str()?))).peekable();
-    is_attachment(other.address.type_name()) && common.peek().is_some() && common.all(|(ours, theirs)| ours == theirs)
+    let arguments = own
+        .attributes
+        .entries()
+        .filter(|(name, _)| !matches!(&***name, "id" | "name" | "etag"));
+    let mut common = arguments
+        .filter_map(|(name, value)| Some((value.as_str()?, other.attributes.get(name)?.as_str()?)))
+        .peekable();
+    is_attachment(other.address.type_name())
+        && common.peek().is_some()
+        && common.all(|(ours, theirs)| ours == theirs)
 }
 
 /// Whether `other`'s type, or a value of it, is named after the attribute: `aws_route` after `route`.
 pub fn is_named_after(other: &Stored, subject: &Subject, attribute: &str) -> bool {
     let own: Vec<String> = Words::of(subject.address.type_name()).telling().collect();
     let theirs: Vec<String> = Words::of(other.address.type_name()).telling().collect();
-    let Some(word) = Words::of(attribute).telling().last() else { return false };
+    let Some(word) = Words::of(attribute).telling().last() else {
+        return false;
+    };
     // A word that both types have, such as `route` in a route table's association, counts only as the last.
-    let is_in_type = theirs.last() == Some(&word) || (theirs.contains(&word) && !own.contains(&word));
+    let is_in_type =
+        theirs.last() == Some(&word) || (theirs.contains(&word) && !own.contains(&word));
     is_in_type
-        || other
-            .attributes
-            .entries()
-            .any(|(_, value)| value.as_str().is_some_and(|text| text.eq_ignore_ascii_case(attribute)))
+        || other.attributes.entries().any(|(_, value)| {
+            value
+                .as_str()
+                .is_some_and(|text| text.eq_ignore_ascii_case(attribute))
+        })
 }
 
 /// Whether `other` declares the element that is live at `path`.
 pub fn declares_element(other: &Stored, subject: &Subject, path: &Path, element: &Value) -> bool {
-    let (Some(root), Some(own)) = (path.root(), subject.state()) else { return false };
+    let (Some(root), Some(own)) = (path.root(), subject.state()) else {
+        return false;
+    };
     // An egress rule can have all the values of an ingress one.
-    let is_for_sibling =
-        own.entries().any(|(name, value)| value.as_array().is_some() && is_named_after(other, subject, name));
+    let is_for_sibling = own
+        .entries()
+        .any(|(name, value)| value.as_array().is_some() && is_named_after(other, subject, name));
     if is_for_sibling && !is_named_after(other, subject, root) {
         return false;
     }
     let agrees = element.entries().all(|(name, value)| {
         let is_own = matches!(&**name, "id" | "arn" | "etag");
         is_own
-            || other
-                .attributes
-                .get(name)
-                .is_none_or(|theirs| texts(theirs) == texts(value) || theirs.as_document().is_some())
+            || other.attributes.get(name).is_none_or(|theirs| {
+                texts(theirs) == texts(value) || theirs.as_document().is_some()
+            })
     });
     // One of the same type reads the same things back, so only its configuration shows what is its own.
     let all = &subject.neighbours.configured;
-    let configured = all.binary_search_by(|own| own.address.cmp(&other.address)).ok().map(|index| &all[index].value);
+    let configured = all
+        .binary_search_by(|own| own.address.cmp(&other.address))
+        .ok()
+        .map(|index| &all[index].value);
     let held = texts(
-        configured.filter(|_| other.address.type_name() == subject.address.type_name()).unwrap_or(&other.attributes),
+        configured
+            .filter(|_| other.address.type_name() == subject.address.type_name())
+            .unwrap_or(&other.attributes),
     );
     let mut wanted = texts(element);
-    wanted.retain(|text| !matches!(&**text, "true" | "false") && Value::String(text.clone()).as_document().is_none());
-    let is_mere_link = wanted.iter().all(|text| own.entries().any(|(_, value)| value.as_str() == Some(text)));
+    wanted.retain(|text| {
+        !matches!(&**text, "true" | "false") && Value::String(text.clone()).as_document().is_none()
+    });
+    let is_mere_link = wanted
+        .iter()
+        .all(|text| own.entries().any(|(_, value)| value.as_str() == Some(text)));
     let can_attach = element.as_object().is_some()
         || is_attachment(other.address.type_name())
-        || other.address.type_name().starts_with(subject.address.type_name())
+        || other
+            .address
+            .type_name()
+            .starts_with(subject.address.type_name())
         || is_named_after(other, subject, root);
     agrees && can_attach && !is_mere_link && wanted.is_subset(&held)
 }
@@ -158,26 +236,54 @@ pub fn declares_element(other: &Stored, subject: &Subject, path: &Path, element:
 /// Whether `other` puts the entry `key` on an object. Its own tags do not count, unless that is all it is for.
 pub fn declares_entry(other: &Stored, key: &str, value: &Value) -> bool {
     let held = texts(&other.attributes);
-    let as_arguments =
-        held.contains(key) && value.scalar_text().is_none_or(|text| text.is_empty() || held.contains(&text));
-    let as_map = || other.attributes.entries().any(|(_, map)| map.get(key) == Some(value));
+    let as_arguments = held.contains(key)
+        && value
+            .scalar_text()
+            .is_none_or(|text| text.is_empty() || held.contains(&text));
+    let as_map = || {
+        other
+            .attributes
+            .entries()
+            .any(|(_, map)| map.get(key) == Some(value))
+    };
     as_arguments || (is_attachment(other.address.type_name()) && as_map())
 }
 
 /// Whether `other` is a part of the subject in a resource of its own, or the same object again, and sets `live`.
 pub fn declares_value(other: &Stored, subject: &Subject, path: &Path, live: &Value) -> bool {
-    let (Some(name), Some(root)) = (path.names().next_back(), path.root()) else { return false };
-    // Objects of unrelated types often have one name for an id.
-    let is_related = other.address.type_name().starts_with(subject.address.type_name());
-    let has_same_id = is_related
-        && subject.state().is_some_and(|own| own.get("id").is_some() && own.get("id") == other.attributes.get("id"));
-    let is_same = |theirs: &Value| {
-        theirs == live || (theirs.as_document().is_some() && theirs.as_document() == live.as_document())
+    let (Some(name), Some(root)) = (path.names().next_back(), path.root()) else {
+        return false;
     };
-    let at_same_place = other.attributes.all_at(path).into_iter().chain(other.attributes.get(name)).any(is_same);
+    // Objects of unrelated types often have one name for an id.
+    let is_related = other
+        .address
+        .type_name()
+        .starts_with(subject.address.type_name());
+    let has_same_id = is_related
+        && subject.state().is_some_and(|own| {
+            own.get("id").is_some() && own.get("id") == other.attributes.get("id")
+        });
+    let is_same = |theirs: &Value| {
+        theirs == live
+            || (theirs.as_document().is_some() && theirs.as_document() == live.as_document())
+    };
+    let at_same_place = other
+        .attributes
+        .all_at(path)
+        .into_iter()
+        .chain(other.attributes.get(name))
+        .any(is_same);
     let is_part = is_related && is_named_after(other, subject, root);
-    let is_link =
-        subject.state().is_some_and(|own| ["id", "arn", "name"].iter().any(|name| own.get(name) == Some(live)));
-    let anywhere = || live.as_str().is_some_and(|text| texts(&other.attributes).contains(text));
-    !live.is_blank() && !is_link && ((at_same_place && (has_same_id || is_part)) || (is_part && anywhere()))
+    let is_link = subject.state().is_some_and(|own| {
+        ["id", "arn", "name"]
+            .iter()
+            .any(|name| own.get(name) == Some(live))
+    });
+    let anywhere = || {
+        live.as_str()
+            .is_some_and(|text| texts(&other.attributes).contains(text))
+    };
+    !live.is_blank()
+        && !is_link
+        && ((at_same_place && (has_same_id || is_part)) || (is_part && anywhere()))
 }

@@ -17,15 +17,25 @@ fn traits(element: &Value, loose: bool) -> Vec<u64> {
             hasher
         };
         match value {
-            Value::Array(items) => items.iter().for_each(|item| gather(item, hasher, loose, found)),
+            Value::Array(items) => items
+                .iter()
+                .for_each(|item| gather(item, hasher, loose, found)),
             Value::Object(entries) => {
                 let set = entries.iter().filter(|(_, entry)| !entry.is_blank());
-                set.for_each(|(name, entry)| gather(entry, &with(&|hasher| name.hash(hasher)), loose, found));
+                set.for_each(|(name, entry)| {
+                    gather(entry, &with(&|hasher| name.hash(hasher)), loose, found)
+                });
             }
             Value::String(text) if loose => {
-                let plain = text.trim().trim_end_matches(['.', '/']).trim_end_matches("/32");
+                let plain = text
+                    .trim()
+                    .trim_end_matches(['.', '/'])
+                    .trim_end_matches("/32");
                 // A short name finds its ARN or link.
-                let name = plain.rsplit(['/', ':']).next().filter(|name| name.contains(char::is_alphabetic));
+                let name = plain
+                    .rsplit(['/', ':'])
+                    .next()
+                    .filter(|name| name.contains(char::is_alphabetic));
                 let plain = name.unwrap_or(plain).to_lowercase();
                 found.push(with(&|hasher| plain.hash(hasher)).finish());
             }
@@ -46,7 +56,10 @@ struct Pairing {
 /// For each of `items`, the index of the row that it belongs in. A row is the elements already paired with each other.
 /// If `positional`, what is left over is paired in order, as suits a list.
 pub fn pair(rows: &[Vec<&Value>], items: &[Value], positional: bool) -> Vec<Option<usize>> {
-    let mut pairing = Pairing { partners: vec![None; items.len()], taken: vec![false; rows.len()] };
+    let mut pairing = Pairing {
+        partners: vec![None; items.len()],
+        taken: vec![false; rows.len()],
+    };
     pairing.equal(rows, items);
     if pairing.partners.contains(&None) && pairing.taken.contains(&false) {
         pairing.similar(rows, items);
@@ -56,9 +69,16 @@ pub fn pair(rows: &[Vec<&Value>], items: &[Value], positional: bool) -> Vec<Opti
         fn stem(value: &Value) -> Option<&str> {
             Some(value.as_str()?.rsplit_once('/')?.0)
         }
-        let loose =
-            items.iter().zip(&pairing.partners).filter(|(_, partner)| partner.is_none()).map(|(item, _)| stem(item));
-        let free = rows.iter().zip(&pairing.taken).filter(|(_, taken)| !**taken).map(|(row, _)| stem(row[0]));
+        let loose = items
+            .iter()
+            .zip(&pairing.partners)
+            .filter(|(_, partner)| partner.is_none())
+            .map(|(item, _)| stem(item));
+        let free = rows
+            .iter()
+            .zip(&pairing.taken)
+            .filter(|(_, taken)| !**taken)
+            .map(|(row, _)| stem(row[0]));
         let are_namesakes = loose.clone().all(|stem| stem.is_some()) && loose.eq(free);
         if positional || is_lone_block || are_namesakes {
             let free = (0..rows.len()).filter(|row| !pairing.taken[*row]);
@@ -85,11 +105,21 @@ impl Pairing {
     fn equal(&mut self, rows: &[Vec<&Value>], items: &[Value]) {
         let mut by_content: HashMap<Vec<u64>, VecDeque<usize>> = HashMap::new();
         for (row, elements) in rows.iter().enumerate() {
-            elements.iter().for_each(|element| by_content.entry(traits(element, false)).or_default().push_back(row));
+            elements.iter().for_each(|element| {
+                by_content
+                    .entry(traits(element, false))
+                    .or_default()
+                    .push_back(row)
+            });
         }
         for (index, item) in items.iter().enumerate() {
-            let Some(candidates) = by_content.get_mut(&traits(item, false)) else { continue };
-            while candidates.pop_front().is_some_and(|row| !self.join(index, row)) {}
+            let Some(candidates) = by_content.get_mut(&traits(item, false)) else {
+                continue;
+            };
+            while candidates
+                .pop_front()
+                .is_some_and(|row| !self.join(index, row))
+            {}
         }
     }
 
@@ -98,17 +128,28 @@ impl Pairing {
         let mut sharers: HashMap<u64, Vec<usize>> = HashMap::new();
         let mut of_row: HashMap<usize, HashSet<u64>> = HashMap::new();
         for (row, elements) in rows.iter().enumerate().filter(|(row, _)| !self.taken[*row]) {
-            let all: HashSet<u64> = elements.iter().flat_map(|element| traits(element, true)).collect();
-            all.iter().for_each(|one| sharers.entry(*one).or_default().push(row));
+            let all: HashSet<u64> = elements
+                .iter()
+                .flat_map(|element| traits(element, true))
+                .collect();
+            all.iter()
+                .for_each(|one| sharers.entry(*one).or_default().push(row));
             of_row.insert(row, all);
         }
         let mut candidates = Vec::new();
-        for (index, item) in items.iter().enumerate().filter(|(index, _)| self.partners[*index].is_none()) {
+        for (index, item) in items
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| self.partners[*index].is_none())
+        {
             let own = traits(item, true);
             let lists = || own.iter().filter_map(|one| sharers.get(one));
             let rarest = lists().map(Vec::len).min().unwrap_or_default();
-            let near: HashSet<usize> =
-                lists().filter(|rows| rows.len() <= MAX_SHARERS.max(rarest)).flatten().copied().collect();
+            let near: HashSet<usize> = lists()
+                .filter(|rows| rows.len() <= MAX_SHARERS.max(rarest))
+                .flatten()
+                .copied()
+                .collect();
             let mut scored: Vec<_> = near
                 .into_iter()
                 .filter_map(|row| {
@@ -139,20 +180,27 @@ mod tests {
 
     fn partners(rows: serde_json::Value, items: serde_json::Value) -> Vec<Option<usize>> {
         let (rows, items) = (Value::from(rows), Value::from(items));
-        pair(&rows.items().iter().map(|row| vec![row]).collect::<Vec<_>>(), items.items(), false)
+        pair(
+            &rows.items().iter().map(|row| vec![row]).collect::<Vec<_>>(),
+            items.items(),
+            false,
+        )
     }
 
     #[test]
     fn elements_find_their_partner_wherever_it_stands() {
-        let live =
-            json!([{"role": "OWNER", "user": "a@x", "group": ""}, {"role": "READER", "user": "b@x", "group": ""}]);
-        let config = json!([{"role": "READER", "user": "B@x"}, {"role": "roles/owner", "user": "a@x"}]);
+        let live = json!([{"role": "OWNER", "user": "a@x", "group": ""}, {"role": "READER", "user": "b@x", "group": ""}]);
+        let config =
+            json!([{"role": "READER", "user": "B@x"}, {"role": "roles/owner", "user": "a@x"}]);
         assert_eq!(partners(live, config), [Some(1), Some(0)]);
     }
 
     #[test]
     fn an_equal_element_beats_a_similar_one() {
-        assert_eq!(partners(json!(["admin"]), json!(["Admin", "admin"])), [None, Some(0)]);
+        assert_eq!(
+            partners(json!(["admin"]), json!(["Admin", "admin"])),
+            [None, Some(0)]
+        );
     }
 
     #[test]

@@ -29,12 +29,23 @@ impl Comparison<'_> {
     fn beside<T>(&self, other: &Value, path: &Path, look: impl FnOnce(&Row) -> T) -> Option<T> {
         let schema = self.subject.schema.as_deref();
         let other = conform(other, self.prior.as_ref(), schema);
-        let mut row = Row::root([self.prior.as_ref(), self.subject.state(), None, Some(&other)], schema);
+        let mut row = Row::root(
+            [
+                self.prior.as_ref(),
+                self.subject.state(),
+                None,
+                Some(&other),
+            ],
+            schema,
+        );
         for step in path.steps() {
-            row = row
-                .children()
-                .into_iter()
-                .find(|child| child.path.steps().last().is_some_and(|own| own.matches(step)))?;
+            row = row.children().into_iter().find(|child| {
+                child
+                    .path
+                    .steps()
+                    .last()
+                    .is_some_and(|own| own.matches(step))
+            })?;
         }
         Some(look(&row))
     }
@@ -43,18 +54,29 @@ impl Comparison<'_> {
     pub(super) fn edited_since(&self, difference: &Difference) -> Option<&Str> {
         let root = difference.path.root().filter(|_| !difference.drifted)?;
         let had_live = |row: &Row| {
-            !row.differs(Side::Config, Side::Live) && !Row::reordered(&row.children(), Side::Config, Side::Live)
+            !row.differs(Side::Config, Side::Live)
+                && !Row::reordered(&row.children(), Side::Config, Side::Live)
         };
         let mut earlier = self.subject.past.configured.iter().filter(|earlier| {
-            earlier.value.get(root) != self.subject.instance().and_then(|instance| instance.value.get(root))
+            earlier.value.get(root)
+                != self
+                    .subject
+                    .instance()
+                    .and_then(|instance| instance.value.get(root))
         });
-        earlier.find(|earlier| self.beside(&earlier.value, &difference.path, had_live) == Some(true)).map(|e| &e.commit)
+        earlier
+            .find(|earlier| self.beside(&earlier.value, &difference.path, had_live) == Some(true))
+            .map(|e| &e.commit)
     }
 
     /// Whether the state had the configured value until its last write.
     pub(super) fn backup_has_planned(&self, difference: &Difference) -> bool {
         let has_planned = |row: &Row| row.get(Side::Config) == difference.planned.as_ref();
-        self.subject.past.backup.as_ref().and_then(|backup| self.beside(backup, &difference.path, has_planned))
+        self.subject
+            .past
+            .backup
+            .as_ref()
+            .and_then(|backup| self.beside(backup, &difference.path, has_planned))
             == Some(true)
     }
 }

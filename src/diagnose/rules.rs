@@ -14,7 +14,9 @@ use crate::model::{Path, ProviderSource, Str, Value};
 static PACKS: Dir = include_dir!("$CARGO_MANIFEST_DIR/assets/rules");
 
 static BUILT_IN: LazyLock<Vec<Rule>> = LazyLock::new(|| {
-    let read = |file: &include_dir::File| toml::from_slice::<Pack>(file.contents()).expect("a valid rule pack");
+    let read = |file: &include_dir::File| {
+        toml::from_slice::<Pack>(file.contents()).expect("a valid rule pack")
+    };
     PACKS.files().map(read).flat_map(|pack| pack.rule).collect()
 });
 
@@ -144,7 +146,9 @@ impl Relocation {
 
 /// In a pattern, `*` stands for any text.
 pub fn matches_any(patterns: &[String], text: &str) -> bool {
-    patterns.iter().any(|pattern| WildMatch::new(pattern).matches(text))
+    patterns
+        .iter()
+        .any(|pattern| WildMatch::new(pattern).matches(text))
 }
 
 #[derive(Clone)]
@@ -154,12 +158,24 @@ impl Rules {
     /// The user's own come first, and replace a built-in rule of the same id. Findings refer to them to the end.
     pub fn with(own: Vec<Rule>) -> Self {
         let own: &'static [Rule] = own.leak();
-        Self(own.iter().chain(BUILT_IN.iter().filter(|rule| own.iter().all(|other| other.id != rule.id))).collect())
+        Self(
+            own.iter()
+                .chain(
+                    BUILT_IN
+                        .iter()
+                        .filter(|rule| own.iter().all(|other| other.id != rule.id)),
+                )
+                .collect(),
+        )
     }
 
     /// Only those that hide secrets.
     pub fn switched_off(&self) -> Self {
-        Self(self.all().filter(|rule| rule.behaviour == Behaviour::Secret).collect())
+        Self(
+            self.all()
+                .filter(|rule| rule.behaviour == Behaviour::Secret)
+                .collect(),
+        )
     }
 
     pub fn all(&self) -> impl Iterator<Item = &'static Rule> {
@@ -174,9 +190,15 @@ impl Rules {
         type_name: &str,
     ) -> Vec<&'static Rule> {
         let applies = |rule: &&Rule| {
-            rule.providers.iter().any(|name| name == provider.type_name())
+            rule.providers
+                .iter()
+                .any(|name| name == provider.type_name())
                 && matches_any(&rule.types, type_name)
-                && rule.since.as_ref().zip(version).is_none_or(|(since, version)| since <= version)
+                && rule
+                    .since
+                    .as_ref()
+                    .zip(version)
+                    .is_none_or(|(since, version)| since <= version)
         };
         self.all().filter(applies).collect()
     }
@@ -188,7 +210,12 @@ impl Rule {
             _ if allowed == ["*"] => !value.is_blank(),
             text => text.is_some_and(|text| matches_any(allowed, &text)),
         };
-        self.when.iter().all(|(path, allowed)| object.all_at(path).into_iter().any(|value| is_allowed(value, allowed)))
+        self.when.iter().all(|(path, allowed)| {
+            object
+                .all_at(path)
+                .into_iter()
+                .any(|value| is_allowed(value, allowed))
+        })
     }
 
     /// Whether it is about `path` or what contains it.
@@ -211,9 +238,18 @@ mod tests {
         let ids: std::collections::HashSet<_> = BUILT_IN.iter().map(|rule| &rule.id).collect();
         assert_eq!(ids.len(), BUILT_IN.len());
         for rule in BUILT_IN.iter() {
-            assert!(rule.source.starts_with("https://") && rule.summary.ends_with('.'), "{}", rule.id);
-            assert!(!rule.paths.is_empty() || rule.behaviour == Behaviour::UpdateRefused, "{}", rule.id);
-            let is_unconditional = matches!(&rule.behaviour, Behaviour::Adjusted { by, .. } if by.is_empty());
+            assert!(
+                rule.source.starts_with("https://") && rule.summary.ends_with('.'),
+                "{}",
+                rule.id
+            );
+            assert!(
+                !rule.paths.is_empty() || rule.behaviour == Behaviour::UpdateRefused,
+                "{}",
+                rule.id
+            );
+            let is_unconditional =
+                matches!(&rule.behaviour, Behaviour::Adjusted { by, .. } if by.is_empty());
             assert!(!is_unconditional || !rule.when.is_empty(), "{}", rule.id);
         }
     }

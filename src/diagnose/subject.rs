@@ -62,16 +62,22 @@ pub struct Subject {
 
 impl Subject {
     pub fn instance(&self) -> Option<&Instance> {
-        if let Configured::Present(instance) = &self.config { Some(instance) } else { None }
+        if let Configured::Present(instance) = &self.config {
+            Some(instance)
+        } else {
+            None
+        }
     }
 
     /// The configuration that the plan, if there is one, was made for.
     pub fn planned_instance(&self) -> Option<&Arc<Instance>> {
-        self.planned_for.as_ref().or(if let Configured::Present(instance) = &self.config {
-            Some(instance)
-        } else {
-            None
-        })
+        self.planned_for
+            .as_ref()
+            .or(if let Configured::Present(instance) = &self.config {
+                Some(instance)
+            } else {
+                None
+            })
     }
 
     pub fn state(&self) -> Option<&Value> {
@@ -79,7 +85,11 @@ impl Subject {
     }
 
     pub fn live_values(&self) -> Option<&Value> {
-        if let Live::Read(values) = &self.live { Some(values) } else { None }
+        if let Live::Read(values) = &self.live {
+            Some(values)
+        } else {
+            None
+        }
     }
 
     pub fn schema_at(&self, path: &Path) -> Option<&Schema> {
@@ -88,15 +98,24 @@ impl Subject {
 
     /// The rules about `path` or what contains it.
     pub fn rules_at(&self, path: &Path) -> impl Iterator<Item = &'static Rule> {
-        self.rules.iter().copied().filter(move |rule| rule.covers(path))
+        self.rules
+            .iter()
+            .copied()
+            .filter(move |rule| rule.covers(path))
     }
 
     /// The first of those that passes `test`, and that the locked provider is not past.
     pub fn rule_at(&self, path: &Path, test: impl Fn(&Rule) -> bool) -> Option<&'static Rule> {
-        self.rules_at(path).find(|rule| !self.is_past(rule) && test(rule))
+        self.rules_at(path)
+            .find(|rule| !self.is_past(rule) && test(rule))
     }
 
-    pub(super) fn equivalence(&self, path: &Path, written: &Value, read: &Value) -> Option<Equivalence> {
+    pub(super) fn equivalence(
+        &self,
+        path: &Path,
+        written: &Value,
+        read: &Value,
+    ) -> Option<Equivalence> {
         Equivalence::between((written, read), path, self.state()?, self.rules_at(path))
     }
 

@@ -16,7 +16,9 @@ pub struct Diagnosis {
 
 pub fn diagnose(subject: &Subject) -> Diagnosis {
     let mut diagnosis = Diagnosis::default();
-    if let (Live::NotFetched(reason) | Live::Failed(reason), Some(_)) = (&subject.live, &subject.stored) {
+    if let (Live::NotFetched(reason) | Live::Failed(reason), Some(_)) =
+        (&subject.live, &subject.stored)
+    {
         diagnosis.unchecked.push(reason.to_string());
     }
     match (&subject.config, &subject.change) {
@@ -26,14 +28,27 @@ pub fn diagnose(subject: &Subject) -> Diagnosis {
         }
         _ => {}
     }
-    diagnosis
-        .unchecked
-        .extend(subject.plan_failure.as_ref().map(|reason| format!("the provider could not plan it: {reason}")));
-    diagnosis.unchecked.extend(subject.direct.in_force.unknowns().iter().map(ToString::to_string));
+    diagnosis.unchecked.extend(
+        subject
+            .plan_failure
+            .as_ref()
+            .map(|reason| format!("the provider could not plan it: {reason}")),
+    );
+    diagnosis.unchecked.extend(
+        subject
+            .direct
+            .in_force
+            .unknowns()
+            .iter()
+            .map(ToString::to_string),
+    );
     let whole = whole_object(subject);
     // An object that is to be replaced still exists, and its attributes can say more.
     let persists = !matches!(subject.config, Configured::Absent) && subject.live != Live::Gone;
-    let goes = subject.change.as_ref().is_some_and(|change| matches!(change.action, Action::Delete | Action::Forget));
+    let goes = subject
+        .change
+        .as_ref()
+        .is_some_and(|change| matches!(change.action, Action::Delete | Action::Forget));
     if subject.state().is_some() && persists && !goes {
         attributes(&Comparison::new(subject), whole.is_some(), &mut diagnosis);
     }
@@ -43,117 +58,204 @@ pub fn diagnose(subject: &Subject) -> Diagnosis {
 
 fn whole_object(subject: &Subject) -> Option<Finding> {
     let change = subject.change.as_deref();
-    let action = change.map(|change| change.action).unwrap_or(match (&subject.config, &subject.stored) {
-        (Configured::Present(_), Some(_)) if subject.live == Live::Gone => Action::Create,
-        (Configured::Present(_), None) => Action::Create,
-        (Configured::Absent, Some(_)) if subject.handed_over => Action::Forget,
-        (Configured::Absent, Some(_)) => Action::Delete,
-        _ => Action::NoOp,
+    let action =
+        change
+            .map(|change| change.action)
+            .unwrap_or(match (&subject.config, &subject.stored) {
+                (Configured::Present(_), Some(_)) if subject.live == Live::Gone => Action::Create,
+                (Configured::Present(_), None) => Action::Create,
+                (Configured::Absent, Some(_)) if subject.handed_over => Action::Forget,
+                (Configured::Absent, Some(_)) => Action::Delete,
+                _ => Action::NoOp,
+            });
+    let importing = change.map_or(subject.handed_over && action == Action::Create, |change| {
+        change.importing
     });
-    let importing = change.map_or(subject.handed_over && action == Action::Create, |change| change.importing);
     let reason = change.and_then(|change| change.reason.as_deref());
-    let tainted =
-        subject.stored.as_ref().is_some_and(|stored| stored.tainted) || reason == Some("replace_because_tainted");
+    let tainted = subject.stored.as_ref().is_some_and(|stored| stored.tainted)
+        || reason == Some("replace_because_tainted");
     let (verdict, summary) = match action {
-        _ if subject.live == Live::Gone && !matches!(subject.config, Configured::Absent) => {
-            (Verdict::Drift, "It was deleted outside Terraform; the next apply creates it again.")
-        }
-        _ if importing => (Verdict::Pending, "It is not in the state yet; the next apply imports it."),
-        Action::Create => (Verdict::Pending, "It is not created yet; the next apply creates it."),
-        Action::Delete if subject.address.deposed.is_some() => {
-            (Verdict::Pending, "It was replaced; the next apply destroys it.")
-        }
-        Action::Delete if subject.instance().is_some() => {
-            (Verdict::Pending, "The plan destroys it, although it is configured.")
-        }
-        Action::Delete => (Verdict::Pending, "It is no longer in the configuration; the next apply destroys it."),
-        Action::Forget => (Verdict::Pending, "The next apply drops it from the state, and leaves the object itself."),
-        _ if tainted => (Verdict::Pending, "It is tainted; the next apply replaces it."),
-        Action::Replace if reason.is_some_and(|reason| reason.starts_with("replace_by_")) => {
-            (Verdict::Pending, "A trigger or -replace asks for it; the next apply replaces it.")
-        }
+        _ if subject.live == Live::Gone && !matches!(subject.config, Configured::Absent) => (
+            Verdict::Drift,
+            "It was deleted outside Terraform; the next apply creates it again.",
+        ),
+        _ if importing => (
+            Verdict::Pending,
+            "It is not in the state yet; the next apply imports it.",
+        ),
+        Action::Create => (
+            Verdict::Pending,
+            "It is not created yet; the next apply creates it.",
+        ),
+        Action::Delete if subject.address.deposed.is_some() => (
+            Verdict::Pending,
+            "It was replaced; the next apply destroys it.",
+        ),
+        Action::Delete if subject.instance().is_some() => (
+            Verdict::Pending,
+            "The plan destroys it, although it is configured.",
+        ),
+        Action::Delete => (
+            Verdict::Pending,
+            "It is no longer in the configuration; the next apply destroys it.",
+        ),
+        Action::Forget => (
+            Verdict::Pending,
+            "The next apply drops it from the state, and leaves the object itself.",
+        ),
+        _ if tainted => (
+            Verdict::Pending,
+            "It is tainted; the next apply replaces it.",
+        ),
+        Action::Replace if reason.is_some_and(|reason| reason.starts_with("replace_by_")) => (
+            Verdict::Pending,
+            "A trigger or -replace asks for it; the next apply replaces it.",
+        ),
         _ => return None,
     };
     Some(about_object(subject, verdict, summary))
 }
 
 fn about_object(subject: &Subject, verdict: Verdict, summary: &str) -> Finding {
-    let confidence =
-        if subject.change.is_some() || subject.live == Live::Gone { Confidence::Proven } else { Confidence::Likely };
-    Finding { confidence, ..Finding::new(&Difference::default(), verdict, summary) }
+    let confidence = if subject.change.is_some() || subject.live == Live::Gone {
+        Confidence::Proven
+    } else {
+        Confidence::Likely
+    };
+    Finding {
+        confidence,
+        ..Finding::new(&Difference::default(), verdict, summary)
+    }
 }
 
 fn attributes(comparison: &Comparison, explained: bool, diagnosis: &mut Diagnosis) {
     let subject = comparison.subject;
     let prediction = comparison.differences();
-    let blind = prediction.blind_spots.iter().map(|(path, why)| format!("{} was not compared: {why}", path.prefix(1)));
-    diagnosis.unchecked.extend(blind.chain(unfetched(comparison)));
+    let blind = prediction
+        .blind_spots
+        .iter()
+        .map(|(path, why)| format!("{} was not compared: {why}", path.prefix(1)));
+    diagnosis
+        .unchecked
+        .extend(blind.chain(unfetched(comparison)));
     diagnosis.unchecked.dedup();
 
-    let (knock_ons, mut differences): (Vec<_>, Vec<_>) =
-        prediction.differences.into_iter().partition(|difference| is_knock_on(comparison, difference));
+    let (knock_ons, mut differences): (Vec<_>, Vec<_>) = prediction
+        .differences
+        .into_iter()
+        .partition(|difference| is_knock_on(comparison, difference));
     // Whatever a plan changes must show, even if it looks like a consequence of nothing.
-    let changes = subject.change.as_ref().is_some_and(|change| change.action != Action::NoOp);
+    let changes = subject
+        .change
+        .as_ref()
+        .is_some_and(|change| change.action != Action::NoOp);
     if differences.is_empty() && changes && !explained && subject.planned_for.is_none() {
-        let (unknown, known): (Vec<_>, Vec<_>) =
-            knock_ons.into_iter().partition(|difference| matches!(difference.planned, Some(Value::Unknown(_))));
-        let recomputed = unknown.into_iter().filter(Difference::is_recomputed_member).collect();
+        let (unknown, known): (Vec<_>, Vec<_>) = knock_ons
+            .into_iter()
+            .partition(|difference| matches!(difference.planned, Some(Value::Unknown(_))));
+        let recomputed = unknown
+            .into_iter()
+            .filter(Difference::is_recomputed_member)
+            .collect();
         let candidates = [known, comparison.blank_differences(), recomputed];
-        differences = candidates.into_iter().find(|found| !found.is_empty()).unwrap_or_default();
+        differences = candidates
+            .into_iter()
+            .find(|found| !found.is_empty())
+            .unwrap_or_default();
         if differences.is_empty() {
             let summary = "The plan changes it without a visible reason, as it does when a value becomes sensitive.";
-            diagnosis.findings.push(about_object(subject, Verdict::Pending, summary));
+            diagnosis
+                .findings
+                .push(about_object(subject, Verdict::Pending, summary));
         }
     }
 
-    let mut findings: Vec<Finding> = differences.iter().map(|difference| judge(comparison, difference)).collect();
-    let folded: Vec<Path> = findings.iter().filter_map(|finding| finding.folds.clone()).collect();
-    findings.retain(|finding| finding.folds.is_some() || !folded.iter().any(|path| finding.path().starts_with(path)));
+    let mut findings: Vec<Finding> = differences
+        .iter()
+        .map(|difference| judge(comparison, difference))
+        .collect();
+    let folded: Vec<Path> = findings
+        .iter()
+        .filter_map(|finding| finding.folds.clone())
+        .collect();
+    findings.retain(|finding| {
+        finding.folds.is_some() || !folded.iter().any(|path| finding.path().starts_with(path))
+    });
     if subject.planned_for.is_none() {
         apply_probes(subject, &mut findings);
     }
     for cause in CAUSES {
         let mut silent = (cause.find_silent)(comparison);
         silent.retain(|finding| {
-            differences
-                .iter()
-                .all(|other| !other.path.starts_with(finding.path()) && !finding.path().starts_with(&other.path))
+            differences.iter().all(|other| {
+                !other.path.starts_with(finding.path()) && !finding.path().starts_with(&other.path)
+            })
         });
-        findings
-            .extend(silent.into_iter().map(|finding| supported(subject, Finding { cause: Some(cause), ..finding })));
+        findings.extend(silent.into_iter().map(|finding| {
+            supported(
+                subject,
+                Finding {
+                    cause: Some(cause),
+                    ..finding
+                },
+            )
+        }));
     }
     diagnosis.findings.extend(findings);
 }
 
 /// Configured attributes that a fetcher read around.
 fn unfetched(comparison: &Comparison) -> Option<String> {
-    let (live, state) = (comparison.subject.live_values()?, comparison.subject.state()?);
-    let configured =
-        comparison.config.as_ref()?.entries().filter(|(name, value)| !value.is_null() && &***name != "timeouts");
-    let is_unread = |name: &str| live.get(name).or(comparison.subject.direct.in_force.get(name)).is_none();
-    let missing: Vec<&Str> =
-        configured.map(|(name, _)| name).filter(|name| is_unread(name) && state.get(name).is_some()).collect();
-    (!missing.is_empty()).then(|| format!("the fetcher does not read {}", text::join(missing, ", ")))
+    let (live, state) = (
+        comparison.subject.live_values()?,
+        comparison.subject.state()?,
+    );
+    let configured = comparison
+        .config
+        .as_ref()?
+        .entries()
+        .filter(|(name, value)| !value.is_null() && &***name != "timeouts");
+    let is_unread = |name: &str| {
+        live.get(name)
+            .or(comparison.subject.direct.in_force.get(name))
+            .is_none()
+    };
+    let missing: Vec<&Str> = configured
+        .map(|(name, _)| name)
+        .filter(|name| is_unread(name) && state.get(name).is_some())
+        .collect();
+    (!missing.is_empty())
+        .then(|| format!("the fetcher does not read {}", text::join(missing, ", ")))
 }
 
 /// A change that the provider derives from others: a computed value that becomes unknown, or merged tags.
 fn is_knock_on(comparison: &Comparison, difference: &Difference) -> bool {
     let subject = comparison.subject;
-    let Some(change) = subject.change.as_deref() else { return false };
+    let Some(change) = subject.change.as_deref() else {
+        return false;
+    };
     let root = difference.path.root().map_or("", |root| root);
-    let merged = root.strip_suffix("_all").or(root.strip_prefix("effective_")).or(root.strip_prefix("terraform_"));
+    let merged = root
+        .strip_suffix("_all")
+        .or(root.strip_prefix("effective_"))
+        .or(root.strip_prefix("terraform_"));
     let is_merged = merged.is_some_and(|own| change.after.get(own).is_some());
     let is_unknown = matches!(difference.planned, Some(Value::Unknown(_)));
-    let is_read_only = subject.schema_at(&difference.path).is_some_and(|schema| schema.read_only);
+    let is_read_only = subject
+        .schema_at(&difference.path)
+        .is_some_and(|schema| schema.read_only);
     // Without the configuration, an unknown that forces the replacement is the one that cannot be a consequence.
-    let may_be_configured = comparison.config.is_none() && forces_replacement(change, &difference.path);
+    let may_be_configured =
+        comparison.config.is_none() && forces_replacement(change, &difference.path);
     // The older SDK plans an element of nothing but nulls beside one that it changes.
     let is_phantom = difference.live.is_none()
         && comparison.config.is_some()
         && difference.planned.as_ref().is_some_and(|element| {
             element.as_object().is_some() && element.entries().all(|(_, member)| member.is_blank())
         });
-    !difference.is_configured() && !may_be_configured && (is_unknown || is_merged || is_read_only || is_phantom)
+    !difference.is_configured()
+        && !may_be_configured
+        && (is_unknown || is_merged || is_read_only || is_phantom)
 }
 
 /// Folds in what the provider no longer plans once a finding's attribute has its live value, and says so.
@@ -165,16 +267,31 @@ fn apply_probes(subject: &Subject, findings: &mut Vec<Finding>) {
         }
         let follows = |finding: &mut Finding| {
             !finding.difference.is_configured()
-                && finding.path().root().is_some_and(|root| root != probed && !remaining.contains(root))
+                && finding
+                    .path()
+                    .root()
+                    .is_some_and(|root| root != probed && !remaining.contains(root))
         };
-        let followers: Vec<Path> = findings.extract_if(.., follows).map(|finding| finding.path().prefix(1)).collect();
+        let followers: Vec<Path> = findings
+            .extract_if(.., follows)
+            .map(|finding| finding.path().prefix(1))
+            .collect();
         let line = match (remaining.is_empty(), followers.is_empty()) {
             (true, true) => continue,
-            (_, false) => format!("The provider changes {} only because of this.", text::join(followers, ", ")),
+            (_, false) => format!(
+                "The provider changes {} only because of this.",
+                text::join(followers, ", ")
+            ),
             (false, true) => {
-                format!("With the live value here, the provider still changes {}.", text::join(remaining, ", "))
+                format!(
+                    "With the live value here, the provider still changes {}.",
+                    text::join(remaining, ", ")
+                )
             }
         };
-        findings.iter_mut().filter(|finding| is_probed(finding)).for_each(|finding| finding.note([&line]));
+        findings
+            .iter_mut()
+            .filter(|finding| is_probed(finding))
+            .for_each(|finding| finding.note([&line]));
     }
 }

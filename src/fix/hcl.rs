@@ -5,12 +5,25 @@ use crate::config::syntax::scan::{Class, scan_code};
 use crate::config::syntax::{Block, Expr, Span};
 
 fn newline(span: &Span) -> &'static str {
-    if span.source.text.split_inclusive('\n').next().is_some_and(|line| line.ends_with("\r\n")) { "\r\n" } else { "\n" }
+    if span
+        .source
+        .text
+        .split_inclusive('\n')
+        .next()
+        .is_some_and(|line| line.ends_with("\r\n"))
+    {
+        "\r\n"
+    } else {
+        "\n"
+    }
 }
 
 /// The text between the start of the line and `at`.
 fn before(span: &Span, at: usize) -> &str {
-    span.source.text[..at].rsplit('\n').next().unwrap_or_default()
+    span.source.text[..at]
+        .rsplit('\n')
+        .next()
+        .unwrap_or_default()
 }
 
 fn indent_at(span: &Span, at: usize) -> &str {
@@ -25,7 +38,11 @@ fn indented(lines: &[String], indent: &str, unit: &str, newline: &str) -> String
         if line.is_empty() {
             newline.into()
         } else {
-            format!("{indent}{}{}{newline}", unit.repeat(depth), line.trim_start())
+            format!(
+                "{indent}{}{}{newline}",
+                unit.repeat(depth),
+                line.trim_start()
+            )
         }
     };
     lines.iter().map(line).collect()
@@ -40,35 +57,72 @@ fn append(braces: &Span, first: Option<usize>, lines: &[String], spaced: bool) -
         .and_then(|at| indent_at(braces, at).strip_prefix(outer))
         .filter(|unit| !unit.is_empty())
         .unwrap_or("  ");
-    let gap = if spaced && first.is_some() { newline } else { "" };
-    let added = format!("{gap}{}", indented(lines, &format!("{outer}{unit}"), unit, newline));
+    let gap = if spaced && first.is_some() {
+        newline
+    } else {
+        ""
+    };
+    let added = format!(
+        "{gap}{}",
+        indented(lines, &format!("{outer}{unit}"), unit, newline)
+    );
     if before(braces, close).trim().is_empty() {
-        return vec![Edit::insert(source, close - before(braces, close).len(), added)];
+        return vec![Edit::insert(
+            source,
+            close - before(braces, close).len(),
+            added,
+        )];
     }
     // The braces are on one line, which has room for one item only.
     let blank_before = |at: usize| source.span(source.text[..at].trim_end().len()..at);
     let opening = first
         .filter(|_| own_line.is_none())
         .map(|at| Edit::replace(&blank_before(at), format!("{newline}{outer}{unit}")));
-    opening.into_iter().chain([Edit::replace(&blank_before(close), format!("{newline}{added}{outer}"))]).collect()
+    opening
+        .into_iter()
+        .chain([Edit::replace(
+            &blank_before(close),
+            format!("{newline}{added}{outer}"),
+        )])
+        .collect()
 }
 
 /// Adds lines at the end of a block, after an empty line.
 pub fn append_to_block(block: &Block, lines: &[String]) -> Vec<Edit> {
-    let spans = block.body.attributes.iter().map(|a| &a.span).chain(block.body.blocks.iter().map(|b| &b.span));
+    let spans = block
+        .body
+        .attributes
+        .iter()
+        .map(|a| &a.span)
+        .chain(block.body.blocks.iter().map(|b| &b.span));
     // What an override file adds is not within these braces.
-    let own =
-        spans.filter(|span| span.source.path == block.span.source.path && block.span.range.contains(&span.range.start));
-    append(&block.span, own.map(|span| span.range.start).min(), lines, true)
+    let own = spans.filter(|span| {
+        span.source.path == block.span.source.path && block.span.range.contains(&span.range.start)
+    });
+    append(
+        &block.span,
+        own.map(|span| span.range.start).min(),
+        lines,
+        true,
+    )
 }
 
 pub fn append_to_object(object: &Span, members: &[(Expr, Expr)], member: String) -> Vec<Edit> {
     match members.last() {
         _ if object.source.is_json() => prepend_to_json(object, &member),
         Some((_, last)) if !object.text().contains('\n') => {
-            vec![Edit::insert(&object.source, last.span.range.end, format!(", {member}"))]
+            vec![Edit::insert(
+                &object.source,
+                last.span.range.end,
+                format!(", {member}"),
+            )]
         }
-        _ => append(object, members.first().map(|(key, _)| key.span.range.start), &[member], false),
+        _ => append(
+            object,
+            members.first().map(|(key, _)| key.span.range.start),
+            &[member],
+            false,
+        ),
     }
 }
 
@@ -89,15 +143,28 @@ pub fn append_to_list(list: &Span, items: &[Expr], added: &[String]) -> Vec<Edit
         return vec![Edit::insert(source, list.range.start + 1, added.join(", "))];
     };
     if source.is_json() || !before(list, close).trim().is_empty() {
-        return vec![Edit::insert(source, last.end, format!(", {}", added.join(", ")))];
+        return vec![Edit::insert(
+            source,
+            last.end,
+            format!(", {}", added.join(", ")),
+        )];
     }
     let tail = &source.text[last.end..close];
     let classes = scan_code(tail).classes;
-    let has_comma = tail.match_indices(',').any(|(at, _)| classes[at] != Class::Comment);
+    let has_comma = tail
+        .match_indices(',')
+        .any(|(at, _)| classes[at] != Class::Comment);
     let lines: Vec<String> = added.iter().map(|item| format!("{item},")).collect();
     let lines = indented(&lines, indent_at(list, last.start), "", newline(list));
     let comma = (!has_comma).then(|| Edit::insert(source, last.end, ","));
-    comma.into_iter().chain([Edit::insert(source, close - before(list, close).len(), lines)]).collect()
+    comma
+        .into_iter()
+        .chain([Edit::insert(
+            source,
+            close - before(list, close).len(),
+            lines,
+        )])
+        .collect()
 }
 
 pub fn has_comment(span: &Span) -> bool {
@@ -107,28 +174,44 @@ pub fn has_comment(span: &Span) -> bool {
 /// `None` unless `span` starts its line.
 pub fn comment_above(span: &Span, comment: &str) -> Option<Edit> {
     let lead = Some(before(span, span.range.start)).filter(|lead| lead.trim().is_empty())?;
-    Some(Edit::insert(&span.source, span.range.start - lead.len(), format!("{lead}{comment}{}", newline(span))))
+    Some(Edit::insert(
+        &span.source,
+        span.range.start - lead.len(),
+        format!("{lead}{comment}{}", newline(span)),
+    ))
 }
 
 /// Replaces `span` with lines, of which the first stays where it starts.
 pub fn replace(span: &Span, lines: &[String]) -> Edit {
-    let text = indented(lines, indent_at(span, span.range.start), "  ", newline(span));
+    let text = indented(
+        lines,
+        indent_at(span, span.range.start),
+        "  ",
+        newline(span),
+    );
     Edit::replace(span, text.trim())
 }
 
 /// Removes an argument or entry with its line, and keeps a comment that follows it.
 pub fn remove(span: &Span) -> Edit {
     let range = &span.range;
-    let rest = span.source.text[range.end..].split_inclusive('\n').next().unwrap_or_default();
+    let rest = span.source.text[range.end..]
+        .split_inclusive('\n')
+        .next()
+        .unwrap_or_default();
     let lead = before(span, range.start);
     let range = match lead.trim().is_empty() && rest.trim().is_empty() {
         true => {
-            let (above, below) =
-                (&span.source.text[..range.start - lead.len()], &span.source.text[range.end + rest.len()..]);
+            let (above, below) = (
+                &span.source.text[..range.start - lead.len()],
+                &span.source.text[range.end + rest.len()..],
+            );
             // An empty line that only set it apart goes too.
-            let gap = above
-                .strip_suffix(&newline(span).repeat(2))
-                .filter(|_| below.trim_start_matches([' ', '\t']).starts_with(['}', '\r', '\n']));
+            let gap = above.strip_suffix(&newline(span).repeat(2)).filter(|_| {
+                below
+                    .trim_start_matches([' ', '\t'])
+                    .starts_with(['}', '\r', '\n'])
+            });
             above.len() - gap.map_or(0, |_| newline(span).len())..range.end + rest.len()
         }
         false => range.start..range.end + (rest.len() - rest.trim_start_matches([' ', '\t']).len()),
@@ -140,7 +223,9 @@ pub fn remove(span: &Span) -> Edit {
 pub fn remove_entry(entries: &[Span], position: usize) -> Edit {
     let Span { source, range } = &entries[position];
     let after = source.text[range.end..].trim_start_matches([' ', '\t']);
-    let earlier = position.checked_sub(1).map(|earlier| entries[earlier].range.end);
+    let earlier = position
+        .checked_sub(1)
+        .map(|earlier| entries[earlier].range.end);
     match (after.strip_prefix(','), earlier) {
         (Some(rest), _) => remove(&source.span(range.start..source.text.len() - rest.len())),
         (None, Some(end)) if source.text[end..range.start].trim() == "," => {

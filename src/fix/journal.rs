@@ -53,23 +53,49 @@ fn unreadable(path: &Path, why: &dyn std::fmt::Display) -> Diagnostic {
 impl Record {
     fn read(path: &Path) -> Result<Self, Diagnostic> {
         let bytes = std::fs::read(path).map_err(|error| unreadable(path, &error))?;
-        let record: Self = serde_json::from_slice(&bytes).map_err(|error| unreadable(path, &error))?;
-        if record.version > VERSION { Err(unreadable(path, &"it is from a later tfsettle")) } else { Ok(record) }
+        let record: Self =
+            serde_json::from_slice(&bytes).map_err(|error| unreadable(path, &error))?;
+        if record.version > VERSION {
+            Err(unreadable(path, &"it is from a later tfsettle"))
+        } else {
+            Ok(record)
+        }
     }
 }
 
 impl Entry {
-    fn of(Rewrite { path, before, after }: &Rewrite) -> Self {
+    fn of(
+        Rewrite {
+            path,
+            before,
+            after,
+        }: &Rewrite,
+    ) -> Self {
         let [old, new] = [before, after].map(|text| text.as_deref().unwrap_or_default());
         let (diff, mut at, mut splices) = (TextDiff::from_words(old, new), 0, Vec::new());
         for op in diff.ops() {
-            let length: usize = op.new_range().filter_map(|word| diff.new_slice(word)).map(str::len).sum();
+            let length: usize = op
+                .new_range()
+                .filter_map(|word| diff.new_slice(word))
+                .map(str::len)
+                .sum();
             if op.tag() != DiffTag::Equal {
-                splices.push((at, at + length, op.old_range().filter_map(|word| diff.old_slice(word)).collect()));
+                splices.push((
+                    at,
+                    at + length,
+                    op.old_range()
+                        .filter_map(|word| diff.old_slice(word))
+                        .collect(),
+                ));
             }
             at += length;
         }
-        Self { path: path.clone(), before: fingerprint(before), after: fingerprint(after), splices }
+        Self {
+            path: path.clone(),
+            before: fingerprint(before),
+            after: fingerprint(after),
+            splices,
+        }
     }
 
     /// `None` if the file is as it was before, as after a write that was interrupted.
@@ -78,11 +104,17 @@ impl Entry {
             return Ok(None);
         }
         let restore = |text: &String| {
-            self.splices.iter().rev().try_fold(text.clone(), |text, (start, end, old)| {
-                Some([text.get(..*start)?, old, text.get(*end..)?].concat())
-            })
+            self.splices
+                .iter()
+                .rev()
+                .try_fold(text.clone(), |text, (start, end, old)| {
+                    Some([text.get(..*start)?, old, text.get(*end..)?].concat())
+                })
         };
-        let restored = now.as_ref().filter(|_| self.before.is_some()).and_then(restore);
+        let restored = now
+            .as_ref()
+            .filter(|_| self.before.is_some())
+            .and_then(restore);
         if fingerprint(&now) != self.after || fingerprint(&restored) != self.before {
             return Err(Diagnostic::error(format!(
                 "cannot undo: {} was edited after tfsettle wrote it",
@@ -90,7 +122,11 @@ impl Entry {
             ))
             .help("nothing was changed; take that edit back first, or undo by hand"));
         }
-        Ok(Some(Rewrite { path: self.path.clone(), before: now, after: restored }))
+        Ok(Some(Rewrite {
+            path: self.path.clone(),
+            before: now,
+            after: restored,
+        }))
     }
 }
 
@@ -104,14 +140,31 @@ pub struct Journal {
 impl Journal {
     pub fn new(root: &Path, data_dir: Option<&Path>) -> Self {
         let name = hash(root.as_os_str().as_encoded_bytes());
-        Self { root: root.to_owned(), dir: data_dir.map(|dir| dir.join("undo").join(&name[..32])) }
+        Self {
+            root: root.to_owned(),
+            dir: data_dir.map(|dir| dir.join("undo").join(&name[..32])),
+        }
     }
 
     /// The oldest first.
     fn records(&self) -> Vec<(u64, PathBuf)> {
-        let entries = self.dir.iter().flat_map(std::fs::read_dir).flatten().flatten();
-        let numbered = entries
-            .filter_map(|entry| Some((entry.file_name().to_str()?.strip_suffix(".json")?.parse().ok()?, entry.path())));
+        let entries = self
+            .dir
+            .iter()
+            .flat_map(std::fs::read_dir)
+            .flatten()
+            .flatten();
+        let numbered = entries.filter_map(|entry| {
+            Some((
+                entry
+                    .file_name()
+                    .to_str()?
+                    .strip_suffix(".json")?
+                    .parse()
+                    .ok()?,
+                entry.path(),
+            ))
+        });
         let mut records: Vec<_> = numbered.collect();
         records.sort();
         records
@@ -120,15 +173,34 @@ impl Journal {
     pub fn write(&self, patch: &Patch) -> Result<(), Diagnostic> {
         let of_change = |file: &super::patch::FileChange| {
             let path = self.root.join(&file.before.path);
-            let [before, after] = [&file.before, &file.after].map(|source| Some(source.content_with(&source.text)));
+            let [before, after] =
+                [&file.before, &file.after].map(|source| Some(source.content_with(&source.text)));
             // Through a symbolic link, the file to replace is the one that it points to.
             match path.canonicalize() {
-                Err(_) if file.before.text.is_empty() => Ok(Rewrite { path, before: None, after }),
-                found => Ok(Rewrite { path: found.map_err(|error| refusal(&path, error))?, before, after }),
+                Err(_) if file.before.text.is_empty() => Ok(Rewrite {
+                    path,
+                    before: None,
+                    after,
+                }),
+                found => Ok(Rewrite {
+                    path: found.map_err(|error| refusal(&path, error))?,
+                    before,
+                    after,
+                }),
             }
         };
-        let files: Vec<Rewrite> = patch.files.iter().map(of_change).collect::<Result<_, Diagnostic>>()?;
-        rewrite(&files, || if files.is_empty() { Ok(()) } else { self.record(&files) })
+        let files: Vec<Rewrite> = patch
+            .files
+            .iter()
+            .map(of_change)
+            .collect::<Result<_, Diagnostic>>()?;
+        rewrite(&files, || {
+            if files.is_empty() {
+                Ok(())
+            } else {
+                self.record(&files)
+            }
+        })
     }
 
     fn record(&self, files: &[Rewrite]) -> Result<(), Diagnostic> {
@@ -136,35 +208,96 @@ impl Journal {
             Diagnostic::error(format!("cannot save the record for undo: {why}"))
                 .help("nothing was changed; point XDG_DATA_HOME at a writable directory")
         };
-        let (dir, records) = (self.dir.as_ref().ok_or_else(|| failure(&"there is no home directory"))?, self.records());
-        let path = dir.join(format!("{}.json", records.last().map_or(1, |(number, _)| number.saturating_add(1))));
-        let bytes = serde_json::to_vec(&Record { version: VERSION, files: files.iter().map(Entry::of).collect() });
-        save_private(&path, &bytes.map_err(|error| failure(&error))?, false).map_err(|error| failure(&error))?;
-        records.iter().rev().skip(KEPT).for_each(|(_, old)| drop(std::fs::remove_file(old)));
+        let (dir, records) = (
+            self.dir
+                .as_ref()
+                .ok_or_else(|| failure(&"there is no home directory"))?,
+            self.records(),
+        );
+        let path = dir.join(format!(
+            "{}.json",
+            records
+                .last()
+                .map_or(1, |(number, _)| number.saturating_add(1))
+        ));
+        let bytes = serde_json::to_vec(&Record {
+            version: VERSION,
+            files: files.iter().map(Entry::of).collect(),
+        });
+        save_private(&path, &bytes.map_err(|error| failure(&error))?, false)
+            .map_err(|error| failure(&error))?;
+        records
+            .iter()
+            .rev()
+            .skip(KEPT)
+            .for_each(|(_, old)| drop(std::fs::remove_file(old)));
         Ok(())
     }
 
     /// The files as they were before the writes that were made after `time`, less those edited by others since.
     pub fn originals(&self, time: SystemTime) -> HashMap<PathBuf, String> {
-        let is_later = |path: &PathBuf| path.metadata().and_then(|file| file.modified()).is_ok_and(|made| made >= time);
-        let later = self.records().into_iter().rev().map(|(_, path)| path).take_while(is_later);
+        let is_later = |path: &PathBuf| {
+            path.metadata()
+                .and_then(|file| file.modified())
+                .is_ok_and(|made| made >= time)
+        };
+        let later = self
+            .records()
+            .into_iter()
+            .rev()
+            .map(|(_, path)| path)
+            .take_while(is_later);
         let mut originals = HashMap::new();
-        for entry in later.flat_map(|path| Record::read(&path)).flat_map(|record| record.files) {
-            let now = originals.get(&entry.path).cloned().or_else(|| content(&entry.path).ok()?);
-            originals.extend(entry.reversal(now).ok().flatten().and_then(|file| Some((file.path, file.after?))));
+        for entry in later
+            .flat_map(|path| Record::read(&path))
+            .flat_map(|record| record.files)
+        {
+            let now = originals
+                .get(&entry.path)
+                .cloned()
+                .or_else(|| content(&entry.path).ok()?);
+            originals.extend(
+                entry
+                    .reversal(now)
+                    .ok()
+                    .flatten()
+                    .and_then(|file| Some((file.path, file.after?))),
+            );
         }
         originals
     }
 
     /// Takes back the last write, and returns the files that it restored. There are none if they were restored already.
     pub fn undo(&self) -> Result<Vec<PathBuf>, Diagnostic> {
-        let nothing = || Diagnostic::error(format!("there is nothing to undo in {}", self.root.display()));
+        let nothing = || {
+            Diagnostic::error(format!(
+                "there is nothing to undo in {}",
+                self.root.display()
+            ))
+        };
         let (_, path) = self.records().pop().ok_or_else(nothing)?;
-        let reversal = |entry: &Entry| content(&entry.path).and_then(|now| entry.reversal(now)).transpose();
-        let files: Vec<Rewrite> = Record::read(&path)?.files.iter().filter_map(reversal).collect::<Result<_, _>>()?;
+        let reversal = |entry: &Entry| {
+            content(&entry.path)
+                .and_then(|now| entry.reversal(now))
+                .transpose()
+        };
+        let files: Vec<Rewrite> = Record::read(&path)?
+            .files
+            .iter()
+            .filter_map(reversal)
+            .collect::<Result<_, _>>()?;
         rewrite(&files, || Ok(()))?;
-        std::fs::remove_file(&path).map_err(|error| unreadable(&path, &error).help("the files are restored"))?;
-        Ok(files.into_iter().map(|file| file.path.strip_prefix(&self.root).unwrap_or(&file.path).to_owned()).collect())
+        std::fs::remove_file(&path)
+            .map_err(|error| unreadable(&path, &error).help("the files are restored"))?;
+        Ok(files
+            .into_iter()
+            .map(|file| {
+                file.path
+                    .strip_prefix(&self.root)
+                    .unwrap_or(&file.path)
+                    .to_owned()
+            })
+            .collect())
     }
 }
 
@@ -175,11 +308,19 @@ mod tests {
     #[test]
     fn a_record_of_version_1_is_undone() {
         let dir = tempfile::tempdir().unwrap();
-        let (file, journal) = (dir.path().join("main.tf"), Journal::new(dir.path(), Some(dir.path())));
+        let (file, journal) = (
+            dir.path().join("main.tf"),
+            Journal::new(dir.path(), Some(dir.path())),
+        );
         let record = serde_json::json!({"version": 1, "files": [
             {"path": file, "before": hash(b"a = 1\n"), "after": hash(b"a = 22\n"), "splices": [[4, 6, "1"]]}]});
         std::fs::write(&file, "a = 22\n").unwrap();
-        save_private(&journal.dir.as_ref().unwrap().join("1.json"), record.to_string().as_bytes(), false).unwrap();
+        save_private(
+            &journal.dir.as_ref().unwrap().join("1.json"),
+            record.to_string().as_bytes(),
+            false,
+        )
+        .unwrap();
         journal.undo().unwrap();
         assert_eq!(std::fs::read_to_string(file).unwrap(), "a = 1\n");
     }

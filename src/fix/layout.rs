@@ -23,8 +23,10 @@ fn lines(text: &str) -> Vec<Line> {
                 at = heredoc.whole.end;
                 continue;
             }
-            let is_alone =
-                || !b"=!<>".contains(&bytes[at.saturating_sub(1)]) && !matches!(bytes.get(at + 1), Some(b'=' | b'>'));
+            let is_alone = || {
+                !b"=!<>".contains(&bytes[at.saturating_sub(1)])
+                    && !matches!(bytes.get(at + 1), Some(b'=' | b'>'))
+            };
             match (scan.classes[at], bytes[at]) {
                 (Class::Comment, _) => comment = comment.or(Some(at)),
                 (_, b' ' | b'\t' | b'\r') => {}
@@ -42,7 +44,11 @@ fn lines(text: &str) -> Vec<Line> {
         }
         at = (at + 1).min(bytes.len());
         let comment = comment.filter(|at| !text[start..*at].trim().is_empty());
-        lines.push(Line { range: start..at, assign: assign.filter(|_| depth == 0), comment });
+        lines.push(Line {
+            range: start..at,
+            assign: assign.filter(|_| depth == 0),
+            comment,
+        });
     }
     lines
 }
@@ -52,7 +58,11 @@ fn align_cells(text: &str, cell: fn(&Line) -> Option<usize>) -> String {
     let lead = |line: &Line, at: usize| text[line.range.start..at].trim_end();
     let mut out = String::with_capacity(text.len());
     for run in lines(text).chunk_by(|a, b| cell(a).is_some() == cell(b).is_some()) {
-        let width = run.iter().filter_map(|line| Some(lead(line, cell(line)?).chars().count())).max().unwrap_or(0);
+        let width = run
+            .iter()
+            .filter_map(|line| Some(lead(line, cell(line)?).chars().count()))
+            .max()
+            .unwrap_or(0);
         for line in run {
             match cell(line) {
                 Some(at) => {
@@ -77,8 +87,7 @@ mod tests {
     #[test]
     fn runs_are_aligned_and_a_value_of_several_lines_ends_one() {
         let loose = "a = 1 # one\nlong    = \"x == y\" # two\nmap   = {\n  k = 1\n}\nb = <<E\nx   = 1\nE\ncc = 2\n";
-        let tidy =
-            "a    = 1        # one\nlong = \"x == y\" # two\nmap   = {\n  k = 1\n}\nb  = <<E\nx   = 1\nE\ncc = 2\n";
+        let tidy = "a    = 1        # one\nlong = \"x == y\" # two\nmap   = {\n  k = 1\n}\nb  = <<E\nx   = 1\nE\ncc = 2\n";
         assert_eq!(align(loose), tidy);
         assert_eq!(align(tidy), tidy);
     }

@@ -105,7 +105,10 @@ impl Fix {
     }
 
     fn choice(self) -> Self {
-        Self { is_choice: true, ..self }
+        Self {
+            is_choice: true,
+            ..self
+        }
     }
 
     /// Whether it is an edit of the user's own files, and holds.
@@ -120,13 +123,20 @@ impl Fix {
 
     /// The lines that go under the title.
     pub fn details(&self) -> impl Iterator<Item = String> {
-        let reach = (self.settles > 1).then(|| format!("This one edit ends {} findings.", self.settles));
-        let reached = (0..self.reach_count).map(|index| self.reaches.get(index).map_or("", String::as_str));
-        let rejection = self.rejected.iter().map(|reason| format!("Not to be applied: {reason}."));
+        let reach =
+            (self.settles > 1).then(|| format!("This one edit ends {} findings.", self.settles));
+        let reached =
+            (0..self.reach_count).map(|index| self.reaches.get(index).map_or("", String::as_str));
+        let rejection = self
+            .rejected
+            .iter()
+            .map(|reason| format!("Not to be applied: {reason}."));
         rejection
             .chain(self.notes.iter().cloned())
             .chain(reach)
-            .chain((self.reach_count > 1).then(|| format!("It reaches {}.", text::some_of(reached))))
+            .chain(
+                (self.reach_count > 1).then(|| format!("It reaches {}.", text::some_of(reached))),
+            )
             .chain(self.command.iter().map(|command| format!("$ {command}")))
     }
 
@@ -157,7 +167,11 @@ struct Draft {
 impl Draft {
     /// One that is to leave nothing to apply.
     fn new(fix: Fix, edits: Vec<Edit>) -> Self {
-        Self { fix, edits, intent: Intent::default() }
+        Self {
+            fix,
+            edits,
+            intent: Intent::default(),
+        }
     }
 
     fn with(mut self, effect: Effect) -> Self {

@@ -15,21 +15,33 @@ pub struct Edit {
 
 impl Edit {
     pub fn replace(span: &Span, text: impl Into<String>) -> Self {
-        Self { span: span.clone(), text: text.into() }
+        Self {
+            span: span.clone(),
+            text: text.into(),
+        }
     }
 
     pub fn insert(source: &Arc<Source>, at: usize, text: impl Into<String>) -> Self {
-        Self { span: source.span(at..at), text: text.into() }
+        Self {
+            span: source.span(at..at),
+            text: text.into(),
+        }
     }
 
     fn identity(&self) -> (&std::path::Path, usize, usize, &str) {
-        (&self.span.source.path, self.span.range.start, self.span.range.end, &self.text)
+        (
+            &self.span.source.path,
+            self.span.range.start,
+            self.span.range.end,
+            &self.text,
+        )
     }
 
     /// Two insertions at one place also clash: each may be a `lifecycle` block.
     pub fn clashes_with(&self, other: &Self) -> bool {
         let (a, b) = (&self.span.range, &other.span.range);
-        self.span.source.path == other.span.source.path && (a.start == b.start || (a.start < b.end && b.start < a.end))
+        self.span.source.path == other.span.source.path
+            && (a.start == b.start || (a.start < b.end && b.start < a.end))
     }
 }
 
@@ -75,32 +87,59 @@ pub(super) fn parse(source: &Arc<Source>) -> Option<Body> {
         .rsplit('.')
         .next()
         .is_none_or(|end| end != "tf" && end != "tofu");
-    if is_values { syntax::parse_values_file(source) } else { syntax::parse_module_file(source) }.ok()
+    if is_values {
+        syntax::parse_values_file(source)
+    } else {
+        syntax::parse_module_file(source)
+    }
+    .ok()
 }
 
 impl Patch {
     pub fn new(edits: Vec<Edit>) -> Result<Self, String> {
         let mut by_file: BTreeMap<_, Vec<&Edit>> = BTreeMap::new();
-        edits.iter().for_each(|edit| by_file.entry(&edit.span.source.path).or_default().push(edit));
-        let files = by_file.into_values().map(splice).collect::<Result<_, _>>()?;
+        edits.iter().for_each(|edit| {
+            by_file
+                .entry(&edit.span.source.path)
+                .or_default()
+                .push(edit)
+        });
+        let files = by_file
+            .into_values()
+            .map(splice)
+            .collect::<Result<_, _>>()?;
         Ok(Self { edits, files })
     }
 
     /// Adds `text` to the end of a file that is not HCL, and that need not exist.
     pub fn appending(before: Arc<Source>, text: &str) -> Self {
-        let after = Source::new(&before.path, &before.content_with(&format!("{}{text}", before.text)), true);
-        Self { edits: Vec::new(), files: vec![FileChange { before, after }] }
+        let after = Source::new(
+            &before.path,
+            &before.content_with(&format!("{}{text}", before.text)),
+            true,
+        );
+        Self {
+            edits: Vec::new(),
+            files: vec![FileChange { before, after }],
+        }
     }
 
     /// This patch and then `later`, which was made against its result.
     pub fn followed_by(mut self, later: &Self) -> Self {
         for change in &later.files {
-            match self.files.iter_mut().find(|earlier| earlier.before.path == change.before.path) {
+            match self
+                .files
+                .iter_mut()
+                .find(|earlier| earlier.before.path == change.before.path)
+            {
                 Some(earlier) => earlier.after = change.after.clone(),
                 None => self.files.push(change.clone()),
             }
         }
-        Self { edits: Vec::new(), files: self.files }
+        Self {
+            edits: Vec::new(),
+            files: self.files,
+        }
     }
 
     pub fn is_editable(&self) -> bool {

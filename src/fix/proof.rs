@@ -23,19 +23,36 @@ pub struct Case {
 
 impl Case {
     pub fn new(subject: Subject) -> Self {
-        let mut case = Self { subject, findings: Vec::new(), unchecked: Vec::new() };
+        let mut case = Self {
+            subject,
+            findings: Vec::new(),
+            unchecked: Vec::new(),
+        };
         case.diagnose();
         case
     }
 
     pub fn diagnose(&mut self) {
-        let Diagnosis { mut findings, unchecked } = diagnose(&self.subject);
+        let Diagnosis {
+            mut findings,
+            unchecked,
+        } = diagnose(&self.subject);
         findings.shrink_to_fit();
         for finding in &mut findings {
             finding.evidence.shrink_to_fit();
-            finding.evidence.iter_mut().chain([&mut finding.summary]).for_each(|line| *line = text::shared(line));
+            finding
+                .evidence
+                .iter_mut()
+                .chain([&mut finding.summary])
+                .for_each(|line| *line = text::shared(line));
         }
-        (self.findings, self.unchecked) = (findings, unchecked.iter().map(|reason| text::shared(reason)).collect());
+        (self.findings, self.unchecked) = (
+            findings,
+            unchecked
+                .iter()
+                .map(|reason| text::shared(reason))
+                .collect(),
+        );
     }
 }
 
@@ -97,16 +114,29 @@ pub struct Outcome {
 
 /// Or why the edit must not be made.
 pub fn judge(cases: &[Case], reached: &[Reached], intent: &Intent) -> Result<Outcome, String> {
-    let block_of = |case: &Case| case.subject.instance().map(|instance| Arc::as_ptr(&instance.resource));
-    let is_aimed_at = |finding: &&Finding| finding.verdict.is_real_change() == (intent.effect == Effect::KeepsLive);
+    let block_of = |case: &Case| {
+        case.subject
+            .instance()
+            .map(|instance| Arc::as_ptr(&instance.resource))
+    };
+    let is_aimed_at = |finding: &&Finding| {
+        finding.verdict.is_real_change() == (intent.effect == Effect::KeepsLive)
+    };
     let mut at_fault = HashSet::new();
     for case in reached.iter().map(|reached| &cases[reached.case]) {
-        let roots = case.findings.iter().filter(is_aimed_at).filter_map(|finding| finding.path().root());
+        let roots = case
+            .findings
+            .iter()
+            .filter(is_aimed_at)
+            .filter_map(|finding| finding.path().root());
         at_fault.extend(roots.map(|root| (block_of(case), root)));
     }
-    let (forgotten, edited): (Vec<_>, Vec<_>) = reached.iter().partition(|reached| reached.is_forgotten);
-    if let Some(other) =
-        forgotten.iter().map(|gone| &cases[gone.case].subject.address).find(|gone| !intent.forgets.contains(gone))
+    let (forgotten, edited): (Vec<_>, Vec<_>) =
+        reached.iter().partition(|reached| reached.is_forgotten);
+    if let Some(other) = forgotten
+        .iter()
+        .map(|gone| &cases[gone.case].subject.address)
+        .find(|gone| !intent.forgets.contains(gone))
     {
         return Err(format!("it would also take {other} out of the state"));
     }
@@ -115,28 +145,57 @@ pub fn judge(cases: &[Case], reached: &[Reached], intent: &Intent) -> Result<Out
         () if edited.iter().all(|reached| reached.replanned) => Proof::Replanned,
         () => Proof::Recompared,
     };
-    let addresses = reached.iter().take(NAMED).map(|reached| cases[reached.case].subject.address.to_string()).collect();
-    let mut outcome = Outcome { settled: HashSet::new(), reached: addresses, reach_count: reached.len(), proof };
-    for Reached { case: index, attributes, findings, .. } in edited {
+    let addresses = reached
+        .iter()
+        .take(NAMED)
+        .map(|reached| cases[reached.case].subject.address.to_string())
+        .collect();
+    let mut outcome = Outcome {
+        settled: HashSet::new(),
+        reached: addresses,
+        reach_count: reached.len(),
+        proof,
+    };
+    for Reached {
+        case: index,
+        attributes,
+        findings,
+        ..
+    } in edited
+    {
         let (case, address) = (&cases[*index], &cases[*index].subject.address);
-        let is_meant = |name: &Str| at_fault.contains(&(block_of(case), name)) || intent.touches.contains(name);
+        let is_meant = |name: &Str| {
+            at_fault.contains(&(block_of(case), name)) || intent.touches.contains(name)
+        };
         if let Some(other) = attributes.iter().find(|name| !is_meant(name)) {
             return Err(format!("it would also change {other} of {address}"));
         }
-        let before: HashSet<_> =
-            case.findings.iter().map(|finding| (finding.path().clone(), finding.verdict)).collect();
+        let before: HashSet<_> = case
+            .findings
+            .iter()
+            .map(|finding| (finding.path().clone(), finding.verdict))
+            .collect();
         let after: HashSet<_> = findings.iter().cloned().collect();
         let has_finding = case.findings.iter().any(|finding| is_aimed_at(&finding));
-        let may_change = intent.effect >= Effect::Spreads || (intent.effect == Effect::TakesApply && has_finding);
+        let may_change = intent.effect >= Effect::Spreads
+            || (intent.effect == Effect::TakesApply && has_finding);
         for (path, verdict) in after.difference(&before) {
             if !(may_change && verdict.is_real_change() && path.root().is_some_and(is_meant)) {
-                return Err(format!("it would add a change to {} of {address}", path.prefix(1)));
+                return Err(format!(
+                    "it would add a change to {} of {address}",
+                    path.prefix(1)
+                ));
             }
             outcome.proof = Proof::None;
         }
         for (path, verdict) in before.difference(&after) {
-            if verdict.is_real_change() && !(intent.effect == Effect::KeepsLive && *verdict == Verdict::Drift) {
-                return Err(format!("it would hide a real change ({verdict}) to {} of {address}", path.prefix(1)));
+            if verdict.is_real_change()
+                && !(intent.effect == Effect::KeepsLive && *verdict == Verdict::Drift)
+            {
+                return Err(format!(
+                    "it would hide a real change ({verdict}) to {} of {address}",
+                    path.prefix(1)
+                ));
             }
             outcome.settled.insert((*index, path.clone()));
         }

@@ -74,18 +74,34 @@ impl Workshop<'_> {
             choices: Vec::new(),
             recent: VecDeque::new(),
         };
-        let mut by_case: Vec<Vec<Vec<Arc<Fix>>>> = (0..self.cases.len()).map(|index| bench.remedies(index)).collect();
+        let mut by_case: Vec<Vec<Vec<Arc<Fix>>>> = (0..self.cases.len())
+            .map(|index| bench.remedies(index))
+            .collect();
         let ignorable = |index: usize| {
             let case = &self.cases[index];
-            let resource = case.subject.instance().map(|instance| &instance.resource).filter(|_| (self.wanted)(index));
-            let suiting = case.findings.iter().enumerate().filter(|(_, finding)| Ignoring::suits(finding));
-            suiting.filter_map(move |(position, finding)| Some((index, position, finding, resource?)))
+            let resource = case
+                .subject
+                .instance()
+                .map(|instance| &instance.resource)
+                .filter(|_| (self.wanted)(index));
+            let suiting = case
+                .findings
+                .iter()
+                .enumerate()
+                .filter(|(_, finding)| Ignoring::suits(finding));
+            suiting
+                .filter_map(move |(position, finding)| Some((index, position, finding, resource?)))
         };
         let mut blocks: HashMap<*const Resource, Stubborn> = HashMap::new();
         for (index, position, finding, resource) in (0..self.cases.len()).flat_map(ignorable) {
-            let (block, subject) = (blocks.entry(Arc::as_ptr(resource)).or_default(), &self.cases[index].subject);
-            let (is_stubborn, is_refused) =
-                (!has_viable(&by_case[index][position]), finding.verdict == Verdict::ApplyFails);
+            let (block, subject) = (
+                blocks.entry(Arc::as_ptr(resource)).or_default(),
+                &self.cases[index].subject,
+            );
+            let (is_stubborn, is_refused) = (
+                !has_viable(&by_case[index][position]),
+                finding.verdict == Verdict::ApplyFails,
+            );
             if is_stubborn {
                 block.only.add(subject, finding);
             }
@@ -103,22 +119,43 @@ impl Workshop<'_> {
             );
         }
         for (index, position, drafts) in std::mem::take(&mut bench.choices) {
-            let (finding, fixes) = (&self.cases[index].findings[position], &mut by_case[index][position]);
+            let (finding, fixes) = (
+                &self.cases[index].findings[position],
+                &mut by_case[index][position],
+            );
             // A removal that takes a new object is not to be made, so the setting had better come back.
             let is_last_resort = matches!(finding.remedy, Remedy::StateRemoval)
-                && fixes.iter().any(|fix| fix.rejected.as_ref().is_some_and(|why| why.starts_with(proof::REPLACES)));
+                && fixes.iter().any(|fix| {
+                    fix.rejected
+                        .as_ref()
+                        .is_some_and(|why| why.starts_with(proof::REPLACES))
+                });
             if self.with_choices || is_last_resort || drafts[0].edits.is_empty() {
                 let fix = bench.first_viable(Target(index, finding), drafts);
-                fixes.extend(fix.map(|fix| bench.keep(Fix { is_choice: !is_last_resort, ..fix })));
+                fixes.extend(fix.map(|fix| {
+                    bench.keep(Fix {
+                        is_choice: !is_last_resort,
+                        ..fix
+                    })
+                }));
             }
         }
         for fixes in by_case.iter_mut().flatten() {
             fixes.sort_by_key(|fix| (fix.rejected.is_some(), fix.is_choice));
-            if let Some(best) = fixes.first_mut().filter(|best| best.rejected.is_none() && !best.is_choice) {
-                *best = bench.keep(Fix { recommended: true, ..Fix::clone(best) });
+            if let Some(best) = fixes
+                .first_mut()
+                .filter(|best| best.rejected.is_none() && !best.is_choice)
+            {
+                *best = bench.keep(Fix {
+                    recommended: true,
+                    ..Fix::clone(best)
+                });
             }
         }
-        Fixes { by_case, incomplete: bench.incomplete }
+        Fixes {
+            by_case,
+            incomplete: bench.incomplete,
+        }
     }
 }
 
@@ -130,9 +167,17 @@ impl Bench<'_, '_> {
     /// Takes the secrets out of its words. The instances of a block mostly get equal fixes, and then share one.
     fn keep(&mut self, mut fix: Fix) -> Arc<Fix> {
         const REMEMBERED: usize = 16;
-        let texts = [&mut fix.title].into_iter().chain(&mut fix.notes).chain(&mut fix.rejected).chain(&mut fix.command);
+        let texts = [&mut fix.title]
+            .into_iter()
+            .chain(&mut fix.notes)
+            .chain(&mut fix.rejected)
+            .chain(&mut fix.command);
         texts.for_each(|text| *text = self.workshop.redactor.secrets.scrub(text));
-        let known = self.recent.iter().position(|other| **other == fix).and_then(|at| self.recent.remove(at));
+        let known = self
+            .recent
+            .iter()
+            .position(|other| **other == fix)
+            .and_then(|at| self.recent.remove(at));
         let kept = known.unwrap_or_else(|| Arc::new(fix));
         self.recent.push_front(kept.clone());
         self.recent.truncate(REMEMBERED);
@@ -141,26 +186,41 @@ impl Bench<'_, '_> {
 
     /// Every fix but `ignore_changes` and the choices.
     fn remedies(&mut self, index: usize) -> Vec<Vec<Arc<Fix>>> {
-        let Workshop { cases, redactor, tool, .. } = *self.workshop;
-        let Case { subject, findings, .. } = &cases[index];
+        let Workshop {
+            cases,
+            redactor,
+            tool,
+            ..
+        } = *self.workshop;
+        let Case {
+            subject, findings, ..
+        } = &cases[index];
         let traced = LazyCell::new(|| self.workshop.tracer.trace(&subject.address));
         let comparison = LazyCell::new(|| Comparison::new(subject));
         let mut all = vec![Vec::new(); findings.len()];
         let is_wanted = (self.workshop.wanted)(index);
-        for (position, (finding, fixes)) in findings.iter().zip(&mut all).enumerate().filter(|_| is_wanted) {
+        for (position, (finding, fixes)) in findings
+            .iter()
+            .zip(&mut all)
+            .enumerate()
+            .filter(|_| is_wanted)
+        {
             if finding.verdict != Verdict::Pending && comparison.outdates(&finding.difference) {
-                let fix =
-                    Fix::new("Make a new plan", Safety::Manual).note("The configuration has changed since this one.");
+                let fix = Fix::new("Make a new plan", Safety::Manual)
+                    .note("The configuration has changed since this one.");
                 fixes.push(self.keep(fix));
                 continue;
             }
             fixes.extend(
-                (finding.verdict == Verdict::Drift).then(|| self.keep(remedies::restoring(subject, tool).choice())),
+                (finding.verdict == Verdict::Drift)
+                    .then(|| self.keep(remedies::restoring(subject, tool).choice())),
             );
             // Once the budget is spent, tracing would be for nothing.
             let is_hopeless = finding.verdict == Verdict::Drift
                 && (!self.workshop.with_choices || self.choices.len() > self.workshop.budget);
-            let Some(instance) = subject.instance().filter(|_| finding.verdict != Verdict::Pending && !is_hopeless)
+            let Some(instance) = subject
+                .instance()
+                .filter(|_| finding.verdict != Verdict::Pending && !is_hopeless)
             else {
                 continue;
             };
@@ -177,24 +237,48 @@ impl Bench<'_, '_> {
             for drafts in job.fixes().into_iter().filter(|drafts| !drafts.is_empty()) {
                 match drafts[0].fix.is_choice {
                     true => self.choices.push((index, position, drafts)),
-                    false => fixes.extend(self.first_viable(Target(index, finding), drafts).map(|fix| self.keep(fix))),
+                    false => fixes.extend(
+                        self.first_viable(Target(index, finding), drafts)
+                            .map(|fix| self.keep(fix)),
+                    ),
                 }
             }
         }
         all
     }
 
-    fn add_ignoring(&mut self, target: Target, resource: &Resource, block: &Stubborn, fixes: &mut Vec<Arc<Fix>>) {
+    fn add_ignoring(
+        &mut self,
+        target: Target,
+        resource: &Resource,
+        block: &Stubborn,
+        fixes: &mut Vec<Arc<Fix>>,
+    ) {
         let Target(index, finding) = target;
         // A refused update fails for as long as one difference is left, so there each fix must end them all.
         if block.refused_anyway && finding.verdict == Verdict::ApplyFails {
             for fix in fixes.iter_mut() {
-                let Some((own, rest)) = fix.writable().cloned().zip(block.only.draft(resource)) else { continue };
-                let title = format!("{}, and {}", fix.title, rest.fix.title.replacen("Ignore", "ignore", 1));
-                let both = Draft::new(Fix { title, ..rest.fix }, [own.edits.clone(), rest.edits].concat());
-                *fix = self.prove(target, both).map_or_else(|| fix.clone(), |both| self.keep(both));
+                let Some((own, rest)) = fix.writable().cloned().zip(block.only.draft(resource))
+                else {
+                    continue;
+                };
+                let title = format!(
+                    "{}, and {}",
+                    fix.title,
+                    rest.fix.title.replacen("Ignore", "ignore", 1)
+                );
+                let both = Draft::new(
+                    Fix { title, ..rest.fix },
+                    [own.edits.clone(), rest.edits].concat(),
+                );
+                *fix = self
+                    .prove(target, both)
+                    .map_or_else(|| fix.clone(), |both| self.keep(both));
             }
-            let whole = block.with_refused.draft(resource).and_then(|draft| self.prove(target, draft));
+            let whole = block
+                .with_refused
+                .draft(resource)
+                .and_then(|draft| self.prove(target, draft));
             fixes.splice(0..0, whole.map(|fix| self.keep(fix)));
             return;
         }
@@ -204,7 +288,12 @@ impl Bench<'_, '_> {
         let mut own = Ignoring::default();
         own.add(&self.workshop.cases[index].subject, finding);
         let ignoring = if has_viable(fixes) { &own } else { &block.only };
-        fixes.extend(ignoring.draft(resource).and_then(|draft| self.prove(target, draft)).map(|fix| self.keep(fix)));
+        fixes.extend(
+            ignoring
+                .draft(resource)
+                .and_then(|draft| self.prove(target, draft))
+                .map(|fix| self.keep(fix)),
+        );
     }
 
     /// The first draft that holds, or else the first with the reason that it does not.
@@ -221,31 +310,57 @@ impl Bench<'_, '_> {
     }
 
     /// `None` once the budget is spent.
-    fn prove(&mut self, Target(case, finding): Target, Draft { mut fix, edits, intent }: Draft) -> Option<Fix> {
+    fn prove(
+        &mut self,
+        Target(case, finding): Target,
+        Draft {
+            mut fix,
+            edits,
+            intent,
+        }: Draft,
+    ) -> Option<Fix> {
         if edits.is_empty() {
             return Some(fix);
         }
         let holds_secret = |text: &str| self.workshop.redactor.secrets.scrub(text) != text;
-        if edits.iter().any(|edit| holds_secret(&edit.text) && !holds_secret(edit.span.text())) {
-            return Some(Fix { rejected: Some("it would write a secret into a file".into()), ..fix });
+        if edits
+            .iter()
+            .any(|edit| holds_secret(&edit.text) && !holds_secret(edit.span.text()))
+        {
+            return Some(Fix {
+                rejected: Some("it would write a secret into a file".into()),
+                ..fix
+            });
         }
         let trial = self.trial((edits, intent.clone()))?;
-        (fix.patch, fix.diff, fix.edits) = (trial.patch.clone(), trial.diff.clone(), trial.splices.clone());
+        (fix.patch, fix.diff, fix.edits) = (
+            trial.patch.clone(),
+            trial.diff.clone(),
+            trial.splices.clone(),
+        );
         match &trial.outcome {
             Ok(outcome)
-                if intent.effect == Effect::Delayed || outcome.settled.contains(&(case, finding.path().clone())) =>
+                if intent.effect == Effect::Delayed
+                    || outcome.settled.contains(&(case, finding.path().clone())) =>
             {
-                (fix.settles, fix.proof, fix.reaches) =
-                    (outcome.settled.len().max(1), outcome.proof, outcome.reached.clone());
+                (fix.settles, fix.proof, fix.reaches) = (
+                    outcome.settled.len().max(1),
+                    outcome.proof,
+                    outcome.reached.clone(),
+                );
                 fix.reach_count = outcome.reach_count;
-                fix.command = (outcome.proof == Proof::None).then(|| format!("{} apply", self.workshop.tool));
+                fix.command =
+                    (outcome.proof == Proof::None).then(|| format!("{} apply", self.workshop.tool));
             }
             Ok(_) => fix.rejected = Some("the difference would remain".into()),
             Err(reason) => fix.rejected = Some(reason.clone()),
         }
         if fix.patch.as_ref().is_some_and(|patch| !patch.is_editable()) {
             fix.safety = Safety::Manual;
-            fix.notes.push("The file is a copy that would be overwritten. Make this change in its source.".into());
+            fix.notes.push(
+                "The file is a copy that would be overwritten. Make this change in its source."
+                    .into(),
+            );
         }
         Some(Fix { intent, ..fix })
     }
@@ -254,16 +369,33 @@ impl Bench<'_, '_> {
         if let Some(trial) = self.trials.get(&key) {
             return Some(trial.clone());
         }
-        let Workshop { cases, redactor, recompare, budget, .. } = *self.workshop;
+        let Workshop {
+            cases,
+            redactor,
+            recompare,
+            budget,
+            ..
+        } = *self.workshop;
         if self.trials.len() >= budget {
             self.incomplete = true;
             return None;
         }
         let patch = Patch::new(key.0.clone()).map(Arc::new);
         let trial = Rc::new(Trial {
-            outcome: patch.clone().and_then(|patch| proof::judge(cases, &recompare(&patch)?, &key.1)),
-            diff: patch.as_ref().map(|patch| redactor.diff(patch)).unwrap_or_default().into(),
-            splices: patch.as_ref().ok().and_then(|patch| redactor.splices(patch)).unwrap_or_default().into(),
+            outcome: patch
+                .clone()
+                .and_then(|patch| proof::judge(cases, &recompare(&patch)?, &key.1)),
+            diff: patch
+                .as_ref()
+                .map(|patch| redactor.diff(patch))
+                .unwrap_or_default()
+                .into(),
+            splices: patch
+                .as_ref()
+                .ok()
+                .and_then(|patch| redactor.splices(patch))
+                .unwrap_or_default()
+                .into(),
             patch: patch.ok(),
         });
         self.trials.insert(key, trial.clone());

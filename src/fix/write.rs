@@ -30,12 +30,26 @@ pub fn content(path: &Path) -> Result<Option<String>, Diagnostic> {
 
 /// A complete copy with the new text, beside the file that it is to replace.
 fn stage(target: &Path, text: Option<&str>) -> io::Result<Option<NamedTempFile>> {
-    let (metadata, Some(text)) = (fs::metadata(target).ok(), text) else { return Ok(None) };
-    if metadata.as_ref().is_some_and(|metadata| metadata.permissions().readonly()) {
-        return Err(io::Error::new(io::ErrorKind::PermissionDenied, "the file is read-only"));
+    let (metadata, Some(text)) = (fs::metadata(target).ok(), text) else {
+        return Ok(None);
+    };
+    if metadata
+        .as_ref()
+        .is_some_and(|metadata| metadata.permissions().readonly())
+    {
+        return Err(io::Error::new(
+            io::ErrorKind::PermissionDenied,
+            "the file is read-only",
+        ));
     }
     let mut builder = tempfile::Builder::new();
-    builder.prefix(".tfsettle").permissions(fs::Permissions::from_mode(if metadata.is_some() { 0o600 } else { 0o666 }));
+    builder
+        .prefix(".tfsettle")
+        .permissions(fs::Permissions::from_mode(if metadata.is_some() {
+            0o600
+        } else {
+            0o666
+        }));
     let mut copy = builder.tempfile_in(target.parent().unwrap_or(target))?;
     copy.write_all(text.as_bytes())?;
     if let Some(metadata) = metadata {
@@ -49,34 +63,58 @@ fn stage(target: &Path, text: Option<&str>) -> io::Result<Option<NamedTempFile>>
 }
 
 fn commit(target: &Path, copy: Option<NamedTempFile>) -> io::Result<()> {
-    copy.map_or_else(|| fs::remove_file(target), |copy| Ok(copy.persist(target).map(drop)?))
+    copy.map_or_else(
+        || fs::remove_file(target),
+        |copy| Ok(copy.persist(target).map(drop)?),
+    )
 }
 
 /// `when_ready` is called once every copy is on disk, and before the first takes its place.
-pub fn rewrite(files: &[Rewrite], when_ready: impl FnOnce() -> Result<(), Diagnostic>) -> Result<(), Diagnostic> {
+pub fn rewrite(
+    files: &[Rewrite],
+    when_ready: impl FnOnce() -> Result<(), Diagnostic>,
+) -> Result<(), Diagnostic> {
     let mut staged = Vec::new();
     for (position, file) in files.iter().enumerate() {
-        if files[..position].iter().any(|other| other.path == file.path) {
-            return Err(refusal(&file.path, "two of the edited paths are this one file"));
+        if files[..position]
+            .iter()
+            .any(|other| other.path == file.path)
+        {
+            return Err(refusal(
+                &file.path,
+                "two of the edited paths are this one file",
+            ));
         }
         if content(&file.path)? != file.before {
             return Err(refusal(&file.path, "it changed after it was read")
                 .help("nothing was changed; audit again to get a fix for the file as it is now"));
         }
-        staged.push(stage(&file.path, file.after.as_deref()).map_err(|error| refusal(&file.path, error))?);
+        staged.push(
+            stage(&file.path, file.after.as_deref()).map_err(|error| refusal(&file.path, error))?,
+        );
     }
     when_ready()?;
     for (position, (file, copy)) in files.iter().zip(staged).enumerate() {
         if let Err(error) = commit(&file.path, copy) {
             let is_stuck = |file: &&Rewrite| {
-                stage(&file.path, file.before.as_deref()).and_then(|copy| commit(&file.path, copy)).is_err()
+                stage(&file.path, file.before.as_deref())
+                    .and_then(|copy| commit(&file.path, copy))
+                    .is_err()
             };
-            let stuck = text::join(files[..position].iter().filter(is_stuck).map(|file| file.path.display()), ", ");
+            let stuck = text::join(
+                files[..position]
+                    .iter()
+                    .filter(is_stuck)
+                    .map(|file| file.path.display()),
+                ", ",
+            );
             let refusal = refusal(&file.path, error);
             return Err(if stuck.is_empty() {
                 refusal
             } else {
-                refusal.help(format!("these files were changed; run `tfsettle undo`: {stuck}"))
+                refusal.help(format!(
+                    "these files were changed; run `tfsettle undo`: {stuck}"
+                ))
             });
         }
     }

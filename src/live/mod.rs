@@ -35,7 +35,10 @@ impl Request {
 
     /// A stored attribute that is text, or else nothing.
     pub fn text(&self, name: &str) -> &str {
-        self.attributes().get(name).and_then(Value::as_str).unwrap_or_default()
+        self.attributes()
+            .get(name)
+            .and_then(Value::as_str)
+            .unwrap_or_default()
     }
 }
 
@@ -81,13 +84,22 @@ pub struct Reading {
 
 impl From<Live> for Reading {
     fn from(live: Live) -> Self {
-        Self { live, direct: Direct::default() }
+        Self {
+            live,
+            direct: Direct::default(),
+        }
     }
 }
 
 impl Reading {
     fn of(attributes: Attributes, reply: Value) -> Self {
-        Self { live: Live::Read(Value::object(attributes)), direct: Direct { reply, in_force: Value::Null } }
+        Self {
+            live: Live::Read(Value::object(attributes)),
+            direct: Direct {
+                reply,
+                in_force: Value::Null,
+            },
+        }
     }
 }
 

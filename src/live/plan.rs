@@ -15,10 +15,18 @@ impl Fetcher for Refreshed {
     fn covers(&self, request: &Request) -> bool {
         let plan = &self.0;
         let refresh_only = plan.changes.is_empty() && !plan.errored;
-        plan.refreshed.contains_key(&request.address) && (refresh_only || plan.changes.contains_key(&request.address))
+        plan.refreshed.contains_key(&request.address)
+            && (refresh_only || plan.changes.contains_key(&request.address))
     }
 
     async fn fetch(&self, request: &Request) -> Result<Reading, String> {
-        Ok(self.0.refreshed.get(&request.address).cloned().flatten().map_or(Live::Gone, Live::Read).into())
+        Ok(self
+            .0
+            .refreshed
+            .get(&request.address)
+            .cloned()
+            .flatten()
+            .map_or(Live::Gone, Live::Read)
+            .into())
     }
 }

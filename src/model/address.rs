@@ -52,7 +52,12 @@ pub struct Address {
 
 impl Address {
     pub fn new(module: ModulePath, resource: ResourceName, key: Option<InstanceKey>) -> Self {
-        Self { module, resource, key, deposed: None }
+        Self {
+            module,
+            resource,
+            key,
+            deposed: None,
+        }
     }
 
     pub fn type_name(&self) -> &str {
@@ -70,12 +75,20 @@ impl ModulePath {
     }
 
     pub fn child(&self, name: Str, key: Option<InstanceKey>) -> Self {
-        self.0.iter().cloned().chain([ModuleStep { name, key }]).collect()
+        self.0
+            .iter()
+            .cloned()
+            .chain([ModuleStep { name, key }])
+            .collect()
     }
 
     /// The address of something in this module.
     pub fn qualify(&self, name: impl fmt::Display) -> String {
-        if self.0.is_empty() { name.to_string() } else { format!("{self}.{name}") }
+        if self.0.is_empty() {
+            name.to_string()
+        } else {
+            format!("{self}.{name}")
+        }
     }
 }
 
@@ -89,7 +102,10 @@ pub(super) fn split_key(source: &str) -> Option<(InstanceKey, &str)> {
     // A key can hold `"]` too, so the literal ends at the first such place where it parses.
     inside.match_indices("\"]").find_map(|(end, _)| {
         let literal = hcl_edit::parser::parse_expr(&inside[..=end]).ok()?;
-        Some((InstanceKey::Name(literal.as_str()?.into()), &inside[end + 2..]))
+        Some((
+            InstanceKey::Name(literal.as_str()?.into()),
+            &inside[end + 2..],
+        ))
     })
 }
 
@@ -106,11 +122,23 @@ impl TryFrom<String> for ModulePath {
         let invalid = || format!("{} is not a module address", text::quote(&source));
         let (mut steps, mut rest) = (Vec::new(), source.as_str());
         while !rest.is_empty() {
-            let call = rest.strip_prefix(if steps.is_empty() { "module." } else { ".module." }).ok_or_else(invalid)?;
+            let call = rest
+                .strip_prefix(if steps.is_empty() {
+                    "module."
+                } else {
+                    ".module."
+                })
+                .ok_or_else(invalid)?;
             let (name, after) = call.split_at(call.find(['.', '[']).unwrap_or(call.len()));
-            let keyed = after.starts_with('[').then(|| split_key(after).ok_or_else(invalid)).transpose()?;
+            let keyed = after
+                .starts_with('[')
+                .then(|| split_key(after).ok_or_else(invalid))
+                .transpose()?;
             rest = keyed.as_ref().map_or(after, |(_, rest)| rest);
-            steps.push(ModuleStep { name: name.into(), key: keyed.map(|(key, _)| key) });
+            steps.push(ModuleStep {
+                name: name.into(),
+                key: keyed.map(|(key, _)| key),
+            });
         }
         Ok(Self(steps.into()))
     }
@@ -120,8 +148,15 @@ impl TryFrom<serde_json::Value> for InstanceKey {
     type Error = &'static str;
 
     fn try_from(json: serde_json::Value) -> Result<Self, Self::Error> {
-        let index = || json.as_u64().and_then(|index| index.try_into().ok()).map(Self::Index);
-        let key = json.as_str().map(|name| Self::Name(name.into())).or_else(index);
+        let index = || {
+            json.as_u64()
+                .and_then(|index| index.try_into().ok())
+                .map(Self::Index)
+        };
+        let key = json
+            .as_str()
+            .map(|name| Self::Name(name.into()))
+            .or_else(index);
         key.ok_or("an instance key must be a string or a whole number")
     }
 }
@@ -155,7 +190,12 @@ impl fmt::Display for ResourceName {
             Mode::Data => "data.",
             Mode::Ephemeral => "ephemeral.",
         };
-        write!(f, "{prefix}{}.{}", text::printable(&self.type_name), text::printable(&self.name))
+        write!(
+            f,
+            "{prefix}{}.{}",
+            text::printable(&self.type_name),
+            text::printable(&self.name)
+        )
     }
 }
 
@@ -163,7 +203,9 @@ impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.module.qualify(&self.resource))?;
         self.key.iter().try_for_each(|key| key.fmt(f))?;
-        self.deposed.iter().try_for_each(|key| write!(f, " (deposed {})", text::printable(key)))
+        self.deposed
+            .iter()
+            .try_for_each(|key| write!(f, " (deposed {})", text::printable(key)))
     }
 }
 
@@ -182,7 +224,10 @@ mod tests {
         let source = r#"module.a["x.\"].module.y"].module.b[0].module.c"#;
         let path = ModulePath::try_from(source.to_owned()).unwrap();
         assert_eq!(path.steps().len(), 3);
-        assert_eq!(path.steps()[0].key, Some(InstanceKey::Name("x.\"].module.y".into())));
+        assert_eq!(
+            path.steps()[0].key,
+            Some(InstanceKey::Name("x.\"].module.y".into()))
+        );
         assert_eq!(path.to_string(), source);
     }
 }

@@ -15,21 +15,39 @@ pub fn conform(config: &Value, like: Option<&Value>, schema: Option<&Schema>) ->
     };
     match (config, shape) {
         (_, Shape::Dynamic) => config.clone(),
-        (Value::Bool(_) | Value::Number(_), Shape::String) => config.scalar_text().map_or(Value::Null, Value::String),
-        (Value::String(text), Shape::Number) => Number::parse(text).map_or_else(|| config.clone(), Value::Number),
-        (Value::String(text), Shape::Bool) => text.parse().map_or_else(|_| config.clone(), Value::Bool),
+        (Value::Bool(_) | Value::Number(_), Shape::String) => {
+            config.scalar_text().map_or(Value::Null, Value::String)
+        }
+        (Value::String(text), Shape::Number) => {
+            Number::parse(text).map_or_else(|| config.clone(), Value::Number)
+        }
+        (Value::String(text), Shape::Bool) => {
+            text.parse().map_or_else(|_| config.clone(), Value::Bool)
+        }
         // A block that can occur once is stored as an object, and JSON syntax may write any one block as an object.
-        (Value::Array(blocks), Shape::Object(_)) if blocks.len() == 1 => conform(&blocks[0], like, schema),
-        (Value::Object(_), Shape::List(_) | Shape::Set(_)) => conform(&Value::array([config.clone()]), like, schema),
+        (Value::Array(blocks), Shape::Object(_)) if blocks.len() == 1 => {
+            conform(&blocks[0], like, schema)
+        }
+        (Value::Object(_), Shape::List(_) | Shape::Set(_)) => {
+            conform(&Value::array([config.clone()]), like, schema)
+        }
         (Value::Array(items), _) => {
             let examples = like.map_or(&[][..], Value::items);
             let example = |index: usize| examples.get(index).or(examples.first());
             let element = schema.and_then(Schema::element);
-            Value::array(items.iter().enumerate().map(|(index, item)| conform(item, example(index), element)))
+            Value::array(
+                items
+                    .iter()
+                    .enumerate()
+                    .map(|(index, item)| conform(item, example(index), element)),
+            )
         }
         (Value::Object(entries), _) => Value::object(entries.iter().map(|(name, value)| {
             let like = like.and_then(|like| like.get(name));
-            (name.clone(), conform(value, like, schema.and_then(|schema| schema.member(name))))
+            (
+                name.clone(),
+                conform(value, like, schema.and_then(|schema| schema.member(name))),
+            )
         })),
         _ => config.clone(),
     }

@@ -39,31 +39,58 @@ pub struct Diagnostic {
 
 impl Diagnostic {
     pub fn error(summary: impl Into<String>) -> Self {
-        Self { severity: Severity::Error, summary: summary.into(), location: None, snippet: None, help: None }
+        Self {
+            severity: Severity::Error,
+            summary: summary.into(),
+            location: None,
+            snippet: None,
+            help: None,
+        }
     }
 
     pub fn warning(summary: impl Into<String>) -> Self {
-        Self { severity: Severity::Warning, ..Self::error(summary) }
+        Self {
+            severity: Severity::Warning,
+            ..Self::error(summary)
+        }
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {
-        Self { help: Some(help.into()), ..self }
+        Self {
+            help: Some(help.into()),
+            ..self
+        }
     }
 
     pub fn at(self, file: impl Into<PathBuf>, line: usize) -> Self {
-        Self { location: Some(Location { file: file.into(), line }), ..self }
+        Self {
+            location: Some(Location {
+                file: file.into(),
+                line,
+            }),
+            ..self
+        }
     }
 }
 
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", text::printable(&self.file.to_string_lossy()), self.line)
+        write!(
+            f,
+            "{}:{}",
+            text::printable(&self.file.to_string_lossy()),
+            self.line
+        )
     }
 }
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let severity = if self.severity == Severity::Error { "error" } else { "warning" };
+        let severity = if self.severity == Severity::Error {
+            "error"
+        } else {
+            "warning"
+        };
         write!(f, "{severity}: {}", text::printable(&self.summary))?;
         if let Some(location) = &self.location {
             write!(f, "\n  at {location}")?;
@@ -71,6 +98,8 @@ impl fmt::Display for Diagnostic {
         if let Some(snippet) = &self.snippet {
             write!(f, "\n   | {}", text::printable(snippet))?;
         }
-        self.help.iter().try_for_each(|help| write!(f, "\n  help: {}", text::printable(help)))
+        self.help
+            .iter()
+            .try_for_each(|help| write!(f, "\n  help: {}", text::printable(help)))
     }
 }

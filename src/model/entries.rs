@@ -19,9 +19,14 @@ fn shared<K: AsRef<str> + Into<Str>>(names: Vec<K>) -> Arc<[Str]> {
     const SLOTS: usize = 1024;
     thread_local!(static RECENT: RefCell<Vec<Arc<[Str]>>> = RefCell::new(vec![Arc::default(); SLOTS]));
     let ends = [names.first(), names.last()].map(|name| name.map(K::as_ref));
-    let slot = BuildHasherDefault::<DefaultHasher>::new().hash_one((names.len(), ends)) as usize % SLOTS;
+    let slot =
+        BuildHasherDefault::<DefaultHasher>::new().hash_one((names.len(), ends)) as usize % SLOTS;
     RECENT.with_borrow_mut(|recent| {
-        if !recent[slot].iter().map(|name| &**name).eq(names.iter().map(K::as_ref)) {
+        if !recent[slot]
+            .iter()
+            .map(|name| &**name)
+            .eq(names.iter().map(K::as_ref))
+        {
             recent[slot] = names.into_iter().map(Into::into).collect();
         }
         recent[slot].clone()
@@ -37,12 +42,18 @@ impl<K: AsRef<str> + Into<Str>, V> FromIterator<(K, V)> for Entries<V> {
             members.sort_by(|a, b| a.0.as_ref().cmp(b.0.as_ref()));
             members.dedup_by(|a, b| a.0.as_ref() == b.0.as_ref());
         }
-        let (mut names, mut values) = (Vec::with_capacity(members.len()), Vec::with_capacity(members.len()));
+        let (mut names, mut values) = (
+            Vec::with_capacity(members.len()),
+            Vec::with_capacity(members.len()),
+        );
         for (name, value) in members {
             names.push(name);
             values.push(value);
         }
-        Self { names: shared(names), values: values.into() }
+        Self {
+            names: shared(names),
+            values: values.into(),
+        }
     }
 }
 
@@ -108,9 +119,15 @@ mod tests {
 
     #[test]
     fn members_are_sorted_the_later_of_two_stays_and_like_objects_share_their_names() {
-        let [a, b, c]: [Entries<u8>; 3] =
-            ["b", "b", "B"].map(|middle| [("c", 1), ("A", 2), (middle, 3), ("c", 4)].into_iter().collect());
-        assert_eq!(Vec::from_iter(a.iter().map(|(name, value)| (&**name, *value))), [("A", 2), ("b", 3), ("c", 4)]);
+        let [a, b, c]: [Entries<u8>; 3] = ["b", "b", "B"].map(|middle| {
+            [("c", 1), ("A", 2), (middle, 3), ("c", 4)]
+                .into_iter()
+                .collect()
+        });
+        assert_eq!(
+            Vec::from_iter(a.iter().map(|(name, value)| (&**name, *value))),
+            [("A", 2), ("b", 3), ("c", 4)]
+        );
         assert!(Arc::ptr_eq(&a.names, &b.names) && c.get("b").is_none() && c.get("B") == Some(&3));
     }
 }

@@ -36,10 +36,15 @@ impl Number {
     pub fn parse(text: &str) -> Option<Self> {
         let number = match text.parse::<i64>() {
             Ok(small) => Self::from(small).with_precision(Self::FULL_PRECISION),
-            Err(_) if Self::is_decimal(text) && text.len() <= MAX_LENGTH => Self::from_decimal(text.parse().ok()?)?,
+            Err(_) if Self::is_decimal(text) && text.len() <= MAX_LENGTH => {
+                Self::from_decimal(text.parse().ok()?)?
+            }
             Err(_) => return None,
         };
-        Some(Self { negative_zero: number.is_zero() && text.starts_with('-'), ..number })
+        Some(Self {
+            negative_zero: number.is_zero() && text.starts_with('-'),
+            ..number
+        })
     }
 
     /// Whether `text` is written as a number, in range or not. The crate takes more, such as digit separators.
@@ -56,7 +61,11 @@ impl Number {
         }
         let small = (scale <= 0).then(|| decimal.to_i64()).flatten();
         let repr = small.map_or_else(|| Repr::Big(Arc::new(decimal)), Repr::Small);
-        Some(Self { repr, precision: Self::FULL_PRECISION, negative_zero: false })
+        Some(Self {
+            repr,
+            precision: Self::FULL_PRECISION,
+            negative_zero: false,
+        })
     }
 
     pub fn precision(&self) -> u32 {
@@ -75,9 +84,14 @@ impl Number {
         let repr = match self.as_i64().and_then(i64::checked_neg) {
             Some(small) => Repr::Small(small),
             // The limits are the same for both signs.
-            None => Self::from_decimal(-self.to_decimal()).map_or_else(|| self.repr.clone(), |number| number.repr),
+            None => Self::from_decimal(-self.to_decimal())
+                .map_or_else(|| self.repr.clone(), |number| number.repr),
         };
-        Self { repr, precision: self.precision, negative_zero: self.is_zero() && !self.negative_zero }
+        Self {
+            repr,
+            precision: self.precision,
+            negative_zero: self.is_zero() && !self.negative_zero,
+        }
     }
 
     pub fn to_decimal(&self) -> BigDecimal {
@@ -102,7 +116,9 @@ impl Number {
     /// Equal, or two fractions that are one `f64`: providers store them in no more precision than that.
     pub fn same_as(&self, other: &Self) -> bool {
         match (&self.repr, &other.repr) {
-            (Repr::Big(a), Repr::Big(b)) if !a.is_integer() && !b.is_integer() => a.to_f64() == b.to_f64(),
+            (Repr::Big(a), Repr::Big(b)) if !a.is_integer() && !b.is_integer() => {
+                a.to_f64() == b.to_f64()
+            }
             _ => self == other,
         }
     }
@@ -110,7 +126,11 @@ impl Number {
 
 impl From<i64> for Number {
     fn from(small: i64) -> Self {
-        Self { repr: Repr::Small(small), precision: i64::BITS, negative_zero: false }
+        Self {
+            repr: Repr::Small(small),
+            precision: i64::BITS,
+            negative_zero: false,
+        }
     }
 }
 
@@ -166,9 +186,16 @@ mod tests {
 
     #[test]
     fn long_integers_keep_every_digit() {
-        let (a, b) = ("123456789012345678901234567890", "123456789012345678901234567891");
+        let (a, b) = (
+            "123456789012345678901234567890",
+            "123456789012345678901234567891",
+        );
         assert_eq!(Number::parse(a).unwrap().to_string(), a);
-        assert!(!Number::parse(a).unwrap().same_as(&Number::parse(b).unwrap()));
+        assert!(
+            !Number::parse(a)
+                .unwrap()
+                .same_as(&Number::parse(b).unwrap())
+        );
     }
 
     #[test]

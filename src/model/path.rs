@@ -94,9 +94,18 @@ impl FromStr for Path {
                 });
                 rest = after;
             } else {
-                let named = if steps.is_empty() { rest } else { rest.strip_prefix('.').ok_or_else(invalid)? };
+                let named = if steps.is_empty() {
+                    rest
+                } else {
+                    rest.strip_prefix('.').ok_or_else(invalid)?
+                };
                 let (name, after) = named.split_at(named.find(['.', '[']).unwrap_or(named.len()));
-                steps.push(Step::Attr(Some(name).filter(|name| text::is_identifier(name)).ok_or_else(invalid)?.into()));
+                steps.push(Step::Attr(
+                    Some(name)
+                        .filter(|name| text::is_identifier(name))
+                        .ok_or_else(invalid)?
+                        .into(),
+                ));
                 rest = after;
             }
         }
@@ -114,12 +123,15 @@ impl TryFrom<String> for Path {
 
 impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().enumerate().try_for_each(|(position, step)| match step {
-            Step::Attr(name) if position == 0 => f.write_str(&text::printable(name)),
-            Step::Attr(name) if text::is_identifier(name) => write!(f, ".{name}"),
-            Step::Attr(key) | Step::Key(key) => write!(f, "[{}]", text::quote(key)),
-            Step::Index(index) => write!(f, "[{index}]"),
-        })
+        self.0
+            .iter()
+            .enumerate()
+            .try_for_each(|(position, step)| match step {
+                Step::Attr(name) if position == 0 => f.write_str(&text::printable(name)),
+                Step::Attr(name) if text::is_identifier(name) => write!(f, ".{name}"),
+                Step::Attr(key) | Step::Key(key) => write!(f, "[{}]", text::quote(key)),
+                Step::Index(index) => write!(f, "[{index}]"),
+            })
     }
 }
 

@@ -11,7 +11,10 @@ impl ProviderSource {
     pub fn new(address: &str) -> Self {
         let mut parts = address.rsplit('/');
         let type_name = parts.next().unwrap_or_default();
-        let namespace = parts.next().filter(|namespace| *namespace != "-").unwrap_or("hashicorp");
+        let namespace = parts
+            .next()
+            .filter(|namespace| *namespace != "-")
+            .unwrap_or("hashicorp");
         Self(format!("{namespace}/{type_name}").to_lowercase().into())
     }
 

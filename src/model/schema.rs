@@ -50,7 +50,10 @@ impl Shape {
             (Some("bool"), _) => Self::Bool,
             (_, [Value::String(kind), within, ..]) => match &**kind {
                 "object" => Self::Object(
-                    within.entries().map(|(name, ty)| (name.clone(), Self::from_type(ty).into())).collect(),
+                    within
+                        .entries()
+                        .map(|(name, ty)| (name.clone(), Self::from_type(ty).into()))
+                        .collect(),
                 ),
                 "tuple" => Self::Tuple(within.items().iter().map(Self::from_type).collect()),
                 kind => Self::collection(kind, Self::from_type(within)),
@@ -80,7 +83,10 @@ impl Shape {
 
 impl From<Shape> for Schema {
     fn from(shape: Shape) -> Self {
-        Self { shape, ..Self::default() }
+        Self {
+            shape,
+            ..Self::default()
+        }
     }
 }
 
@@ -92,7 +98,11 @@ impl Schema {
 
     /// The attributes and blocks of an object.
     pub fn member_names(&self) -> impl Iterator<Item = &Str> {
-        let members = if let Shape::Object(members) = &self.shape { Some(members.keys()) } else { None };
+        let members = if let Shape::Object(members) = &self.shape {
+            Some(members.keys())
+        } else {
+            None
+        };
         members.into_iter().flatten()
     }
 
@@ -105,7 +115,8 @@ impl Schema {
     }
 
     pub fn child(&self, step: &Step) -> Option<&Schema> {
-        step.name().map_or_else(|| self.element(), |name| self.member(name))
+        step.name()
+            .map_or_else(|| self.element(), |name| self.member(name))
     }
 
     pub fn at(&self, path: &Path) -> Option<&Schema> {
@@ -116,7 +127,9 @@ impl Schema {
     pub fn holds(&self, test: &impl Fn(&Self) -> bool) -> bool {
         test(self)
             || match &self.shape {
-                Shape::List(element) | Shape::Set(element) | Shape::Map(element) => element.holds(test),
+                Shape::List(element) | Shape::Set(element) | Shape::Map(element) => {
+                    element.holds(test)
+                }
                 Shape::Object(members) => members.values().any(|member| member.holds(test)),
                 _ => false,
             }

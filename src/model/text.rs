@@ -13,7 +13,8 @@ pub const HIDDEN: &str = "(sensitive)";
 
 /// Characters that a terminal acts on, and those that reorder or break a line.
 fn is_unprintable(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    c.is_control()
+        || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 fn push_escaped(out: &mut String, c: char) {
@@ -65,23 +66,37 @@ pub fn shared(text: &str) -> super::Str {
 
 pub fn is_identifier(text: &str) -> bool {
     text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
 }
 
 /// An HCL object key, bare where that is legal.
 pub fn object_key(key: &str) -> Cow<'_, str> {
-    if is_identifier(key) && key != "for" { key.into() } else { quote(key).into() }
+    if is_identifier(key) && key != "for" {
+        key.into()
+    } else {
+        quote(key).into()
+    }
 }
 
 pub fn join(items: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+    items
+        .into_iter()
+        .map(|item| item.to_string())
+        .collect::<Vec<_>>()
+        .join(separator)
 }
 
 /// The first three, and how many more there are.
 pub fn some_of(items: impl ExactSizeIterator<Item = impl Display>) -> String {
     let more = items.len().saturating_sub(3);
     let named = join(items.take(3), ", ");
-    if more == 0 { named } else { format!("{named} and {more} more") }
+    if more == 0 {
+        named
+    } else {
+        format!("{named} and {more} more")
+    }
 }
 
 /// At most `width` columns of `text`, ending in `..` if it was cut.
@@ -89,7 +104,12 @@ pub fn clip(text: &str, width: usize) -> Cow<'_, str> {
     if text.width() <= width {
         return text.into();
     }
-    format!("{}{}", text.unicode_truncate(width.saturating_sub(2)).0, &".."[..width.min(2)]).into()
+    format!(
+        "{}{}",
+        text.unicode_truncate(width.saturating_sub(2)).0,
+        &".."[..width.min(2)]
+    )
+    .into()
 }
 
 /// "1 finding", "2 findings".
@@ -103,7 +123,10 @@ mod tests {
 
     #[test]
     fn quoting_disarms_templates_and_escapes() {
-        assert_eq!(quote("a\"${b}%{c}\\\n\x1b$"), r#""a\"$${b}%%{c}\\\n\u001b$""#);
+        assert_eq!(
+            quote("a\"${b}%{c}\\\n\x1b$"),
+            r#""a\"$${b}%%{c}\\\n\u001b$""#
+        );
     }
 
     #[test]

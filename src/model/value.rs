@@ -52,7 +52,9 @@ impl Unknown {
 impl fmt::Display for Unknown {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Unstable(function, _) => write!(f, "{function}() gives a new result in every run"),
+            Self::Unstable(function, _) => {
+                write!(f, "{function}() gives a new result in every run")
+            }
             Self::Variable(name) => write!(f, "var.{name} has no value"),
             Self::AfterApply | Self::Awaits(_) => f.write_str("known after apply"),
             Self::Other(reason) => f.write_str(reason),
@@ -72,20 +74,34 @@ impl Value {
         Self::array(items)
     }
 
-    pub fn object<K: AsRef<str> + Into<Str>>(entries: impl IntoIterator<Item = (K, Value)>) -> Self {
+    pub fn object<K: AsRef<str> + Into<Str>>(
+        entries: impl IntoIterator<Item = (K, Value)>,
+    ) -> Self {
         Self::Object(Arc::new(entries.into_iter().collect()))
     }
 
     pub fn as_str(&self) -> Option<&str> {
-        if let Self::String(text) = self { Some(text) } else { None }
+        if let Self::String(text) = self {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     pub fn as_array(&self) -> Option<&[Value]> {
-        if let Self::Array(items) = self { Some(items) } else { None }
+        if let Self::Array(items) = self {
+            Some(items)
+        } else {
+            None
+        }
     }
 
     pub fn as_object(&self) -> Option<&Entries> {
-        if let Self::Object(entries) = self { Some(entries) } else { None }
+        if let Self::Object(entries) = self {
+            Some(entries)
+        } else {
+            None
+        }
     }
 
     /// The elements; none if this is no array.
@@ -103,16 +119,20 @@ impl Value {
     }
 
     pub fn at(&self, path: &Path) -> Option<&Value> {
-        path.steps().iter().try_fold(self, |value, step| match step {
-            Step::Attr(name) | Step::Key(name) => value.get(name),
-            Step::Index(index) => value.items().get(*index),
-        })
+        path.steps()
+            .iter()
+            .try_fold(self, |value, step| match step {
+                Step::Attr(name) | Step::Key(name) => value.get(name),
+                Step::Index(index) => value.items().get(*index),
+            })
     }
 
     /// What the names of `path` lead to, in every element on the way.
     pub fn all_at(&self, path: &Path) -> Vec<&Value> {
         path.names().fold(vec![self], |outer, name| {
-            let objects = outer.into_iter().flat_map(|value| value.as_array().unwrap_or(std::slice::from_ref(value)));
+            let objects = outer
+                .into_iter()
+                .flat_map(|value| value.as_array().unwrap_or(std::slice::from_ref(value)));
             objects.filter_map(|object| object.get(name)).collect()
         })
     }
@@ -168,14 +188,18 @@ impl Value {
     pub fn as_duration(&self) -> Option<Duration> {
         let text = self.scalar_text()?;
         // The crate also reads months and years, whose length services do not agree on.
-        let has_plain_units = text.chars().all(|c| c.is_ascii_digit() || "dhms.".contains(c));
+        let has_plain_units = text
+            .chars()
+            .all(|c| c.is_ascii_digit() || "dhms.".contains(c));
         let in_units = || humantime::parse_duration(&text).ok();
         has_plain_units.then(|| text.parse().ok().map(Duration::from_secs).or_else(in_units))?
     }
 
     /// The JSON object or array that a string holds.
     pub fn as_document(&self) -> Option<Value> {
-        let text = self.as_str().filter(|text| text.trim_start().starts_with(['{', '[']))?;
+        let text = self
+            .as_str()
+            .filter(|text| text.trim_start().starts_with(['{', '[']))?;
         serde_json::from_str(text).ok()
     }
 }
@@ -204,19 +228,27 @@ impl From<serde_json::Value> for Value {
         match json {
             Json::Null => Self::Null,
             Json::Bool(flag) => Self::Bool(flag),
-            Json::Number(number) => Number::parse(number.as_str())
-                .map_or_else(|| Unknown::Other("the number is out of range".into()).into(), Self::Number),
+            Json::Number(number) => Number::parse(number.as_str()).map_or_else(
+                || Unknown::Other("the number is out of range".into()).into(),
+                Self::Number,
+            ),
             Json::String(text) => Self::String(text::shared(&text)),
             Json::Array(items) if items.is_empty() => Self::Array(Arc::default()),
             Json::Array(items) => Self::array(items.into_iter().map(Self::from)),
-            Json::Object(entries) => Self::object(entries.into_iter().map(|(key, value)| (key, value.into()))),
+            Json::Object(entries) => {
+                Self::object(entries.into_iter().map(|(key, value)| (key, value.into())))
+            }
         }
     }
 }
 
 impl Serialize for Value {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        fn tagged<S: Serializer>(serializer: S, tag: &str, value: impl Serialize) -> Result<S::Ok, S::Error> {
+        fn tagged<S: Serializer>(
+            serializer: S,
+            tag: &str,
+            value: impl Serialize,
+        ) -> Result<S::Ok, S::Error> {
             let mut map = serializer.serialize_map(Some(1))?;
             map.serialize_entry(tag, &value)?;
             map.end()
@@ -224,9 +256,11 @@ impl Serialize for Value {
         match self {
             Self::Null => serializer.serialize_unit(),
             Self::Bool(flag) => serializer.serialize_bool(*flag),
-            Self::Number(number) => {
-                number.to_string().parse::<serde_json::Number>().map_err(S::Error::custom)?.serialize(serializer)
-            }
+            Self::Number(number) => number
+                .to_string()
+                .parse::<serde_json::Number>()
+                .map_err(S::Error::custom)?
+                .serialize(serializer),
             Self::String(text) => serializer.serialize_str(text),
             Self::Array(items) => items.serialize(serializer),
             Self::Object(entries) => serializer.collect_map(&**entries),
@@ -247,7 +281,9 @@ impl fmt::Display for Value {
             Self::Array(items) => write!(f, "[{}]", text::join(items.iter(), ", ")),
             Self::Object(entries) if entries.is_empty() => f.write_str("{}"),
             Self::Object(entries) => {
-                let members = entries.iter().map(|(key, value)| format!("{} = {value}", text::object_key(key)));
+                let members = entries
+                    .iter()
+                    .map(|(key, value)| format!("{} = {value}", text::object_key(key)));
                 write!(f, "{{ {} }}", text::join(members, ", "))
             }
             Self::Unknown(why) => write!(f, "(unknown: {})", text::printable(&why.to_string())),

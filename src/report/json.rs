@@ -87,7 +87,11 @@ impl<I: Iterator<Item: Serialize> + Clone> Serialize for Streamed<I> {
 
 fn sides<T>(cells: &[Cell; 3], convert: impl Fn(&Cell) -> T) -> Sides<T> {
     let [config, state, live] = cells.each_ref().map(convert);
-    Sides { config, state, live }
+    Sides {
+        config,
+        state,
+        live,
+    }
 }
 
 fn finding(view: &FindingView) -> Finding<'_> {
@@ -130,7 +134,10 @@ pub fn audit(out: &mut impl Write, report: &Report) -> io::Result<()> {
             unchecked: report
                 .unchecked
                 .iter()
-                .map(|entry| Unchecked { address: &entry.address, reason: &entry.reason })
+                .map(|entry| Unchecked {
+                    address: &entry.address,
+                    reason: &entry.reason,
+                })
                 .collect(),
             diagnostics: &report.diagnostics,
         },
@@ -140,7 +147,10 @@ pub fn audit(out: &mut impl Write, report: &Report) -> io::Result<()> {
 fn gather(nodes: Vec<Node>, into: &mut Vec<Provenance>) {
     for node in nodes {
         if !node.provenance.is_empty() {
-            into.push(Provenance { path: node.path, chain: node.provenance });
+            into.push(Provenance {
+                path: node.path,
+                chain: node.provenance,
+            });
         }
         gather(node.children, into);
     }
@@ -153,10 +163,17 @@ pub fn show(out: &mut impl Write, audit: &dyn Review) -> io::Result<()> {
         gather(trees(index), &mut provenance);
         Resource {
             values: sides(&view.cells, |cell| {
-                cell.value().filter(|value| value.as_object().is_some()).cloned().unwrap_or_default()
+                cell.value()
+                    .filter(|value| value.as_object().is_some())
+                    .cloned()
+                    .unwrap_or_default()
             }),
             presence: sides(&view.cells, |cell| {
-                if matches!(cell, Cell::Value(Value::Unknown(_))) { "unknown" } else { cell.presence() }
+                if matches!(cell, Cell::Value(Value::Unknown(_))) {
+                    "unknown"
+                } else {
+                    cell.presence()
+                }
             }),
             address: view.address,
             unchecked: view.remarks,

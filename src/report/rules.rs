@@ -13,11 +13,23 @@ pub fn list(out: &mut impl Write, rules: &Rules) -> io::Result<()> {
             out,
             "  {:<20} {}",
             cause.id,
-            cause.manual.split_inclusive(". ").next().unwrap_or_default().trim_end()
+            cause
+                .manual
+                .split_inclusive(". ")
+                .next()
+                .unwrap_or_default()
+                .trim_end()
         )?;
     }
     writeln!(out, "\nRules")?;
-    rules.all().try_for_each(|rule| writeln!(out, "  {:<44} {}", printable(&rule.id), printable(&rule.summary)))
+    rules.all().try_for_each(|rule| {
+        writeln!(
+            out,
+            "  {:<44} {}",
+            printable(&rule.id),
+            printable(&rule.summary)
+        )
+    })
 }
 
 pub fn explanation(id: &str, rules: &Rules) -> Option<String> {
@@ -25,11 +37,17 @@ pub fn explanation(id: &str, rules: &Rules) -> Option<String> {
         return Some(format!("{id}\n\n{}", cause.manual));
     }
     let rule = rules.all().find(|rule| rule.id == id)?;
-    let conditions = rule.when.iter().map(|(path, values)| format!("{path} is {}", values.join(" or ")));
+    let conditions = rule
+        .when
+        .iter()
+        .map(|(path, values)| format!("{path} is {}", values.join(" or ")));
     let versions = [
         rule.since.as_ref().map(|version| format!("from {version}")),
-        rule.fixed_in.as_ref().map(|version| format!("before {version}")),
-        rule.overlooked.then(|| "none: the provider overlooks it".into()),
+        rule.fixed_in
+            .as_ref()
+            .map(|version| format!("before {version}")),
+        rule.overlooked
+            .then(|| "none: the provider overlooks it".into()),
     ];
     let facts = [
         ("types", rule.types.join(", ")),
@@ -43,5 +61,10 @@ pub fn explanation(id: &str, rules: &Rules) -> Option<String> {
         .iter()
         .filter(|(_, fact)| !fact.is_empty())
         .map(|(name, fact)| format!("  {name:<11}{}", printable(fact)));
-    Some(format!("{}\n\n{}\n\n{}", printable(id), printable(&rule.summary), join(facts, "\n")))
+    Some(format!(
+        "{}\n\n{}\n\n{}",
+        printable(id),
+        printable(&rule.summary),
+        join(facts, "\n")
+    ))
 }

@@ -15,11 +15,21 @@ use crate::fix::{Fix, Splice};
 use crate::model::text::{clip, join, printable};
 use crate::model::{Location, Severity};
 
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'/')
+    .remove(b'.')
+    .remove(b'-')
+    .remove(b'_');
 const VALUE_WIDTH: usize = 200;
 const REAL_CHANGES: [(&str, &str); 2] = [
-    ("drift", "It changed outside Terraform. One apply overwrites that."),
-    ("pending", "The configuration differs from what was applied. One apply ends that."),
+    (
+        "drift",
+        "It changed outside Terraform. One apply overwrites that.",
+    ),
+    (
+        "pending",
+        "The configuration differs from what was applied. One apply ends that.",
+    ),
 ];
 
 #[derive(Serialize)]
@@ -39,7 +49,10 @@ struct Run<Results> {
 
 /// In a message, brackets make a link and braces a placeholder.
 fn message(text: &str) -> Value {
-    let escaped = printable(text).replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]");
+    let escaped = printable(text)
+        .replace('\\', "\\\\")
+        .replace('[', "\\[")
+        .replace(']', "\\]");
     json!({"text": escaped.replace('{', "{{").replace('}', "}}")})
 }
 
@@ -60,7 +73,13 @@ fn place(report: &Report, location: Option<&Location>) -> Value {
 }
 
 fn fix(report: &Report, fix: &Fix) -> Value {
-    let replacement = |Splice { line, end_line, end_column, text, .. }: &Splice| {
+    let replacement = |Splice {
+                           line,
+                           end_line,
+                           end_column,
+                           text,
+                           ..
+                       }: &Splice| {
         json!({"deletedRegion": {"startLine": line, "startColumn": 1, "endLine": end_line, "endColumn": end_column},
                "insertedContent": {"text": text}})
     };
@@ -68,26 +87,52 @@ fn fix(report: &Report, fix: &Fix) -> Value {
         json!({"artifactLocation": artifact(report, splices[0].file.as_ref()),
                "replacements": splices.iter().map(replacement).collect::<Value>()})
     };
-    let description = format!("{} ({}). {}", fix.title, fix.standing(), fix.notes.join(" "));
+    let description = format!(
+        "{} ({}). {}",
+        fix.title,
+        fix.standing(),
+        fix.notes.join(" ")
+    );
     json!({"description": message(description.trim_end()),
            "artifactChanges": fix.edits.chunk_by(|a, b| a.file == b.file).map(change).collect::<Value>()})
 }
 
 fn result(report: &Report, finding: &FindingView) -> Value {
-    let FindingView { address, path, verdict, summary, .. } = finding;
-    let name = path.root().map_or(address.to_string(), |_| format!("{address} {path}"));
+    let FindingView {
+        address,
+        path,
+        verdict,
+        summary,
+        ..
+    } = finding;
+    let name = path
+        .root()
+        .map_or(address.to_string(), |_| format!("{address} {path}"));
     let sides = ["Config", "state", "live"].iter().zip(&finding.cells);
-    let sides = sides.map(|(side, cell)| format!("{side} {}", clip(&cell.to_string(), VALUE_WIDTH)));
-    let sides = path.root().map(|_| format!(" {}.", join(sides, ", "))).unwrap_or_default();
-    let best = finding.fixes.iter().find(|fix| fix.recommended).map(|fix| format!(" Fix: {}.", fix.title));
+    let sides =
+        sides.map(|(side, cell)| format!("{side} {}", clip(&cell.to_string(), VALUE_WIDTH)));
+    let sides = path
+        .root()
+        .map(|_| format!(" {}.", join(sides, ", ")))
+        .unwrap_or_default();
+    let best = finding
+        .fixes
+        .iter()
+        .find(|fix| fix.recommended)
+        .map(|fix| format!(" Fix: {}.", fix.title));
     let level = match verdict {
         Verdict::Silent | Verdict::ApplyFails | Verdict::Drift => "error",
         Verdict::Perpetual => "warning",
         Verdict::Pending => "note",
     };
-    let accepted =
-        finding.accepted.iter().map(|accepted| json!({"kind": "external", "justification": accepted.reason}));
-    let edits = finding.fixes.iter().filter(|fix| fix.is_edit() && !fix.edits.is_empty());
+    let accepted = finding
+        .accepted
+        .iter()
+        .map(|accepted| json!({"kind": "external", "justification": accepted.reason}));
+    let edits = finding
+        .fixes
+        .iter()
+        .filter(|fix| fix.is_edit() && !fix.edits.is_empty());
     json!({
         "ruleId": finding.cause.as_deref().map_or(verdict.to_string(), str::to_owned),
         "level": level,
@@ -120,7 +165,18 @@ pub fn audit(out: &mut impl Write, report: &Report) -> io::Result<()> {
         column_kind: "unicodeCodePoints",
         invocations: [json!({"executionSuccessful": !report.faulty,
                              "toolExecutionNotifications": problems.chain(unchecked).collect::<Value>()})],
-        results: Streamed(report.findings.iter().map(|finding| result(report, finding))),
+        results: Streamed(
+            report
+                .findings
+                .iter()
+                .map(|finding| result(report, finding)),
+        ),
     };
-    super::json::print(out, &Log { version: "2.1.0", runs: [run] })
+    super::json::print(
+        out,
+        &Log {
+            version: "2.1.0",
+            runs: [run],
+        },
+    )
 }

@@ -31,12 +31,29 @@ struct Derivation {
 
 impl Derivation {
     fn key(&self, passphrase: &str) -> Option<aead::LessSafeKey> {
-        let hash = if self.hash_function == "sha256" { pbkdf2::PBKDF2_HMAC_SHA256 } else { pbkdf2::PBKDF2_HMAC_SHA512 };
+        let hash = if self.hash_function == "sha256" {
+            pbkdf2::PBKDF2_HMAC_SHA256
+        } else {
+            pbkdf2::PBKDF2_HMAC_SHA512
+        };
         let ciphers = [&aead::AES_128_GCM, &aead::AES_192_GCM, &aead::AES_256_GCM];
-        let cipher = ciphers.into_iter().find(|cipher| cipher.key_len() == self.key_length)?;
-        let (mut key, salt) = (vec![0; self.key_length], BASE64_STANDARD.decode(&self.salt).ok()?);
-        pbkdf2::derive(hash, self.iterations, &salt, passphrase.as_bytes(), &mut key);
-        Some(aead::LessSafeKey::new(aead::UnboundKey::new(cipher, &key).ok()?))
+        let cipher = ciphers
+            .into_iter()
+            .find(|cipher| cipher.key_len() == self.key_length)?;
+        let (mut key, salt) = (
+            vec![0; self.key_length],
+            BASE64_STANDARD.decode(&self.salt).ok()?,
+        );
+        pbkdf2::derive(
+            hash,
+            self.iterations,
+            &salt,
+            passphrase.as_bytes(),
+            &mut key,
+        );
+        Some(aead::LessSafeKey::new(
+            aead::UnboundKey::new(cipher, &key).ok()?,
+        ))
     }
 }
 
@@ -44,21 +61,39 @@ impl Envelope {
     /// The envelope does not say which key was used, so each passphrase is tried with each derivation.
     pub fn open(&self, passphrases: &[Str]) -> Result<Vec<u8>, String> {
         if self.encryption_version != "v0" {
-            return Err(format!("its encryption is version {}, and tfsettle reads v0", self.encryption_version));
+            return Err(format!(
+                "its encryption is version {}, and tfsettle reads v0",
+                self.encryption_version
+            ));
         }
-        let sealed = BASE64_STANDARD.decode(&self.encrypted_data).map_err(|_| "its data is damaged")?;
+        let sealed = BASE64_STANDARD
+            .decode(&self.encrypted_data)
+            .map_err(|_| "its data is damaged")?;
         let (nonce, sealed) = sealed.split_first_chunk().ok_or("its data is cut off")?;
-        let derivation = |meta: &String| serde_json::from_slice(&BASE64_STANDARD.decode(meta).ok()?).ok();
+        let derivation =
+            |meta: &String| serde_json::from_slice(&BASE64_STANDARD.decode(meta).ok()?).ok();
         let derivations: Vec<Derivation> = self.meta.values().filter_map(derivation).collect();
-        if derivations.iter().map(|derivation| u64::from(derivation.iterations.get())).sum::<u64>()
+        if derivations
+            .iter()
+            .map(|derivation| u64::from(derivation.iterations.get()))
+            .sum::<u64>()
             > MAX_ITERATIONS.into()
         {
-            return Err(format!("its key takes more than the limit of {MAX_ITERATIONS} iterations"));
+            return Err(format!(
+                "its key takes more than the limit of {MAX_ITERATIONS} iterations"
+            ));
         }
-        let mut keys = derivations.iter().flat_map(|d| passphrases.iter().filter_map(|passphrase| d.key(passphrase)));
+        let mut keys = derivations.iter().flat_map(|d| {
+            passphrases
+                .iter()
+                .filter_map(|passphrase| d.key(passphrase))
+        });
         let opened = keys.find_map(|key| {
             let (mut bytes, nonce) = (sealed.to_vec(), aead::Nonce::assume_unique_for_key(*nonce));
-            let length = key.open_in_place(nonce, aead::Aad::empty(), &mut bytes).ok()?.len();
+            let length = key
+                .open_in_place(nonce, aead::Aad::empty(), &mut bytes)
+                .ok()?
+                .len();
             bytes.truncate(length);
             Some(bytes)
         });

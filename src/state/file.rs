@@ -7,8 +7,8 @@ use super::flat::{self, Flat};
 use super::input::{Layout, Text};
 use super::plan::ShownState;
 use crate::model::{
-    Address, Diagnostic, InstanceKey, Mode, ModulePath, Path, ProviderSource, ResourceName, Schema, Step, Str, Value,
-    conform,
+    Address, Diagnostic, InstanceKey, Mode, ModulePath, Path, ProviderSource, ResourceName, Schema,
+    Step, Str, Value, conform,
 };
 
 #[derive(Default)]
@@ -61,7 +61,11 @@ impl Stored {
             self.attributes = conform(&self.attributes, None, schema);
             return;
         }
-        let written = self.wire.wrapped.take().unwrap_or_else(|| self.attributes.clone());
+        let written = self
+            .wire
+            .wrapped
+            .take()
+            .unwrap_or_else(|| self.attributes.clone());
         (self.attributes, self.wire.wrapped) = match unwrapped(&written, schema) {
             Some(unwrapped) => (unwrapped, Some(written)),
             None => (written, None),
@@ -120,12 +124,18 @@ struct PathStep {
 impl State {
     pub(super) fn parse(text: &Text, schemas: &Schemas) -> Result<Self, Diagnostic> {
         let mut state: Self = match text.layout()? {
-            Layout::Current => Self { ..text.parse::<File>()?.into() },
+            Layout::Current => Self {
+                ..text.parse::<File>()?.into()
+            },
             Layout::Flat => text.parse::<flat::File>()?.into(),
             Layout::Shown => return Ok(text.parse::<ShownState>()?.into()),
         };
         for object in &mut state.objects {
-            object.fit(schemas.get(&object.provider, &object.address.resource).map(|schema| &**schema));
+            object.fit(
+                schemas
+                    .get(&object.provider, &object.address.resource)
+                    .map(|schema| &**schema),
+            );
         }
         Ok(state)
     }
@@ -135,36 +145,61 @@ impl From<File> for State {
     fn from(file: File) -> Self {
         let mut objects = Vec::new();
         for resource in file.resources.into_iter().flatten() {
-            let name = ResourceName { mode: resource.mode, type_name: resource.type_name, name: resource.name };
+            let name = ResourceName {
+                mode: resource.mode,
+                type_name: resource.type_name,
+                name: resource.name,
+            };
             let shared = provider_of(resource.provider.as_deref().unwrap_or_default());
             for instance in resource.instances.into_iter().flatten() {
-                let (provider, provider_alias) =
-                    instance.provider.as_deref().map_or_else(|| shared.clone(), provider_of);
+                let (provider, provider_alias) = instance
+                    .provider
+                    .as_deref()
+                    .map_or_else(|| shared.clone(), provider_of);
                 let (module, key) = (resource.module.clone(), instance.index_key);
-                let address = Address { module, resource: name.clone(), key, deposed: instance.deposed };
+                let address = Address {
+                    module,
+                    resource: name.clone(),
+                    key,
+                    deposed: instance.deposed,
+                };
                 let wire = Wire {
                     schema_version: instance.schema_version.unwrap_or(0),
                     private: crate::model::text::shared(&instance.private.unwrap_or_default()),
                     identity: instance.identity,
                     identity_version: instance.identity_schema_version.unwrap_or(0),
-                    flat: instance.attributes_flat.filter(|_| instance.attributes.is_none()),
+                    flat: instance
+                        .attributes_flat
+                        .filter(|_| instance.attributes.is_none()),
                     ..Wire::default()
                 };
                 objects.push(Stored {
-                    attributes: instance
-                        .attributes
-                        .unwrap_or_else(|| flat::unflatten(wire.flat.as_ref().unwrap_or(&Flat::new()))),
+                    attributes: instance.attributes.unwrap_or_else(|| {
+                        flat::unflatten(wire.flat.as_ref().unwrap_or(&Flat::new()))
+                    }),
                     wire,
-                    sensitive: instance.sensitive_attributes.iter().flatten().map(|steps| path_of(steps)).collect(),
+                    sensitive: instance
+                        .sensitive_attributes
+                        .iter()
+                        .flatten()
+                        .map(|steps| path_of(steps))
+                        .collect(),
                     tainted: instance.status.is_some_and(|status| status == "tainted"),
-                    provider_in_module: resource.provider.as_ref().is_some_and(|text| text.starts_with("module.")),
+                    provider_in_module: resource
+                        .provider
+                        .as_ref()
+                        .is_some_and(|text| text.starts_with("module.")),
                     address,
                     provider,
                     provider_alias,
                 });
             }
         }
-        let outputs = file.outputs.into_iter().flatten().filter(|(_, output)| output.sensitive);
+        let outputs = file
+            .outputs
+            .into_iter()
+            .flatten()
+            .filter(|(_, output)| output.sensitive);
         Self {
             serial: file.serial,
             lineage: file.lineage,
@@ -176,12 +211,22 @@ impl From<File> for State {
 
 /// Reads `module.m.provider["host/namespace/type"].alias["key"]`, or Terraform 0.12's `provider.type.alias`.
 fn provider_of(text: &str) -> (ProviderSource, Option<Str>) {
-    let current = text.split_once("provider[\"").and_then(|(_, rest)| rest.split_once("\"]"));
+    let current = text
+        .split_once("provider[\"")
+        .and_then(|(_, rest)| rest.split_once("\"]"));
     let (source, rest) = current.unwrap_or_else(|| {
-        let rest = text.rsplit_once("provider.").map_or(text, |(_, rest)| rest).trim();
+        let rest = text
+            .rsplit_once("provider.")
+            .map_or(text, |(_, rest)| rest)
+            .trim();
         rest.split_at(rest.find('.').unwrap_or(rest.len()))
     });
-    (ProviderSource::new(source), rest.strip_prefix('.').and_then(|alias| alias.split('[').next()).map(Into::into))
+    (
+        ProviderSource::new(source),
+        rest.strip_prefix('.')
+            .and_then(|alias| alias.split('[').next())
+            .map(Into::into),
+    )
 }
 
 /// A step that cannot be read ends the path, so that more is hidden, not less.
@@ -205,7 +250,12 @@ fn unwrapped(attributes: &Value, schema: Option<&Schema>) -> Option<Value> {
         };
         (is_dynamic && value.entries().count() == 2).then(|| inner.clone())
     };
-    let member = |(name, value): (&Str, &Value)| (name.clone(), inner(name, value).unwrap_or_else(|| value.clone()));
+    let member = |(name, value): (&Str, &Value)| {
+        (
+            name.clone(),
+            inner(name, value).unwrap_or_else(|| value.clone()),
+        )
+    };
     attributes
         .entries()
         .any(|(name, value)| inner(name, value).is_some())
@@ -219,12 +269,24 @@ mod tests {
     #[test]
     fn every_form_of_provider_address_is_read() {
         for (text, source, alias) in [
-            (r#"provider["registry.terraform.io/IBM-Cloud/ibm"]"#, "ibm-cloud/ibm", None),
-            (r#"module.a.provider["registry.opentofu.org/hashicorp/aws"].west["x"]"#, "hashicorp/aws", Some("west")),
+            (
+                r#"provider["registry.terraform.io/IBM-Cloud/ibm"]"#,
+                "ibm-cloud/ibm",
+                None,
+            ),
+            (
+                r#"module.a.provider["registry.opentofu.org/hashicorp/aws"].west["x"]"#,
+                "hashicorp/aws",
+                Some("west"),
+            ),
             ("provider.aws.east", "hashicorp/aws", Some("east")),
             ("provider. null", "hashicorp/null", None),
         ] {
-            assert_eq!(provider_of(text), (ProviderSource::new(source), alias.map(Into::into)), "{text}");
+            assert_eq!(
+                provider_of(text),
+                (ProviderSource::new(source), alias.map(Into::into)),
+                "{text}"
+            );
         }
     }
 }

@@ -6,19 +6,28 @@ use serde::Deserialize;
 
 use super::file::Wire;
 use super::{State, Stored};
-use crate::model::{Address, InstanceKey, Mode, ModulePath, ProviderSource, ResourceName, Str, Value};
+use crate::model::{
+    Address, InstanceKey, Mode, ModulePath, ProviderSource, ResourceName, Str, Value,
+};
 
 pub type Flat = BTreeMap<String, String>;
 
 /// `x.#` is the length of a list or set, `x.%` the size of a map, and `x.0.y` lies in an element. Leaves stay text.
 pub fn unflatten(flat: &Flat) -> Value {
-    object(flat.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect(), 0)
+    object(
+        flat.iter()
+            .map(|(key, value)| (key.as_str(), value.as_str()))
+            .collect(),
+        0,
+    )
 }
 
 /// Far beyond any schema's nesting.
 const MAX_DEPTH: usize = 64;
 
-fn by_first_step<'a>(entries: Vec<(&'a str, &'a str)>) -> BTreeMap<&'a str, Vec<(&'a str, &'a str)>> {
+fn by_first_step<'a>(
+    entries: Vec<(&'a str, &'a str)>,
+) -> BTreeMap<&'a str, Vec<(&'a str, &'a str)>> {
     let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (key, value) in entries {
         let (first, rest) = key.split_once('.').unwrap_or((key, ""));
@@ -28,21 +37,33 @@ fn by_first_step<'a>(entries: Vec<(&'a str, &'a str)>) -> BTreeMap<&'a str, Vec<
 }
 
 fn object(entries: Vec<(&str, &str)>, depth: usize) -> Value {
-    Value::object(by_first_step(entries).into_iter().map(|(name, within)| (name, member(within, depth + 1))))
+    Value::object(
+        by_first_step(entries)
+            .into_iter()
+            .map(|(name, within)| (name, member(within, depth + 1))),
+    )
 }
 
 fn member(mut entries: Vec<(&str, &str)>, depth: usize) -> Value {
     if let [("", leaf)] = entries[..] {
         return leaf.into();
     }
-    let [is_sequence, is_map] = ["#", "%"].map(|count| entries.iter().any(|(key, _)| *key == count));
+    let [is_sequence, is_map] =
+        ["#", "%"].map(|count| entries.iter().any(|(key, _)| *key == count));
     entries.retain(|(key, _)| !matches!(*key, "#" | "%"));
-    let is_indexed =
-        entries.iter().all(|(key, _)| key.split('.').next().is_some_and(|index| index.parse::<i64>().is_ok()));
+    let is_indexed = entries.iter().all(|(key, _)| {
+        key.split('.')
+            .next()
+            .is_some_and(|index| index.parse::<i64>().is_ok())
+    });
     if is_sequence && is_indexed && depth < MAX_DEPTH {
         let mut elements = Vec::from_iter(by_first_step(entries));
         elements.sort_by_key(|(index, _)| index.parse::<i64>().ok());
-        Value::array(elements.into_iter().map(|(_, within)| member(within, depth + 1)))
+        Value::array(
+            elements
+                .into_iter()
+                .map(|(_, within)| member(within, depth + 1)),
+        )
     } else if is_map || is_sequence || depth >= MAX_DEPTH {
         // A map's keys can hold dots, and before 0.7 its size was `#` too.
         Value::object(entries.into_iter().map(|(key, value)| (key, value.into())))
@@ -85,12 +106,26 @@ struct Object {
 
 impl From<File> for State {
     fn from(file: File) -> Self {
-        let mut state = Self { serial: file.serial, ..Self::default() };
+        let mut state = Self {
+            serial: file.serial,
+            ..Self::default()
+        };
         for module in file.modules {
-            let outputs = module.outputs.into_iter().flatten().filter(|(_, output)| output.sensitive);
-            state.sensitive_outputs.extend(outputs.map(|(_, output)| output.value));
-            let path =
-                module.path.iter().skip(1).fold(ModulePath::default(), |path, name| path.child(name.clone(), None));
+            let outputs = module
+                .outputs
+                .into_iter()
+                .flatten()
+                .filter(|(_, output)| output.sensitive);
+            state
+                .sensitive_outputs
+                .extend(outputs.map(|(_, output)| output.value));
+            let path = module
+                .path
+                .iter()
+                .skip(1)
+                .fold(ModulePath::default(), |path, name| {
+                    path.child(name.clone(), None)
+                });
             for (key, resource) in module.resources.into_iter().flatten() {
                 state.objects.extend(objects(&path, &key, resource));
             }
@@ -101,34 +136,72 @@ impl From<File> for State {
 
 /// `key` is `[data.]type.name[.index]`.
 fn objects(module: &ModulePath, key: &str, resource: Resource) -> Vec<Stored> {
-    let (mode, key) = key.strip_prefix("data.").map_or((Mode::Managed, key), |key| (Mode::Data, key));
+    let (mode, key) = key
+        .strip_prefix("data.")
+        .map_or((Mode::Managed, key), |key| (Mode::Data, key));
     let mut parts = key.split('.').skip(1);
-    let name = ResourceName { mode, type_name: resource.type_name.clone(), name: parts.next().unwrap_or(key).into() };
-    let address =
-        Address::new(module.clone(), name, parts.next().and_then(|index| index.parse().ok()).map(InstanceKey::Index));
+    let name = ResourceName {
+        mode,
+        type_name: resource.type_name.clone(),
+        name: parts.next().unwrap_or(key).into(),
+    };
+    let address = Address::new(
+        module.clone(),
+        name,
+        parts
+            .next()
+            .and_then(|index| index.parse().ok())
+            .map(InstanceKey::Index),
+    );
     let written = resource.provider.unwrap_or_default();
-    let mut provider =
-        written.rsplit("provider.").next().unwrap_or_default().split('.').filter(|part| !part.is_empty());
-    let source = ProviderSource::new(provider.next().or(resource.type_name.split('_').next()).unwrap_or_default());
+    let mut provider = written
+        .rsplit("provider.")
+        .next()
+        .unwrap_or_default()
+        .split('.')
+        .filter(|part| !part.is_empty());
+    let source = ProviderSource::new(
+        provider
+            .next()
+            .or(resource.type_name.split('_').next())
+            .unwrap_or_default(),
+    );
     let alias = provider.next().map(Str::from);
     let deposed = resource.deposed.into_iter().flatten().enumerate();
-    let deposed = deposed.map(|(index, object)| (Some(format!("{:08x}", index + 1).into()), object));
+    let deposed =
+        deposed.map(|(index, object)| (Some(format!("{:08x}", index + 1).into()), object));
     let stored = |(deposed, object): (Option<Str>, Object)| {
         let mut flat = object.attributes.unwrap_or_default();
         flat.entry("id".into()).or_insert(object.id);
-        let version = object.meta.get("schema_version").and_then(|version| version.scalar_text()?.parse().ok());
+        let version = object
+            .meta
+            .get("schema_version")
+            .and_then(|version| version.scalar_text()?.parse().ok());
         Stored {
-            address: Address { deposed, ..address.clone() },
+            address: Address {
+                deposed,
+                ..address.clone()
+            },
             provider: source.clone(),
             provider_alias: alias.clone(),
             provider_in_module: written.starts_with("module."),
             attributes: unflatten(&flat),
             sensitive: Vec::new(),
             tainted: object.tainted,
-            wire: Wire { schema_version: version.unwrap_or(0), flat: Some(flat), ..Wire::default() },
+            wire: Wire {
+                schema_version: version.unwrap_or(0),
+                flat: Some(flat),
+                ..Wire::default()
+            },
         }
     };
-    resource.primary.map(|object| (None, object)).into_iter().chain(deposed).map(stored).collect()
+    resource
+        .primary
+        .map(|object| (None, object))
+        .into_iter()
+        .chain(deposed)
+        .map(stored)
+        .collect()
 }
 
 #[cfg(test)]
@@ -142,10 +215,15 @@ mod tests {
         let flat = json!({"id": "i", "list.#": "11", "list.2": "b", "list.10": "c", "none.#": "0", "tags.%": "1", "tags.a.b": "c",
                           "old.#": "1", "old.k": "v", "set.#": "1", "set.2541.port": "80", "set.2541.cidrs.#": "1", "set.2541.cidrs.0": "x"});
         crate::fuzz::text(&[flat.to_string()], 2000, |text| {
-            serde_json::from_str(text).map(|flat| unflatten(&flat)).is_ok()
+            serde_json::from_str(text)
+                .map(|flat| unflatten(&flat))
+                .is_ok()
         });
         let expected = json!({"id": "i", "list": ["b", "c"], "none": [], "tags": {"a.b": "c"}, "old": {"k": "v"},
                               "set": [{"port": "80", "cidrs": ["x"]}]});
-        assert_eq!(unflatten(&serde_json::from_value(flat).unwrap()), expected.into());
+        assert_eq!(
+            unflatten(&serde_json::from_value(flat).unwrap()),
+            expected.into()
+        );
     }
 }

@@ -10,7 +10,11 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use crate::config::bounded;
 use crate::model::{Diagnostic, Value};
 
-const PLAN_TEXT: [&str; 3] = ["will perform the following actions", "No changes.", "Refreshing state..."];
+const PLAN_TEXT: [&str; 3] = [
+    "will perform the following actions",
+    "No changes.",
+    "Refreshing state...",
+];
 
 /// A file, or standard input.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,8 +55,12 @@ impl Format {
 
     fn how_to_get(self) -> &'static str {
         match self {
-            Self::State => "--state takes a .tfstate file, its URL, or the output of `terraform state pull`",
-            Self::Plan => "--plan takes the output of `terraform plan -out=tfplan && terraform show -json tfplan`",
+            Self::State => {
+                "--state takes a .tfstate file, its URL, or the output of `terraform state pull`"
+            }
+            Self::Plan => {
+                "--plan takes the output of `terraform plan -out=tfplan && terraform show -json tfplan`"
+            }
             Self::Schemas => "--schema takes the output of `terraform providers schema -json`",
         }
     }
@@ -71,26 +79,42 @@ pub(super) enum Layout {
 impl Signature {
     /// Or a description of something that we cannot read.
     fn format(&self) -> Result<(Format, Layout), String> {
-        let is_plan = self.planned_values.or(self.resource_changes).or(self.resource_drift).is_some();
-        let major = self.format_version.as_deref().and_then(|version| version.split('.').next());
+        let is_plan = self
+            .planned_values
+            .or(self.resource_changes)
+            .or(self.resource_drift)
+            .is_some();
+        let major = self
+            .format_version
+            .as_deref()
+            .and_then(|version| version.split('.').next());
         match (major, self.version.as_ref().map(serde_json::Value::as_u64)) {
             _ if self.encryption_version.is_some() => Err("encrypted by OpenTofu".into()),
             (Some("0" | "1"), _) if is_plan => Ok((Format::Plan, Layout::Current)),
-            (Some("0" | "1"), _) if self.provider_schemas.is_some() => Ok((Format::Schemas, Layout::Current)),
+            (Some("0" | "1"), _) if self.provider_schemas.is_some() => {
+                Ok((Format::Schemas, Layout::Current))
+            }
             (Some("0" | "1"), _) => Ok((Format::State, Layout::Shown)),
-            (Some(major), _) => Err(format!("in JSON format {major}, and tfsettle reads format 1")),
+            (Some(major), _) => Err(format!(
+                "in JSON format {major}, and tfsettle reads format 1"
+            )),
             _ if self.backend.is_some() && self.has_no_resources() => {
                 Err("the record of which backend is in use".into())
             }
             (None, Some(Some(4))) => Ok((Format::State, Layout::Current)),
             (None, Some(Some(3))) => Ok((Format::State, Layout::Flat)),
-            (None, Some(Some(other))) => Err(format!("a state in format {other}, and tfsettle reads formats 3 and 4")),
+            (None, Some(Some(other))) => Err(format!(
+                "a state in format {other}, and tfsettle reads formats 3 and 4"
+            )),
             _ => Err("JSON that Terraform did not write".into()),
         }
     }
 
     fn has_no_resources(&self) -> bool {
-        self.modules.iter().flatten().all(|module| module.get("resources").is_none_or(Value::is_blank))
+        self.modules
+            .iter()
+            .flatten()
+            .all(|module| module.get("resources").is_none_or(Value::is_blank))
     }
 }
 
@@ -118,7 +142,11 @@ impl Input {
     }
 
     pub(super) fn read(&self, format: Format) -> Result<Text, Diagnostic> {
-        Ok(Text { text: self.text().map_err(|why| refusal(format, self, why))?, name: self.to_string(), format })
+        Ok(Text {
+            text: self.text().map_err(|why| refusal(format, self, why))?,
+            name: self.to_string(),
+            format,
+        })
     }
 }
 
@@ -144,12 +172,18 @@ pub(super) struct Text {
 
 impl Text {
     pub fn decode(bytes: &[u8], name: String, format: Format) -> Result<Self, Diagnostic> {
-        Ok(Self { text: decoded(bytes).map_err(|why| refusal(format, &name, why))?, name, format })
+        Ok(Self {
+            text: decoded(bytes).map_err(|why| refusal(format, &name, why))?,
+            name,
+            format,
+        })
     }
 
     pub fn is_encrypted(&self) -> bool {
         self.text.contains("\"encrypted_data\"")
-            && self.parse::<Signature>().is_ok_and(|signature| signature.encryption_version.is_some())
+            && self
+                .parse::<Signature>()
+                .is_ok_and(|signature| signature.encryption_version.is_some())
     }
 
     /// Fails if the text is not in the format that it should be.
@@ -183,10 +217,18 @@ impl Text {
         let message = error.to_string();
         let problem = match error.classify() {
             serde_json::error::Category::Eof => "is cut off".into(),
-            serde_json::error::Category::Data if message.contains('"') || message.starts_with("invalid") => {
-                format!("has a value of the wrong kind at line {} column {}", error.line(), error.column())
+            serde_json::error::Category::Data
+                if message.contains('"') || message.starts_with("invalid") =>
+            {
+                format!(
+                    "has a value of the wrong kind at line {} column {}",
+                    error.line(),
+                    error.column()
+                )
             }
-            _ if message.starts_with("recursion limit") => "nests beyond the limit of 128 levels".into(),
+            _ if message.starts_with("recursion limit") => {
+                "nests beyond the limit of 128 levels".into()
+            }
             _ => format!("is damaged: {message}"),
         };
         let diagnostic = refusal(self.format, &self.name, problem).at(&self.name, error.line());
@@ -201,7 +243,11 @@ impl Text {
 
 impl From<PathBuf> for Input {
     fn from(path: PathBuf) -> Self {
-        if path.as_os_str() == "-" { Self::Stdin } else { Self::File(path) }
+        if path.as_os_str() == "-" {
+            Self::Stdin
+        } else {
+            Self::File(path)
+        }
     }
 }
 

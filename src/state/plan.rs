@@ -10,7 +10,8 @@ use super::file::Wire;
 use super::input::Format;
 use super::{Input, State, Stored, Tool};
 use crate::model::{
-    Address, Diagnostic, InstanceKey, Mode, ModulePath, Path, ProviderSource, ResourceName, Step, Str, Unknown, Value,
+    Address, Diagnostic, InstanceKey, Mode, ModulePath, Path, ProviderSource, ResourceName, Step,
+    Str, Unknown, Value,
 };
 
 pub struct Plan {
@@ -55,7 +56,8 @@ pub struct Change {
 
 impl Change {
     pub fn new(action: Action, provider: ProviderSource, after: Value) -> Self {
-        let (sensitive, replace_paths, reason, moved_from, successor, uncompared) = Default::default();
+        let (sensitive, replace_paths, reason, moved_from, successor, uncompared) =
+            Default::default();
         Self {
             action,
             provider,
@@ -155,7 +157,11 @@ struct PriorModule {
 
 impl Entry {
     fn address(&self) -> Address {
-        let resource = ResourceName { mode: self.mode, type_name: self.type_name.clone(), name: self.name.clone() };
+        let resource = ResourceName {
+            mode: self.mode,
+            type_name: self.type_name.clone(),
+            name: self.name.clone(),
+        };
         Address {
             module: self.module_address.clone(),
             resource,
@@ -173,7 +179,11 @@ impl Entry {
             attributes: value.clone(),
             sensitive: marked_paths(marks, &Path::default()),
             tainted: self.tainted,
-            wire: Wire { schema_version: self.schema_version, is_shown: true, ..Wire::default() },
+            wire: Wire {
+                schema_version: self.schema_version,
+                is_shown: true,
+                ..Wire::default()
+            },
         }
     }
 
@@ -196,7 +206,10 @@ impl Entry {
             },
             provider: ProviderSource::new(&self.provider_name),
             after: with_unknowns(&delta.after, &delta.after_unknown),
-            sensitive: marks.into_iter().flat_map(|marks| marked_paths(marks, &Path::default())).collect(),
+            sensitive: marks
+                .into_iter()
+                .flat_map(|marks| marked_paths(marks, &Path::default()))
+                .collect(),
             replace_paths: delta
                 .replace_paths
                 .items()
@@ -214,19 +227,32 @@ impl Entry {
 
 impl PriorModule {
     fn flatten(self, into: &mut Vec<Entry>) {
-        into.extend(self.resources.into_iter().map(|entry| Entry { module_address: self.address.clone(), ..entry }));
-        self.child_modules.into_iter().for_each(|child| child.flatten(into));
+        into.extend(self.resources.into_iter().map(|entry| Entry {
+            module_address: self.address.clone(),
+            ..entry
+        }));
+        self.child_modules
+            .into_iter()
+            .for_each(|child| child.flatten(into));
     }
 }
 
 impl From<ShownState> for State {
     fn from(shown: ShownState) -> Self {
-        let Some(values) = shown.values else { return Self::default() };
+        let Some(values) = shown.values else {
+            return Self::default();
+        };
         let mut entries = Vec::new();
         values.root_module.flatten(&mut entries);
-        let outputs = values.outputs.into_values().filter(|output| output.sensitive);
+        let outputs = values
+            .outputs
+            .into_values()
+            .filter(|output| output.sensitive);
         Self {
-            objects: entries.iter().map(|entry| entry.stored(&entry.values, &entry.sensitive_values)).collect(),
+            objects: entries
+                .iter()
+                .map(|entry| entry.stored(&entry.values, &entry.sensitive_values))
+                .collect(),
             sensitive_outputs: outputs.map(|output| output.value).collect(),
             ..Self::default()
         }
@@ -236,32 +262,78 @@ impl From<ShownState> for State {
 impl Plan {
     /// A saved binary plan is read through `tool`.
     pub fn read(input: &Input, tool: Tool) -> Result<Self, Diagnostic> {
-        let text = tool.plan_as_json(input).unwrap_or_else(|| input.read(Format::Plan))?;
+        let text = tool
+            .plan_as_json(input)
+            .unwrap_or_else(|| input.read(Format::Plan))?;
         let file: File = text.layout().and_then(|_| text.parse())?;
         let prior = file.prior_state.map(State::from).unwrap_or_default();
-        let wires: HashMap<Address, Wire> = prior.objects.iter().map(|o| (o.address.clone(), o.wire.clone())).collect();
+        let wires: HashMap<Address, Wire> = prior
+            .objects
+            .iter()
+            .map(|o| (o.address.clone(), o.wire.clone()))
+            .collect();
 
         // Drift entries hold what was stored. All else in a plan is from after the refresh.
-        let planned = file.resource_changes.iter().filter(|entry| !entry.change.before.is_null());
+        let planned = file
+            .resource_changes
+            .iter()
+            .filter(|entry| !entry.change.before.is_null());
         let before = |entry: &Entry| {
             let stored = entry.stored(&entry.change.before, &entry.change.before_sensitive);
-            Stored { wire: wires.get(&stored.address).unwrap_or(&stored.wire).clone(), ..stored }
+            Stored {
+                wire: wires.get(&stored.address).unwrap_or(&stored.wire).clone(),
+                ..stored
+            }
         };
-        let after_refresh: Vec<Stored> = prior.objects.into_iter().chain(planned.map(before)).collect();
-        let drifted =
-            file.resource_drift.iter().map(|e| (e.address(), Some(e.change.after.clone()).filter(|v| !v.is_null())));
-        let refreshed =
-            drifted.chain(after_refresh.iter().map(|object| (object.address.clone(), Some(object.attributes.clone()))));
+        let after_refresh: Vec<Stored> = prior
+            .objects
+            .into_iter()
+            .chain(planned.map(before))
+            .collect();
+        let drifted = file.resource_drift.iter().map(|e| {
+            (
+                e.address(),
+                Some(e.change.after.clone()).filter(|v| !v.is_null()),
+            )
+        });
+        let refreshed = drifted.chain(
+            after_refresh
+                .iter()
+                .map(|object| (object.address.clone(), Some(object.attributes.clone()))),
+        );
         let refreshed = refreshed.collect();
 
-        let changes: HashMap<_, _> =
-            file.resource_changes.iter().map(|entry| (entry.address(), entry.to_change())).collect();
-        let mut seen: HashSet<Address> = changes.iter().filter(|(_, c)| c.importing).map(|(a, _)| a.clone()).collect();
+        let changes: HashMap<_, _> = file
+            .resource_changes
+            .iter()
+            .map(|entry| (entry.address(), entry.to_change()))
+            .collect();
+        let mut seen: HashSet<Address> = changes
+            .iter()
+            .filter(|(_, c)| c.importing)
+            .map(|(a, _)| a.clone())
+            .collect();
         let objects = file.resource_drift.iter().map(before).chain(after_refresh);
-        let objects = objects.filter(|object| seen.insert(object.address.clone())).collect();
-        let stored = State { objects, sensitive_outputs: prior.sensitive_outputs, ..State::default() };
-        let variables = file.variables.into_iter().map(|(name, variable)| (name, variable.value)).collect();
-        Ok(Self { changes, refreshed, stored, variables, errored: file.errored })
+        let objects = objects
+            .filter(|object| seen.insert(object.address.clone()))
+            .collect();
+        let stored = State {
+            objects,
+            sensitive_outputs: prior.sensitive_outputs,
+            ..State::default()
+        };
+        let variables = file
+            .variables
+            .into_iter()
+            .map(|(name, variable)| (name, variable.value))
+            .collect();
+        Ok(Self {
+            changes,
+            refreshed,
+            stored,
+            variables,
+            errored: file.errored,
+        })
     }
 }
 
@@ -270,22 +342,45 @@ fn marked_paths(marks: &Value, at: &Path) -> Vec<Path> {
     if *marks == Value::Bool(true) {
         return vec![at.clone()];
     }
-    let items = marks.items().iter().enumerate().map(|(index, mark)| (Step::Index(index), mark));
-    let members = marks.entries().map(|(name, mark)| (Step::Attr(name.clone()), mark));
-    items.chain(members).flat_map(|(step, mark)| marked_paths(mark, &at.child(step))).collect()
+    let items = marks
+        .items()
+        .iter()
+        .enumerate()
+        .map(|(index, mark)| (Step::Index(index), mark));
+    let members = marks
+        .entries()
+        .map(|(name, mark)| (Step::Attr(name.clone()), mark));
+    items
+        .chain(members)
+        .flat_map(|(step, mark)| marked_paths(mark, &at.child(step)))
+        .collect()
 }
 
 fn with_unknowns(value: &Value, marks: &Value) -> Value {
     match (value, marks) {
         (_, Value::Bool(true)) => Unknown::AfterApply.into(),
         (Value::Array(items), Value::Array(marks)) => Value::array(
-            items.iter().enumerate().map(|(i, item)| with_unknowns(item, marks.get(i).unwrap_or(&Value::Null))),
+            items
+                .iter()
+                .enumerate()
+                .map(|(i, item)| with_unknowns(item, marks.get(i).unwrap_or(&Value::Null))),
         ),
         (Value::Object(entries), Value::Object(marks)) if !marks.is_empty() => {
-            let marked = marks.iter().filter(|(name, mark)| entries.contains_key(name) || **mark == Value::Bool(true));
-            let marked = marked
-                .map(|(name, mark)| (name.clone(), with_unknowns(entries.get(name).unwrap_or(&Value::Null), mark)));
-            Value::object(entries.iter().map(|(name, entry)| (name.clone(), entry.clone())).chain(marked))
+            let marked = marks
+                .iter()
+                .filter(|(name, mark)| entries.contains_key(name) || **mark == Value::Bool(true));
+            let marked = marked.map(|(name, mark)| {
+                (
+                    name.clone(),
+                    with_unknowns(entries.get(name).unwrap_or(&Value::Null), mark),
+                )
+            });
+            Value::object(
+                entries
+                    .iter()
+                    .map(|(name, entry)| (name.clone(), entry.clone()))
+                    .chain(marked),
+            )
         }
         _ => value.clone(),
     }

@@ -72,48 +72,98 @@ const BUILT_IN: &str = r#"{"provider_schemas": {"terraform.io/builtin/terraform"
 impl Schemas {
     pub fn read(input: Option<&Input>) -> Result<Self, Diagnostic> {
         let text = input.map(|input| input.read(Format::Schemas)).transpose()?;
-        let given = text.map(|text| text.layout().and_then(|_| text.parse::<File>())).transpose()?;
+        let given = text
+            .map(|text| text.layout().and_then(|_| text.parse::<File>()))
+            .transpose()?;
         let built_in: File = serde_json::from_str(BUILT_IN).expect("the built-in schema is valid");
         let mut types = HashMap::new();
-        for (address, provider) in std::iter::once(built_in).chain(given).flat_map(|file| file.provider_schemas) {
+        for (address, provider) in std::iter::once(built_in)
+            .chain(given)
+            .flat_map(|file| file.provider_schemas)
+        {
             let source = ProviderSource::new(&address);
-            for (mode, schemas) in
-                [(Mode::Managed, provider.resource_schemas), (Mode::Data, provider.data_source_schemas)]
-            {
-                let lazy =
-                    |(name, json)| ((source.clone(), mode, name), Arc::new(Lazy { json, decoded: OnceLock::new() }));
+            for (mode, schemas) in [
+                (Mode::Managed, provider.resource_schemas),
+                (Mode::Data, provider.data_source_schemas),
+            ] {
+                let lazy = |(name, json)| {
+                    (
+                        (source.clone(), mode, name),
+                        Arc::new(Lazy {
+                            json,
+                            decoded: OnceLock::new(),
+                        }),
+                    )
+                };
                 types.extend(schemas.into_iter().map(lazy));
             }
         }
         Ok(Self(types))
     }
 
-    pub fn insert(&mut self, provider: &ProviderSource, resource: &ResourceName, schema: Arc<Schema>) {
-        let known = Lazy { json: Box::default(), decoded: Some(schema).into() };
-        self.0.insert((provider.clone(), resource.mode, resource.type_name.clone()), Arc::new(known));
+    pub fn insert(
+        &mut self,
+        provider: &ProviderSource,
+        resource: &ResourceName,
+        schema: Arc<Schema>,
+    ) {
+        let known = Lazy {
+            json: Box::default(),
+            decoded: Some(schema).into(),
+        };
+        self.0.insert(
+            (provider.clone(), resource.mode, resource.type_name.clone()),
+            Arc::new(known),
+        );
     }
 
     pub fn get(&self, provider: &ProviderSource, resource: &ResourceName) -> Option<&Arc<Schema>> {
-        let lazy = self.0.get(&(provider.clone(), resource.mode, resource.type_name.clone()))?;
+        let lazy = self
+            .0
+            .get(&(provider.clone(), resource.mode, resource.type_name.clone()))?;
         lazy.decoded
-            .get_or_init(|| Some(Arc::new(serde_json::from_str::<Nested>(lazy.json.get()).ok()?.decode())))
+            .get_or_init(|| {
+                Some(Arc::new(
+                    serde_json::from_str::<Nested>(lazy.json.get())
+                        .ok()?
+                        .decode(),
+                ))
+            })
             .as_ref()
     }
 }
 
 impl Nested {
     fn decode(self) -> Schema {
-        let attributes = self.attributes.into_iter().chain(self.block.attributes).map(|(name, a)| (name, a.decode()));
-        let blocks = self.block.block_types.into_iter().map(|(name, b)| (name, Schema { block: true, ..b.decode() }));
+        let attributes = self
+            .attributes
+            .into_iter()
+            .chain(self.block.attributes)
+            .map(|(name, a)| (name, a.decode()));
+        let blocks = self.block.block_types.into_iter().map(|(name, b)| {
+            (
+                name,
+                Schema {
+                    block: true,
+                    ..b.decode()
+                },
+            )
+        });
         let object = Shape::Object(attributes.chain(blocks).collect());
-        Schema { deprecated: self.block.deprecated, ..Shape::collection(&self.nesting_mode, object).into() }
+        Schema {
+            deprecated: self.block.deprecated,
+            ..Shape::collection(&self.nesting_mode, object).into()
+        }
     }
 }
 
 impl Attribute {
     fn decode(self) -> Schema {
         Schema {
-            shape: self.nested_type.map_or_else(|| Shape::from_type(&self.ty), |nested| nested.decode().shape),
+            shape: self.nested_type.map_or_else(
+                || Shape::from_type(&self.ty),
+                |nested| nested.decode().shape,
+            ),
             computed: self.computed,
             read_only: self.computed && !self.optional,
             sensitive: self.sensitive,

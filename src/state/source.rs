@@ -27,10 +27,15 @@ impl Source {
             }
         };
         if text.is_encrypted() {
-            let opened = text.parse::<Envelope>()?.open(&passphrases()).or_else(|reason| {
-                let pulled = store.and_then(|store| store.read_decrypted()).ok_or(reason.clone())?;
-                pulled.map_err(|problem| format!("{reason}; and {problem}"))
-            });
+            let opened = text
+                .parse::<Envelope>()?
+                .open(&passphrases())
+                .or_else(|reason| {
+                    let pulled = store
+                        .and_then(|store| store.read_decrypted())
+                        .ok_or(reason.clone())?;
+                    pulled.map_err(|problem| format!("{reason}; and {problem}"))
+                });
             let bytes = opened.map_err(|reason| {
                 Diagnostic::error(format!("the state {} is encrypted by OpenTofu, and {reason}", text.name))
                     .help("set the passphrase as for tofu: in the encryption block, its variable, or TF_ENCRYPTION")

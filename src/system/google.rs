@@ -1,8 +1,8 @@
 //! Google's credentials, for its backend and its fetchers alike.
 
 use google_cloud_auth::credentials::{
-    self, CacheableResource, Credentials, CredentialsProvider, EntityTag, external_account, impersonated,
-    service_account, user_account,
+    self, CacheableResource, Credentials, CredentialsProvider, EntityTag, external_account,
+    impersonated, service_account, user_account,
 };
 use google_cloud_auth::errors::CredentialsError;
 use http::header::AUTHORIZATION;
@@ -33,9 +33,15 @@ pub struct GoogleLogin {
 struct Token(HeaderValue);
 
 impl CredentialsProvider for Token {
-    async fn headers(&self, _: Extensions) -> Result<CacheableResource<HeaderMap>, CredentialsError> {
+    async fn headers(
+        &self,
+        _: Extensions,
+    ) -> Result<CacheableResource<HeaderMap>, CredentialsError> {
         let data = HeaderMap::from_iter([(AUTHORIZATION, self.0.clone())]);
-        Ok(CacheableResource::New { entity_tag: EntityTag::new(), data })
+        Ok(CacheableResource::New {
+            entity_tag: EntityTag::new(),
+            data,
+        })
     }
 
     async fn universe_domain(&self) -> Option<String> {
@@ -49,11 +55,17 @@ fn from_key(key: &str) -> Result<Credentials, String> {
     let built = match json["type"].as_str() {
         Some("service_account") => {
             let scopes = service_account::AccessSpecifier::from_scopes(SCOPES);
-            service_account::Builder::new(json).with_access_specifier(scopes).build()
+            service_account::Builder::new(json)
+                .with_access_specifier(scopes)
+                .build()
         }
         Some("authorized_user") => user_account::Builder::new(json).build(),
-        Some("impersonated_service_account") => impersonated::Builder::new(json).with_scopes(SCOPES).build(),
-        Some("external_account") => external_account::Builder::new(json).with_scopes(SCOPES).build(),
+        Some("impersonated_service_account") => {
+            impersonated::Builder::new(json).with_scopes(SCOPES).build()
+        }
+        Some("external_account") => external_account::Builder::new(json)
+            .with_scopes(SCOPES)
+            .build(),
         _ => return Err("Google's credentials are of a type that tfsettle does not know".into()),
     };
     built.map_err(|_| "Google's credentials lack a field that their type needs".into())
@@ -65,7 +77,8 @@ impl GoogleLogin {
         let mut credentials = match (source.token, source.key) {
             (Some(token), _) => {
                 let header = HeaderValue::try_from(format!("Bearer {}", token.trim()));
-                let mut header = header.map_err(|_| "Google's access token holds a control character")?;
+                let mut header =
+                    header.map_err(|_| "Google's access token holds a control character")?;
                 header.set_sensitive(true);
                 Token(header).into()
             }
@@ -76,15 +89,25 @@ impl GoogleLogin {
                 .map_err(|_| "Google's application default credentials cannot be read")?,
         };
         if let Some(account) = source.impersonate {
-            let builder = impersonated::Builder::from_source_credentials(credentials).with_target_principal(account);
-            let delegates = source
-                .delegates
-                .iter()
-                .map(|name| format!("projects/-/serviceAccounts/{}", name.rsplit('/').next().unwrap_or(name)));
-            let built = builder.with_delegates(delegates).with_scopes(SCOPES).build();
+            let builder = impersonated::Builder::from_source_credentials(credentials)
+                .with_target_principal(account);
+            let delegates = source.delegates.iter().map(|name| {
+                format!(
+                    "projects/-/serviceAccounts/{}",
+                    name.rsplit('/').next().unwrap_or(name)
+                )
+            });
+            let built = builder
+                .with_delegates(delegates)
+                .with_scopes(SCOPES)
+                .build();
             credentials = built.map_err(|_| "the service account cannot be impersonated")?;
         }
-        Ok(Self { credentials, patience: network.patience, failure: Default::default() })
+        Ok(Self {
+            credentials,
+            patience: network.patience,
+            failure: Default::default(),
+        })
     }
 
     pub async fn headers(&self) -> Result<HeaderMap, String> {
@@ -92,7 +115,8 @@ impl GoogleLogin {
             return Err(failure.clone());
         }
         let missing = "Google gave no token; run `gcloud auth application-default login`, or export GOOGLE_CREDENTIALS";
-        match tokio::time::timeout(self.patience, self.credentials.headers(Extensions::new())).await {
+        match tokio::time::timeout(self.patience, self.credentials.headers(Extensions::new())).await
+        {
             Ok(Ok(CacheableResource::New { data, .. })) => Ok(data),
             _ => Err(self.failure.get_or_init(|| missing.into()).clone()),
         }

@@ -11,7 +11,9 @@ use std::time::{Duration, SystemTime};
 
 use backon::{BackoffBuilder, ExponentialBuilder};
 use reqwest::header::{HeaderMap, RETRY_AFTER};
-use reqwest::{Certificate, Client, Identity, Method, Proxy, RequestBuilder, StatusCode, Url, redirect};
+use reqwest::{
+    Certificate, Client, Identity, Method, Proxy, RequestBuilder, StatusCode, Url, redirect,
+};
 use tokio::sync::Semaphore;
 
 use crate::config::Environment;
@@ -71,36 +73,63 @@ pub struct Reply {
 
 impl Network {
     pub fn new(env: &Environment) -> Arc<Self> {
-        let seconds = env.get("TFSETTLE_TIMEOUT").and_then(|seconds| seconds.parse::<u32>().ok());
-        let patience = seconds.map_or(DEFAULT_PATIENCE, |seconds| Duration::from_secs(seconds.into()));
-        Arc::new(Self { patience, hosts: Mutex::default() })
+        let seconds = env
+            .get("TFSETTLE_TIMEOUT")
+            .and_then(|seconds| seconds.parse::<u32>().ok());
+        let patience = seconds.map_or(DEFAULT_PATIENCE, |seconds| {
+            Duration::from_secs(seconds.into())
+        });
+        Arc::new(Self {
+            patience,
+            hosts: Mutex::default(),
+        })
     }
 
     /// `service` names the server in errors.
     pub fn http(self: &Arc<Self>, service: &str, connection: Connection) -> Http {
-        Http { service: service.into(), network: self.clone(), connection, clients: Mutex::default() }
+        Http {
+            service: service.into(),
+            network: self.clone(),
+            connection,
+            clients: Mutex::default(),
+        }
     }
 
     fn host(&self, origin: &str) -> Arc<Host> {
-        let new = || Host { permits: Semaphore::new(CALLS_PER_HOST), failures: 0.into(), given_up: OnceLock::new() };
+        let new = || Host {
+            permits: Semaphore::new(CALLS_PER_HOST),
+            failures: 0.into(),
+            given_up: OnceLock::new(),
+        };
         let mut hosts = self.hosts.lock().unwrap_or_else(PoisonError::into_inner);
-        hosts.entry(origin.to_owned()).or_insert_with(|| Arc::new(new())).clone()
+        hosts
+            .entry(origin.to_owned())
+            .or_insert_with(|| Arc::new(new()))
+            .clone()
     }
 }
 
 /// `base` with more segments, each escaped. A URL cannot hold `.` or `..` as a name.
 pub fn under<'a>(base: &Url, segments: impl IntoIterator<Item = &'a str>) -> Result<Url, String> {
     let (mut url, segments) = (base.clone(), Vec::from_iter(segments));
-    if segments.iter().any(|segment| matches!(*segment, "." | "..")) {
+    if segments
+        .iter()
+        .any(|segment| matches!(*segment, "." | ".."))
+    {
         return Err("a name of one or two dots cannot stand in a URL".into());
     }
-    url.path_segments_mut().map_err(|()| "the endpoint has no host")?.pop_if_empty().extend(segments);
+    url.path_segments_mut()
+        .map_err(|()| "the endpoint has no host")?
+        .pop_if_empty()
+        .extend(segments);
     Ok(url)
 }
 
 pub fn root_cause(error: &dyn Error) -> String {
     let causes = std::iter::successors(error.source(), |cause| (*cause).source());
-    causes.last().map_or_else(|| "the request failed".into(), ToString::to_string)
+    causes
+        .last()
+        .map_or_else(|| "the request failed".into(), ToString::to_string)
 }
 
 enum Fault {
@@ -109,12 +138,20 @@ enum Fault {
 }
 
 impl Http {
-    pub async fn get(&self, url: Url, shape: impl Fn(RequestBuilder) -> RequestBuilder) -> Result<Reply, String> {
+    pub async fn get(
+        &self,
+        url: Url,
+        shape: impl Fn(RequestBuilder) -> RequestBuilder,
+    ) -> Result<Reply, String> {
         self.send(Method::GET, url, shape).await
     }
 
     /// The only call that is no GET: it trades one credential for another.
-    pub async fn log_in(&self, url: Url, shape: impl Fn(RequestBuilder) -> RequestBuilder) -> Result<Reply, String> {
+    pub async fn log_in(
+        &self,
+        url: Url,
+        shape: impl Fn(RequestBuilder) -> RequestBuilder,
+    ) -> Result<Reply, String> {
         self.send(Method::POST, url, shape).await
     }
 
@@ -131,12 +168,21 @@ impl Http {
     pub fn refusal(&self, reply: &Reply, needs: &str) -> String {
         let (service, status) = (&self.service, reply.status);
         match status {
-            _ if reply.is_rate_limit() => format!("{service} is limiting requests ({status}); try again later"),
+            _ if reply.is_rate_limit() => {
+                format!("{service} is limiting requests ({status}); try again later")
+            }
             401 => format!("{service} refused the credentials (401); log in again"),
             403 => format!("{service} denied the read (403); it needs {needs}"),
-            200 | 404 | 410 => format!("the server does not answer as {service} does ({status}); check its address"),
-            300..=399 => format!("{service} redirects to where the credentials do not belong ({status})"),
-            _ => format!("{service} answered {}", StatusCode::from_u16(status).unwrap_or_default()),
+            200 | 404 | 410 => format!(
+                "the server does not answer as {service} does ({status}); check its address"
+            ),
+            300..=399 => {
+                format!("{service} redirects to where the credentials do not belong ({status})")
+            }
+            _ => format!(
+                "{service} answered {}",
+                StatusCode::from_u16(status).unwrap_or_default()
+            ),
         }
     }
 
@@ -148,29 +194,46 @@ impl Http {
     ) -> Result<Reply, String> {
         let origin = url.origin().ascii_serialization();
         let (host, client) = (self.network.host(&origin), self.client(&url)?);
-        if let Some(name) = self.connection.server_name.as_ref().filter(|_| url.scheme() == "https") {
-            url.set_host(Some(name)).map_err(|_| "the TLS server name is no host name")?;
+        if let Some(name) = self
+            .connection
+            .server_name
+            .as_ref()
+            .filter(|_| url.scheme() == "https")
+        {
+            url.set_host(Some(name))
+                .map_err(|_| "the TLS server name is no host name")?;
         }
         // It is held while waiting to retry, so that a rate limit slows all of the host's calls.
         let _permit = host.permits.acquire().await;
         // Three times the default patience outlasts a quota by the minute.
         let mut budget = 3 * self.network.patience;
-        let backoff = ExponentialBuilder::new().with_min_delay(Duration::from_millis(200)).with_jitter();
-        let mut delays = backoff.with_max_delay(Duration::from_secs(10)).without_max_times().build().enumerate();
+        let backoff = ExponentialBuilder::new()
+            .with_min_delay(Duration::from_millis(200))
+            .with_jitter();
+        let mut delays = backoff
+            .with_max_delay(Duration::from_secs(10))
+            .without_max_times()
+            .build()
+            .enumerate();
         loop {
             if let Some(reason) = host.given_up.get() {
                 return Err(reason.clone());
             }
-            let outcome = self.attempt(shape(client.request(method.clone(), url.clone()))).await;
+            let outcome = self
+                .attempt(shape(client.request(method.clone(), url.clone())))
+                .await;
             let (retries, delay) = delays.next().unwrap_or_default();
             let (is_passing, delay) = match &outcome {
-                Ok(reply) if reply.is_rate_limit() => (true, reply.retry_after().unwrap_or_default().max(delay)),
+                Ok(reply) if reply.is_rate_limit() => {
+                    (true, reply.retry_after().unwrap_or_default().max(delay))
+                }
                 Ok(reply) if matches!(reply.status, 408 | 412 | 500 | 502..=504) => {
                     (retries < RETRIES, reply.retry_after().unwrap_or(delay))
                 }
-                Err(Fault::Transport(error)) => {
-                    (retries < RETRIES && !error.is_timeout() && !error.is_builder(), delay)
-                }
+                Err(Fault::Transport(error)) => (
+                    retries < RETRIES && !error.is_timeout() && !error.is_builder(),
+                    delay,
+                ),
                 _ => {
                     host.failures.store(0, Ordering::Relaxed);
                     return outcome.map_err(|fault| self.describe(&origin, &fault));
@@ -182,7 +245,9 @@ impl Http {
                 continue;
             }
             if host.failures.fetch_add(1, Ordering::Relaxed) >= MAX_FAILURES {
-                let reason = outcome.as_ref().map_or_else(|f| self.describe(&origin, f), |r| self.refusal(r, ""));
+                let reason = outcome
+                    .as_ref()
+                    .map_or_else(|f| self.describe(&origin, f), |r| self.refusal(r, ""));
                 let _ = host.given_up.set(reason);
             }
             return outcome.map_err(|fault| self.describe(&origin, &fault));
@@ -198,18 +263,26 @@ impl Http {
             }
             body.extend_from_slice(&chunk);
         }
-        Ok(Reply { status: response.status().as_u16(), headers: std::mem::take(response.headers_mut()), body })
+        Ok(Reply {
+            status: response.status().as_u16(),
+            headers: std::mem::take(response.headers_mut()),
+            body,
+        })
     }
 
     fn describe(&self, origin: &str, fault: &Fault) -> String {
         let (service, seconds) = (&self.service, self.network.patience.as_secs());
         match fault {
-            Fault::TooLarge(limit) => format!("{service} sent more than the limit of {} MiB", limit >> 20),
+            Fault::TooLarge(limit) => {
+                format!("{service} sent more than the limit of {} MiB", limit >> 20)
+            }
             Fault::Transport(error) if error.is_builder() => {
                 format!("a setting for {service} holds a control character")
             }
             Fault::Transport(error) if error.is_timeout() => {
-                format!("{service} at {origin} did not answer within {seconds} s; TFSETTLE_TIMEOUT sets that")
+                format!(
+                    "{service} at {origin} did not answer within {seconds} s; TFSETTLE_TIMEOUT sets that"
+                )
             }
             Fault::Transport(error) if error.is_connect() => {
                 format!("cannot reach {service} at {origin}: {}", root_cause(error))
@@ -222,19 +295,37 @@ impl Http {
     pub fn client(&self, url: &Url) -> Result<Client, String> {
         let origin = &url.origin().ascii_serialization();
         let mut clients = self.clients.lock().unwrap_or_else(PoisonError::into_inner);
-        let build = || self.build(url).map_err(|error| format!("cannot set up the connection to {origin}: {error}"));
-        clients.entry(origin.to_owned()).or_insert_with(build).clone()
+        let build = || {
+            self.build(url)
+                .map_err(|error| format!("cannot set up the connection to {origin}: {error}"))
+        };
+        clients
+            .entry(origin.to_owned())
+            .or_insert_with(build)
+            .clone()
     }
 
     fn build(&self, url: &Url) -> Result<Client, String> {
-        let Connection { roots, identity, insecure, server_name, proxy, follows_elsewhere, .. } =
-            self.connection.clone();
+        let Connection {
+            roots,
+            identity,
+            insecure,
+            server_name,
+            proxy,
+            follows_elsewhere,
+            ..
+        } = self.connection.clone();
         let redirects = redirect::Policy::custom(move |attempt| {
             let (previous, next) = (attempt.previous(), attempt.url());
             let is_home = |url: &Url| url.origin() == previous[0].origin();
             let keeps_tls = previous[0].scheme() == "http" || next.scheme() == "https";
-            let is_allowed = previous.iter().all(is_home) && (is_home(next) || (follows_elsewhere && keeps_tls));
-            if is_allowed && previous.len() <= 5 { attempt.follow() } else { attempt.stop() }
+            let is_allowed =
+                previous.iter().all(is_home) && (is_home(next) || (follows_elsewhere && keeps_tls));
+            if is_allowed && previous.len() <= 5 {
+                attempt.follow()
+            } else {
+                attempt.stop()
+            }
         });
         let patience = self.network.patience;
         let mut builder = Client::builder()
@@ -246,7 +337,9 @@ impl Http {
             .timeout(20 * patience)
             .tls_danger_accept_invalid_certs(insecure);
         if let Some(pem) = roots {
-            let roots = Certificate::from_pem_bundle(&pem).ok().filter(|roots| !roots.is_empty());
+            let roots = Certificate::from_pem_bundle(&pem)
+                .ok()
+                .filter(|roots| !roots.is_empty());
             builder = builder.tls_certs_only(roots.ok_or("the CA certificate is not PEM")?);
         } else if url.scheme() == "http" {
             // Loading the system's roots takes time, and fails on a machine that has none.
@@ -254,18 +347,33 @@ impl Http {
         }
         if let Some((certificate, key)) = identity {
             let identity = Identity::from_pem(&[certificate, key].join(&b'\n'));
-            builder = builder.identity(identity.map_err(|_| "the client certificate or its key is not PEM")?);
+            builder = builder
+                .identity(identity.map_err(|_| "the client certificate or its key is not PEM")?);
         }
         if let Some(name) = server_name {
-            builder = builder.resolve_to_addrs(&name, &url.socket_addrs(|| None).map_err(|error| error.to_string())?);
+            builder = builder.resolve_to_addrs(
+                &name,
+                &url.socket_addrs(|| None)
+                    .map_err(|error| error.to_string())?,
+            );
         }
         // As in Go, the environment's proxy is not for this machine's own servers.
         let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
         if let Some(proxy) = proxy {
             let proxy = Proxy::all(proxy).map_err(|_| "the proxy's address is no URL")?;
-            builder = builder
-                .proxy(proxy.no_proxy(self.connection.no_proxy.as_deref().and_then(reqwest::NoProxy::from_string)));
-        } else if host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback()) {
+            builder = builder.proxy(
+                proxy.no_proxy(
+                    self.connection
+                        .no_proxy
+                        .as_deref()
+                        .and_then(reqwest::NoProxy::from_string),
+                ),
+            );
+        } else if host == "localhost"
+            || host
+                .parse::<IpAddr>()
+                .is_ok_and(|address| address.is_loopback())
+        {
             builder = builder.no_proxy();
         }
         builder.build().map_err(|error| root_cause(&error))
@@ -285,7 +393,8 @@ impl Reply {
     /// Google reports some of its limits as 403.
     fn is_rate_limit(&self) -> bool {
         self.status == 429
-            || (self.status == 403 && (self.says("rateLimitExceeded") || self.says("exceeded rate limits")))
+            || (self.status == 403
+                && (self.says("rateLimitExceeded") || self.says("exceeded rate limits")))
     }
 
     /// In seconds, or as a date.

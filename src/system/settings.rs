@@ -18,7 +18,12 @@ impl<'a> Settings<'a> {
     pub fn value(&self, name: &str) -> &'a Value {
         name.split('.').fold(self.block, |outer, name| match outer {
             Value::Unknown(_) => outer,
-            _ => outer.items().first().unwrap_or(outer).get(name).unwrap_or(&Value::Null),
+            _ => outer
+                .items()
+                .first()
+                .unwrap_or(outer)
+                .get(name)
+                .unwrap_or(&Value::Null),
         })
     }
 
@@ -27,7 +32,9 @@ impl<'a> Settings<'a> {
         for name in names {
             let found = match self.value(name) {
                 _ if name.starts_with(char::is_uppercase) => self.env.get(name).map(Into::into),
-                Value::Unknown(why) => return Err(format!("the setting {name} is not known: {why}")),
+                Value::Unknown(why) => {
+                    return Err(format!("the setting {name} is not known: {why}"));
+                }
                 value => value.scalar_text().filter(|text| !text.is_empty()),
             };
             if let Some(found) = found {
@@ -38,24 +45,41 @@ impl<'a> Settings<'a> {
     }
 
     pub fn required(&self, names: &[&str]) -> Result<String, String> {
-        let variable = names.iter().find(|name| name.starts_with(char::is_uppercase));
-        let help = variable.map(|name| format!("; export {name}")).unwrap_or_default();
-        self.text(names)?.ok_or_else(|| format!("the setting {} is missing{help}", names[0]))
+        let variable = names
+            .iter()
+            .find(|name| name.starts_with(char::is_uppercase));
+        let help = variable
+            .map(|name| format!("; export {name}"))
+            .unwrap_or_default();
+        self.text(names)?
+            .ok_or_else(|| format!("the setting {} is missing{help}", names[0]))
     }
 
     /// True as Go reads it.
     pub fn flag(&self, names: &[&str]) -> Result<bool, String> {
-        Ok(self.text(names)?.is_some_and(|flag| matches!(&*flag.to_lowercase(), "1" | "t" | "true")))
+        Ok(self
+            .text(names)?
+            .is_some_and(|flag| matches!(&*flag.to_lowercase(), "1" | "t" | "true")))
     }
 
     pub fn list(&self, name: &str) -> Vec<String> {
-        self.value(name).items().iter().filter_map(Value::as_str).map(str::to_owned).collect()
+        self.value(name)
+            .items()
+            .iter()
+            .filter_map(Value::as_str)
+            .map(str::to_owned)
+            .collect()
     }
 
     /// The URL is not quoted in the error, since it may hold a password.
     pub fn url(&self, names: &[&str], default: Option<&str>) -> Result<Url, String> {
-        let text = self.text(names)?.or(default.map(str::to_owned)).map_or_else(|| self.required(names), Ok)?;
-        let url = Url::parse(&text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let text = self
+            .text(names)?
+            .or(default.map(str::to_owned))
+            .map_or_else(|| self.required(names), Ok)?;
+        let url = Url::parse(&text)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"));
         url.ok_or_else(|| format!("{} is no http:// or https:// URL", names.join(" or ")))
     }
 
@@ -68,20 +92,32 @@ impl<'a> Settings<'a> {
 
     /// The bytes of the file that a setting names.
     pub fn file(&self, names: &[&str]) -> Result<Option<Vec<u8>>, String> {
-        let unread = |error| format!("cannot read the file that {} names: {error}", names.join(" or "));
-        self.text(names)?.map(|path| bounded::read(self.path(&path), bounded::MAX_FILE).map_err(unread)).transpose()
+        let unread = |error| {
+            format!(
+                "cannot read the file that {} names: {error}",
+                names.join(" or ")
+            )
+        };
+        self.text(names)?
+            .map(|path| bounded::read(self.path(&path), bounded::MAX_FILE).map_err(unread))
+            .transpose()
     }
 
     /// The files in the directory that a setting names, one after the other.
     pub fn files_below(&self, names: &[&str]) -> Result<Option<Vec<u8>>, String> {
         Ok(self.text(names)?.map(|dir| {
             let files = walkdir::WalkDir::new(self.path(&dir)).into_iter().flatten();
-            files.flat_map(|file| bounded::read(file.path(), bounded::MAX_FILE)).collect::<Vec<_>>().join(&b'\n')
+            files
+                .flat_map(|file| bounded::read(file.path(), bounded::MAX_FILE))
+                .collect::<Vec<_>>()
+                .join(&b'\n')
         }))
     }
 
     /// A setting that is either a path or what such a file would hold.
     pub fn file_or_text(&self, names: &[&str]) -> Result<Option<String>, String> {
-        Ok(self.text(names)?.map(|text| bounded::read_text(self.path(&text)).unwrap_or(text)))
+        Ok(self
+            .text(names)?
+            .map(|text| bounded::read_text(self.path(&text)).unwrap_or(text)))
     }
 }

@@ -14,8 +14,15 @@ impl Tether {
     /// Makes `command` start within a new such group.
     pub fn hold(command: &mut Command) -> io::Result<Self> {
         let mut watcher = Command::new("/bin/sh");
-        watcher.args(["-c", "read _; kill -s KILL 0"]).env_clear().process_group(0);
-        let watcher = watcher.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        watcher
+            .args(["-c", "read _; kill -s KILL 0"])
+            .env_clear()
+            .process_group(0);
+        let watcher = watcher
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()?;
         command.process_group(watcher.id().cast_signed());
         Ok(Self(watcher))
     }

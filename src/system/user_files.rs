@@ -14,9 +14,15 @@ use crate::model::Diagnostic;
 pub fn user_files(kind: &str, env: &Environment) -> Vec<PathBuf> {
     // The demo has no environment, and is to be the same for everyone.
     let dir = dirs::config_dir().filter(|dir| dir.is_absolute() && !env.0.is_empty());
-    let entries = dir.and_then(|dir| std::fs::read_dir(dir.join("tfsettle").join(kind)).ok()).into_iter().flatten();
+    let entries = dir
+        .and_then(|dir| std::fs::read_dir(dir.join("tfsettle").join(kind)).ok())
+        .into_iter()
+        .flatten();
     let mut paths: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
-    paths.retain(|path| path.extension().is_some_and(|extension| extension == "toml"));
+    paths.retain(|path| {
+        path.extension()
+            .is_some_and(|extension| extension == "toml")
+    });
     paths.sort();
     paths
 }
@@ -27,19 +33,35 @@ pub fn read_toml<T: DeserializeOwned>(path: &Path, what: &str) -> Result<T, Diag
     struct Versioned {
         version: Option<u32>,
     }
-    let bytes = bounded::read(path, bounded::MAX_FILE)
-        .map_err(|error| Diagnostic::error(format!("cannot read the {what} {}: {error}", path.display())))?;
+    let bytes = bounded::read(path, bounded::MAX_FILE).map_err(|error| {
+        Diagnostic::error(format!(
+            "cannot read the {what} {}: {error}",
+            path.display()
+        ))
+    })?;
     let text = encoding_rs::UTF_8.decode(&bytes).0;
     let invalid = |error: toml::de::Error| {
-        let line = text.bytes().take(error.span().unwrap_or_default().start).filter(|byte| *byte == b'\n').count() + 1;
+        let line = text
+            .bytes()
+            .take(error.span().unwrap_or_default().start)
+            .filter(|byte| *byte == b'\n')
+            .count()
+            + 1;
         // A string where something else belongs is quoted by the parser, and may be a credential.
-        let misplaced =
-            error.message().strip_prefix("invalid type: string").and_then(|rest| rest.rsplit_once(", expected"));
-        let message =
-            misplaced.map_or(error.message().into(), |(_, wanted)| format!("found a string, expected{wanted}"));
+        let misplaced = error
+            .message()
+            .strip_prefix("invalid type: string")
+            .and_then(|rest| rest.rsplit_once(", expected"));
+        let message = misplaced.map_or(error.message().into(), |(_, wanted)| {
+            format!("found a string, expected{wanted}")
+        });
         Diagnostic::error(format!("the {what} is not valid: {message}")).at(path, line)
     };
-    match toml::from_str::<Versioned>(&text).map_err(invalid)?.version.unwrap_or(1) {
+    match toml::from_str::<Versioned>(&text)
+        .map_err(invalid)?
+        .version
+        .unwrap_or(1)
+    {
         1 => toml::from_str(&text).map_err(invalid),
         other => Err(Diagnostic::error(format!(
             "the {what} {} is version {other}, and tfsettle reads version 1",
@@ -51,10 +73,17 @@ pub fn read_toml<T: DeserializeOwned>(path: &Path, what: &str) -> Result<T, Diag
 /// It appears whole or not at all, and only its owner can read it.
 pub fn save_private(path: &Path, bytes: &[u8], may_replace: bool) -> io::Result<()> {
     let dir = path.parent().ok_or(io::ErrorKind::NotFound)?;
-    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(dir)?;
+    std::fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(dir)?;
     let mut file = tempfile::NamedTempFile::new_in(dir)?;
     file.write_all(bytes)?;
     file.as_file().sync_all()?;
-    if may_replace { file.persist(path) } else { file.persist_noclobber(path) }?;
+    if may_replace {
+        file.persist(path)
+    } else {
+        file.persist_noclobber(path)
+    }?;
     Ok(())
 }

@@ -21,7 +21,10 @@ pub struct Jobs {
 
 impl Jobs {
     pub fn new(options: Options) -> Self {
-        Self { options, abandoned: CancellationToken::new() }
+        Self {
+            options,
+            abandoned: CancellationToken::new(),
+        }
     }
 
     /// What is returned belongs in the background. A write is made here, where quitting cannot cut it short.
@@ -29,13 +32,18 @@ impl Jobs {
         match job {
             Job::Audit(reading) => return Some(self.audit(reading)),
             Job::Cancel => self.options.cancel.cancel(),
-            Job::Abandon => [&self.options.cancel, &self.abandoned].into_iter().for_each(CancellationToken::cancel),
+            Job::Abandon => [&self.options.cancel, &self.abandoned]
+                .into_iter()
+                .for_each(CancellationToken::cancel),
             Job::Prove(audit, index) => {
                 return Some(Box::new(move |tell| {
                     tell(Message::ProvedOne(
                         audit.clone(),
                         index,
-                        audit.audit().map(|audit| audit.fixes_of(index)).unwrap_or_default(),
+                        audit
+                            .audit()
+                            .map(|audit| audit.fixes_of(index))
+                            .unwrap_or_default(),
                     ))
                 }));
             }
@@ -52,16 +60,21 @@ impl Jobs {
                     Err(error) => tell(Message::Refused("The workspaces cannot be listed", error)),
                 }));
             }
-            Job::Write(audit, patch, deed) => {
-                tell(match audit.audit().and_then(|audit| audit.journal().write(&patch)) {
+            Job::Write(audit, patch, deed) => tell(
+                match audit
+                    .audit()
+                    .and_then(|audit| audit.journal().write(&patch))
+                {
                     Ok(()) => Message::Written(deed),
                     Err(error) => Message::Refused("Nothing was written", error),
-                })
-            }
-            Job::Undo(audit) => tell(match audit.audit().and_then(|audit| audit.journal().undo()) {
-                Ok(_) => Message::Undone,
-                Err(error) => Message::Refused("Nothing was undone", error),
-            }),
+                },
+            ),
+            Job::Undo(audit) => tell(
+                match audit.audit().and_then(|audit| audit.journal().undo()) {
+                    Ok(_) => Message::Undone,
+                    Err(error) => Message::Refused("Nothing was undone", error),
+                },
+            ),
             Job::Save(path, bytes) => tell(save(&path, &bytes)),
         }
         None
@@ -87,20 +100,31 @@ impl Jobs {
                 }
             };
             let preview = |audit| tell(Message::Preview(Box::new(Session::new(Arc::new(audit)))));
-            let watch = Watch { progress: &|progress| tell(Message::Progress(progress)), preview: Some(&preview) };
+            let watch = Watch {
+                progress: &|progress| tell(Message::Progress(progress)),
+                preview: Some(&preview),
+            };
             let shared = |audit| Arc::new(audit) as Arc<dyn Review>;
             let audit = match reading {
-                Reading::One(audit, index) if !is_whole => {
-                    audit.audit().map(|audit| shared(audit.refreshed(index, &options)))
+                Reading::One(audit, index) if !is_whole => audit
+                    .audit()
+                    .map(|audit| shared(audit.refreshed(index, &options))),
+                Reading::Files(audit) => {
+                    audit.audit().and_then(|audit| audit.reloaded()).map(shared)
                 }
-                Reading::Files(audit) => audit.audit().and_then(|audit| audit.reloaded()).map(shared),
                 _ => review(&options, watch),
             };
             let session = audit.map(|audit| Box::new(Session::new(audit)));
-            let audit = session.as_ref().ok().map(|session| Arc::clone(&session.audit));
+            let audit = session
+                .as_ref()
+                .ok()
+                .map(|session| Arc::clone(&session.audit));
             tell(Message::Audited(session));
             if let Some(audit) = audit {
-                tell(Message::Proved(audit.clone(), Box::new(audit.report(Proving::ForReport))));
+                tell(Message::Proved(
+                    audit.clone(),
+                    Box::new(audit.report(Proving::ForReport)),
+                ));
             }
         })
     }
@@ -111,7 +135,8 @@ fn save(path: &Path, bytes: &[u8]) -> Message {
         Ok(()) => Message::Notice(Role::Success, format!("Saved {}.", path.display())),
         Err(error) => Message::Refused(
             "The report was not saved",
-            Diagnostic::error(format!("cannot create {}: {error}", path.display())).help("give another name"),
+            Diagnostic::error(format!("cannot create {}: {error}", path.display()))
+                .help("give another name"),
         ),
     }
 }

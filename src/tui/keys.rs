@@ -94,7 +94,13 @@ const fn bind(
     hints: &'static [(Context, &'static str)],
     help: &'static str,
 ) -> Binding {
-    Binding { action, keys, contexts, hints, help }
+    Binding {
+        action,
+        keys,
+        contexts,
+        hints,
+        help,
+    }
 }
 
 /// In sections for the help. A narrow footer keeps the earlier hints, and those of the last section.
@@ -168,25 +174,41 @@ const NAMED: [(&str, KeyCode); 15] = [
     ("enter", KeyCode::Enter), ("esc", KeyCode::Esc), ("tab", KeyCode::Tab), ("shift-tab", KeyCode::BackTab),
     ("space", KeyCode::Char(' ')), ("backspace", KeyCode::Backspace), ("delete", KeyCode::Delete),
 ];
-const MODIFIERS: [(&str, KeyModifiers); 2] = [("ctrl-", KeyModifiers::CONTROL), ("alt-", KeyModifiers::ALT)];
+const MODIFIERS: [(&str, KeyModifiers); 2] = [
+    ("ctrl-", KeyModifiers::CONTROL),
+    ("alt-", KeyModifiers::ALT),
+];
 
 impl TryFrom<String> for Key {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let modified = MODIFIERS.iter().find_map(|(prefix, modifier)| Some((text.strip_prefix(prefix)?, *modifier)));
+        let modified = MODIFIERS
+            .iter()
+            .find_map(|(prefix, modifier)| Some((text.strip_prefix(prefix)?, *modifier)));
         let (name, modifiers) = modified.unwrap_or((&text, KeyModifiers::NONE));
-        let named = NAMED.iter().find(|(known, _)| *known == name).map(|(_, code)| *code);
+        let named = NAMED
+            .iter()
+            .find(|(known, _)| *known == name)
+            .map(|(_, code)| *code);
         let function = || name.strip_prefix('f')?.parse().ok().map(KeyCode::F);
-        let code = named.or_else(|| name.parse().ok().map(KeyCode::Char)).or_else(function);
-        code.map(|code| Self(code, modifiers))
-            .ok_or_else(|| format!("{text:?} is no key; write one such as \"x\", \"ctrl-x\", \"pagedown\" or \"f5\""))
+        let code = named
+            .or_else(|| name.parse().ok().map(KeyCode::Char))
+            .or_else(function);
+        code.map(|code| Self(code, modifiers)).ok_or_else(|| {
+            format!(
+                "{text:?} is no key; write one such as \"x\", \"ctrl-x\", \"pagedown\" or \"f5\""
+            )
+        })
     }
 }
 
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        MODIFIERS.iter().filter(|(_, modifier)| *modifier == self.1).try_for_each(|(prefix, _)| f.write_str(prefix))?;
+        MODIFIERS
+            .iter()
+            .filter(|(_, modifier)| *modifier == self.1)
+            .try_for_each(|(prefix, _)| f.write_str(prefix))?;
         match (NAMED.iter().find(|(_, code)| *code == self.0), self.0) {
             (Some((name, _)), _) => f.write_str(name),
             (None, code) => code.fmt(f),
@@ -209,17 +231,29 @@ impl Keymap {
         let keys_of = |binding: &'static Binding| {
             let meets = |other: &&Binding| {
                 other.action != binding.action
-                    && other.contexts.iter().any(|context| binding.contexts.contains(context))
+                    && other
+                        .contexts
+                        .iter()
+                        .any(|context| binding.contexts.contains(context))
             };
             let rival = |key: &Key| {
-                all().filter(meets).find(|other| own.get(&other.action).is_some_and(|keys| keys.contains(key)))
+                all().filter(meets).find(|other| {
+                    own.get(&other.action)
+                        .is_some_and(|keys| keys.contains(key))
+                })
             };
             let Some(keys) = own.get(&binding.action) else {
-                let usual = binding.keys.split(' ').flat_map(|name| Key::try_from(name.to_owned()));
+                let usual = binding
+                    .keys
+                    .split(' ')
+                    .flat_map(|name| Key::try_from(name.to_owned()));
                 return Ok((binding, usual.filter(|key| rival(key).is_none()).collect()));
             };
             match keys.iter().find_map(|key| Some((key, rival(key)?))) {
-                Some((key, other)) => Err(format!("{key} is bound to both {} and {}", binding.action, other.action)),
+                Some((key, other)) => Err(format!(
+                    "{key} is bound to both {} and {}",
+                    binding.action, other.action
+                )),
                 None => Ok((binding, keys.clone())),
             }
         };
@@ -228,24 +262,40 @@ impl Keymap {
 
     pub fn action(&self, context: Context, event: KeyEvent) -> Option<Action> {
         let key = Key(event.code, event.modifiers - KeyModifiers::SHIFT);
-        let found = self.0.iter().find(|(binding, keys)| binding.contexts.contains(&context) && keys.contains(&key));
+        let found = self
+            .0
+            .iter()
+            .find(|(binding, keys)| binding.contexts.contains(&context) && keys.contains(&key));
         found.map(|(binding, _)| binding.action)
     }
 
     pub fn keys(&self, action: Action) -> &[Key] {
-        self.0.iter().find(|(binding, _)| binding.action == action).map_or(&[], |(_, keys)| keys)
+        self.0
+            .iter()
+            .find(|(binding, _)| binding.action == action)
+            .map_or(&[], |(_, keys)| keys)
     }
 
     /// The key to name in a hint.
     pub fn name(&self, action: Action) -> String {
-        self.keys(action).first().map_or_else(|| format!("({action} has no key)"), Key::to_string)
+        self.keys(action)
+            .first()
+            .map_or_else(|| format!("({action} has no key)"), Key::to_string)
     }
 
     pub fn hints(&self, context: Context) -> impl Iterator<Item = (Action, String, &'static str)> {
         self.0.iter().filter_map(move |(binding, keys)| {
             let (_, word) = binding.hints.iter().find(|(shown, _)| *shown == context)?;
-            let up = self.keys(A::Up).first().filter(|_| binding.action == A::Down).map(|up| format!("/{up}"));
-            Some((binding.action, format!("{}{}", keys.first()?, up.unwrap_or_default()), *word))
+            let up = self
+                .keys(A::Up)
+                .first()
+                .filter(|_| binding.action == A::Down)
+                .map(|up| format!("/{up}"));
+            Some((
+                binding.action,
+                format!("{}{}", keys.first()?, up.unwrap_or_default()),
+                *word,
+            ))
         })
     }
 }
@@ -256,11 +306,26 @@ mod tests {
 
     #[test]
     fn every_key_parses_clashes_with_none_and_is_in_the_manual() {
-        let parsed =
-            |binding: &Binding| binding.keys.split(' ').map(|key| key.to_owned().try_into().unwrap()).collect();
+        let parsed = |binding: &Binding| {
+            binding
+                .keys
+                .split(' ')
+                .map(|key| key.to_owned().try_into().unwrap())
+                .collect()
+        };
         let bindings = || SECTIONS.iter().flat_map(|(_, bindings)| *bindings);
-        assert!(Keymap::new(&bindings().map(|binding| (binding.action, parsed(binding))).collect()).is_ok());
-        for Binding { action, keys, help, .. } in bindings() {
+        assert!(
+            Keymap::new(
+                &bindings()
+                    .map(|binding| (binding.action, parsed(binding)))
+                    .collect()
+            )
+            .is_ok()
+        );
+        for Binding {
+            action, keys, help, ..
+        } in bindings()
+        {
             let row = format!("| `{}` | `{action}` | {help} |", keys.replace(' ', "` `"));
             assert!(include_str!("../../docs/screen.md").contains(&row), "{row}");
         }

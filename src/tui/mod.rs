@@ -53,26 +53,44 @@ struct Driver {
 
 pub fn run(options: Options, flags: Flags) -> Result<u8, Diagnostic> {
     let unusable = |error: io::Error| {
-        Diagnostic::error(format!("cannot use the terminal: {error}")).help("`tfsettle audit` prints a report")
+        Diagnostic::error(format!("cannot use the terminal: {error}"))
+            .help("`tfsettle audit` prints a report")
     };
     let (env, (sender, wakes)) = (Environment::of_process(), mpsc::channel());
     let app = App::new(Preferences::load(flags, &env)?);
     watch_signals(sender.clone()).map_err(unusable)?;
     let screen = Screen::open(app.preferences.has_mouse).map_err(unusable)?;
     watch_input(sender.clone());
-    let mut driver = Driver { app, jobs: Jobs::new(options), screen, env, sender, wakes };
+    let mut driver = Driver {
+        app,
+        jobs: Jobs::new(options),
+        screen,
+        env,
+        sender,
+        wakes,
+    };
     let stopped = driver.drive();
     let Driver { app, screen, .. } = driver;
     drop(screen);
-    for line in pages::summary(&app).iter().filter(|_| !app.log.0.is_empty()) {
+    for line in pages::summary(&app)
+        .iter()
+        .filter(|_| !app.log.0.is_empty())
+    {
         let _ = writeln!(io::stdout(), "{line}");
     }
-    stopped.map_err(unusable)?.map_or_else(|| app.conclusion(), Ok)
+    stopped
+        .map_err(unusable)?
+        .map_or_else(|| app.conclusion(), Ok)
 }
 
 fn watch_signals(sender: Sender<Wake>) -> io::Result<()> {
-    let mut signals = signal_hook::iterator::Signals::new([SIGTERM, SIGHUP, SIGINT, SIGQUIT, SIGCONT])?;
-    std::thread::spawn(move || signals.forever().try_for_each(|signal| sender.send(Wake::Signal(signal)).ok()));
+    let mut signals =
+        signal_hook::iterator::Signals::new([SIGTERM, SIGHUP, SIGINT, SIGQUIT, SIGCONT])?;
+    std::thread::spawn(move || {
+        signals
+            .forever()
+            .try_for_each(|signal| sender.send(Wake::Signal(signal)).ok())
+    });
     Ok(())
 }
 
@@ -80,9 +98,16 @@ fn watch_signals(sender: Sender<Wake>) -> io::Result<()> {
 fn watch_input(sender: Sender<Wake>) {
     std::thread::spawn(move || {
         while let Ok(first) = event::read() {
-            let waiting = std::iter::from_fn(|| event::poll(Duration::ZERO).ok()?.then(|| event::read().ok())?);
+            let waiting = std::iter::from_fn(|| {
+                event::poll(Duration::ZERO)
+                    .ok()?
+                    .then(|| event::read().ok())?
+            });
             let (handled, when_handled) = mpsc::channel();
-            let _ = sender.send(Wake::Input([first].into_iter().chain(waiting.take(256)).collect(), handled));
+            let _ = sender.send(Wake::Input(
+                [first].into_iter().chain(waiting.take(256)).collect(),
+                handled,
+            ));
             let _ = when_handled.recv();
         }
         drop(sender.send(Wake::Lost));
@@ -98,7 +123,10 @@ impl Driver {
         while let Some(wake) = next {
             let (messages, handled) = match wake {
                 Wake::Message(message) => (vec![message], None),
-                Wake::Input(events, handled) => (events.into_iter().map(Message::Input).collect(), Some(handled)),
+                Wake::Input(events, handled) => (
+                    events.into_iter().map(Message::Input).collect(),
+                    Some(handled),
+                ),
                 Wake::Signal(SIGCONT) => (self.screen.enter().map(|()| Vec::new())?, None),
                 Wake::Signal(signal) => return Ok(u8::try_from(128 + signal).ok()),
                 Wake::Lost => return Ok(Some(1)),
@@ -129,19 +157,29 @@ impl Driver {
     fn perform(&mut self, effect: Effect) -> io::Result<()> {
         match effect {
             Effect::Job(job) => {
-                let work = self.jobs.start(job, &mut |message| self.app.update(message));
+                let work = self
+                    .jobs
+                    .start(job, &mut |message| self.app.update(message));
                 return work.map_or(Ok(()), |work| self.in_background(work));
             }
             Effect::Copy(what, text) => {
                 outside::copy(text, &self.env)?;
-                self.app.update(Message::Notice(Role::Success, format!("Sent {what} to the terminal's clipboard.")));
+                self.app.update(Message::Notice(
+                    Role::Success,
+                    format!("Sent {what} to the terminal's clipboard."),
+                ));
             }
             Effect::Edit(file, line) => {
                 let ended = self.screen.lend(|| outside::edit(&file, line, &self.env))?;
                 // Ctrl-C in the editor reaches its whole process group.
-                let later: Vec<_> =
-                    self.wakes.try_iter().filter(|wake| !matches!(wake, Wake::Signal(SIGINT | SIGQUIT))).collect();
-                later.into_iter().for_each(|wake| drop(self.sender.send(wake)));
+                let later: Vec<_> = self
+                    .wakes
+                    .try_iter()
+                    .filter(|wake| !matches!(wake, Wake::Signal(SIGINT | SIGQUIT)))
+                    .collect();
+                later
+                    .into_iter()
+                    .for_each(|wake| drop(self.sender.send(wake)));
                 self.app.update(Message::Edited);
                 ended.unwrap_or_else(|why| self.app.update(Message::Notice(Role::Error, why)));
             }
@@ -160,6 +198,9 @@ impl Driver {
                 drop(sender.send(Wake::Lost));
             }
         };
-        std::thread::Builder::new().stack_size(STACK_SIZE).spawn(job).map(drop)
+        std::thread::Builder::new()
+            .stack_size(STACK_SIZE)
+            .spawn(job)
+            .map(drop)
     }
 }

@@ -13,7 +13,9 @@ use crate::config::Environment;
 /// `file` is absolute, so it cannot pass for an option.
 pub fn edit(file: &Path, line: usize, env: &Environment) -> Result<(), String> {
     let editor = env.get("VISUAL").or(env.get("EDITOR")).unwrap_or("vi");
-    let program = shlex::split(editor).and_then(|words| words.into_iter().next()).unwrap_or_default();
+    let program = shlex::split(editor)
+        .and_then(|words| words.into_iter().next())
+        .unwrap_or_default();
     let joined = OsString::from_iter([file.as_os_str(), format!(":{line}").as_ref()]);
     let place = match program.rsplit('/').next().unwrap_or_default() {
         "code" | "codium" | "cursor" => vec!["--goto".into(), joined],
@@ -22,10 +24,17 @@ pub fn edit(file: &Path, line: usize, env: &Environment) -> Result<(), String> {
     };
     // As git does, the variable is taken for a shell command. Standard input may be the state.
     let mut command = Command::new("/bin/sh");
-    command.args(["-c", &format!("{editor} \"$@\""), "sh"]).args(place);
-    match command.stdin(File::open("/dev/tty").map_or(Stdio::inherit(), Stdio::from)).status() {
+    command
+        .args(["-c", &format!("{editor} \"$@\""), "sh"])
+        .args(place);
+    match command
+        .stdin(File::open("/dev/tty").map_or(Stdio::inherit(), Stdio::from))
+        .status()
+    {
         Ok(status) if status.success() => Ok(()),
-        Ok(status) => Err(format!("{editor} ended with {status}. $VISUAL or $EDITOR chooses the editor.")),
+        Ok(status) => Err(format!(
+            "{editor} ended with {status}. $VISUAL or $EDITOR chooses the editor."
+        )),
         Err(error) => Err(format!("{editor} cannot be run: {error}")),
     }
 }
@@ -33,13 +42,23 @@ pub fn edit(file: &Path, line: usize, env: &Environment) -> Result<(), String> {
 /// By OSC 52. tmux drops that unless `set-clipboard` is on, so there tmux is also asked to send it itself.
 pub fn copy(text: String, env: &Environment) -> io::Result<()> {
     let mut out = io::stdout();
-    write!(out, "\x1b]52;c;{}\x07", base64::engine::general_purpose::STANDARD.encode(&text))?;
+    write!(
+        out,
+        "\x1b]52;c;{}\x07",
+        base64::engine::general_purpose::STANDARD.encode(&text)
+    )?;
     if env.get("TMUX").is_some() {
         std::thread::spawn(move || -> io::Result<()> {
             let mut tmux = Command::new("tmux");
-            tmux.args(["load-buffer", "-w", "-"]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+            tmux.args(["load-buffer", "-w", "-"])
+                .stdin(Stdio::piped())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null());
             let mut tmux = tmux.spawn()?;
-            let sent = tmux.stdin.take().map_or(Ok(()), |mut stdin| stdin.write_all(text.as_bytes()));
+            let sent = tmux
+                .stdin
+                .take()
+                .map_or(Ok(()), |mut stdin| stdin.write_all(text.as_bytes()));
             tmux.wait().and(sent)
         });
     }

@@ -44,18 +44,36 @@ pub struct Preferences {
 
 impl Preferences {
     pub fn load(flags: Flags, env: &Environment) -> Result<Self, Diagnostic> {
-        let path = user_files("", env).into_iter().find(|path| path.ends_with("config.toml"));
-        let file: File = path.as_ref().map(|path| read_toml(path, "config file")).transpose()?.unwrap_or_default();
+        let path = user_files("", env)
+            .into_iter()
+            .find(|path| path.ends_with("config.toml"));
+        let file: File = path
+            .as_ref()
+            .map(|path| read_toml(path, "config file"))
+            .transpose()?
+            .unwrap_or_default();
         let name = flags.theme.or(file.theme).unwrap_or("default".into());
         let theme = Theme::load(&name, &user_files("themes", env))?;
-        let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(|name| env.get(name)).unwrap_or("C");
+        let locale = ["LC_ALL", "LC_CTYPE", "LANG"]
+            .into_iter()
+            .find_map(|name| env.get(name))
+            .unwrap_or("C");
         Ok(Self {
             // Other themes show the cursor by colour alone.
-            theme: if env.get("NO_COLOR").is_some() { Theme::load("default", &[])?.without_colour() } else { theme },
+            theme: if env.get("NO_COLOR").is_some() {
+                Theme::load("default", &[])?.without_colour()
+            } else {
+                theme
+            },
             keymap: Keymap::new(&file.keys).map_err(|clash| {
-                Diagnostic::error(clash).help(format!("change [keys] in {}", path.unwrap_or_default().display()))
+                Diagnostic::error(clash).help(format!(
+                    "change [keys] in {}",
+                    path.unwrap_or_default().display()
+                ))
             })?,
-            is_ascii: flags.ascii || file.ascii || !locale.to_lowercase().replace('-', "").contains("utf8"),
+            is_ascii: flags.ascii
+                || file.ascii
+                || !locale.to_lowercase().replace('-', "").contains("utf8"),
             has_mouse: flags.mouse || file.mouse,
         })
     }

@@ -24,7 +24,12 @@ fn restore() {
     if terminal::is_raw_mode_enabled().unwrap_or(true) {
         let mut out = io::stdout();
         let _ = out.write_all(STOP_CLICKS.as_bytes());
-        let _ = execute!(out, event::DisableBracketedPaste, LeaveAlternateScreen, cursor::Show);
+        let _ = execute!(
+            out,
+            event::DisableBracketedPaste,
+            LeaveAlternateScreen,
+            cursor::Show
+        );
         let _ = terminal::disable_raw_mode();
     }
 }
@@ -36,7 +41,10 @@ impl Screen {
             restore();
             report(panic);
         }));
-        let mut screen = Self { canvas: None, has_mouse };
+        let mut screen = Self {
+            canvas: None,
+            has_mouse,
+        };
         screen.enter()?;
         Ok(screen)
     }
@@ -48,7 +56,12 @@ impl Screen {
         terminal::disable_raw_mode().and_then(|()| terminal::enable_raw_mode())?;
         let mut out = BufWriter::with_capacity(1 << 16, io::stdout());
         out.write_all(if self.has_mouse { REPORT_CLICKS } else { "" }.as_bytes())?;
-        execute!(out, EnterAlternateScreen, event::EnableBracketedPaste, Clear(ClearType::All))?;
+        execute!(
+            out,
+            EnterAlternateScreen,
+            event::EnableBracketedPaste,
+            Clear(ClearType::All)
+        )?;
         self.canvas = Some(Terminal::new(CrosstermBackend::new(out))?);
         Ok(())
     }
@@ -59,7 +72,9 @@ impl Screen {
     }
 
     pub fn draw(&mut self, paint: impl FnOnce(&mut Frame)) -> io::Result<()> {
-        self.canvas.as_mut().map_or(Ok(()), |canvas| canvas.draw(paint).map(drop))
+        self.canvas
+            .as_mut()
+            .map_or(Ok(()), |canvas| canvas.draw(paint).map(drop))
     }
 
     /// Runs `other` with the terminal as it was found.
@@ -72,8 +87,11 @@ impl Screen {
     /// Without a shell to come back from, the kernel drops the signal and the screen returns at once.
     pub fn suspend(&mut self) -> io::Result<()> {
         // The stop may be taken by another thread, a moment after the call returns.
-        self.lend(|| kill_current_process_group(Signal::TSTP).map(|()| std::thread::sleep(Duration::from_millis(50))))?
-            .map_err(Into::into)
+        self.lend(|| {
+            kill_current_process_group(Signal::TSTP)
+                .map(|()| std::thread::sleep(Duration::from_millis(50)))
+        })?
+        .map_err(Into::into)
     }
 }
 

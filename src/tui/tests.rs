@@ -24,9 +24,16 @@ impl Demo {
     fn before_its_audit(change: impl FnOnce(&mut Options)) -> Self {
         let (dir, mut options) = crate::audit::demo::unpack().unwrap();
         change(&mut options);
-        let preferences =
-            Preferences { is_ascii: false, ..Preferences::load(Default::default(), &options.env).unwrap() };
-        Self { dir, app: App::new(preferences), jobs: Jobs::new(options), copied: String::new() }
+        let preferences = Preferences {
+            is_ascii: false,
+            ..Preferences::load(Default::default(), &options.env).unwrap()
+        };
+        Self {
+            dir,
+            app: App::new(preferences),
+            jobs: Jobs::new(options),
+            copied: String::new(),
+        }
     }
 
     fn with(change: impl FnOnce(&mut Options)) -> Self {
@@ -44,9 +51,12 @@ impl Demo {
         while !self.app.effects.is_empty() {
             match self.app.effects.remove(0) {
                 Effect::Job(job) => {
-                    let work = self.jobs.start(job, &mut |message| self.app.update(message));
+                    let work = self
+                        .jobs
+                        .start(job, &mut |message| self.app.update(message));
                     let app = RefCell::new(&mut self.app);
-                    work.into_iter().for_each(|work| work(&|message| app.borrow_mut().update(message)));
+                    work.into_iter()
+                        .for_each(|work| work(&|message| app.borrow_mut().update(message)));
                 }
                 Effect::Copy(_, text) => self.copied = text,
                 _ => {}
@@ -63,16 +73,22 @@ impl Demo {
                 '\x1b' => KeyCode::Esc,
                 other => KeyCode::Char(other),
             };
-            self.app.update(Message::Input(Event::Key(KeyEvent::from(code))));
+            self.app
+                .update(Message::Input(Event::Key(KeyEvent::from(code))));
             self.work();
         }
         self
     }
 
     fn screen(&mut self, width: u16, height: u16) -> String {
-        self.app.session.iter_mut().for_each(|session| session.report.directory = "/demo".into());
+        self.app
+            .session
+            .iter_mut()
+            .for_each(|session| session.report.directory = "/demo".into());
         let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
-        terminal.draw(|frame| super::view::draw(frame, &mut self.app)).unwrap();
+        terminal
+            .draw(|frame| super::view::draw(frame, &mut self.app))
+            .unwrap();
         terminal.backend().to_string()
     }
 
@@ -85,12 +101,19 @@ impl Demo {
 
     fn snapshot(&mut self, name: &str) {
         for (width, height) in [(80, 24), (160, 50)] {
-            insta::assert_snapshot!(format!("{name}_{width}x{height}"), self.screen(width, height));
+            insta::assert_snapshot!(
+                format!("{name}_{width}x{height}"),
+                self.screen(width, height)
+            );
         }
-        for (width, height) in
-            [1, 2, 3, 5, 9, 20, 131].into_iter().flat_map(|width| [1, 2, 3, 4, 7, 40].map(|height| (width, height)))
+        for (width, height) in [1, 2, 3, 5, 9, 20, 131]
+            .into_iter()
+            .flat_map(|width| [1, 2, 3, 4, 7, 40].map(|height| (width, height)))
         {
-            assert_eq!(self.screen(width, height).lines().count(), usize::from(height));
+            assert_eq!(
+                self.screen(width, height).lines().count(),
+                usize::from(height)
+            );
         }
     }
 
@@ -132,7 +155,8 @@ fn each_screen_at_both_sizes() {
 
 #[test]
 fn empty_and_failing_states_say_what_to_do() {
-    let remove = |options: &Options, name: &str| std::fs::remove_file(options.dir.join(name)).unwrap();
+    let remove =
+        |options: &Options, name: &str| std::fs::remove_file(options.dir.join(name)).unwrap();
     Demo::before_its_audit(|_| ()).snapshot("starting");
     Demo::with(|options| {
         options.plan = None;
@@ -150,18 +174,31 @@ fn empty_and_failing_states_say_what_to_do() {
     })
     .press("/sales unchecked\nG")
     .snapshot("no_variable");
-    Demo::with(|options| options.targets = vec!["google_kms_key_ring.*".to_owned().into()]).snapshot("clean");
+    Demo::with(|options| options.targets = vec!["google_kms_key_ring.*".to_owned().into()])
+        .snapshot("clean");
 }
 
 #[test]
 fn an_edit_is_written_only_after_a_yes_and_undo_brings_its_finding_back() {
     let mut demo = Demo::open();
     let before = demo.file("bigquery.tf");
-    assert_eq!(demo.press("/sales\nf\nn\n\n\x1b").file("bigquery.tf"), before);
-    assert!(
-        demo.press("\ny").shows("terraform plan").file("bigquery.tf").contains("role          = \"OWNER\"\n    user")
+    assert_eq!(
+        demo.press("/sales\nf\nn\n\n\x1b").file("bigquery.tf"),
+        before
     );
-    assert_eq!(demo.press("u").shows("Write \"OWNER\"").shows("1 of 1").file("bigquery.tf"), before);
+    assert!(
+        demo.press("\ny")
+            .shows("terraform plan")
+            .file("bigquery.tf")
+            .contains("role          = \"OWNER\"\n    user")
+    );
+    assert_eq!(
+        demo.press("u")
+            .shows("Write \"OWNER\"")
+            .shows("1 of 1")
+            .file("bigquery.tf"),
+        before
+    );
 }
 
 #[test]
@@ -169,21 +206,40 @@ fn a_file_that_changed_meanwhile_is_not_overwritten() {
     let mut demo = Demo::open();
     let edited = demo.file("bigquery.tf") + "# mine\n";
     std::fs::write(demo.dir.path().join("bigquery.tf"), &edited).unwrap();
-    assert_eq!(demo.press("/sales\nf\ny").shows("it changed after it was read").file("bigquery.tf"), edited);
+    assert_eq!(
+        demo.press("/sales\nf\ny")
+            .shows("it changed after it was read")
+            .file("bigquery.tf"),
+        edited
+    );
 }
 
 #[test]
 fn marked_rows_are_accepted_with_a_reason_and_that_is_undone() {
     let mut demo = Demo::open();
-    demo.press("/bigquery perpetual\n  Aa \"known\" fault\n").shows("accepted: 2").shows("a \"known\" fault");
+    demo.press("/bigquery perpetual\n  Aa \"known\" fault\n")
+        .shows("accepted: 2")
+        .shows("a \"known\" fault");
     assert_eq!(demo.file(".tfsettle.toml").matches("[[accept]]").count(), 2);
-    assert!(!demo.press("u").shows("perpetual (normalized): 2").dir.path().join(".tfsettle.toml").exists());
+    assert!(
+        !demo
+            .press("u")
+            .shows("perpetual (normalized): 2")
+            .dir
+            .path()
+            .join(".tfsettle.toml")
+            .exists()
+    );
 }
 
 #[test]
 fn the_cursor_keeps_its_finding_through_a_refresh_and_a_regrouping() {
     let mut demo = Demo::open();
-    let selected = |demo: &Demo| demo.app.finding().map(|finding| (finding.address.clone(), finding.path.clone()));
+    let selected = |demo: &Demo| {
+        demo.app
+            .finding()
+            .map(|finding| (finding.address.clone(), finding.path.clone()))
+    };
     let before = selected(demo.press("jjjjj"));
     for keys in ["R", "b", "b", "b", "aa"] {
         assert_eq!(selected(demo.press(keys)), before, "{keys}");
@@ -199,8 +255,10 @@ fn copies_and_the_saved_report_hold_no_secret() {
     );
     insta::assert_snapshot!(demo.press("\x1b/storage data\nB").copied);
     let file = demo.dir.path().join("report.json");
-    demo.app.dialog =
-        Some(super::state::Dialog::Prompt(super::state::Question::FileName, file.to_str().unwrap().into()));
+    demo.app.dialog = Some(super::state::Dialog::Prompt(
+        super::state::Question::FileName,
+        file.to_str().unwrap().into(),
+    ));
     let saved = demo.press("\n").shows("Saved").file("report.json");
     assert!(saved.contains("\"fixes\"") && !saved.contains("example-not"));
 }
@@ -208,7 +266,9 @@ fn copies_and_the_saved_report_hold_no_secret() {
 #[test]
 fn a_secret_is_shown_only_by_its_key_and_only_on_that_page() {
     let mut demo = Demo::open();
-    demo.press("/storage data\nv!").shows("example-not-a-real").press("\x1b\x1badd");
+    demo.press("/storage data\nv!")
+        .shows("example-not-a-real")
+        .press("\x1b\x1badd");
     for _ in 1..demo.app.list.rows.len() {
         demo.press("\n");
         while demo.app.tree.cursor.row > 0 {
@@ -229,8 +289,20 @@ fn no_run_of_keys_panics() {
     let mut rng = fastrand::Rng::with_seed(7);
     let mut demo = Demo::open();
     for _ in 0..600 {
-        let key = rng.choice("jjjkgG\n\n\t\x1b\x1bhlnNf/abd vip!ysuAWx?".chars().collect::<Vec<_>>()).unwrap();
+        let key = rng
+            .choice(
+                "jjjkgG\n\n\t\x1b\x1bhlnNf/abd vip!ysuAWx?"
+                    .chars()
+                    .collect::<Vec<_>>(),
+            )
+            .unwrap();
         let height = rng.u16(1..50);
-        assert_eq!(demo.press(&key.to_string()).screen(rng.u16(1..170), height).lines().count(), usize::from(height));
+        assert_eq!(
+            demo.press(&key.to_string())
+                .screen(rng.u16(1..170), height)
+                .lines()
+                .count(),
+            usize::from(height)
+        );
     }
 }

@@ -61,8 +61,17 @@ impl From<Look> for Style {
             (look.underlined, Modifier::UNDERLINED),
             (look.reversed, Modifier::REVERSED),
         ];
-        let add_modifier = modifiers.into_iter().filter(|(on, _)| *on).map(|(_, modifier)| modifier).collect();
-        Self { fg: look.fg, bg: look.bg, add_modifier, ..Self::default() }
+        let add_modifier = modifiers
+            .into_iter()
+            .filter(|(on, _)| *on)
+            .map(|(_, modifier)| modifier)
+            .collect();
+        Self {
+            fg: look.fg,
+            bg: look.bg,
+            add_modifier,
+            ..Self::default()
+        }
     }
 }
 
@@ -76,26 +85,42 @@ pub struct Theme {
 
 impl Theme {
     fn built_in(name: &str) -> Option<Self> {
-        Some(toml::from_slice(BUILT_IN.get_file(format!("{name}.toml"))?.contents()).expect("a valid theme"))
+        Some(
+            toml::from_slice(BUILT_IN.get_file(format!("{name}.toml"))?.contents())
+                .expect("a valid theme"),
+        )
     }
 
     /// The user's file of this name lies over the built-in theme of this name, or else over the default one.
     pub fn load(name: &str, own: &[PathBuf]) -> Result<Self, Diagnostic> {
-        let file = own.iter().find(|path| path.file_stem().is_some_and(|stem| stem == name));
-        let Some(mut theme) = Self::built_in(name).or_else(|| file.and(Self::built_in("default"))) else {
-            let all = BUILT_IN.files().map(|file| file.path()).chain(own.iter().map(PathBuf::as_path));
-            let names: std::collections::BTreeSet<_> = all.filter_map(|path| path.file_stem()?.to_str()).collect();
-            return Err(Diagnostic::error(format!("there is no theme called {name}"))
-                .help(format!("choose one of {}", text::join(names, ", "))));
+        let file = own
+            .iter()
+            .find(|path| path.file_stem().is_some_and(|stem| stem == name));
+        let Some(mut theme) = Self::built_in(name).or_else(|| file.and(Self::built_in("default")))
+        else {
+            let all = BUILT_IN
+                .files()
+                .map(|file| file.path())
+                .chain(own.iter().map(PathBuf::as_path));
+            let names: std::collections::BTreeSet<_> =
+                all.filter_map(|path| path.file_stem()?.to_str()).collect();
+            return Err(
+                Diagnostic::error(format!("there is no theme called {name}"))
+                    .help(format!("choose one of {}", text::join(names, ", "))),
+            );
         };
         if let Some(file) = file {
-            theme.styles.extend(read_toml::<Self>(file, "theme")?.styles);
+            theme
+                .styles
+                .extend(read_toml::<Self>(file, "theme")?.styles);
         }
         Ok(theme)
     }
 
     pub fn without_colour(mut self) -> Self {
-        self.styles.values_mut().for_each(|look| (look.fg, look.bg) = (None, None));
+        self.styles
+            .values_mut()
+            .for_each(|look| (look.fg, look.bg) = (None, None));
         self
     }
 
@@ -133,8 +158,14 @@ mod tests {
     #[test]
     fn every_built_in_theme_has_every_role() {
         for file in BUILT_IN.files() {
-            let theme = Theme::load(file.path().file_stem().unwrap().to_str().unwrap(), &[]).unwrap();
-            assert_eq!(theme.styles.len(), Role::Unknown as usize + 1, "{:?}", file.path());
+            let theme =
+                Theme::load(file.path().file_stem().unwrap().to_str().unwrap(), &[]).unwrap();
+            assert_eq!(
+                theme.styles.len(),
+                Role::Unknown as usize + 1,
+                "{:?}",
+                file.path()
+            );
         }
     }
 }

@@ -6,17 +6,29 @@ use crate::project::Project;
 
 /// `x_thing.a`, configured as it is planned, among `others` that do not change.
 fn among(others: Value, state: Value, live: Value, planned: Value) -> Project {
-    let (mut resources, mut sides) = (json!({"x_thing": {"a": planned}}), json!({"x_thing.a": [state, live, planned]}));
-    resources["x_thing"]["a"].as_object_mut().unwrap().retain(|name, value| name != "id" && !value.is_null());
+    let (mut resources, mut sides) = (
+        json!({"x_thing": {"a": planned}}),
+        json!({"x_thing.a": [state, live, planned]}),
+    );
+    resources["x_thing"]["a"]
+        .as_object_mut()
+        .unwrap()
+        .retain(|name, value| name != "id" && !value.is_null());
     for (kind, attributes) in others.as_object().unwrap() {
         resources[kind] = json!({"b": {}});
         sides[format!("{kind}.b")] = json!([attributes, attributes, attributes]);
     }
-    Project::new("").file("main.tf.json", json!({"resource": resources}).to_string()).planned(sides)
+    Project::new("")
+        .file("main.tf.json", json!({"resource": resources}).to_string())
+        .planned(sides)
 }
 
 fn found(project: &Project) -> String {
-    project.audit().findings().join("; ").replace("x_thing.a ", "")
+    project
+        .audit()
+        .findings()
+        .join("; ")
+        .replace("x_thing.a ", "")
 }
 
 #[rustfmt::skip]
@@ -53,23 +65,39 @@ fn one_object_is_explained_only_on_evidence() {
 
 #[test]
 fn a_zone_whose_removal_replaces_the_object_is_a_real_change() {
-    let project = among(json!({}), json!({"zone": "1"}), json!({"zone": "1"}), json!({"zone": null}));
+    let project = among(
+        json!({}),
+        json!({"zone": "1"}),
+        json!({"zone": "1"}),
+        json!({"zone": null}),
+    );
     assert_eq!(found(&project), "zone perpetual server-default");
-    let mut plan: Value = serde_json::from_slice(&std::fs::read(project.path("plan.json")).unwrap()).unwrap();
+    let mut plan: Value =
+        serde_json::from_slice(&std::fs::read(project.path("plan.json")).unwrap()).unwrap();
     let change = &mut plan["resource_changes"][0]["change"];
     (change["actions"], change["replace_paths"]) = (json!(["delete", "create"]), json!([["zone"]]));
-    assert_eq!(found(&project.file("plan.json", plan.to_string())), "zone pending -");
+    assert_eq!(
+        found(&project.file("plan.json", plan.to_string())),
+        "zone pending -"
+    );
 }
 
 #[test]
 fn a_second_owner_must_name_the_object_and_hold_the_value() {
     let side = |members: &[&str]| json!({"id": "g-1", "members": members});
-    for (group, member, expected) in
-        [("g-1", "bo", "perpetual shared-ownership"), ("g-2", "bo", "drift -"), ("g-1", "cy", "drift -")]
-    {
+    for (group, member, expected) in [
+        ("g-1", "bo", "perpetual shared-ownership"),
+        ("g-2", "bo", "drift -"),
+        ("g-1", "cy", "drift -"),
+    ] {
         let other = json!({"x_thing_member": {"id": "m", "group": group, "member": member}});
         assert_eq!(
-            found(&among(other, side(&["al"]), side(&["al", "bo"]), side(&["al"]))),
+            found(&among(
+                other,
+                side(&["al"]),
+                side(&["al", "bo"]),
+                side(&["al"])
+            )),
             format!("members[1] {expected}")
         );
     }
@@ -79,7 +107,11 @@ fn a_second_owner_must_name_the_object_and_hold_the_value() {
 fn an_autoscaler_explains_only_a_count_within_its_bounds() {
     let side = |count| json!({"id": "s-1", "desired_count": count});
     let scaler = json!({"x_autoscaling_target": {"id": "t", "target": "s-1", "min_capacity": 2, "max_capacity": 6}});
-    for (state, live, expected) in [(2, 5, "perpetual shared-ownership"), (2, 9, "drift -"), (5, 5, "pending -")] {
+    for (state, live, expected) in [
+        (2, 5, "perpetual shared-ownership"),
+        (2, 9, "drift -"),
+        (5, 5, "pending -"),
+    ] {
         assert_eq!(
             found(&among(scaler.clone(), side(state), side(live), side(2))),
             format!("desired_count {expected}")
@@ -89,17 +121,35 @@ fn an_autoscaler_explains_only_a_count_within_its_bounds() {
 
 #[test]
 fn a_doubtful_difference_is_drift_and_says_what_would_settle_it() {
-    let run = among(json!({}), json!({"note": "kept"}), json!({"note": ""}), json!({"note": "kept"})).audit();
+    let run = among(
+        json!({}),
+        json!({"note": "kept"}),
+        json!({"note": ""}),
+        json!({"note": "kept"}),
+    )
+    .audit();
     let evidence = run.json()["findings"][0]["evidence"].to_string();
-    assert!(evidence.contains("(not-returned)") && evidence.contains("apply it and audit again"), "{evidence}");
+    assert!(
+        evidence.contains("(not-returned)") && evidence.contains("apply it and audit again"),
+        "{evidence}"
+    );
 }
 
 #[test]
 fn the_tree_opens_a_document_at_its_difference() {
     let side = |ttl: Value| json!({"doc": json!({"inner": {"ttl": ttl}}).to_string()});
-    let shown = among(json!({}), side(json!(3600)), side(json!(3600)), side(json!("1h"))).offline("show").out;
+    let shown = among(
+        json!({}),
+        side(json!(3600)),
+        side(json!(3600)),
+        side(json!("1h")),
+    )
+    .offline("show")
+    .out;
     assert!(
-        shown.lines().any(|line| line.contains(" ttl ") && line.contains("\"1h\"") && line.contains("3600")),
+        shown
+            .lines()
+            .any(|line| line.contains(" ttl ") && line.contains("\"1h\"") && line.contains("3600")),
         "{shown}"
     );
 }
@@ -108,7 +158,12 @@ const RULE: &str = "[[rule]]\nid = \"mine\"\nproviders = [\"x\"]\ntypes = [\"x_*
     behaviour = \"write-ignored\"\nsummary = \"It is kept.\"\nsource = \"https://example.com\"\n";
 
 fn kept() -> Project {
-    among(json!({}), json!({"v": "new"}), json!({"v": "old"}), json!({"v": "new"}))
+    among(
+        json!({}),
+        json!({"v": "new"}),
+        json!({"v": "old"}),
+        json!({"v": "new"}),
+    )
 }
 
 #[test]
@@ -117,13 +172,18 @@ fn a_users_rule_applies_from_the_config_directory_and_is_never_ignored_away() {
     assert_eq!(found(&project), "v perpetual write-ignored");
     assert!(!project.offline("fix").out.contains("ignore_changes"));
     assert!(project.run("rules mine").out.contains("It is kept."));
-    assert_eq!(project.offline("audit --format json --no-rules").findings(), ["x_thing.a v drift -"]);
+    assert_eq!(
+        project.offline("audit --format json --no-rules").findings(),
+        ["x_thing.a v drift -"]
+    );
 }
 
 #[test]
 fn a_bad_rule_file_is_reported_with_its_line() {
     let project = kept().file("mine.toml", RULE.replace("write-ignored", "wrote"));
-    project.offline("audit --rules mine.toml").assert_fails_with(&["mine.toml:6", "wrote"]);
+    project
+        .offline("audit --rules mine.toml")
+        .assert_fails_with(&["mine.toml:6", "wrote"]);
 }
 
 #[test]
@@ -135,10 +195,14 @@ fn an_accepted_finding_stays_visible_and_passes_until_it_expires() {
         ("path = \"v\"\nverdict = \"perpetual\"", 2),
         ("path = \"w\"", 2),
     ] {
-        let entry = format!("version = 1\n[[accept]]\naddress = \"x_*\"\nreason = \"known\"\n{rest}\n");
+        let entry =
+            format!("version = 1\n[[accept]]\naddress = \"x_*\"\nreason = \"known\"\n{rest}\n");
         let run = kept().file(".tfsettle.toml", entry).audit();
         assert_eq!((run.code, run.findings().len()), (code, 1), "{rest}");
-        assert_eq!(run.json()["findings"][0]["accepted"]["reason"] == "known", code == 0);
+        assert_eq!(
+            run.json()["findings"][0]["accepted"]["reason"] == "known",
+            code == 0
+        );
         assert_eq!(run.err.contains("expired"), rest.contains("2001"));
     }
 }
@@ -146,7 +210,8 @@ fn an_accepted_finding_stays_visible_and_passes_until_it_expires() {
 #[test]
 fn an_unstable_expression_does_not_hide_drift() {
     let project = Project::new("resource \"x_thing\" \"a\" {\n  v = \"read # ${timestamp()}\"\n}");
-    let project = project.planned(json!({"x_thing.a": [{"v": "read # then"}, {"v": "sudo"}, {"v": "read # now"}]}));
+    let project = project
+        .planned(json!({"x_thing.a": [{"v": "read # then"}, {"v": "sudo"}, {"v": "read # now"}]}));
     assert_eq!(found(&project), "v drift -");
 }
 
@@ -158,7 +223,15 @@ fn a_secret_within_any_kind_of_text_hides_it() {
         "pg://u:hunter22/x@h",
         r#"[{"Name":"DB_PASSWORD","Value":"hunter22"}]"#,
     ] {
-        let project = among(json!({}), json!({"v": text}), json!({"v": text}), json!({"v": "new"}));
-        assert!(!(project.offline("show").out + &project.audit().out).contains("hunter22"), "{text}");
+        let project = among(
+            json!({}),
+            json!({"v": text}),
+            json!({"v": text}),
+            json!({"v": "new"}),
+        );
+        assert!(
+            !(project.offline("show").out + &project.audit().out).contains("hunter22"),
+            "{text}"
+        );
     }
 }

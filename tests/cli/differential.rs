@@ -6,10 +6,18 @@ fn agrees_with(tool: &str, other: &str, line_end: &str) {
     let mut project = Project::copy_of("tests/expressions");
     let mut main = String::new();
     for (path, bytes) in project.files() {
-        let name = path.to_str().unwrap().strip_suffix(".txt").filter(|name| !name.contains('/') && *name != other);
+        let name = path
+            .to_str()
+            .unwrap()
+            .strip_suffix(".txt")
+            .filter(|name| !name.contains('/') && *name != other);
         let Some(name) = name else { continue };
         let text = String::from_utf8(bytes).unwrap();
-        for (index, line) in text.lines().enumerate().filter(|(_, line)| !line.is_empty() && !line.starts_with('#')) {
+        for (index, line) in text
+            .lines()
+            .enumerate()
+            .filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
+        {
             main += &format!(
                 "resource \"terraform_data\" \"{name}_{}\" {{\n  input = {{ value = {line} }}\n}}\n",
                 index + 1
@@ -17,8 +25,12 @@ fn agrees_with(tool: &str, other: &str, line_end: &str) {
         }
     }
     let syntax = project.read("syntax.tf").replace('\n', line_end);
-    project =
-        project.file(format!("main.{}", if tool == "tofu" { "tofu" } else { "tf" }), main).file("syntax.tf", syntax);
+    project = project
+        .file(
+            format!("main.{}", if tool == "tofu" { "tofu" } else { "tf" }),
+            main,
+        )
+        .file("syntax.tf", syntax);
     std::fs::remove_file(project.path("terraform.tfstate")).unwrap();
     project.must(tool, "init");
     project.must(tool, "apply -auto-approve");
@@ -26,12 +38,23 @@ fn agrees_with(tool: &str, other: &str, line_end: &str) {
     let run = project.offline("show --format json");
     let shown = run.json();
     let resources = shown["resources"].as_array().unwrap();
-    let wrong = resources.iter().filter(|resource| resource["config"]["input"] != resource["state"]["input"]);
-    let wrong: Vec<String> =
-        wrong.map(|r| format!("{}: {} is not {}", r["address"], r["config"]["input"], r["state"]["input"])).collect();
+    let wrong = resources
+        .iter()
+        .filter(|resource| resource["config"]["input"] != resource["state"]["input"]);
+    let wrong: Vec<String> = wrong
+        .map(|r| {
+            format!(
+                "{}: {} is not {}",
+                r["address"], r["config"]["input"], r["state"]["input"]
+            )
+        })
+        .collect();
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
     // A hidden value equals any other hidden one, but the audit compares those too.
-    assert_eq!((run.code, run.err.as_str(), project.audit().unchecked()), (0, "", vec![]));
+    assert_eq!(
+        (run.code, run.err.as_str(), project.audit().unchecked()),
+        (0, "", vec![])
+    );
     assert!(resources.len() > 400);
     println!("{tool} agrees on {} cases", resources.len());
 }

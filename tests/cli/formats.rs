@@ -23,21 +23,31 @@ fn format_3_flat_attributes_and_a_shown_state_are_all_compared() {
             .chain(more.as_object().unwrap().clone())
             .collect::<serde_json::Value>()
     };
-    let shown =
-        with(json!({"index": 0, "provider_name": "x", "values": {"id": "i", "size": 2, "tags": {"a.b": "old"}}}));
+    let shown = with(
+        json!({"index": 0, "provider_name": "x", "values": {"id": "i", "size": 2, "tags": {"a.b": "old"}}}),
+    );
     for state in [
         json!({"version": 3, "modules": [{"path": ["root"], "resources": {"x_host.h": with(json!({"primary": {"id": "i", "attributes": flat}}))}}]}),
         json!({"version": 4, "resources": [with(json!({"instances": [{"index_key": 0, "attributes_flat": flat}]}))]}),
         json!({"format_version": "1.0", "values": {"root_module": {"resources": [shown]}}}),
     ] {
-        let run = Project::new(MAIN).file("terraform.tfstate", state.to_string()).audit();
-        assert_eq!(run.findings(), ["x_host.h[0] tags[\"a.b\"] pending -"], "{state}");
+        let run = Project::new(MAIN)
+            .file("terraform.tfstate", state.to_string())
+            .audit();
+        assert_eq!(
+            run.findings(),
+            ["x_host.h[0] tags[\"a.b\"] pending -"],
+            "{state}"
+        );
     }
 }
 
 #[test]
 fn a_newer_format_is_refused_by_name() {
-    Project::new(MAIN).file("terraform.tfstate", "{\"version\": 5}").audit().assert_fails_with(&["format 5"]);
+    Project::new(MAIN)
+        .file("terraform.tfstate", "{\"version\": 5}")
+        .audit()
+        .assert_fails_with(&["format 5"]);
 }
 
 const ENCRYPTED: &str = r#"variable "phrase" {}
@@ -59,7 +69,9 @@ terraform {
 const DATA: &str = "resource \"terraform_data\" \"d\" {\n  input = \"kept\"\n}\n";
 
 fn encrypted(settings: &str) -> Project {
-    let project = Project::new(DATA).file("settings.tf", settings).env("TF_VAR_phrase", "canary-correct-horse");
+    let project = Project::new(DATA)
+        .file("settings.tf", settings)
+        .env("TF_VAR_phrase", "canary-correct-horse");
     let project = project.file("key.sh", "echo '{\"magic\":\"OpenTofu-External-Key-Provider\",\"version\":1}'\nread _\n\
         echo '{\"keys\":{\"encryption_key\":\"AAAAAAAAAAAAAAAAAAAAAA==\",\"decryption_key\":\"AAAAAAAAAAAAAAAAAAAAAA==\"},\"meta\":{\"external_data\":{}}}'\n");
     project.apply("tofu", &project.path(""));
@@ -90,11 +102,19 @@ fn an_encrypted_state_opens_with_its_passphrase_from_wherever_tofu_takes_it() {
 #[test]
 #[ignore = "needs OpenTofu"]
 fn another_key_provider_goes_through_tofu() {
-    let external = ENCRYPTED
-        .replace("pbkdf2", "external")
-        .replace("passphrase = var.phrase", "command = [\"/bin/sh\", \"key.sh\"]");
+    let external = ENCRYPTED.replace("pbkdf2", "external").replace(
+        "passphrase = var.phrase",
+        "command = [\"/bin/sh\", \"key.sh\"]",
+    );
     let project = encrypted(&external).env("PATH", "/none");
-    project.run("audit").assert_fails_with(&["not a passphrase", "tofu is not installed"]);
-    let run = project.env("PATH", &crate::project::tools().join("bin").to_string_lossy()).run("audit");
+    project
+        .run("audit")
+        .assert_fails_with(&["not a passphrase", "tofu is not installed"]);
+    let run = project
+        .env(
+            "PATH",
+            &crate::project::tools().join("bin").to_string_lossy(),
+        )
+        .run("audit");
     assert_eq!(run.code, 0, "{}", run.err);
 }

@@ -28,7 +28,10 @@ fn a_huge_file_is_refused_unread() {
         (".terraform.lock.hcl", "", "64 MiB"),
     ] {
         let project = Project::new("");
-        std::fs::File::create(project.path(name)).unwrap().set_len(1 << 36).unwrap();
+        std::fs::File::create(project.path(name))
+            .unwrap()
+            .set_len(1 << 36)
+            .unwrap();
         capped(&project, arguments).assert_fails_with(&[name, "limit", limit]);
     }
 }
@@ -44,9 +47,14 @@ fn an_endless_file_is_cut_off() {
 #[test]
 fn deep_nesting_is_refused() {
     let deep = "[".repeat(200_000) + &"]".repeat(200_000);
-    let state = Project::new("").state(json!({"x_thing.a": {"v": 0}})).read("terraform.tfstate");
+    let state = Project::new("")
+        .state(json!({"x_thing.a": {"v": 0}}))
+        .read("terraform.tfstate");
     for (name, text) in [
-        ("terraform.tfstate", state.replace("\"v\":0", &format!("\"v\":{deep}"))),
+        (
+            "terraform.tfstate",
+            state.replace("\"v\":0", &format!("\"v\":{deep}")),
+        ),
         ("main.tf", format!("locals {{\n  a = {deep}\n}}")),
         ("main.tf.json", format!("{{\"locals\": {{\"a\": {deep}}}}}")),
     ] {
@@ -57,25 +65,44 @@ fn deep_nesting_is_refused() {
 
 #[test]
 fn runaway_expansion_is_refused() {
-    for argument in
-        ["count = 1e9", "v = setproduct(range(1000), range(1000), range(1000))", "v = format(\"%999999999d\", 1)"]
-    {
+    for argument in [
+        "count = 1e9",
+        "v = setproduct(range(1000), range(1000), range(1000))",
+        "v = format(\"%999999999d\", 1)",
+    ] {
         let project = Project::new(&format!("resource \"x_thing\" \"a\" {{\n  {argument}\n}}"));
-        capped(&project.state(json!({"x_thing.a": {"v": 1}})), "--live none").assert_fails_with(&["limit"]);
+        capped(
+            &project.state(json!({"x_thing.a": {"v": 1}})),
+            "--live none",
+        )
+        .assert_fails_with(&["limit"]);
     }
 }
 
 #[test]
 fn nested_repetition_is_refused() {
     let project = Project::new("module \"m\" {\n  source = \"./m\"\n  count = 2000\n}");
-    let project = project.file("m/main.tf", "resource \"x_thing\" \"a\" {\n  count = 999000\n}");
+    let project = project.file(
+        "m/main.tf",
+        "resource \"x_thing\" \"a\" {\n  count = 999000\n}",
+    );
     capped(&project, "--live none").assert_fails_with(&["limit"]);
 }
 
 #[test]
 fn a_huge_reply_costs_only_its_resource() {
     let server = Scripted::new(|_| answer(200, " ".repeat(33 << 20)));
-    let project = Project::new("resource \"vault_policy\" \"p\" {}").state(json!({"vault_policy.p": {"id": "p"}}));
-    let run = capped(&project.env("VAULT_ADDR", &server.url).env("VAULT_TOKEN", "token"), "");
-    assert!(run.code == 1 && run.out.contains("more than the limit of 32 MiB"), "{}", run.out);
+    let project = Project::new("resource \"vault_policy\" \"p\" {}")
+        .state(json!({"vault_policy.p": {"id": "p"}}));
+    let run = capped(
+        &project
+            .env("VAULT_ADDR", &server.url)
+            .env("VAULT_TOKEN", "token"),
+        "",
+    );
+    assert!(
+        run.code == 1 && run.out.contains("more than the limit of 32 MiB"),
+        "{}",
+        run.out
+    );
 }

@@ -37,32 +37,62 @@ fn causes(objects: &[(String, &str, Value, Value, bool)]) -> Vec<String> {
     let (mut resources, mut sides) = (Map::new(), Map::new());
     for (name, attribute, written, read, is_applied) in objects {
         let [written, read] = [written, read].map(|value| json!({*attribute: value}));
-        sides.insert(format!("x_thing.{name}"), json!([if *is_applied { &written } else { &read }, read, written]));
+        sides.insert(
+            format!("x_thing.{name}"),
+            json!([if *is_applied { &written } else { &read }, read, written]),
+        );
         resources.insert(name.clone(), written);
     }
     let main = json!({"resource": {"x_thing": resources}}).to_string();
-    Project::new("").file("main.tf.json", main).planned(sides.into()).audit().findings()
+    Project::new("")
+        .file("main.tf.json", main)
+        .planned(sides.into())
+        .audit()
+        .findings()
 }
 
 #[test]
 fn a_new_meaning_is_never_normalized_or_reordered() {
     let is_noise = |line: &&String| line.ends_with(" normalized") || line.ends_with(" reordered");
-    let same = FAMILIES.iter().map(|(name, written, read)| (name.to_string(), *name, written(7), read(7), true));
+    let same = FAMILIES
+        .iter()
+        .map(|(name, written, read)| (name.to_string(), *name, written(7), read(7), true));
     let found = causes(&same.collect::<Vec<_>>());
-    assert_eq!(found.iter().filter(is_noise).count(), FAMILIES.len(), "{found:#?}");
+    assert_eq!(
+        found.iter().filter(is_noise).count(),
+        FAMILIES.len(),
+        "{found:#?}"
+    );
 
     let mut rng = Rng::with_seed(6);
     let mut changed = |index: usize| {
         let (attribute, written, read) = rng.choice(FAMILIES).unwrap();
         // Numbers that begin or end alike are the likeliest to be confused.
         let n = rng.u32(1..20);
-        let other = rng.choice([n + 1, n * 10, n * 10 + 1, n + 100, n + rng.clone().u32(1..200)]).unwrap();
+        let other = rng
+            .choice([
+                n + 1,
+                n * 10,
+                n * 10 + 1,
+                n + 100,
+                n + rng.clone().u32(1..200),
+            ])
+            .unwrap();
         let (a, b) = if rng.bool() { (n, other) } else { (other, n) };
         let [first, second] = [(); 2].map(|()| rng.choice([written, read]).unwrap());
-        (format!("r{index}"), *attribute, first(a), second(b), rng.bool())
+        (
+            format!("r{index}"),
+            *attribute,
+            first(a),
+            second(b),
+            rng.bool(),
+        )
     };
     let objects: Vec<_> = (0..3000).map(&mut changed).collect();
     let found = causes(&objects);
     assert!(found.len() >= objects.len());
-    assert_eq!(found.iter().filter(is_noise).collect::<Vec<_>>(), Vec::<&String>::new());
+    assert_eq!(
+        found.iter().filter(is_noise).collect::<Vec<_>>(),
+        Vec::<&String>::new()
+    );
 }

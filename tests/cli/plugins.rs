@@ -17,19 +17,28 @@ fn repository(full_name: &str, url: &str) -> Project {
 
 #[test]
 fn a_toml_fetcher_loads_from_the_users_directory_and_never_the_audited_one() {
-    let server = Scripted::new(|_| answer(200, json!({"visibility": "public", "echo": "canary-token"})));
+    let server =
+        Scripted::new(|_| answer(200, json!({"visibility": "public", "echo": "canary-token"})));
     let project = repository("acme/a b?c", &server.url)
         .file("fetchers/github.toml", GITHUB)
         .file(".tfsettle/fetchers/github.toml", GITHUB);
     assert!(project.run("audit").code == 0 && server.heard().is_empty());
 
-    let project = project
-        .file(".home/.config/tfsettle/fetchers/github.toml", format!("\u{feff}{}", GITHUB.replace('\n', "\r\n")));
+    let project = project.file(
+        ".home/.config/tfsettle/fetchers/github.toml",
+        format!("\u{feff}{}", GITHUB.replace('\n', "\r\n")),
+    );
     let run = project.run("audit --format json");
     assert_eq!(run.findings(), ["github_repository.r visibility drift -"]);
-    assert_eq!(run.unchecked(), ["github_repository.r: the fetcher does not read has_wiki"]);
+    assert_eq!(
+        run.unchecked(),
+        ["github_repository.r: the fetcher does not read has_wiki"]
+    );
     let heard = &server.heard()[0];
-    assert_eq!([&*heard.path, heard.header("authorization")], ["/repos/acme/a%20b%3Fc", "Bearer canary-token"]);
+    assert_eq!(
+        [&*heard.path, heard.header("authorization")],
+        ["/repos/acme/a%20b%3Fc", "Bearer canary-token"]
+    );
     assert!(!project.run("show --format json").out.contains("canary"));
 }
 
@@ -39,33 +48,66 @@ fn a_state_cannot_steer_the_credential() {
     let location = format!("Location: {}", elsewhere.url);
     let server = Scripted::new(move |_| answer_with(302, &location, ""));
     for name in ["acme/../../user", "acme/moved"] {
-        assert_eq!(repository(name, &server.url).run(&format!("audit --fetcher '{EXAMPLES}/github.toml'")).code, 1);
+        assert_eq!(
+            repository(name, &server.url)
+                .run(&format!("audit --fetcher '{EXAMPLES}/github.toml'"))
+                .code,
+            1
+        );
     }
     assert_eq!((server.heard().len(), elsewhere.heard().len()), (1, 0));
     for (text, words) in [
-        (GITHUB.replace("{env.GITHUB_API_URL}", "https://{name}"), ["host", "own.toml:6"]),
+        (
+            GITHUB.replace("{env.GITHUB_API_URL}", "https://{name}"),
+            ["host", "own.toml:6"],
+        ),
         (GITHUB.replace("auth =", "oath ="), ["oath", "own.toml:7"]),
-        (GITHUB.replace("version = 1", "version = 2"), ["version 2", "own.toml"]),
+        (
+            GITHUB.replace("version = 1", "version = 2"),
+            ["version 2", "own.toml"],
+        ),
     ] {
-        repository("a/b", "").file("own.toml", text).run("audit --fetcher own.toml").assert_fails_with(&words);
+        repository("a/b", "")
+            .file("own.toml", text)
+            .run("audit --fetcher own.toml")
+            .assert_fails_with(&words);
     }
 }
 
 fn files(names: &[&str]) -> Project {
-    let main =
-        format!("resource \"local_file\" \"f\" {{\n  for_each = toset({})\n  content = \"kept\"\n}}", json!(names));
-    let state =
-        names.iter().map(|name| (format!("local_file.f[\"{name}\"]"), json!({"filename": name, "content": "kept"})));
+    let main = format!(
+        "resource \"local_file\" \"f\" {{\n  for_each = toset({})\n  content = \"kept\"\n}}",
+        json!(names)
+    );
+    let state = names.iter().map(|name| {
+        (
+            format!("local_file.f[\"{name}\"]"),
+            json!({"filename": name, "content": "kept"}),
+        )
+    });
     Project::new(&main).state(state.collect())
 }
 
 #[test]
 #[ignore = "needs Python"]
 fn the_example_command_reads_files() {
-    let project = files(&["edited", "gone", "same"]).file("edited", "new").file("same", "kept");
-    let project = project.env("PATH", &crate::project::tools().join("bin").to_string_lossy());
-    let run = project.run(&format!("audit --format json --fetcher '{EXAMPLES}/local-file.toml'"));
-    assert_eq!(run.findings(), ["local_file.f[\"edited\"] content drift -", "local_file.f[\"gone\"] - drift -"]);
+    let project = files(&["edited", "gone", "same"])
+        .file("edited", "new")
+        .file("same", "kept");
+    let project = project.env(
+        "PATH",
+        &crate::project::tools().join("bin").to_string_lossy(),
+    );
+    let run = project.run(&format!(
+        "audit --format json --fetcher '{EXAMPLES}/local-file.toml'"
+    ));
+    assert_eq!(
+        run.findings(),
+        [
+            "local_file.f[\"edited\"] content drift -",
+            "local_file.f[\"gone\"] - drift -"
+        ]
+    );
 }
 
 #[test]
@@ -81,11 +123,23 @@ fn a_faulty_command_costs_one_object_and_is_started_again() {
     let project = files(&["a-hangs", "b-floods", "c-fine", "d-ends", "e-garbles"])
         .file("own/f $x.sh", script)
         .file("own/f.toml", fetcher);
-    let run = project.env("PATH", "/usr/bin:/bin").run("audit --format json --fetcher own/f.toml");
+    let run = project
+        .env("PATH", "/usr/bin:/bin")
+        .run("audit --format json --fetcher own/f.toml");
     assert_eq!(run.findings(), ["local_file.f[\"c-fine\"] content drift -"]);
-    let expected = ["within 3 s", "limit of 16 MiB", "without an answer", "no answer"];
+    let expected = [
+        "within 3 s",
+        "limit of 16 MiB",
+        "without an answer",
+        "no answer",
+    ];
     assert!(
-        run.unchecked().len() == 4 && run.unchecked().iter().zip(expected).all(|(line, words)| line.contains(words)),
+        run.unchecked().len() == 4
+            && run
+                .unchecked()
+                .iter()
+                .zip(expected)
+                .all(|(line, words)| line.contains(words)),
         "{}",
         run.out
     );

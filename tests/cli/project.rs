@@ -31,35 +31,68 @@ impl Run {
 
     pub fn listed(&self, place: &str) -> Vec<String> {
         let line = |finding: &Value| {
-            ["address", place, "verdict", "cause"].map(|key| finding[key].as_str().unwrap_or("-")).join(" ")
+            ["address", place, "verdict", "cause"]
+                .map(|key| finding[key].as_str().unwrap_or("-"))
+                .join(" ")
         };
-        let mut lines: Vec<String> = self.json()["findings"].as_array().unwrap().iter().map(line).collect();
+        let mut lines: Vec<String> = self.json()["findings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(line)
+            .collect();
         lines.sort();
         lines
     }
 
     /// "address: reason".
     pub fn unchecked(&self) -> Vec<String> {
-        let line =
-            |entry: &Value| format!("{}: {}", entry["address"].as_str().unwrap(), entry["reason"].as_str().unwrap());
-        let lines = self.json()["unchecked"].as_array().unwrap().iter().map(line).collect::<Vec<_>>();
-        lines.into_iter().filter(|line| !line.contains("were not asked for")).collect()
+        let line = |entry: &Value| {
+            format!(
+                "{}: {}",
+                entry["address"].as_str().unwrap(),
+                entry["reason"].as_str().unwrap()
+            )
+        };
+        let lines = self.json()["unchecked"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(line)
+            .collect::<Vec<_>>();
+        lines
+            .into_iter()
+            .filter(|line| !line.contains("were not asked for"))
+            .collect()
     }
 
     #[track_caller]
     pub fn assert_fails_with(&self, words: &[&str]) {
         assert_eq!(self.code, 1, "{}{}", self.out, self.err);
-        assert!(!self.err.contains("panicked") && words.iter().all(|word| self.err.contains(word)), "{}", self.err);
+        assert!(
+            !self.err.contains("panicked") && words.iter().all(|word| self.err.contains(word)),
+            "{}",
+            self.err
+        );
     }
 }
 
 /// One object, by an address such as `module.m[0].vault_policy.p["k"]` whose keys hold no dots.
 fn object(address: &str) -> Value {
     let parts: Vec<&str> = address.split('.').collect();
-    let [outer @ .., kind, last] = parts.as_slice() else { panic!("{address}") };
-    let (mode, module) = outer.strip_suffix(&["data"]).map_or(("managed", outer), |module| ("data", module));
-    let (name, key) = last.split_once('[').map_or((*last, None), |(name, key)| (name, key.strip_suffix(']')));
-    let provider = format!("registry.terraform.io/hashicorp/{}", kind.split('_').next().unwrap());
+    let [outer @ .., kind, last] = parts.as_slice() else {
+        panic!("{address}")
+    };
+    let (mode, module) = outer
+        .strip_suffix(&["data"])
+        .map_or(("managed", outer), |module| ("data", module));
+    let (name, key) = last
+        .split_once('[')
+        .map_or((*last, None), |(name, key)| (name, key.strip_suffix(']')));
+    let provider = format!(
+        "registry.terraform.io/hashicorp/{}",
+        kind.split('_').next().unwrap()
+    );
     let key: Value = key.map_or(Value::Null, |key| serde_json::from_str(key).unwrap());
     json!({"module": module.join("."), "module_address": module.join("."), "mode": mode, "type": kind, "name": name,
            "index": key, "provider": format!("provider[\"{provider}\"]"), "provider_name": provider})
@@ -67,15 +100,28 @@ fn object(address: &str) -> Value {
 
 impl Project {
     pub fn new(main: &str) -> Self {
-        let project =
-            Self { dir: tempfile::Builder::new().prefix("tf sèttle").tempdir().unwrap(), env: BTreeMap::new() };
+        let project = Self {
+            dir: tempfile::Builder::new()
+                .prefix("tf sèttle")
+                .tempdir()
+                .unwrap(),
+            env: BTreeMap::new(),
+        };
         let project = project.state(json!({}));
-        if main.is_empty() { project } else { project.file("main.tf", main) }
+        if main.is_empty() {
+            project
+        } else {
+            project.file("main.tf", main)
+        }
     }
 
     pub fn copy_of(source: impl AsRef<Path>) -> Self {
         let source = Path::new(env!("CARGO_MANIFEST_DIR")).join(source);
-        files(&source).into_iter().fold(Self::new(""), |project, (path, bytes)| project.file(path, bytes))
+        files(&source)
+            .into_iter()
+            .fold(Self::new(""), |project, (path, bytes)| {
+                project.file(path, bytes)
+            })
     }
 
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
@@ -94,7 +140,10 @@ impl Project {
 
     /// Less tfsettle's own record of audits.
     pub fn files(&self) -> BTreeMap<PathBuf, Vec<u8>> {
-        files(self.dir.path()).into_iter().filter(|(path, _)| !path.starts_with(".home/.local")).collect()
+        files(self.dir.path())
+            .into_iter()
+            .filter(|(path, _)| !path.starts_with(".home/.local"))
+            .collect()
     }
 
     pub fn env(mut self, name: &str, value: &str) -> Self {
@@ -106,11 +155,15 @@ impl Project {
     pub fn state(self, objects: Value) -> Self {
         let resource = |(address, attributes): (&String, &Value)| {
             let mut resource = object(address);
-            resource["instances"] = json!([{"index_key": resource["index"], "attributes": attributes}]);
+            resource["instances"] =
+                json!([{"index_key": resource["index"], "attributes": attributes}]);
             resource
         };
         let resources: Vec<Value> = objects.as_object().unwrap().iter().map(resource).collect();
-        self.file("terraform.tfstate", json!({"version": 4, "serial": 1, "resources": resources}).to_string())
+        self.file(
+            "terraform.tfstate",
+            json!({"version": 4, "serial": 1, "resources": resources}).to_string(),
+        )
     }
 
     /// `[state, live, planned]` by address. Writes the state and `plan.json`.
@@ -122,8 +175,13 @@ impl Project {
             entry
         };
         let plan = json!({"format_version": "1.2", "resource_changes": objects.iter().map(change).collect::<Vec<_>>()});
-        self.state(objects.iter().map(|(address, sides)| (address.clone(), sides[0].clone())).collect())
-            .file("plan.json", plan.to_string())
+        self.state(
+            objects
+                .iter()
+                .map(|(address, sides)| (address.clone(), sides[0].clone()))
+                .collect(),
+        )
+        .file("plan.json", plan.to_string())
     }
 
     pub fn lock(self, provider: &str, version: &str) -> Self {
@@ -147,7 +205,11 @@ impl Project {
     pub fn output(mut command: Command) -> Run {
         let output = command.output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Run { code: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
+        Run {
+            code: output.status.code().unwrap(),
+            out: text(output.stdout),
+            err: text(output.stderr),
+        }
     }
 
     /// Runs tfsettle. The arguments are split as a shell would.
@@ -159,10 +221,14 @@ impl Project {
 
     /// With the directory's plan and schema if it has them, and else with no live values.
     pub fn offline(&self, arguments: &str) -> Run {
-        let inputs = ["plan", "schema"].into_iter().filter(|name| self.path(format!("{name}.json")).exists());
+        let inputs = ["plan", "schema"]
+            .into_iter()
+            .filter(|name| self.path(format!("{name}.json")).exists());
         self.run(&format!(
             "{arguments} --live none {}",
-            inputs.map(|name| format!("--{name} {name}.json ")).collect::<String>()
+            inputs
+                .map(|name| format!("--{name} {name}.json "))
+                .collect::<String>()
         ))
     }
 
@@ -175,14 +241,22 @@ impl Project {
         let shown = self.offline(&format!("show --format json {flags}")).json();
         let resources = shown["resources"].as_array().unwrap().iter();
         resources
-            .map(|resource| (resource["address"].as_str().unwrap().to_owned(), resource["config"].clone()))
+            .map(|resource| {
+                (
+                    resource["address"].as_str().unwrap().to_owned(),
+                    resource["config"].clone(),
+                )
+            })
             .collect()
     }
 
     /// Runs a program that `scripts/install-test-tools` installed.
     pub fn tool(&self, name: &str, arguments: &str) -> Run {
         let mut command = self.command(tools().join("bin").join(name));
-        command.env("CHECKPOINT_DISABLE", "1").env("TF_INPUT", "0").args(shlex::split(arguments).unwrap());
+        command
+            .env("CHECKPOINT_DISABLE", "1")
+            .env("TF_INPUT", "0")
+            .args(shlex::split(arguments).unwrap());
         Self::output(command)
     }
 
@@ -196,9 +270,13 @@ impl Project {
 
     /// Writes `cert.pem` and `key.pem`, for `localhost` alone.
     pub fn with_certificate(self) -> Self {
-        let extensions = "-addext subjectAltName=DNS:localhost -addext basicConstraints=critical,CA:FALSE";
+        let extensions =
+            "-addext subjectAltName=DNS:localhost -addext basicConstraints=critical,CA:FALSE";
         let files = "-keyout key.pem -out cert.pem";
-        self.must("openssl", &format!("req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost {extensions} {files}"));
+        self.must(
+            "openssl",
+            &format!("req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost {extensions} {files}"),
+        );
         self
     }
 
@@ -224,9 +302,16 @@ pub fn tools() -> PathBuf {
 }
 
 fn files(root: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
-    let entries =
-        walkdir::WalkDir::new(root).into_iter().map(Result::unwrap).filter(|entry| entry.file_type().is_file());
+    let entries = walkdir::WalkDir::new(root)
+        .into_iter()
+        .map(Result::unwrap)
+        .filter(|entry| entry.file_type().is_file());
     entries
-        .map(|entry| (entry.path().strip_prefix(root).unwrap().to_owned(), fs::read(entry.path()).unwrap()))
+        .map(|entry| {
+            (
+                entry.path().strip_prefix(root).unwrap().to_owned(),
+                fs::read(entry.path()).unwrap(),
+            )
+        })
         .collect()
 }

@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 use crate::project::{Project, tools};
 use crate::servers::{Scripted, answer, wait_until};
 
-const PACKAGE: &str = "registry.terraform.io/hashicorp/test/1.0.0/linux_amd64/terraform-provider-test";
+const PACKAGE: &str =
+    "registry.terraform.io/hashicorp/test/1.0.0/linux_amd64/terraform-provider-test";
 
 pub const TWO_SITES: &str = r#"
 provider "test" {
@@ -31,9 +32,16 @@ resource "test_thing" "b" {
 "#;
 
 pub fn applied(main: &str) -> Project {
-    let script = format!("#!{}\n{}", tools().join("bin/python").display(), include_str!("../provider/provider.py"));
+    let script = format!(
+        "#!{}\n{}",
+        tools().join("bin/python").display(),
+        include_str!("../provider/provider.py")
+    );
     let path = format!("plugins/{PACKAGE}");
-    let project = Project::new(main).file(&path, script).file("live.json", "{}").env("TEST_TOKEN", "canary-token");
+    let project = Project::new(main)
+        .file(&path, script)
+        .file("live.json", "{}")
+        .env("TEST_TOKEN", "canary-token");
     std::fs::set_permissions(project.path(path), PermissionsExt::from_mode(0o755)).unwrap();
     project.apply("terraform", &project.path("plugins"));
     project
@@ -66,22 +74,45 @@ fn a_real_protocol_6_provider_plans_as_it_does_for_either_tool() {
             let package = "hashicorp/restapi/3.0.0/linux_amd64/terraform-provider-restapi_v3.0.0";
             let copy = plugins.join(host).join(package);
             std::fs::create_dir_all(copy.parent().unwrap()).unwrap();
-            std::fs::copy(tools().join("plugins/registry.terraform.io").join(package), copy).unwrap();
+            std::fs::copy(
+                tools().join("plugins/registry.terraform.io").join(package),
+                copy,
+            )
+            .unwrap();
         }
         project.apply(tool, &plugins);
         let run = project.run("audit --live provider --format json");
-        assert_eq!((project.plan_code(tool), run.code, run.unchecked()), (0, 0, vec![]), "{}", run.out);
+        assert_eq!(
+            (project.plan_code(tool), run.code, run.unchecked()),
+            (0, 0, vec![]),
+            "{}",
+            run.out
+        );
 
         *object.lock().unwrap() = json!({"id": "1", "size": 2});
         let before = server.heard().len();
-        let found = project.run("audit --live provider --format json").listed("attribute");
+        let found = project
+            .run("audit --live provider --format json")
+            .listed("attribute");
         assert_eq!(found, ["restapi_object.o data drift -"]);
-        assert!(server.heard()[before..].iter().all(|heard| heard.method == "GET"));
+        assert!(
+            server.heard()[before..]
+                .iter()
+                .all(|heard| heard.method == "GET")
+        );
 
         assert_eq!(project.plan_code(tool), 2);
         let project = project.env("PATH", &tools().join("bin").to_string_lossy());
-        assert_eq!(project.run("audit --plan tfplan --format json").listed("attribute"), found);
-        project.env("PATH", "/none").run("audit --plan tfplan").assert_fails_with(&["binary plan", tool]);
+        assert_eq!(
+            project
+                .run("audit --plan tfplan --format json")
+                .listed("attribute"),
+            found
+        );
+        project
+            .env("PATH", "/none")
+            .run("audit --plan tfplan")
+            .assert_fails_with(&["binary plan", tool]);
     }
 }
 
@@ -89,28 +120,55 @@ fn a_real_protocol_6_provider_plans_as_it_does_for_either_tool() {
 #[ignore = "needs Terraform"]
 fn a_provider_that_insists_on_tls_is_read_and_says_what_forces_replacement() {
     let project = live(applied(TWO_SITES), json!({"a": {"note": "edited"}}));
-    let run = project.file("main.tf", TWO_SITES.replace("name     = \"b\"", "name = \"c\"")).run("audit --format json");
-    assert_eq!(run.findings(), ["test_thing.a note drift -", "test_thing.b name pending -"], "{}", run.out);
-    assert_eq!([0, 1].map(|index| run.json()["findings"][index]["forces_replacement"] == true), [false, true]);
+    let run = project
+        .file(
+            "main.tf",
+            TWO_SITES.replace("name     = \"b\"", "name = \"c\""),
+        )
+        .run("audit --format json");
+    assert_eq!(
+        run.findings(),
+        ["test_thing.a note drift -", "test_thing.b name pending -"],
+        "{}",
+        run.out
+    );
+    assert_eq!(
+        [0, 1].map(|index| run.json()["findings"][index]["forces_replacement"] == true),
+        [false, true]
+    );
 }
 
 #[test]
 #[ignore = "needs Terraform"]
 fn a_fault_costs_only_the_resources_of_that_provider_block() {
     let mut project = applied(TWO_SITES).env("TFSETTLE_PROVIDER_TIMEOUT", "10");
-    for (fault, words) in [("crash", "crashed"), ("hang", "within 10 s"), ("deny", "denied for (sensitive)")] {
+    for (fault, words) in [
+        ("crash", "crashed"),
+        ("hang", "within 10 s"),
+        ("deny", "denied for (sensitive)"),
+    ] {
         project = live(project, json!({"a": {"note": "edited"}, "b": fault}));
         let run = project.run("audit --format json");
         assert_eq!(run.findings(), ["test_thing.a note drift -"], "{fault}");
-        assert!(matches!(&run.unchecked()[..], [only] if only.starts_with("test_thing.b") && only.contains(words)));
+        assert!(
+            matches!(&run.unchecked()[..], [only] if only.starts_with("test_thing.b") && only.contains(words))
+        );
         assert!(!(run.out + &run.err).contains("canary"));
     }
-    let project = live(project, json!({})).file("main.tf", TWO_SITES.replace("default = \"b\"", ""));
+    let project =
+        live(project, json!({})).file("main.tf", TWO_SITES.replace("default = \"b\"", ""));
     let run = project.run("audit --format json");
-    assert_eq!(run.unchecked(), ["test_thing.b: its provider's configuration is not known: var.site has no value"]);
+    assert_eq!(
+        run.unchecked(),
+        ["test_thing.b: its provider's configuration is not known: var.site has no value"]
+    );
     assert_eq!(run.code, 1);
     let run = project.env("TEST_TOKEN", "").run("audit --var site=b");
-    assert!(run.code == 1 && run.out.contains("no credentials were found"), "{}", run.out);
+    assert!(
+        run.code == 1 && run.out.contains("no credentials were found"),
+        "{}",
+        run.out
+    );
 }
 
 #[test]
@@ -120,7 +178,11 @@ fn a_provider_that_differs_from_the_lock_file_is_not_run() {
     assert_eq!(project.run("audit").code, 0);
     let project = project.file(format!("plugins/{PACKAGE}"), "#!/bin/sh\n: > ran\n");
     let run = project.run("audit");
-    assert!(run.code == 1 && run.out.contains("does not match the lock file") && !project.path("ran").exists());
+    assert!(
+        run.code == 1
+            && run.out.contains("does not match the lock file")
+            && !project.path("ran").exists()
+    );
 }
 
 #[test]
@@ -129,13 +191,27 @@ fn nothing_that_a_provider_started_outlives_tfsettle() {
     let project = live(applied(TWO_SITES), json!({"a": "hang"}));
     for signal in ["KILL", "INT", "HUP", "TERM"] {
         let mut command = project.command(env!("CARGO_BIN_EXE_tfsettle"));
-        let mut tfsettle = command.arg("audit").process_group(0).stdout(Stdio::null()).spawn().unwrap();
+        let mut tfsettle = command
+            .arg("audit")
+            .process_group(0)
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap();
         wait_until("the provider hangs", || project.path("pids").exists());
         // A terminal signals the whole foreground group.
-        Command::new("sh").args(["-c", &format!("kill -s {signal} -- -{}", tfsettle.id())]).status().unwrap();
+        Command::new("sh")
+            .args(["-c", &format!("kill -s {signal} -- -{}", tfsettle.id())])
+            .status()
+            .unwrap();
         assert!(!tfsettle.wait().unwrap().success());
-        let runs = |pid| std::fs::read(format!("/proc/{pid}/cmdline")).is_ok_and(|line| !line.is_empty());
-        wait_until("they have ended", || !project.read("pids").split(' ').any(|pid| runs(pid.to_owned())));
+        let runs =
+            |pid| std::fs::read(format!("/proc/{pid}/cmdline")).is_ok_and(|line| !line.is_empty());
+        wait_until("they have ended", || {
+            !project
+                .read("pids")
+                .split(' ')
+                .any(|pid| runs(pid.to_owned()))
+        });
         std::fs::remove_file(project.path("pids")).unwrap();
     }
 }
@@ -173,7 +249,8 @@ resource "test_thing" "tainted" {
 #[test]
 #[ignore = "needs Terraform"]
 fn changes_travel_along_references_and_triggers_as_in_a_plan() {
-    let project = live(applied(CHAIN), json!({"c": {"note": "ignored"}})).env("TF_VAR_release", "2");
+    let project =
+        live(applied(CHAIN), json!({"c": {"note": "ignored"}})).env("TF_VAR_release", "2");
     project.must("terraform", "taint test_thing.tainted");
     let mut state: Value = serde_json::from_str(&project.read("terraform.tfstate")).unwrap();
     let instances = state["resources"][3]["instances"].as_array_mut().unwrap();

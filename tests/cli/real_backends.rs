@@ -23,15 +23,30 @@ fn reads_both(project: &Project, store: impl Fn() -> String) {
     let (before, files) = (store(), project.files());
     for workspace in ["default", "prod"] {
         let run = project.run(&format!("audit --workspace {workspace}"));
-        assert!(run.code == 0 && run.out.contains("1 resource"), "{workspace}: {}{}", run.out, run.err);
+        assert!(
+            run.code == 0 && run.out.contains("1 resource"),
+            "{workspace}: {}{}",
+            run.out,
+            run.err
+        );
     }
-    assert_eq!(project.run("workspaces --workspace prod").out, "  default\n* prod\n");
-    project.run("audit --workspace typo").assert_fails_with(&["\"typo\" does not exist", "default, prod"]);
+    assert_eq!(
+        project.run("workspaces --workspace prod").out,
+        "  default\n* prod\n"
+    );
+    project
+        .run("audit --workspace typo")
+        .assert_fails_with(&["\"typo\" does not exist", "default, prod"]);
     assert!(before.contains("prod") && before == store() && files == project.files());
 }
 
 fn python(project: &Project, program: &str) -> String {
-    project.must("python", &format!("-c {}", shlex::try_quote(program).unwrap())).out
+    project
+        .must(
+            "python",
+            &format!("-c {}", shlex::try_quote(program).unwrap()),
+        )
+        .out
 }
 
 fn without_init(project: &Project) {
@@ -54,9 +69,18 @@ fn s3_is_read_natively_and_through_terraform() {
         .env("AWS_ACCESS_KEY_ID", "test")
         .env("AWS_SECRET_ACCESS_KEY", "test")
         .env("PATH", "/none");
-    let _server = start(&project, "moto_server", &format!("-H 127.0.0.1 -p {port}"), port);
-    let s3 =
-        |project: &Project, calls: &str| python(project, &format!("import boto3; s3 = boto3.client('s3'); {calls}"));
+    let _server = start(
+        &project,
+        "moto_server",
+        &format!("-H 127.0.0.1 -p {port}"),
+        port,
+    );
+    let s3 = |project: &Project, calls: &str| {
+        python(
+            project,
+            &format!("import boto3; s3 = boto3.client('s3'); {calls}"),
+        )
+    };
     s3(
         &project,
         "s3.create_bucket(Bucket='states'); s3.put_bucket_versioning(Bucket='states', VersioningConfiguration={'Status': 'Enabled'})",
@@ -64,16 +88,30 @@ fn s3_is_read_natively_and_through_terraform() {
     let versions = "print(s3.list_object_versions(Bucket='states')['Versions'])";
     apply_two_workspaces(&project);
     reads_both(&project, || s3(&project, versions));
-    assert_eq!(project.run("audit --state 's3://states/env:/prod/app/a [1].tfstate'").code, 0);
-    project.run("audit --state s3://other/key").assert_fails_with(&["NoSuchBucket"]);
+    assert_eq!(
+        project
+            .run("audit --state 's3://states/env:/prod/app/a [1].tfstate'")
+            .code,
+        0
+    );
+    project
+        .run("audit --state s3://other/key")
+        .assert_fails_with(&["NoSuchBucket"]);
     without_init(&project);
     reads_both(&project, || s3(&project, versions));
 
-    let project = project.file("backend.tf", format!("terraform {{\n{}\n}}", block("source_identity = \"ops\"")));
+    let project = project.file(
+        "backend.tf",
+        format!("terraform {{\n{}\n}}", block("source_identity = \"ops\"")),
+    );
     project.must("terraform", "init");
-    project.run("audit").assert_fails_with(&["source_identity", "terraform is not installed"]);
-    let project =
-        project.env("PATH", &tools().join("bin").to_string_lossy()).env("TF_LOG_PATH", "log").env("TF_LOG", "trace");
+    project
+        .run("audit")
+        .assert_fails_with(&["source_identity", "terraform is not installed"]);
+    let project = project
+        .env("PATH", &tools().join("bin").to_string_lossy())
+        .env("TF_LOG_PATH", "log")
+        .env("TF_LOG", "trace");
     reads_both(&project, || s3(&project, versions));
 }
 
@@ -83,19 +121,32 @@ fn consul_is_read_also_in_compressed_chunks() {
     let [port, server, lan] = [(); 3].map(|()| free_port());
     let project = with_backend("backend \"consul\" {\n  path = \"states/app\"\n  gzip = true\n}");
     let mut random = fastrand::Rng::with_seed(1);
-    let bulk: String = std::iter::repeat_with(|| random.alphanumeric()).take(900_000).collect();
-    let project = project
-        .file("bulk", bulk)
-        .file("bulk.tf", "output \"bulk\" {\n  value = sensitive(file(\"bulk\"))\n  sensitive = true\n}");
+    let bulk: String = std::iter::repeat_with(|| random.alphanumeric())
+        .take(900_000)
+        .collect();
+    let project = project.file("bulk", bulk).file(
+        "bulk.tf",
+        "output \"bulk\" {\n  value = sensitive(file(\"bulk\"))\n  sensitive = true\n}",
+    );
     let project = project.env("CONSUL_HTTP_ADDR", &format!("127.0.0.1:{port}"));
     let ports = format!(
         "-http-port {port} -server-port {server} -serf-lan-port {lan} -serf-wan-port -1 -dns-port -1 -grpc-port -1"
     );
-    let _server =
-        start(&project, "consul", &format!("agent -dev -bind 127.0.0.1 {ports} -hcl disable_update_check=true"), port);
-    crate::servers::wait_until("Consul is ready", || project.tool("consul", "kv put ready 1").code == 0);
+    let _server = start(
+        &project,
+        "consul",
+        &format!("agent -dev -bind 127.0.0.1 {ports} -hcl disable_update_check=true"),
+        port,
+    );
+    crate::servers::wait_until("Consul is ready", || {
+        project.tool("consul", "kv put ready 1").code == 0
+    });
     apply_two_workspaces(&project);
-    let store = || project.must("consul", "kv get -recurse -detailed -base64").out;
+    let store = || {
+        project
+            .must("consul", "kv get -recurse -detailed -base64")
+            .out
+    };
     assert!(store().contains("/tfstate."), "the state is not in chunks");
     reads_both(&project, store);
     without_init(&project);
@@ -111,17 +162,31 @@ fn http_is_read_with_the_settings_that_init_was_given() {
         if heard.method == "POST" {
             stored.clone_from(&heard.body);
         }
-        answer(if heard.header("authorization").is_empty() { 401 } else { 200 }, stored)
+        answer(
+            if heard.header("authorization").is_empty() {
+                401
+            } else {
+                200
+            },
+            stored,
+        )
     });
     let project = with_backend("backend \"http\" {}");
     std::fs::remove_file(project.path("terraform.tfstate")).unwrap();
     project.must(
         "terraform",
-        &format!("init -backend-config=address={} -backend-config=username=u -backend-config=password=p", server.url),
+        &format!(
+            "init -backend-config=address={} -backend-config=username=u -backend-config=password=p",
+            server.url
+        ),
     );
     project.must("terraform", "apply -auto-approve");
     let (earlier, run) = (server.heard().len(), project.run("audit"));
-    assert!(run.code == 0 && run.out.contains("1 resource"), "{}", run.err);
+    assert!(
+        run.code == 0 && run.out.contains("1 resource"),
+        "{}",
+        run.err
+    );
     assert!(matches!(&server.heard()[earlier..], [only] if only.method == "GET"));
 }
 
@@ -137,9 +202,17 @@ fn cloud_storage_is_read_from_its_emulator() {
     let _server = start(&project, "gcp-storage-emulator", &flags, port);
     apply_two_workspaces(&project);
     reads_both(&project, || {
-        python(&project, &format!("import urllib.request as u; print(u.urlopen('{endpoint}b/states/o').read())"))
+        python(
+            &project,
+            &format!("import urllib.request as u; print(u.urlopen('{endpoint}b/states/o').read())"),
+        )
     });
-    assert_eq!(project.run("audit --state gs://states/app/prod.tfstate").code, 0);
+    assert_eq!(
+        project
+            .run("audit --state gs://states/app/prod.tfstate")
+            .code,
+        0
+    );
 }
 
 /// Terraform cannot be pointed at Azurite, so its local states are uploaded under the names that it would use.
@@ -162,7 +235,9 @@ fn azure_is_read_from_azurite_with_a_key_or_a_sas_token() {
         let login = format!("{{'account_name': 'acme', 'account_key': '{key}'}}");
         python(
             project,
-            &format!("from azure.storage.blob import *; c = ContainerClient('{endpoint}', 'states', {login}); {calls}"),
+            &format!(
+                "from azure.storage.blob import *; c = ContainerClient('{endpoint}', 'states', {login}); {calls}"
+            ),
         )
     };
     azure(
@@ -173,13 +248,23 @@ fn azure_is_read_from_azurite_with_a_key_or_a_sas_token() {
     let listing = "print([(b.name, b.etag, b.lease.state) for b in c.list_blobs()])";
     let token = azure(
         &project,
-        &format!("print(generate_container_sas('acme', 'states', '{key}', permission='rl', expiry='2099-01-01'))"),
+        &format!(
+            "print(generate_container_sas('acme', 'states', '{key}', permission='rl', expiry='2099-01-01'))"
+        ),
     );
 
     let project = project.env("ARM_SAS_TOKEN", &format!("?{}", token.trim()));
     reads_both(&project, || azure(&project, listing));
     let project = project.env("ARM_ACCESS_KEY", key);
     reads_both(&project, || azure(&project, listing));
-    assert_eq!(project.run("audit --state az://states@acme/app/main.tfstateenv:prod").code, 0);
-    project.env("ARM_ACCESS_KEY", "b3RoZXI=").run("audit").assert_fails_with(&["denied"]);
+    assert_eq!(
+        project
+            .run("audit --state az://states@acme/app/main.tfstateenv:prod")
+            .code,
+        0
+    );
+    project
+        .env("ARM_ACCESS_KEY", "b3RoZXI=")
+        .run("audit")
+        .assert_fails_with(&["denied"]);
 }

@@ -35,7 +35,10 @@ fn a_perpetual_diff_is_found_and_fixed_and_terraform_then_plans_nothing() {
     assert_eq!(project.run("fix --write").code, 0);
     assert_eq!(project.read("terraform.tfstate"), state);
     project.must("terraform", "fmt -check");
-    assert_eq!((project.plan_code("terraform"), project.run("audit").code), (0, 0));
+    assert_eq!(
+        (project.plan_code("terraform"), project.run("audit").code),
+        (0, 0)
+    );
 }
 
 const EVERY_TYPE: &str = r#"
@@ -125,11 +128,17 @@ output "alias" {
 #[ignore = "needs Terraform and Vault"]
 fn every_covered_type_is_clean_after_an_apply_and_shows_its_drift() {
     let (project, _server) = applied_to_vault(
-        Project::new(EVERY_TYPE).with_certificate().file("policy.hcl", "path \"*\" { capabilities = [\"sudo\"] }"),
+        Project::new(EVERY_TYPE)
+            .with_certificate()
+            .file("policy.hcl", "path \"*\" { capabilities = [\"sudo\"] }"),
     );
-    let audits = || ["api", "provider"].map(|live| project.run(&format!("audit --format json --live {live}")));
+    let audits = || {
+        ["api", "provider"].map(|live| project.run(&format!("audit --format json --live {live}")))
+    };
     assert_eq!(project.plan_code("terraform"), 0);
-    audits().iter().for_each(|run| assert_eq!((run.findings(), run.unchecked()), (vec![], vec![])));
+    audits()
+        .iter()
+        .for_each(|run| assert_eq!((run.findings(), run.unchecked()), (vec![], vec![])));
 
     for change in [
         "auth tune -max-lease-ttl=3h team/apps",
@@ -145,7 +154,10 @@ fn every_covered_type_is_clean_after_an_apply_and_shows_its_drift() {
         "write auth/cert/certs/agent token_ttl=60",
         "write identity/entity/name/ana disabled=true",
         "write identity/group/name/core policies=read,admin",
-        &format!("delete identity/entity-alias/id/{}", project.must("terraform", "output -raw alias").out),
+        &format!(
+            "delete identity/entity-alias/id/{}",
+            project.must("terraform", "output -raw alias").out
+        ),
     ] {
         project.must("vault", change);
     }
@@ -171,7 +183,10 @@ fn every_covered_type_is_clean_after_an_apply_and_shows_its_drift() {
     let plan = project.must("terraform", "show -json tfplan").out;
     let mut beside = project.run("audit --format json").findings();
     beside.retain(|finding| !provider.contains(finding));
-    assert_eq!(beside, ["vault_auth_backend.approle tune[0].max_lease_ttl silent not-returned"]);
+    assert_eq!(
+        beside,
+        ["vault_auth_backend.approle tune[0].max_lease_ttl silent not-returned"]
+    );
     assert_eq!(provider, project.file("plan.json", plan).audit().findings());
 }
 
@@ -191,17 +206,34 @@ data "vault_generic_secret" "ready" {
 #[ignore = "needs Terraform and Vault"]
 fn the_provider_only_reads_and_neither_mints_a_token_nor_reads_a_data_source() {
     let (project, _server) = applied_to_vault(Project::new(SECRETS));
-    project.must("vault", &format!("audit enable file 'file_path={}'", project.path("audit.log").display()));
+    project.must(
+        "vault",
+        &format!(
+            "audit enable file 'file_path={}'",
+            project.path("audit.log").display()
+        ),
+    );
     let earlier = project.read("audit.log").lines().count();
     let run = project.run("show --live provider");
     assert!(run.code == 0 && !run.out.contains("canary"), "{}", run.out);
     let log = project.read("audit.log");
-    let requests = log.lines().skip(earlier).map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
-    let requests: Vec<_> =
-        requests.map(|e| format!("{} {}", e["request"]["operation"], e["request"]["path"])).collect();
-    assert!(requests.iter().any(|request| request.contains("secret/data/db")), "{requests:?}");
+    let requests = log
+        .lines()
+        .skip(earlier)
+        .map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
+    let requests: Vec<_> = requests
+        .map(|e| format!("{} {}", e["request"]["operation"], e["request"]["path"]))
+        .collect();
     assert!(
-        requests.iter().all(|request| request.starts_with("\"read\"") && !request.contains("ready")),
+        requests
+            .iter()
+            .any(|request| request.contains("secret/data/db")),
+        "{requests:?}"
+    );
+    assert!(
+        requests
+            .iter()
+            .all(|request| request.starts_with("\"read\"") && !request.contains("ready")),
         "{requests:?}"
     );
 }
@@ -221,8 +253,12 @@ fn tls_takes_a_private_ca_a_server_name_and_a_client_certificate() {
            }}
            disable_mlock = true"#
     );
-    let project = Project::new("resource \"vault_policy\" \"p\" {}").with_certificate().file("server.hcl", listener);
-    let project = project.state(serde_json::json!({"vault_policy.p": {"id": "p"}})).env("VAULT_TOKEN", "t");
+    let project = Project::new("resource \"vault_policy\" \"p\" {}")
+        .with_certificate()
+        .file("server.hcl", listener);
+    let project = project
+        .state(serde_json::json!({"vault_policy.p": {"id": "p"}}))
+        .env("VAULT_TOKEN", "t");
     let _server = start(&project, "vault", "server -config=server.hcl", port);
     let mut project = project.env("VAULT_ADDR", &format!("https://127.0.0.1:{port}"));
     // Only a server that was reached can say that it is sealed.

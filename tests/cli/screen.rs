@@ -11,13 +11,20 @@ const SMALL: (u16, u16) = (80, 24);
 const OFFLINE: &str = "exec \"$T\" --plan plan.json";
 
 fn lowered() -> Project {
-    Project::new("# first\nresource \"x_thing\" \"a\" {\n  v = \"Admin@a.io\"\n}\n")
-        .planned(json!({"x_thing.a": [{"v": "Admin@a.io"}, {"v": "admin@a.io"}, {"v": "Admin@a.io"}]}))
+    Project::new("# first\nresource \"x_thing\" \"a\" {\n  v = \"Admin@a.io\"\n}\n").planned(
+        json!({"x_thing.a": [{"v": "Admin@a.io"}, {"v": "admin@a.io"}, {"v": "Admin@a.io"}]}),
+    )
 }
 
 fn signal(terminal: &Terminal, name: &str) {
     let script = format!("kill -s {name} {}", terminal.child.process_id().unwrap());
-    assert!(std::process::Command::new("/bin/sh").args(["-c", &script]).status().unwrap().success());
+    assert!(
+        std::process::Command::new("/bin/sh")
+            .args(["-c", &script])
+            .status()
+            .unwrap()
+            .success()
+    );
 }
 
 #[test]
@@ -40,15 +47,33 @@ fn the_demo_is_walked_from_the_first_finding_to_the_summary_with_an_undo() {
     ] {
         terminal.press(keys).shows(stop).shows(hint);
     }
-    terminal.press("\r").shows("Summary").press("G").shows("terraform apply -target=").shows("3 findings left");
-    assert_eq!(terminal.press("qq").until_restored().shows("terraform plan").exit_code(), 2);
+    terminal
+        .press("\r")
+        .shows("Summary")
+        .press("G")
+        .shows("terraform apply -target=")
+        .shows("3 findings left");
+    assert_eq!(
+        terminal
+            .press("qq")
+            .until_restored()
+            .shows("terraform plan")
+            .exit_code(),
+        2
+    );
 }
 
 #[test]
 fn any_size_is_survived_and_the_panes_stack_when_narrow() {
     let project = lowered();
     let mut terminal = Terminal::run(&project, OFFLINE, (160, 50));
-    terminal.shows("Fix 1").shows("│").resize(1, 1).press("j?").resize(80, 24).shows("Keys and marks");
+    terminal
+        .shows("Fix 1")
+        .shows("│")
+        .resize(1, 1)
+        .press("j?")
+        .resize(80, 24)
+        .shows("Keys and marks");
     assert!(!terminal.press("q").shows("q quit").screen().contains('│'));
     assert_eq!(terminal.press("\x03").until_restored().exit_code(), 2);
 }
@@ -56,12 +81,33 @@ fn any_size_is_survived_and_the_panes_stack_when_narrow() {
 #[test]
 fn the_editor_gets_the_line_and_the_keyboard_while_the_state_is_piped() {
     let editor = "echo \"at $1\"; read word; sed -i \"s/Admin/$word/\" \"$2\"";
-    let project = lowered().file("my editor", editor).env("EDITOR", "sh 'my editor'");
-    let mut terminal = Terminal::run(&project, "cat terraform.tfstate | \"$T\" --state - --plan plan.json", SMALL);
-    terminal.shows("Fix 1").press("e").shows("at +3").until_restored();
-    terminal.press("admin\r").shows("plan 1/1").shows("No findings in 1 resource");
+    let project = lowered()
+        .file("my editor", editor)
+        .env("EDITOR", "sh 'my editor'");
+    let mut terminal = Terminal::run(
+        &project,
+        "cat terraform.tfstate | \"$T\" --state - --plan plan.json",
+        SMALL,
+    );
+    terminal
+        .shows("Fix 1")
+        .press("e")
+        .shows("at +3")
+        .until_restored();
+    terminal
+        .press("admin\r")
+        .shows("plan 1/1")
+        .shows("No findings in 1 resource");
     std::fs::write(project.path("main.tf"), lowered().read("main.tf")).unwrap();
-    assert_eq!(terminal.press("R").shows("Fix 1").press("q").until_restored().exit_code(), 2);
+    assert_eq!(
+        terminal
+            .press("R")
+            .shows("Fix 1")
+            .press("q")
+            .until_restored()
+            .exit_code(),
+        2
+    );
 }
 
 #[test]
@@ -73,7 +119,15 @@ fn signals_and_errors_leave_the_terminal_as_it_was() {
         assert_eq!(terminal.until_restored().exit_code(), code);
     }
     let mut terminal = Terminal::run(&project, "exec \"$T\" --state missing", SMALL);
-    assert_eq!(terminal.shows("What you can do").press("q").until_restored().shows("cannot be read").exit_code(), 1);
+    assert_eq!(
+        terminal
+            .shows("What you can do")
+            .press("q")
+            .until_restored()
+            .shows("cannot be read")
+            .exit_code(),
+        1
+    );
 }
 
 #[test]
@@ -89,9 +143,25 @@ fn a_lost_connection_ends_the_process_even_if_no_signal_comes() {
 #[test]
 fn ctrl_z_gives_the_shell_its_terminal_and_fg_brings_the_screen_back() {
     let project = lowered();
-    let mut terminal = Terminal::run(&project, "set -m; \"$T\" --plan plan.json; echo stopped; read _; fg", SMALL);
-    terminal.shows("1 perpetual").press("\x1a").shows("stopped").until_restored();
-    assert_eq!(terminal.press("\r").shows("1 perpetual").press("q").until_restored().exit_code(), 2);
+    let mut terminal = Terminal::run(
+        &project,
+        "set -m; \"$T\" --plan plan.json; echo stopped; read _; fg",
+        SMALL,
+    );
+    terminal
+        .shows("1 perpetual")
+        .press("\x1a")
+        .shows("stopped")
+        .until_restored();
+    assert_eq!(
+        terminal
+            .press("\r")
+            .shows("1 perpetual")
+            .press("q")
+            .until_restored()
+            .exit_code(),
+        2
+    );
 }
 
 #[test]
@@ -103,46 +173,92 @@ fn results_come_while_one_read_hangs_and_it_can_be_cancelled_and_read_again() {
         _ => answer(200, json!({"data": {"policy": "live", "rules": "live"}})),
     });
     let names = ["denied", "quick", "slow"];
-    let block =
-        |name| format!("resource \"vault_policy\" \"{name}\" {{\n  name = \"{name}\"\n  policy = \"mine\"\n}}\n");
-    let stored = |name| (format!("vault_policy.{name}"), json!({"id": name, "name": name, "policy": "mine"}));
-    let project = Project::new(&names.map(block).concat()).state(names.map(stored).into_iter().collect());
-    let project = project.env("VAULT_ADDR", &server.url).env("VAULT_TOKEN", "test-token");
+    let block = |name| {
+        format!(
+            "resource \"vault_policy\" \"{name}\" {{\n  name = \"{name}\"\n  policy = \"mine\"\n}}\n"
+        )
+    };
+    let stored = |name| {
+        (
+            format!("vault_policy.{name}"),
+            json!({"id": name, "name": name, "policy": "mine"}),
+        )
+    };
+    let project =
+        Project::new(&names.map(block).concat()).state(names.map(stored).into_iter().collect());
+    let project = project
+        .env("VAULT_ADDR", &server.url)
+        .env("VAULT_TOKEN", "test-token");
     let mut terminal = Terminal::run(&project, "exec \"$T\" --live api", (160, 50));
-    terminal.shows("reading 2/3").shows("1 failed").shows("1 drift").shows("not read yet: 1");
-    terminal.press("j").shows("renew them with `vault login`").press("x").shows("2 failed").shows("renew them");
-    terminal.press("R").shows("2 drift").press("g").press("p").shows("\"policy\": \"live\"").press("q");
+    terminal
+        .shows("reading 2/3")
+        .shows("1 failed")
+        .shows("1 drift")
+        .shows("not read yet: 1");
+    terminal
+        .press("j")
+        .shows("renew them with `vault login`")
+        .press("x")
+        .shows("2 failed")
+        .shows("renew them");
+    terminal
+        .press("R")
+        .shows("2 drift")
+        .press("g")
+        .press("p")
+        .shows("\"policy\": \"live\"")
+        .press("q");
     let reads = server.heard().len();
-    terminal.press("r").until("one more read", |_| server.heard().len() > reads).shows("live 2/3");
+    terminal
+        .press("r")
+        .until("one more read", |_| server.heard().len() > reads)
+        .shows("live 2/3");
     assert_eq!(server.heard().len(), reads + 1);
 }
 
 #[test]
 fn another_workspace_is_chosen_from_a_menu() {
     let project = lowered();
-    let other = project.read("terraform.tfstate").replace("Admin@", "staged@");
+    let other = project
+        .read("terraform.tfstate")
+        .replace("Admin@", "staged@");
     let project = project.file("terraform.tfstate.d/staging/terraform.tfstate", other);
     let mut terminal = Terminal::run(&project, "exec \"$T\" --live none", SMALL);
-    terminal.shows("live 0/1").press("W").shows("default  (current)").press("j\r").shows("1 pending").shows("staged@");
+    terminal
+        .shows("live 0/1")
+        .press("W")
+        .shows("default  (current)")
+        .press("j\r")
+        .shows("1 pending")
+        .shows("staged@");
 }
 
 #[test]
 fn escape_sequences_are_text_and_wide_characters_keep_the_columns() {
-    let side =
-        |text: &str| json!({"a": format!("\u{1b}]0;{text}\u{7}"), "b": "日本語日本語日本語日本語日本語", "c": "é"});
+    let side = |text: &str| json!({"a": format!("\u{1b}]0;{text}\u{7}"), "b": "日本語日本語日本語日本語日本語", "c": "é"});
     let project = Project::new("").file("\u{1b}[31m.tf", "resource \"x_thing\" \"a\" {}");
     let project = project.planned(json!({"x_thing.a": [side("old"), side("new"), side("old")]}));
     let mut terminal = Terminal::run(&project, OFFLINE, SMALL);
-    terminal.shows("\\u001b]0;new").shows("\\u001b[31m.tf").shows("é");
+    terminal
+        .shows("\\u001b]0;new")
+        .shows("\\u001b[31m.tf")
+        .shows("é");
     let column_of_live = |label: &str| {
         let screen = terminal.screen();
-        let line = screen.lines().find(|line| line.trim_start().starts_with(label)).unwrap();
+        let line = screen
+            .lines()
+            .find(|line| line.trim_start().starts_with(label))
+            .unwrap();
         let starts: Vec<_> = line.match_indices(" \"").collect();
         unicode_width::UnicodeWidthStr::width(&line[..starts.last().unwrap().0])
     };
     assert_eq!(column_of_live("b "), column_of_live("c "));
     assert!(!terminal.output().contains("\x1b]0;"));
-    let mut plain = Terminal::run(&project, &format!("export LANG=C NO_COLOR=1; {OFFLINE} --theme dark"), SMALL);
+    let mut plain = Terminal::run(
+        &project,
+        &format!("export LANG=C NO_COLOR=1; {OFFLINE} --theme dark"),
+        SMALL,
+    );
     assert!(plain.shows("\"??????").output().is_ascii() && !plain.output().contains("38;5"));
 }
 
@@ -153,10 +269,21 @@ fn keys_themes_and_the_mouse_are_the_users_to_set() {
             ".home/.config/tfsettle/config.toml",
             "version = 1\ntheme = \"mine\"\n[keys]\ncopy = [\"f\"]\nfix = [\"f2\"]\n",
         )
-        .file(".home/.config/tfsettle/themes/mine.toml", "version = 1\n[styles]\nperpetual = { fg = \"#010203\" }\n");
+        .file(
+            ".home/.config/tfsettle/themes/mine.toml",
+            "version = 1\n[styles]\nperpetual = { fg = \"#010203\" }\n",
+        );
     let mut terminal = Terminal::run(&project, OFFLINE, (160, 50));
-    terminal.shows("F2 fix").shows("f copy").shows("Fix 1").press("f\r").shows("Sent the address");
-    let (output, address) = (terminal.output(), base64::engine::general_purpose::STANDARD.encode("x_thing.a"));
+    terminal
+        .shows("F2 fix")
+        .shows("f copy")
+        .shows("Fix 1")
+        .press("f\r")
+        .shows("Sent the address");
+    let (output, address) = (
+        terminal.output(),
+        base64::engine::general_purpose::STANDARD.encode("x_thing.a"),
+    );
     assert!(
         output.contains(&format!("\x1b]52;c;{address}\x07"))
             && output.contains("38;2;1;2;3")
@@ -167,13 +294,25 @@ fn keys_themes_and_the_mouse_are_the_users_to_set() {
         .press("\x1b[<0;100;4M")
         .shows("v value");
 
-    let project = project.file(".home/.config/tfsettle/config.toml", "[keys]\n\nfix = [\"control f\"]\n");
-    assert_eq!(Terminal::run(&project, OFFLINE, (160, 50)).shows("is no key").shows("config.toml:3").exit_code(), 1);
+    let project = project.file(
+        ".home/.config/tfsettle/config.toml",
+        "[keys]\n\nfix = [\"control f\"]\n",
+    );
+    assert_eq!(
+        Terminal::run(&project, OFFLINE, (160, 50))
+            .shows("is no key")
+            .shows("config.toml:3")
+            .exit_code(),
+        1
+    );
 }
 
 #[test]
 fn a_dumb_terminal_gets_the_text_report() {
     let project = lowered().env("TERM", "dumb");
     let mut terminal = Terminal::run(&project, OFFLINE, SMALL);
-    assert!(terminal.shows("1 finding (1 perpetual)").exit_code() == 2 && !terminal.output().contains('\x1b'));
+    assert!(
+        terminal.shows("1 finding (1 perpetual)").exit_code() == 2
+            && !terminal.output().contains('\x1b')
+    );
 }

@@ -18,20 +18,33 @@ impl Drop for Server {
 }
 
 pub fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port()
 }
 
 #[track_caller]
 pub fn wait_until(what: &str, holds: impl Fn() -> bool) {
-    let held = (0..1200).any(|_| holds() || (std::thread::sleep(Duration::from_millis(50)), false).1);
+    let held =
+        (0..1200).any(|_| holds() || (std::thread::sleep(Duration::from_millis(50)), false).1);
     assert!(held, "gave up waiting until {what}");
 }
 
 /// Starts one of the test tools, and waits until it listens on `port`.
 pub fn start(project: &Project, program: &str, arguments: &str, port: u16) -> Server {
     let mut command = project.command(tools().join("bin").join(program));
-    command.args(shlex::split(arguments).unwrap()).env("PATH", tools().join("bin"));
-    let server = Server(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
+    command
+        .args(shlex::split(arguments).unwrap())
+        .env("PATH", tools().join("bin"));
+    let server = Server(
+        command
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap(),
+    );
     wait_until(program, || TcpStream::connect(("127.0.0.1", port)).is_ok());
     server
 }
@@ -39,10 +52,16 @@ pub fn start(project: &Project, program: &str, arguments: &str, port: u16) -> Se
 /// `project`, applied to a Vault of its own.
 pub fn applied_to_vault(project: Project) -> (Project, Server) {
     let port = free_port();
-    let project = project.env("VAULT_ADDR", &format!("http://127.0.0.1:{port}")).env("VAULT_TOKEN", "test-root");
-    let flags = format!("-dev -dev-no-store-token -dev-root-token-id=test-root -dev-listen-address=127.0.0.1:{port}");
+    let project = project
+        .env("VAULT_ADDR", &format!("http://127.0.0.1:{port}"))
+        .env("VAULT_TOKEN", "test-root");
+    let flags = format!(
+        "-dev -dev-no-store-token -dev-root-token-id=test-root -dev-listen-address=127.0.0.1:{port}"
+    );
     let server = start(&project, "vault", &format!("server {flags}"), port);
-    wait_until("Vault is ready", || project.tool("vault", "kv put secret/ready a=b").code == 0);
+    wait_until("Vault is ready", || {
+        project.tool("vault", "kv put secret/ready a=b").code == 0
+    });
     project.apply("terraform", &tools().join("plugins"));
     (project, server)
 }
@@ -58,7 +77,10 @@ pub struct Heard {
 
 impl Heard {
     pub fn header(&self, name: &str) -> &str {
-        self.headers.iter().find(|(field, _)| field.eq_ignore_ascii_case(name)).map_or("", |(_, value)| value)
+        self.headers
+            .iter()
+            .find(|(field, _)| field.eq_ignore_ascii_case(name))
+            .map_or("", |(_, value)| value)
     }
 }
 
@@ -87,11 +109,27 @@ pub struct Scripted {
 
 fn hear(stream: &TcpStream) -> Option<Heard> {
     let mut reader = BufReader::new(stream);
-    let lines: Vec<String> = (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let lines: Vec<String> = (&mut reader)
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
     let mut words = lines.first()?.split(' ').map(str::to_owned);
-    let headers = lines.iter().filter_map(|line| line.split_once(": ")).map(|(a, b)| (a.into(), b.into())).collect();
-    let mut heard = Heard { method: words.next()?, path: words.next()?, body: String::new(), headers };
-    reader.take(heard.header("content-length").parse().unwrap_or(0)).read_to_string(&mut heard.body).ok()?;
+    let headers = lines
+        .iter()
+        .filter_map(|line| line.split_once(": "))
+        .map(|(a, b)| (a.into(), b.into()))
+        .collect();
+    let mut heard = Heard {
+        method: words.next()?,
+        path: words.next()?,
+        body: String::new(),
+        headers,
+    };
+    reader
+        .take(heard.header("content-length").parse().unwrap_or(0))
+        .read_to_string(&mut heard.body)
+        .ok()?;
     Some(heard)
 }
 
@@ -99,7 +137,10 @@ impl Scripted {
     /// It writes to the socket itself, since a well-behaved server cannot be made to break off a reply.
     pub fn new(mut script: impl FnMut(&Heard) -> Answer + Send + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let scripted = Self { url: format!("http://{}", listener.local_addr().unwrap()), heard: Arc::default() };
+        let scripted = Self {
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            heard: Arc::default(),
+        };
         let log = scripted.heard.clone();
         std::thread::spawn(move || {
             let mut unanswered = Vec::new();

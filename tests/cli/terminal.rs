@@ -23,7 +23,11 @@ pub struct Terminal {
 }
 
 fn size(cols: u16, rows: u16) -> PtySize {
-    PtySize { rows, cols, ..PtySize::default() }
+    PtySize {
+        rows,
+        cols,
+        ..PtySize::default()
+    }
 }
 
 /// In `script`, `$T` is tfsettle.
@@ -32,20 +36,32 @@ fn shell(project: &Project, script: &str) -> CommandBuilder {
     command.args(["-c", script]);
     command.cwd(project.path(""));
     command.env_clear();
-    [("T", env!("CARGO_BIN_EXE_tfsettle")), ("TERM", "xterm-256color"), ("LANG", "C.UTF-8"), ("PATH", env!("PATH"))]
-        .into_iter()
-        .for_each(|(name, value)| command.env(name, value));
-    model.get_envs().for_each(|(name, value)| command.env(name, value.unwrap()));
+    [
+        ("T", env!("CARGO_BIN_EXE_tfsettle")),
+        ("TERM", "xterm-256color"),
+        ("LANG", "C.UTF-8"),
+        ("PATH", env!("PATH")),
+    ]
+    .into_iter()
+    .for_each(|(name, value)| command.env(name, value));
+    model
+        .get_envs()
+        .for_each(|(name, value)| command.env(name, value.unwrap()));
     command
 }
 
 impl Terminal {
     /// Closes the terminal once `word` is on it, as a broken SSH link does.
     pub fn hang_up_on(project: &Project, script: &str, word: &str) {
-        let pair = portable_pty::native_pty_system().openpty(size(80, 24)).unwrap();
+        let pair = portable_pty::native_pty_system()
+            .openpty(size(80, 24))
+            .unwrap();
         pair.slave.spawn_command(shell(project, script)).unwrap();
         drop(pair.slave);
-        let (reader, mut seen) = (std::io::BufReader::new(pair.master.try_clone_reader().unwrap()), Vec::new());
+        let (reader, mut seen) = (
+            std::io::BufReader::new(pair.master.try_clone_reader().unwrap()),
+            Vec::new(),
+        );
         assert!(reader.bytes().map_while(Result::ok).any(|byte| {
             seen.push(byte);
             seen.ends_with(word.as_bytes())
@@ -53,10 +69,16 @@ impl Terminal {
     }
 
     pub fn run(project: &Project, script: &str, (cols, rows): (u16, u16)) -> Self {
-        let pair = portable_pty::native_pty_system().openpty(size(cols, rows)).unwrap();
+        let pair = portable_pty::native_pty_system()
+            .openpty(size(cols, rows))
+            .unwrap();
         let command = shell(project, script);
         let parser = vt100::Parser::new(rows.try_into().unwrap(), cols.try_into().unwrap(), 0);
-        let received = Arc::new(Mutex::new(Received { parser, bytes: Vec::new(), last: Instant::now() }));
+        let received = Arc::new(Mutex::new(Received {
+            parser,
+            bytes: Vec::new(),
+            last: Instant::now(),
+        }));
         let (mut reader, shared) = (pair.master.try_clone_reader().unwrap(), received.clone());
         std::thread::spawn(move || {
             let mut buffer = [0; 1 << 16];
@@ -67,8 +89,17 @@ impl Terminal {
                 received.last = now;
             }
         });
-        let (first_modes, keyboard) = (format!("{:?}", pair.master.get_termios()), pair.master.take_writer().unwrap());
-        Self { received, child: pair.slave.spawn_command(command).unwrap(), master: pair.master, keyboard, first_modes }
+        let (first_modes, keyboard) = (
+            format!("{:?}", pair.master.get_termios()),
+            pair.master.take_writer().unwrap(),
+        );
+        Self {
+            received,
+            child: pair.slave.spawn_command(command).unwrap(),
+            master: pair.master,
+            keyboard,
+            first_modes,
+        }
     }
 
     pub fn press(&mut self, keys: &str) -> &mut Self {
@@ -86,7 +117,8 @@ impl Terminal {
 
     #[track_caller]
     pub fn until(&mut self, what: &str, mut holds: impl FnMut(&mut Self) -> bool) -> &mut Self {
-        let held = (0..60_000).any(|_| holds(self) || (std::thread::sleep(Duration::from_millis(1)), false).1);
+        let held = (0..60_000)
+            .any(|_| holds(self) || (std::thread::sleep(Duration::from_millis(1)), false).1);
         assert!(held, "gave up waiting for {what}:\n{}", self.screen());
         self
     }
@@ -97,7 +129,11 @@ impl Terminal {
     }
 
     pub fn resize(&mut self, cols: u16, rows: u16) -> &mut Self {
-        self.received.lock().unwrap().parser.set_size(rows.try_into().unwrap(), cols.try_into().unwrap());
+        self.received
+            .lock()
+            .unwrap()
+            .parser
+            .set_size(rows.try_into().unwrap(), cols.try_into().unwrap());
         self.master.resize(size(cols, rows)).unwrap();
         self
     }
@@ -108,14 +144,23 @@ impl Terminal {
             let received = terminal.received.lock().unwrap();
             let screen = received.parser.screen();
             let has_mouse = screen.mouse_protocol_mode() != vt100::MouseProtocolMode::None;
-            !(screen.alternate_screen() || screen.hide_cursor() || screen.bracketed_paste() || has_mouse)
+            !(screen.alternate_screen()
+                || screen.hide_cursor()
+                || screen.bracketed_paste()
+                || has_mouse)
                 && format!("{:?}", terminal.master.get_termios()) == terminal.first_modes
         })
     }
 
     #[track_caller]
     pub fn exit_code(&mut self) -> u32 {
-        self.until("the end", |terminal| terminal.child.try_wait().unwrap().is_some()).child.wait().unwrap().exit_code()
+        self.until("the end", |terminal| {
+            terminal.child.try_wait().unwrap().is_some()
+        })
+        .child
+        .wait()
+        .unwrap()
+        .exit_code()
     }
 }
 

@@ -15,8 +15,14 @@ fn block(name: &str, value: &str) -> String {
 fn two_files() -> Project {
     let sides = json!([{"v": "Admin@a.io"}, {"v": "admin@a.io"}, {"v": "Admin@a.io"}]);
     Project::new("")
-        .file("a.tf", block("a", "Admin@a.io") + "# password = \"canary-in-a-comment\"\n")
-        .file("b.tf", format!("\u{feff}{}", block("b", "Admin@a.io").replace('\n', "\r\n")))
+        .file(
+            "a.tf",
+            block("a", "Admin@a.io") + "# password = \"canary-in-a-comment\"\n",
+        )
+        .file(
+            "b.tf",
+            format!("\u{feff}{}", block("b", "Admin@a.io").replace('\n', "\r\n")),
+        )
         .planned(json!({"x_thing.a": sides, "x_thing.b": sides}))
 }
 
@@ -38,7 +44,9 @@ fn a_later_edit_is_not_overwritten() {
     let edited = project.read("b.tf") + "# mine\n";
     let project = project.file("b.tf", edited);
     let before = project.files();
-    project.run("undo").assert_fails_with(&["b.tf was edited after", "nothing was changed"]);
+    project
+        .run("undo")
+        .assert_fails_with(&["b.tf was edited after", "nothing was changed"]);
     assert!(project.files() == before);
 }
 
@@ -56,11 +64,19 @@ fn a_write_that_reached_only_one_file_is_undone() {
 fn the_record_is_private_and_holds_only_what_was_replaced() {
     let project = two_files();
     project.offline("fix --write");
-    let entries = walkdir::WalkDir::new(project.path(".home/.local/share/tfsettle/undo")).into_iter();
+    let entries =
+        walkdir::WalkDir::new(project.path(".home/.local/share/tfsettle/undo")).into_iter();
     let entries: Vec<_> = entries.map(Result::unwrap).collect();
-    assert!(entries.iter().all(|entry| fs::metadata(entry.path()).unwrap().permissions().mode() & 0o077 == 0));
+    assert!(
+        entries
+            .iter()
+            .all(|entry| fs::metadata(entry.path()).unwrap().permissions().mode() & 0o077 == 0)
+    );
     let record = fs::read_to_string(entries.last().unwrap().path()).unwrap();
-    assert!(record.contains("Admin@") && !record.contains("canary"), "{record}");
+    assert!(
+        record.contains("Admin@") && !record.contains("canary"),
+        "{record}"
+    );
 }
 
 #[test]
@@ -69,14 +85,20 @@ fn when_one_file_cannot_be_written_none_is_and_the_patch_is_printed() {
     fs::set_permissions(project.path("b.tf"), fs::Permissions::from_mode(0o444)).unwrap();
     let (before, run) = (project.files(), project.offline("fix --write"));
     run.assert_fails_with(&["b.tf", "read-only"]);
-    assert!(project.files() == before && run.out.contains("+  v = \"admin@a.io\""), "{}", run.out);
+    assert!(
+        project.files() == before && run.out.contains("+  v = \"admin@a.io\""),
+        "{}",
+        run.out
+    );
 }
 
 #[test]
 fn nothing_is_written_that_could_not_be_undone() {
     let project = two_files().file(".home/.local", "a file where the records belong");
     let before = project.files();
-    project.offline("fix --write").assert_fails_with(&["cannot save the record for undo"]);
+    project
+        .offline("fix --write")
+        .assert_fails_with(&["cannot save the record for undo"]);
     assert!(project.files() == before);
 }
 
@@ -85,7 +107,9 @@ fn git_applies_what_fix_prints() {
     let plain = |project: Project| project.file("a.tf", block("a", "Admin@a.io").trim_end());
     let (patched, written) = (plain(two_files()), plain(two_files()));
     let patch = patched.offline("fix").out;
-    let patched = patched.file(".home/.local/fix.patch", patch).env("PATH", env!("PATH"));
+    let patched = patched
+        .file(".home/.local/fix.patch", patch)
+        .env("PATH", env!("PATH"));
     let mut git = patched.command("git");
     git.args(["apply", ".home/.local/fix.patch"]);
     let applied = Project::output(git);

@@ -10,12 +10,19 @@ fn server() -> Scripted {
     let mut has_limited = false;
     Scripted::new(move |heard| match heard.path.rsplit('/').next().unwrap() {
         "401" => answer(401, json!({"errors": ["who is canary-token?"]})),
-        "403" => answer(403, json!({"errors": ["permission denied for canary-token"]})),
+        "403" => answer(
+            403,
+            json!({"errors": ["permission denied for canary-token"]}),
+        ),
         "429" => answer_with(429, "Retry-After: 3600", ""),
-        "429-once" if !std::mem::replace(&mut has_limited, true) => answer_with(429, "Retry-After: 1", ""),
+        "429-once" if !std::mem::replace(&mut has_limited, true) => {
+            answer_with(429, "Retry-After: 1", "")
+        }
         "500" => answer(500, "canary-token"),
         "503" => answer(503, json!({"errors": ["Vault is sealed"]})),
-        "cut-off" => Answer::Raw("HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n{\"data\": {".into()),
+        "cut-off" => {
+            Answer::Raw("HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n{\"data\": {".into())
+        }
         "stalled" => Answer::Silence,
         "proxy" => answer(404, "not found"),
         "gone" => answer(404, json!({"errors": []})),
@@ -36,42 +43,93 @@ const FAULTS: [(&str, &str); 8] = [
 ];
 
 fn policies(names: &[&str], address: &str) -> Project {
-    let main =
-        format!("resource \"vault_policy\" \"p\" {{\n  for_each = toset({})\n  policy = \"p\"\n}}", json!(names));
+    let main = format!(
+        "resource \"vault_policy\" \"p\" {{\n  for_each = toset({})\n  policy = \"p\"\n}}",
+        json!(names)
+    );
     let state: Value = names
         .iter()
-        .map(|name| (format!("vault_policy.p[{}]", json!(name)), json!({"id": name, "policy": "p"})))
+        .map(|name| {
+            (
+                format!("vault_policy.p[{}]", json!(name)),
+                json!({"id": name, "policy": "p"}),
+            )
+        })
         .collect();
-    Project::new(&main).state(state).env("VAULT_ADDR", address).env("VAULT_TOKEN", "canary-token")
+    Project::new(&main)
+        .state(state)
+        .env("VAULT_ADDR", address)
+        .env("VAULT_TOKEN", "canary-token")
 }
 
 #[test]
 fn each_failure_costs_only_its_own_resource() {
     let server = server();
-    let names = [&FAULTS.map(|(name, _)| name)[..], &["429-once", "edited", "fine", "gone"]].concat();
-    let run = policies(&names, &server.url).env("TFSETTLE_TIMEOUT", "3").run("audit --format json");
-    assert_eq!(run.findings(), ["vault_policy.p[\"edited\"] policy drift -", "vault_policy.p[\"gone\"] - drift -"]);
+    let names = [
+        &FAULTS.map(|(name, _)| name)[..],
+        &["429-once", "edited", "fine", "gone"],
+    ]
+    .concat();
+    let run = policies(&names, &server.url)
+        .env("TFSETTLE_TIMEOUT", "3")
+        .run("audit --format json");
+    assert_eq!(
+        run.findings(),
+        [
+            "vault_policy.p[\"edited\"] policy drift -",
+            "vault_policy.p[\"gone\"] - drift -"
+        ]
+    );
     assert_eq!(run.unchecked().len(), FAULTS.len(), "{:?}", run.unchecked());
     for (line, (name, words)) in run.unchecked().iter().zip(FAULTS) {
-        assert!(line.contains(&format!("[\"{name}\"]")) && line.contains(words), "{line}");
+        assert!(
+            line.contains(&format!("[\"{name}\"]")) && line.contains(words),
+            "{line}"
+        );
     }
-    let calls = |name: &str| server.heard().iter().filter(|heard| heard.path.ends_with(name)).count();
-    assert_eq!(["/403", "/429", "/429-once", "/500", "/cut-off"].map(calls), [1, 1, 2, 3, 3]);
-    assert!(!run.out.contains("canary") && server.heard().iter().all(|heard| heard.method == "GET"));
+    let calls = |name: &str| {
+        server
+            .heard()
+            .iter()
+            .filter(|heard| heard.path.ends_with(name))
+            .count()
+    };
+    assert_eq!(
+        ["/403", "/429", "/429-once", "/500", "/cut-off"].map(calls),
+        [1, 1, 2, 3, 3]
+    );
+    assert!(
+        !run.out.contains("canary") && server.heard().iter().all(|heard| heard.method == "GET")
+    );
 }
 
 #[test]
 fn a_failed_fetch_is_never_clean() {
     let address = server().url;
     assert_eq!(policies(&["fine"], &address).run("audit").code, 0);
-    let faulty = FAULTS.map(|(name, words)| (policies(&[name, "fine"], &address).env("TFSETTLE_TIMEOUT", "3"), words));
+    let faulty = FAULTS.map(|(name, words)| {
+        (
+            policies(&[name, "fine"], &address).env("TFSETTLE_TIMEOUT", "3"),
+            words,
+        )
+    });
     for (project, words) in faulty.into_iter().chain([
-        (policies(&["fine"], &format!("http://127.0.0.1:{}", free_port())), "cannot reach Vault"),
+        (
+            policies(&["fine"], &format!("http://127.0.0.1:{}", free_port())),
+            "cannot reach Vault",
+        ),
         (policies(&["fine"], ""), "export VAULT_ADDR"),
-        (policies(&["fine"], &address).env("VAULT_TOKEN", ""), "export VAULT_TOKEN"),
+        (
+            policies(&["fine"], &address).env("VAULT_TOKEN", ""),
+            "export VAULT_TOKEN",
+        ),
     ]) {
         let run = project.run("audit");
-        assert!(run.code == 1 && run.out.contains(words) && run.out.contains("vault_policy.p["), "{}", run.out);
+        assert!(
+            run.code == 1 && run.out.contains(words) && run.out.contains("vault_policy.p["),
+            "{}",
+            run.out
+        );
     }
 }
 
@@ -79,20 +137,37 @@ fn a_failed_fetch_is_never_clean() {
 fn a_name_stays_within_its_path() {
     let server = server();
     let project = policies(&["a?b#c", "up"], &server.url);
-    let state = project.read("terraform.tfstate").replace("\"id\":\"up\"", "\"id\":\"../../../aws/creds/x\"");
-    assert_eq!(project.file("terraform.tfstate", state).run("audit --format json").unchecked().len(), 1);
+    let state = project
+        .read("terraform.tfstate")
+        .replace("\"id\":\"up\"", "\"id\":\"../../../aws/creds/x\"");
+    assert_eq!(
+        project
+            .file("terraform.tfstate", state)
+            .run("audit --format json")
+            .unchecked()
+            .len(),
+        1
+    );
     assert!(matches!(&server.heard()[..], [only] if only.path == "/v1/sys/policies/acl/a%3Fb%23c"));
 }
 
 #[test]
 fn a_standby_sends_the_saved_token_on_once() {
-    let standby =
-        |next: String| Scripted::new(move |heard| answer_with(307, &format!("Location: {next}{}", heard.path), ""));
+    let standby = |next: String| {
+        Scripted::new(move |heard| answer_with(307, &format!("Location: {next}{}", heard.path), ""))
+    };
     let active = server();
     let first = standby(active.url.clone());
-    let project = |address| policies(&["edited"], address).env("VAULT_TOKEN", "").file(".home/.vault-token", "saved\n");
+    let project = |address| {
+        policies(&["edited"], address)
+            .env("VAULT_TOKEN", "")
+            .file(".home/.vault-token", "saved\n")
+    };
     assert_eq!(project(&first.url).run("audit").code, 2);
-    assert_eq!(project(&standby(first.url.clone()).url).run("audit").code, 1);
+    assert_eq!(
+        project(&standby(first.url.clone()).url).run("audit").code,
+        1
+    );
     assert!(matches!(&active.heard()[..], [only] if only.header("x-vault-token") == "saved"));
 }
 
@@ -100,9 +175,17 @@ fn a_standby_sends_the_saved_token_on_once() {
 fn the_proxy_is_used_but_not_for_loopback() {
     let (proxy, direct) = (server(), server());
     for address in ["http://vault.invalid", &direct.url] {
-        assert_eq!(policies(&["fine"], address).env("HTTP_PROXY", &proxy.url).run("audit").code, 0);
+        assert_eq!(
+            policies(&["fine"], address)
+                .env("HTTP_PROXY", &proxy.url)
+                .run("audit")
+                .code,
+            0
+        );
     }
-    assert!(matches!(&proxy.heard()[..], [only] if only.path.starts_with("http://vault.invalid/v1/")));
+    assert!(
+        matches!(&proxy.heard()[..], [only] if only.path.starts_with("http://vault.invalid/v1/"))
+    );
 }
 
 #[test]
@@ -130,17 +213,41 @@ fn a_module_reads_through_the_provider_that_it_was_passed() {
 fn a_plan_or_live_none_contacts_nothing() {
     let server = server();
     let side = json!({"id": "fine", "policy": "p"});
-    let project = policies(&["fine"], &server.url).planned(json!({"vault_policy.p[\"fine\"]": [side, side, side]}));
-    assert_eq!([project.run("audit --live none").code, project.run("audit --plan plan.json").code], [0, 0]);
+    let project = policies(&["fine"], &server.url)
+        .planned(json!({"vault_policy.p[\"fine\"]": [side, side, side]}));
+    assert_eq!(
+        [
+            project.run("audit --live none").code,
+            project.run("audit --plan plan.json").code
+        ],
+        [0, 0]
+    );
     assert!(server.heard().is_empty());
 }
 
 #[test]
 fn the_namespace_of_a_login_or_a_header_is_the_one_that_is_read() {
-    let header = |name: &str, value: &str| format!("headers {{\n  name = \"{name}\"\n  value = \"{value}\"\n}}\n");
-    for block in ["auth_login_jwt {\n  namespace = \"team\"\n}\n".into(), header("x-vault-namespace", "team")] {
-        let (server, provider) = (server(), format!("provider \"vault\" {{\n{block}{}}}", header("X-Gate", "open")));
-        assert_eq!(policies(&["fine"], &server.url).file("provider.tf", provider).run("audit").code, 0);
+    let header = |name: &str, value: &str| {
+        format!("headers {{\n  name = \"{name}\"\n  value = \"{value}\"\n}}\n")
+    };
+    for block in [
+        "auth_login_jwt {\n  namespace = \"team\"\n}\n".into(),
+        header("x-vault-namespace", "team"),
+    ] {
+        let (server, provider) = (
+            server(),
+            format!(
+                "provider \"vault\" {{\n{block}{}}}",
+                header("X-Gate", "open")
+            ),
+        );
+        assert_eq!(
+            policies(&["fine"], &server.url)
+                .file("provider.tf", provider)
+                .run("audit")
+                .code,
+            0
+        );
         assert_eq!(
             ["x-vault-namespace", "x-gate"].map(|name| server.heard()[0].header(name).to_owned()),
             ["team", "open"]

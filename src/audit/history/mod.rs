@@ -17,19 +17,39 @@ const MAX_COMMITS: usize = 10;
 /// Each commit costs an evaluation, so a large configuration looks at fewer.
 const MAX_EVALUATED: usize = 50_000;
 
-pub fn attach(subjects: &mut [Subject], evidence: &Evidence, config: &Configuration, env: &Environment) {
+pub fn attach(
+    subjects: &mut [Subject],
+    evidence: &Evidence,
+    config: &Configuration,
+    env: &Environment,
+) {
     let commits = (MAX_EVALUATED / subjects.len().max(1)).clamp(1, MAX_COMMITS);
     for revision in git::revisions(&evidence.workdir.root, &config.own_files(), commits, env) {
-        let sources = revision.files.iter().map(|(path, text)| Source::new(path, text, false));
+        let sources = revision
+            .files
+            .iter()
+            .map(|(path, text)| Source::new(path, text, false));
         let evaluation = Evaluator::new(&config.edited(sources), evidence).run();
-        let mut values: HashMap<Address, Value> =
-            evaluation.instances.into_iter().map(|i| (i.address, i.value)).collect();
+        let mut values: HashMap<Address, Value> = evaluation
+            .instances
+            .into_iter()
+            .map(|i| (i.address, i.value))
+            .collect();
         for subject in subjects.iter_mut() {
-            let later = subject.past.configured.last().map(|e| &e.value).or(subject.instance().map(|i| &i.value));
-            if let Some(value) =
-                values.remove(&subject.address).filter(|value| later.is_some_and(|later| later != value))
+            let later = subject
+                .past
+                .configured
+                .last()
+                .map(|e| &e.value)
+                .or(subject.instance().map(|i| &i.value));
+            if let Some(value) = values
+                .remove(&subject.address)
+                .filter(|value| later.is_some_and(|later| later != value))
             {
-                Arc::make_mut(&mut subject.past).configured.push(Earlier { commit: revision.commit.clone(), value });
+                Arc::make_mut(&mut subject.past).configured.push(Earlier {
+                    commit: revision.commit.clone(),
+                    value,
+                });
             }
         }
     }

@@ -75,54 +75,109 @@ impl Archive {
             aws_lc_rs::rand::fill(&mut fresh).ok()?;
             let _ = save_private(&path, &fresh, false);
         }
-        let key = std::fs::read(path).ok().filter(|key| key.len() == fresh.len())?;
-        Some(Self { dir, key: hmac::Key::new(hmac::HMAC_SHA256, &key) })
+        let key = std::fs::read(path)
+            .ok()
+            .filter(|key| key.len() == fresh.len())?;
+        Some(Self {
+            dir,
+            key: hmac::Key::new(hmac::HMAC_SHA256, &key),
+        })
     }
 
     fn hash(&self, what: &impl Serialize) -> String {
-        hex::encode(&hmac::sign(&self.key, &serde_json::to_vec(what).unwrap_or_default()).as_ref()[..16])
+        hex::encode(
+            &hmac::sign(&self.key, &serde_json::to_vec(what).unwrap_or_default()).as_ref()[..16],
+        )
     }
 }
 
 fn is_recorded(finding: &Finding) -> bool {
-    let is_known = finding.difference.planned.as_ref().is_none_or(|planned| planned.unknowns().is_empty());
-    finding.path().root().is_some() && is_known && finding.verdict != crate::diagnose::Verdict::Silent
+    let is_known = finding
+        .difference
+        .planned
+        .as_ref()
+        .is_none_or(|planned| planned.unknowns().is_empty());
+    finding.path().root().is_some()
+        && is_known
+        && finding.verdict != crate::diagnose::Verdict::Silent
 }
 
 /// Tells the cases which of their differences are old, and records the new ones.
 pub fn recall(cases: &mut [Case], evidence: &Evidence) -> Option<()> {
     let serial = evidence.serial?;
-    let archive =
-        Archive::open(evidence.data_dir.as_ref()?, cases.iter().flat_map(|case| &case.findings).any(is_recorded))?;
+    let archive = Archive::open(
+        evidence.data_dir.as_ref()?,
+        cases
+            .iter()
+            .flat_map(|case| &case.findings)
+            .any(is_recorded),
+    )?;
     let workdir = &evidence.workdir;
-    let name =
-        archive.hash(&(workdir.root.to_string_lossy(), &workdir.workspace, &evidence.state_name, &evidence.lineage));
+    let name = archive.hash(&(
+        workdir.root.to_string_lossy(),
+        &workdir.workspace,
+        &evidence.state_name,
+        &evidence.lineage,
+    ));
     let path = archive.dir.join(name + ".json");
-    let earlier: Record =
-        std::fs::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
+    let earlier: Record = std::fs::read(&path)
+        .ok()
+        .and_then(|bytes| serde_json::from_slice(&bytes).ok())
+        .unwrap_or_default();
     // A later release's record is left alone.
     (earlier.version <= VERSION).then_some(())?;
-    let mut record = Record { version: VERSION, objects: earlier.objects.clone() };
+    let mut record = Record {
+        version: VERSION,
+        objects: earlier.objects.clone(),
+    };
     // Only the provider's plan counts: our own comparison may report what no apply would touch.
-    let is_planned = |case: &&mut Case| case.subject.change.is_some() && matches!(case.subject.live, Live::Read(_));
-    for case in
-        cases.iter_mut().filter(is_planned).filter(|case| !case.findings.is_empty() || !earlier.objects.is_empty())
+    let is_planned = |case: &&mut Case| {
+        case.subject.change.is_some() && matches!(case.subject.live, Live::Read(_))
+    };
+    for case in cases
+        .iter_mut()
+        .filter(is_planned)
+        .filter(|case| !case.findings.is_empty() || !earlier.objects.is_empty())
     {
         let object = archive.hash(&case.subject.address);
-        let (before, mut now) = (record.objects.remove(&object).unwrap_or_default(), BTreeMap::new());
-        let id = archive.hash(&case.subject.state().and_then(|state| state.get("id")).unwrap_or(&Value::Null));
-        for difference in case.findings.iter().filter(|finding| is_recorded(finding)).map(|finding| &finding.difference)
+        let (before, mut now) = (
+            record.objects.remove(&object).unwrap_or_default(),
+            BTreeMap::new(),
+        );
+        let id = archive.hash(
+            &case
+                .subject
+                .state()
+                .and_then(|state| state.get("id"))
+                .unwrap_or(&Value::Null),
+        );
+        for difference in case
+            .findings
+            .iter()
+            .filter(|finding| is_recorded(finding))
+            .map(|finding| &finding.difference)
         {
             let key = archive.hash(&(&difference.path, &difference.planned, &difference.live));
             let was_applied = difference.was_applied();
-            let seen = Sighting { serial, id: id.clone(), was_applied, standing: Standing::Seen };
-            let seen = before.get(&key).map_or(seen.clone(), |earlier| seen.following(earlier, evidence.was_applied));
+            let seen = Sighting {
+                serial,
+                id: id.clone(),
+                was_applied,
+                standing: Standing::Seen,
+            };
+            let seen = before.get(&key).map_or(seen.clone(), |earlier| {
+                seen.following(earlier, evidence.was_applied)
+            });
             match seen.standing {
-                Standing::Survived => Arc::make_mut(&mut case.subject.past).survived.push(difference.path.clone()),
-                Standing::CameBack => Arc::make_mut(&mut case.subject.past).came_back.push(difference.path.clone()),
-                Standing::OutlivedWrite => {
-                    Arc::make_mut(&mut case.subject.past).outlived_write.push(difference.path.clone())
-                }
+                Standing::Survived => Arc::make_mut(&mut case.subject.past)
+                    .survived
+                    .push(difference.path.clone()),
+                Standing::CameBack => Arc::make_mut(&mut case.subject.past)
+                    .came_back
+                    .push(difference.path.clone()),
+                Standing::OutlivedWrite => Arc::make_mut(&mut case.subject.past)
+                    .outlived_write
+                    .push(difference.path.clone()),
                 Standing::Seen => {}
             }
             now.insert(key, seen);
@@ -130,9 +185,12 @@ pub fn recall(cases: &mut [Case], evidence: &Evidence) -> Option<()> {
         if now.values().any(|seen| seen.standing != Standing::Seen) {
             case.diagnose();
         }
-        record.objects.extend((!now.is_empty()).then_some((object, now)));
+        record
+            .objects
+            .extend((!now.is_empty()).then_some((object, now)));
     }
-    (record.objects != earlier.objects).then(|| save_private(&path, &serde_json::to_vec(&record).ok()?, true).ok())?
+    (record.objects != earlier.objects)
+        .then(|| save_private(&path, &serde_json::to_vec(&record).ok()?, true).ok())?
 }
 
 #[cfg(test)]

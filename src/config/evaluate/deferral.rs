@@ -27,10 +27,24 @@ impl Dependency {
 
 /// The block's own, and those of the module calls around it.
 pub(super) fn dependencies(scope: &Scope, block: &Block) -> Vec<Dependency> {
-    let own = block.body.list("depends_on").iter().filter_map(relative_path);
+    let own = block
+        .body
+        .list("depends_on")
+        .iter()
+        .filter_map(relative_path);
     let own = own.filter_map(|path| {
         let argument = block.body.attribute("depends_on")?.span.clone();
-        Some(Dependency { module: scope.path.clone(), names: path.names().take(2).cloned().collect(), argument })
+        Some(Dependency {
+            module: scope.path.clone(),
+            names: path.names().take(2).cloned().collect(),
+            argument,
+        })
     });
-    own.chain(scope.caller.iter().flat_map(|caller| dependencies(&caller.scope, &caller.call.block))).collect()
+    own.chain(
+        scope
+            .caller
+            .iter()
+            .flat_map(|caller| dependencies(&caller.scope, &caller.call.block)),
+    )
+    .collect()
 }

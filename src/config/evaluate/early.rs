@@ -20,30 +20,52 @@ impl Objects for NoState {
 
 /// Every `passphrase` within an encryption block that is written as JSON.
 fn passphrases_in(value: &Value) -> Vec<Value> {
-    let within = value.items().iter().chain(value.entries().map(|(_, member)| member)).flat_map(passphrases_in);
-    value.get("passphrase").cloned().into_iter().chain(within).collect()
+    let within = value
+        .items()
+        .iter()
+        .chain(value.entries().map(|(_, member)| member))
+        .flat_map(passphrases_in);
+    value
+        .get("passphrase")
+        .cloned()
+        .into_iter()
+        .chain(within)
+        .collect()
 }
 
 impl Configuration {
     fn early(&self, body: &Body) -> Value {
         let evaluator = Evaluator::new(self, &NoState);
-        evaluator.body(&evaluator.root, body, &[], &Env::default()).to_value()
+        evaluator
+            .body(&evaluator.root, body, &[], &Env::default())
+            .to_value()
     }
 
     /// The kind and the settings of the root's `backend` or `cloud` block.
     pub fn backend(&self) -> Option<(String, Value)> {
         let block = self.root.backend.as_ref()?;
-        Some((block.labels.first().unwrap_or(&block.kind).to_string(), self.early(&block.body)))
+        Some((
+            block.labels.first().unwrap_or(&block.kind).to_string(),
+            self.early(&block.body),
+        ))
     }
 
     /// From OpenTofu's `encryption` blocks and `TF_ENCRYPTION`. One that is not known is left out.
     pub fn passphrases(&self, env: &Environment) -> Vec<Str> {
         let exported = env.get("TF_ENCRYPTION").unwrap_or_default();
         let as_json = serde_json::from_str(exported).unwrap_or_default();
-        let as_hcl = parse_module_file(&Source::new("TF_ENCRYPTION", exported, false)).unwrap_or_default();
+        let as_hcl =
+            parse_module_file(&Source::new("TF_ENCRYPTION", exported, false)).unwrap_or_default();
         let mut all = passphrases_in(&as_json);
-        let providers = self.root.encryption.iter().chain([&as_hcl]).flat_map(|body| body.blocks_of("key_provider"));
-        all.extend(providers.filter_map(|provider| self.early(&provider.body).get("passphrase").cloned()));
+        let providers = self
+            .root
+            .encryption
+            .iter()
+            .chain([&as_hcl])
+            .flat_map(|body| body.blocks_of("key_provider"));
+        all.extend(
+            providers.filter_map(|provider| self.early(&provider.body).get("passphrase").cloned()),
+        );
         all.iter().filter_map(Value::scalar_text).collect()
     }
 }

@@ -24,7 +24,8 @@ use super::lang::{Env, Hop, Origin, Val};
 use super::syntax::{Block, Expr, Span};
 use super::{Configuration, Resource};
 use crate::model::{
-    Address, Diagnostic, Location, Mode, ModulePath, Path, ProviderConfig, ResourceName, Schema, Str, Value,
+    Address, Diagnostic, Location, Mode, ModulePath, Path, ProviderConfig, ResourceName, Schema,
+    Str, Value,
 };
 
 /// An object that references can read.
@@ -89,7 +90,9 @@ pub struct Evaluation {
 
 impl Gap {
     pub fn covers(&self, address: &Address) -> bool {
-        let Some(below) = address.module.steps().strip_prefix(self.module.steps()) else { return false };
+        let Some(below) = address.module.steps().strip_prefix(self.module.steps()) else {
+            return false;
+        };
         match (&self.extent, below.first()) {
             (Extent::Resource(resource), None) => *resource == address.resource,
             (Extent::Call(name), Some(step)) => step.name == *name,
@@ -148,29 +151,57 @@ impl<'a> Evaluator<'a> {
 
     /// An evaluator that records origins. That costs time, so it is used only for the values that are asked about.
     pub fn tracer(config: &'a Configuration, objects: &'a dyn Objects) -> Self {
-        Self { tracing: true, ..Self::new(config, objects) }
+        Self {
+            tracing: true,
+            ..Self::new(config, objects)
+        }
     }
 
     /// An evaluator that also tries the configuration's own conditions.
     pub fn checker(config: &'a Configuration, objects: &'a dyn Objects) -> Self {
-        Self { checking: true, ..Self::new(config, objects) }
+        Self {
+            checking: true,
+            ..Self::new(config, objects)
+        }
     }
 
     /// Counts the unmet conditions among the blocks of one `kind` within `outer`.
-    fn check<'b>(&self, scope: &Rc<Scope<'a>>, outer: impl IntoIterator<Item = &'b Block>, kind: &str, env: &Env) {
-        let blocks = outer.into_iter().filter(|_| self.checking).flat_map(|block| block.body.blocks_of(kind));
-        let holds =
-            |condition: &&Expr| self.with_eval(scope, |eval| eval.eval(condition, env)?.to_bool()).unwrap_or(false);
-        let unmet =
-            blocks.filter_map(|block| block.body.value("condition")).filter(|condition| !holds(condition)).count();
+    fn check<'b>(
+        &self,
+        scope: &Rc<Scope<'a>>,
+        outer: impl IntoIterator<Item = &'b Block>,
+        kind: &str,
+        env: &Env,
+    ) {
+        let blocks = outer
+            .into_iter()
+            .filter(|_| self.checking)
+            .flat_map(|block| block.body.blocks_of(kind));
+        let holds = |condition: &&Expr| {
+            self.with_eval(scope, |eval| eval.eval(condition, env)?.to_bool())
+                .unwrap_or(false)
+        };
+        let unmet = blocks
+            .filter_map(|block| block.body.value("condition"))
+            .filter(|condition| !holds(condition))
+            .count();
         self.result.borrow_mut().unmet_conditions += unmet;
     }
 
     pub fn run(&self) -> Evaluation {
         self.root_variables();
-        let providers = self.config.root.providers.keys().map(|name| self.provider(&self.root, name)).collect();
+        let providers = self
+            .config
+            .root
+            .providers
+            .keys()
+            .map(|name| self.provider(&self.root, name))
+            .collect();
         self.walk(&self.root);
-        Evaluation { providers, ..self.result.take() }
+        Evaluation {
+            providers,
+            ..self.result.take()
+        }
     }
 
     pub fn root_variables(&self) -> BTreeMap<Str, Value> {
@@ -180,36 +211,77 @@ impl<'a> Evaluator<'a> {
 
     /// The root's outputs, which other configurations may read.
     pub fn root_outputs(&self) -> BTreeMap<Str, Value> {
-        self.config.root.outputs.keys().map(|name| (name.clone(), self.output(&self.root, name).to_value())).collect()
+        self.config
+            .root
+            .outputs
+            .keys()
+            .map(|name| (name.clone(), self.output(&self.root, name).to_value()))
+            .collect()
     }
 
     fn walk(&self, scope: &Rc<Scope<'a>>) {
-        let gap =
-            |extent, reason| self.result.borrow_mut().gaps.push(Gap { module: scope.path.clone(), extent, reason });
+        let gap = |extent, reason| {
+            self.result.borrow_mut().gaps.push(Gap {
+                module: scope.path.clone(),
+                extent,
+                reason,
+            })
+        };
         let module = scope.module;
-        self.check(scope, module.variables.values(), "validation", &Env::default());
-        self.check(scope, module.outputs.values(), "precondition", &Env::default());
+        self.check(
+            scope,
+            module.variables.values(),
+            "validation",
+            &Env::default(),
+        );
+        self.check(
+            scope,
+            module.outputs.values(),
+            "precondition",
+            &Env::default(),
+        );
         if self.checking {
             self.note_dormant_uses(scope);
         }
         if let Some(file) = &module.broken_file {
-            let declared =
-                Extent::AllBut(module.resources.keys().cloned().collect(), module.calls.keys().cloned().collect());
-            gap(declared, format!("it may be declared in {}, which did not load", file.display()));
+            let declared = Extent::AllBut(
+                module.resources.keys().cloned().collect(),
+                module.calls.keys().cloned().collect(),
+            );
+            gap(
+                declared,
+                format!(
+                    "it may be declared in {}, which did not load",
+                    file.display()
+                ),
+            );
         }
-        for (name, resource) in module.resources.iter().filter(|(name, _)| name.mode != Mode::Ephemeral) {
+        for (name, resource) in module
+            .resources
+            .iter()
+            .filter(|(name, _)| name.mode != Mode::Ephemeral)
+        {
             match &*self.expansion(scope, Symbol::Resource(name.clone()), &resource.block) {
                 Err(why) if name.mode == Mode::Managed => {
-                    gap(Extent::Resource(name.clone()), format!("its instances are not known: {why}"));
+                    gap(
+                        Extent::Resource(name.clone()),
+                        format!("its instances are not known: {why}"),
+                    );
                 }
                 Err(_) => {}
                 Ok(expansion) => {
                     let provider = self.provider_of(scope, name, resource);
                     for round in &expansion.rounds {
-                        round.bound(|env| self.check(scope, resource.lifecycle(), "precondition", env));
+                        round.bound(|env| {
+                            self.check(scope, resource.lifecycle(), "precondition", env)
+                        });
                         let val = self.resource_body(scope, resource, round);
                         self.result.borrow_mut().instances.push(Instance {
-                            address: Address::new(scope.path.clone(), name.clone(), round.key.clone()),
+                            address: Address::new(
+                                scope.path.clone(),
+                                name.clone(),
+                                round.key.clone(),
+                            ),
                             resource: resource.clone(),
                             provider: provider.clone(),
                             value: val.to_value(),
@@ -227,28 +299,46 @@ impl<'a> Evaluator<'a> {
         for name in module.calls.keys() {
             match &*self.children(scope, name) {
                 Ok((_, children)) => children.iter().for_each(|child| self.walk(child)),
-                Err(why) => gap(Extent::Call(name.clone()), format!("its module is not known: {why}")),
+                Err(why) => gap(
+                    Extent::Call(name.clone()),
+                    format!("its module is not known: {why}"),
+                ),
             }
         }
     }
 
     /// Where the configured values of one instance came from. Only a tracer knows.
     pub fn trace(&self, address: &Address) -> Option<Traced<'a>> {
-        let scope = address.module.steps().iter().try_fold(self.root.clone(), |scope, step| {
-            scope.module.calls.contains_key(&step.name).then_some(())?;
-            let children = self.children(&scope, &step.name);
-            let (expansion, scopes) = children.as_ref().as_ref().ok()?;
-            Some(scopes[expansion.position(step.key.as_ref())?].clone())
-        })?;
+        let scope = address
+            .module
+            .steps()
+            .iter()
+            .try_fold(self.root.clone(), |scope, step| {
+                scope.module.calls.contains_key(&step.name).then_some(())?;
+                let children = self.children(&scope, &step.name);
+                let (expansion, scopes) = children.as_ref().as_ref().ok()?;
+                Some(scopes[expansion.position(step.key.as_ref())?].clone())
+            })?;
         let resource = scope.module.resources.get(&address.resource)?;
-        let expansion = self.expansion(&scope, Symbol::Resource(address.resource.clone()), &resource.block);
+        let expansion = self.expansion(
+            &scope,
+            Symbol::Resource(address.resource.clone()),
+            &resource.block,
+        );
         let expansion = expansion.as_ref().as_ref().ok()?;
         let round = &expansion.rounds[expansion.position(address.key.as_ref())?];
-        Some(Traced { val: self.resource_body(&scope, resource, round), config: self.config })
+        Some(Traced {
+            val: self.resource_body(&scope, resource, round),
+            config: self.config,
+        })
     }
 
     /// Records a named hop throughout `val`, when tracing.
     fn stamped(&self, val: Val, hop: impl FnOnce() -> Hop, span: Option<&Span>) -> Val {
-        if self.tracing { Origin::made(hop(), span, []).stamp(&val) } else { val }
+        if self.tracing {
+            Origin::made(hop(), span, []).stamp(&val)
+        } else {
+            val
+        }
     }
 }

@@ -19,7 +19,9 @@ pub struct InScope<'e, 'a> {
 impl Names for InScope<'_, '_> {
     fn resolve(&self, root: &str, steps: &[Traverse], span: &Span) -> Evaluated<(Val, usize)> {
         // Terraform finds a bad reference before it evaluates anything, so `try` must not catch one.
-        Ok(self.lookup(root, steps).unwrap_or_else(|| (self.undeclared(root, steps, span), steps.len())))
+        Ok(self
+            .lookup(root, steps)
+            .unwrap_or_else(|| (self.undeclared(root, steps, span), steps.len())))
     }
 }
 
@@ -29,12 +31,24 @@ impl InScope<'_, '_> {
         let (module, host) = (scope.module, &evaluator.config.host);
         let name = |position: usize| constant_step(steps.get(position)?)?.name().cloned();
         let first = name(0)?;
-        let fact = |text: &str| evaluator.stamped(Val::string(text), || Hop::Named(format!("{root}.{first}")), None);
+        let fact = |text: &str| {
+            evaluator.stamped(
+                Val::string(text),
+                || Hop::Named(format!("{root}.{first}")),
+                None,
+            )
+        };
         let val = match (root, &*first) {
-            ("var", _) => module.variables.contains_key(&first).then(|| evaluator.variable(scope, &first))?,
+            ("var", _) => module
+                .variables
+                .contains_key(&first)
+                .then(|| evaluator.variable(scope, &first))?,
             ("local", _) => evaluator.local(scope, &first)?,
             ("module", _) => {
-                return module.calls.contains_key(&first).then(|| evaluator.call(scope, &first, &steps[1..]));
+                return module
+                    .calls
+                    .contains_key(&first)
+                    .then(|| evaluator.call(scope, &first, &steps[1..]));
             }
             ("path", "module") => fact(&module.dir.to_string_lossy()),
             ("path", "root") => fact("."),
@@ -42,24 +56,47 @@ impl InScope<'_, '_> {
             ("terraform" | "tofu", "workspace") => fact(&host.workspace),
             ("terraform" | "tofu", "applying") => false.into(),
             ("data" | "ephemeral" | "resource", _) => {
-                let resource = ResourceName { mode: mode_of(root), type_name: first, name: name(1)? };
+                let resource = ResourceName {
+                    mode: mode_of(root),
+                    type_name: first,
+                    name: name(1)?,
+                };
                 return Some((evaluator.resource(scope, resource)?, 2));
             }
-            _ => {
-                evaluator.resource(scope, ResourceName { mode: Mode::Managed, type_name: root.into(), name: first })?
-            }
+            _ => evaluator.resource(
+                scope,
+                ResourceName {
+                    mode: Mode::Managed,
+                    type_name: root.into(),
+                    name: first,
+                },
+            )?,
         };
         Some((val, 1))
     }
 
     fn undeclared(&self, root: &str, steps: &[Traverse], span: &Span) -> Val {
-        let length = if matches!(root, "data" | "ephemeral" | "module") { 2 } else { 1 };
-        let names =
-            steps.iter().take(length).map_while(|step| if let Traverse::Attr(name) = step { Some(name) } else { None });
+        let length = if matches!(root, "data" | "ephemeral" | "module") {
+            2
+        } else {
+            1
+        };
+        let names = steps.iter().take(length).map_while(|step| {
+            if let Traverse::Attr(name) = step {
+                Some(name)
+            } else {
+                None
+            }
+        });
         let name = names.fold(root.to_owned(), |name, step| format!("{name}.{step}"));
         match &self.scope.module.broken_file {
-            Some(file) => Val::unknown(format!("{name} may be declared in {}, which did not load", file.display())),
-            None => self.evaluator.failed(format!("{name} is not declared").into(), span),
+            Some(file) => Val::unknown(format!(
+                "{name} may be declared in {}, which did not load",
+                file.display()
+            )),
+            None => self
+                .evaluator
+                .failed(format!("{name} is not declared").into(), span),
         }
     }
 }
@@ -67,19 +104,34 @@ impl InScope<'_, '_> {
 impl<'a> Evaluator<'a> {
     fn local(&self, scope: &Rc<Scope<'a>>, name: &Str) -> Option<Val> {
         let local = scope.module.locals.get(name)?;
-        Some(self.once(scope, Symbol::Local(name.clone()), &local.span, || {
-            let val = self.value(scope, &local.value, &Env::default());
-            self.stamped(val, || Hop::Named(format!("local.{name}")), Some(&local.span))
-        }))
+        Some(
+            self.once(scope, Symbol::Local(name.clone()), &local.span, || {
+                let val = self.value(scope, &local.value, &Env::default());
+                self.stamped(
+                    val,
+                    || Hop::Named(format!("local.{name}")),
+                    Some(&local.span),
+                )
+            }),
+        )
     }
 
     /// `name` must be one of the module's outputs.
     pub(super) fn output(&self, scope: &Rc<Scope<'a>>, name: &Str) -> Val {
         let block = &scope.module.outputs[name];
         self.once(scope, Symbol::Output(name.clone()), &block.span, || {
-            let val = block.body.value("value").map_or_else(Val::null, |expr| self.value(scope, expr, &Env::default()));
-            let val = self.constrained(block, &val).marked(block.body.flag_is("sensitive", true));
-            self.stamped(val, || Hop::Named(scope.path.qualify(name)), Some(&block.span))
+            let val = block
+                .body
+                .value("value")
+                .map_or_else(Val::null, |expr| self.value(scope, expr, &Env::default()));
+            let val = self
+                .constrained(block, &val)
+                .marked(block.body.flag_is("sensitive", true));
+            self.stamped(
+                val,
+                || Hop::Named(scope.path.qualify(name)),
+                Some(&block.span),
+            )
         })
     }
 
@@ -102,16 +154,29 @@ impl<'a> Evaluator<'a> {
             _ => None,
         };
         if let Some((key, output, used)) = named
-            && let Some(child) = expansion.position(key.as_ref()).map(|position| &scopes[position])
+            && let Some(child) = expansion
+                .position(key.as_ref())
+                .map(|position| &scopes[position])
             && child.module.outputs.contains_key(output)
         {
             return (self.output(child, output), used);
         }
         let outputs = |child: &Rc<Scope<'a>>| match &child.module.broken_file {
             Some(file) => Val::unknown(format!("{} did not load", file.display())),
-            None => Val::object(child.module.outputs.keys().map(|name| (name.clone(), self.output(child, name)))),
+            None => Val::object(
+                child
+                    .module
+                    .outputs
+                    .keys()
+                    .map(|name| (name.clone(), self.output(child, name))),
+            ),
         };
         let span = &scope.module.calls[name].block.span;
-        (self.once(scope, Symbol::Call(name.clone()), span, || expansion.gather(scopes.iter().map(outputs))), 1)
+        (
+            self.once(scope, Symbol::Call(name.clone()), span, || {
+                expansion.gather(scopes.iter().map(outputs))
+            }),
+            1,
+        )
     }
 }

@@ -19,7 +19,11 @@ impl<'a> Evaluator<'a> {
             let instance = |round: &Round| {
                 let address = Address::new(scope.path.clone(), name.clone(), round.key.clone());
                 let val = self.instance(scope, resource, round, &address);
-                self.stamped(val, || Hop::Resource(address.to_string()), Some(&resource.block.span))
+                self.stamped(
+                    val,
+                    || Hop::Resource(address.to_string()),
+                    Some(&resource.block.span),
+                )
             };
             match &*self.expansion(scope, symbol, &resource.block) {
                 Ok(expansion) => expansion.gather(expansion.rounds.iter().map(instance)),
@@ -28,29 +32,52 @@ impl<'a> Evaluator<'a> {
         }))
     }
 
-    fn instance(&self, scope: &Rc<Scope<'a>>, resource: &Resource, round: &Round, address: &Address) -> Val {
+    fn instance(
+        &self,
+        scope: &Rc<Scope<'a>>,
+        resource: &Resource,
+        round: &Round,
+        address: &Address,
+    ) -> Val {
         if address.resource.mode == Mode::Ephemeral {
             return Val::unknown(format!("{address} is ephemeral")).marked(true);
         }
         let configured = self.resource_body(scope, resource, round);
         let waits = || {
-            configured
-                .first_unknown()
-                .is_some_and(|unknown| matches!(&unknown.kind, Kind::Unknown(why) if why.is_after_apply()))
+            configured.first_unknown().is_some_and(
+                |unknown| matches!(&unknown.kind, Kind::Unknown(why) if why.is_after_apply()),
+            )
         };
         let changing = self.objects.changing();
-        let is_deferred =
-            || dependencies(scope, &resource.block).iter().any(|own| changing.iter().any(|other| own.covers(other)));
-        if address.resource.mode == Mode::Data && !changing.is_empty() && (waits() || is_deferred()) {
+        let is_deferred = || {
+            dependencies(scope, &resource.block)
+                .iter()
+                .any(|own| changing.iter().any(|other| own.covers(other)))
+        };
+        if address.resource.mode == Mode::Data && !changing.is_empty() && (waits() || is_deferred())
+        {
             return Unknown::Awaits(address.clone()).into();
         }
         let Some(known) = self.objects.get(address) else {
             // An argument that is null, and any block, may yet be filled in by the provider.
-            let is_final = |(name, val): &(&Str, &Val)| !val.is_null() && resource.block.body.attribute(name).is_some();
+            let is_final = |(name, val): &(&Str, &Val)| {
+                !val.is_null() && resource.block.body.attribute(name).is_some()
+            };
             let arguments = configured.entries().into_iter().flatten().filter(is_final);
-            let arguments = arguments.map(|(name, val)| (name.clone(), Val { untyped: true, ..val.clone() }));
+            let arguments = arguments.map(|(name, val)| {
+                (
+                    name.clone(),
+                    Val {
+                        untyped: true,
+                        ..val.clone()
+                    },
+                )
+            });
             let known_members = Some(std::sync::Arc::new(arguments.collect()));
-            return Val { known_members, ..Val::unknown(format!("{address} is not in the state yet")) };
+            return Val {
+                known_members,
+                ..Val::unknown(format!("{address} is not in the state yet"))
+            };
         };
         let mut members = stored_members(&known, address);
         for (name, wanted) in configured.entries().into_iter().flatten() {
@@ -59,21 +86,30 @@ impl<'a> Evaluator<'a> {
             let settled = known.planned || !resource.ignored.under(name).is_empty();
             if !settled && !agrees(&wanted.to_value(), stored, is_block) {
                 if address.resource.mode == Mode::Data {
-                    return Val::unknown(format!("{address} has new arguments, and is read again by the next plan"));
+                    return Val::unknown(format!(
+                        "{address} has new arguments, and is read again by the next plan"
+                    ));
                 }
                 let earlier = members.get(name);
-                let typed =
-                    earlier.filter(|_| !matches!(stored, Value::Array(_) | Value::Object(_)) || known.schema.is_some());
+                let typed = earlier.filter(|_| {
+                    !matches!(stored, Value::Array(_) | Value::Object(_)) || known.schema.is_some()
+                });
                 let edited = match is_block {
-                    true => Val::unknown(format!("{address}.{name} has an edit that is not applied yet")),
-                    false => {
-                        typed.and_then(|stored| convert(wanted, &stored.ty()).ok()).unwrap_or_else(|| wanted.clone())
-                    }
+                    true => Val::unknown(format!(
+                        "{address}.{name} has an edit that is not applied yet"
+                    )),
+                    false => typed
+                        .and_then(|stored| convert(wanted, &stored.ty()).ok())
+                        .unwrap_or_else(|| wanted.clone()),
                 };
                 let sensitive = earlier.is_some_and(Val::holds_sensitive);
                 members.insert(
                     name.clone(),
-                    Val { untyped: typed.is_none() && edited.children().next().is_some(), ..edited }.marked(sensitive),
+                    Val {
+                        untyped: typed.is_none() && edited.children().next().is_some(),
+                        ..edited
+                    }
+                    .marked(sensitive),
                 );
             }
             if let (true, Some(member)) = (wanted.holds_sensitive(), members.get_mut(name)) {
@@ -89,10 +125,14 @@ fn awaiting(value: &Value, address: &Address) -> Value {
     match value {
         _ if value.unknowns().is_empty() => value.clone(),
         Value::Array(items) => Value::array(items.iter().map(|item| awaiting(item, address))),
-        Value::Object(members) => {
-            Value::object(members.iter().map(|(name, member)| (name.clone(), awaiting(member, address))))
+        Value::Object(members) => Value::object(
+            members
+                .iter()
+                .map(|(name, member)| (name.clone(), awaiting(member, address))),
+        ),
+        Value::Unknown(why) if **why == Unknown::AfterApply => {
+            Unknown::Awaits(address.clone()).into()
         }
-        Value::Unknown(why) if **why == Unknown::AfterApply => Unknown::Awaits(address.clone()).into(),
         _ => value.clone(),
     }
 }
@@ -100,15 +140,31 @@ fn awaiting(value: &Value, address: &Address) -> Value {
 /// A mark within an attribute covers the whole attribute, since paths into a set are not dependable.
 fn stored_members(known: &Known, address: &Address) -> BTreeMap<Str, Val> {
     let member = |(name, value): (&Str, &Value)| {
-        let val = Val::from_stored(&awaiting(value, address), known.schema.and_then(|schema| schema.member(name)));
+        let val = Val::from_stored(
+            &awaiting(value, address),
+            known.schema.and_then(|schema| schema.member(name)),
+        );
         (
             name.clone(),
-            val.marked(known.sensitive.iter().any(|path: &Path| path.root().is_none_or(|root| root == name))),
+            val.marked(
+                known
+                    .sensitive
+                    .iter()
+                    .any(|path: &Path| path.root().is_none_or(|root| root == name)),
+            ),
         )
     };
-    let newer = known.schema.into_iter().flat_map(|schema| schema.member_names());
+    let newer = known
+        .schema
+        .into_iter()
+        .flat_map(|schema| schema.member_names());
     let newer = newer.filter(|name| known.value.get(name).is_none());
-    let unread = newer.map(|name| (name.clone(), Val::unknown(format!("{address}.{name} is newer than the state"))));
+    let unread = newer.map(|name| {
+        (
+            name.clone(),
+            Val::unknown(format!("{address}.{name} is newer than the state")),
+        )
+    });
     known.value.entries().map(member).chain(unread).collect()
 }
 
@@ -117,24 +173,46 @@ fn stored_members(known: &Known, address: &Address) -> BTreeMap<Str, Val> {
 fn agrees(wanted: &Value, stored: &Value, is_block: bool) -> bool {
     match (wanted, stored) {
         (Value::Unknown(why), _) => !matches!(**why, Unknown::Unstable(..)),
-        _ if wanted == stored || wanted.is_null() || (wanted.is_blank() && stored.is_blank()) => true,
-        (Value::Array(wanted), Value::Object(_)) => wanted.iter().all(|only| agrees(only, stored, true)),
-        (Value::Object(_), Value::Array(stored)) => stored.iter().all(|only| agrees(wanted, only, true)),
+        _ if wanted == stored || wanted.is_null() || (wanted.is_blank() && stored.is_blank()) => {
+            true
+        }
+        (Value::Array(wanted), Value::Object(_)) => {
+            wanted.iter().all(|only| agrees(only, stored, true))
+        }
+        (Value::Object(_), Value::Array(stored)) => {
+            stored.iter().all(|only| agrees(wanted, only, true))
+        }
         (Value::Array(wanted), Value::Array(stored)) => {
             let paired = |(index, item): (usize, &Value)| {
                 let (before, after) = stored.split_at(index.min(stored.len()));
-                after.iter().chain(before).any(|other| agrees(item, other, true))
+                after
+                    .iter()
+                    .chain(before)
+                    .any(|other| agrees(item, other, true))
             };
             wanted.len() == stored.len() && wanted.iter().enumerate().all(paired)
         }
         (Value::Object(wanted), Value::Object(entries)) => {
             (is_block || entries.keys().all(|key| wanted.contains_key(key)))
-                && wanted.iter().all(|(key, value)| agrees(value, stored.get(key).unwrap_or(&Value::Null), is_block))
+                && wanted.iter().all(|(key, value)| {
+                    agrees(value, stored.get(key).unwrap_or(&Value::Null), is_block)
+                })
         }
         _ => {
-            let plain = |value: &Value| Some(value.scalar_text()?.trim().trim_matches(['/', '.']).to_lowercase());
-            let same = |read: &dyn Fn(&Value) -> Option<Value>| read(wanted).is_some_and(|v| Some(v) == read(stored));
-            same(&|value| plain(value).map(|text| text.as_str().into())) || same(&Value::as_document)
+            let plain = |value: &Value| {
+                Some(
+                    value
+                        .scalar_text()?
+                        .trim()
+                        .trim_matches(['/', '.'])
+                        .to_lowercase(),
+                )
+            };
+            let same = |read: &dyn Fn(&Value) -> Option<Value>| {
+                read(wanted).is_some_and(|v| Some(v) == read(stored))
+            };
+            same(&|value| plain(value).map(|text| text.as_str().into()))
+                || same(&Value::as_document)
         }
     }
 }

@@ -50,26 +50,50 @@ pub type Children<'a> = Result<(Expansion, Vec<Rc<Scope<'a>>>), Arc<Unknown>>;
 impl<'a> Scope<'a> {
     pub fn new(module: &'a Module, path: ModulePath, caller: Option<Caller<'a>>) -> Rc<Self> {
         let (expansions, providers, values, invariants) = Default::default();
-        Rc::new(Self { module, path, caller, expansions, providers, values, invariants })
+        Rc::new(Self {
+            module,
+            path,
+            caller,
+            expansions,
+            providers,
+            values,
+            invariants,
+        })
     }
 }
 
 impl<'a> Evaluator<'a> {
     pub(super) fn with_eval<T>(&self, scope: &Rc<Scope<'a>>, work: impl FnOnce(&Eval) -> T) -> T {
-        work(&Eval::new(&self.config.host, &InScope { evaluator: self, scope }, &scope.invariants, self.tracing))
+        work(&Eval::new(
+            &self.config.host,
+            &InScope {
+                evaluator: self,
+                scope,
+            },
+            &scope.invariants,
+            self.tracing,
+        ))
     }
 
     /// An expression that fails is reported, and is unknown to all that depends on it.
     pub(super) fn value(&self, scope: &Rc<Scope<'a>>, expr: &Expr, env: &Env) -> Val {
-        self.with_eval(scope, |eval| eval.eval(expr, env)).unwrap_or_else(|error| self.failed(error, &expr.span))
+        self.with_eval(scope, |eval| eval.eval(expr, env))
+            .unwrap_or_else(|error| self.failed(error, &expr.span))
     }
 
     pub(super) fn failed(&self, error: EvalError, fallback: &Span) -> Val {
         let span = error.span.as_ref().unwrap_or(fallback);
         let location = span.location();
         let reason = format!("{} at {location}", error.message);
-        if self.reported.borrow_mut().insert((Some(location), error.message.clone())) {
-            self.report(span.error(error.message).help("what depends on this value is not checked"));
+        if self
+            .reported
+            .borrow_mut()
+            .insert((Some(location), error.message.clone()))
+        {
+            self.report(
+                span.error(error.message)
+                    .help("what depends on this value is not checked"),
+            );
         }
         Val::unknown(reason)
     }
@@ -79,11 +103,19 @@ impl<'a> Evaluator<'a> {
     }
 
     /// The value of `symbol`, which `compute` works out the first time. `span` is its declaration.
-    pub(super) fn once(&self, scope: &Scope, symbol: Symbol, span: &Span, compute: impl FnOnce() -> Val) -> Val {
+    pub(super) fn once(
+        &self,
+        scope: &Scope,
+        symbol: Symbol,
+        span: &Span,
+        compute: impl FnOnce() -> Val,
+    ) -> Val {
         if let Some(val) = scope.values.borrow().get(&symbol) {
             return val.clone();
         }
-        let val = self.guarded(scope, &symbol, span, compute).unwrap_or_else(|why| Kind::Unknown(why).into());
+        let val = self
+            .guarded(scope, &symbol, span, compute)
+            .unwrap_or_else(|why| Kind::Unknown(why).into());
         scope.values.borrow_mut().insert(symbol, val.clone());
         val
     }
@@ -99,13 +131,24 @@ impl<'a> Evaluator<'a> {
         let entry = (scope.path.clone(), symbol.clone());
         let refusal = {
             let underway = self.underway.borrow();
-            let cycle = underway.iter().position(|earlier| *earlier == entry).map(|start| {
-                let members = underway[start..].iter().chain([&entry]).map(|(module, symbol)| module.qualify(symbol));
-                format!("these values refer to each other in a cycle: {}", text::join(members, " -> "))
-            });
+            let cycle = underway
+                .iter()
+                .position(|earlier| *earlier == entry)
+                .map(|start| {
+                    let members = underway[start..]
+                        .iter()
+                        .chain([&entry])
+                        .map(|(module, symbol)| module.qualify(symbol));
+                    format!(
+                        "these values refer to each other in a cycle: {}",
+                        text::join(members, " -> ")
+                    )
+                });
             let too_deep = underway.len() >= MAX_REFERENCE_DEPTH;
             cycle.or_else(|| {
-                too_deep.then(|| format!("references nest beyond tfsettle's limit of {MAX_REFERENCE_DEPTH}"))
+                too_deep.then(|| {
+                    format!("references nest beyond tfsettle's limit of {MAX_REFERENCE_DEPTH}")
+                })
             })
         };
         if let Some(message) = refusal {
@@ -124,12 +167,24 @@ impl<'a> Evaluator<'a> {
             return children.clone();
         }
         let call = &scope.module.calls[name];
-        let module = call.module.as_ref().map_err(|reason| Arc::new(Unknown::Other(reason.clone())));
+        let module = call
+            .module
+            .as_ref()
+            .map_err(|reason| Arc::new(Unknown::Other(reason.clone())));
         let children = Rc::new(module.and_then(|module| {
-            let expansion = Expanded::clone(&self.expansion(scope, Symbol::Call(name.clone()), &call.block))?;
+            let expansion =
+                Expanded::clone(&self.expansion(scope, Symbol::Call(name.clone()), &call.block))?;
             let child = |round: &Round| {
-                let caller = Caller { scope: scope.clone(), call, round: round.clone() };
-                Scope::new(module, scope.path.child(name.clone(), round.key.clone()), Some(caller))
+                let caller = Caller {
+                    scope: scope.clone(),
+                    call,
+                    round: round.clone(),
+                };
+                Scope::new(
+                    module,
+                    scope.path.child(name.clone(), round.key.clone()),
+                    Some(caller),
+                )
             };
             let scopes = expansion.rounds.iter().map(child).collect();
             Ok((expansion, scopes))

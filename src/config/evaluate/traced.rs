@@ -20,10 +20,14 @@ impl Traced<'_> {
     }
 
     fn within(&self, val: &Val, steps: &[Step]) -> Option<Arc<Origin>> {
-        let Some((step, rest)) = steps.split_first().filter(|_| !val.is_unknown()) else { return val.origin.clone() };
+        let Some((step, rest)) = steps.split_first().filter(|_| !val.is_unknown()) else {
+            return val.origin.clone();
+        };
         // A block that can occur only once is an object in the state, and an array here.
         let inner = match (step, val.items()) {
-            _ if matches!(val.kind, Kind::String(_)) => return self.in_document(val.origin.as_ref()?.maker(), steps),
+            _ if matches!(val.kind, Kind::String(_)) => {
+                return self.in_document(val.origin.as_ref()?.maker(), steps);
+            }
             (Step::Index(index), Some(items)) => items.get(*index)?,
             (Step::Index(_), None) => val,
             (_, Some([only])) => only.entries()?.get(step.name()?)?,
@@ -36,9 +40,11 @@ impl Traced<'_> {
         let text = match (&maker.hop, &maker.argument) {
             (Hop::Call(name), Some(argument)) => match &**name {
                 "jsonencode" | "yamlencode" => return self.within(argument, steps),
-                "file" | "templatefile" => {
-                    self.config.data_file(&argument.to_text().ok()?).filter(|file| file.is_json())?.whole()
-                }
+                "file" | "templatefile" => self
+                    .config
+                    .data_file(&argument.to_text().ok()?)
+                    .filter(|file| file.is_json())?
+                    .whole(),
                 _ => return None,
             },
             _ => heredoc_body(maker.span.as_ref()?)?,
@@ -57,9 +63,10 @@ fn heredoc_body(span: &Span) -> Option<Span> {
 fn part<'e>(expr: &'e Expr, step: &Step) -> Option<&'e Expr> {
     match (&expr.kind, step) {
         (ExprKind::Tuple(items), Step::Index(index)) => items.get(*index),
-        (ExprKind::Object(members), _) => {
-            members.iter().rfind(|(key, _)| key.as_text() == step.name()).map(|(_, value)| value)
-        }
+        (ExprKind::Object(members), _) => members
+            .iter()
+            .rfind(|(key, _)| key.as_text() == step.name())
+            .map(|(_, value)| value),
         _ => None,
     }
 }

@@ -22,20 +22,33 @@ impl<'a> Evaluator<'a> {
         let block = &scope.module.variables[name];
         self.once(scope, Symbol::Variable(name.clone()), &block.span, || {
             let given = self.given(scope, name, block);
-            let given = given.filter(|given| !(given.val.is_null() && block.body.flag_is("nullable", false)));
-            let Some(given) = given.or_else(|| self.default(block)) else { return self.missing(scope, name, block) };
-            let secret = block.body.flag_is("sensitive", true) || block.body.flag_is("ephemeral", true);
+            let given = given
+                .filter(|given| !(given.val.is_null() && block.body.flag_is("nullable", false)));
+            let Some(given) = given.or_else(|| self.default(block)) else {
+                return self.missing(scope, name, block);
+            };
+            let secret =
+                block.body.flag_is("sensitive", true) || block.body.flag_is("ephemeral", true);
             // A child's collections are copies of the caller's values, and copying each again would take quadratic time.
             if secret || scope.caller.is_none() || given.val.size == 1 {
-                self.result.borrow_mut().variables.push((name.clone(), given.val.to_value(), secret));
+                self.result.borrow_mut().variables.push((
+                    name.clone(),
+                    given.val.to_value(),
+                    secret,
+                ));
             }
-            let val = self.constraint(block).and_then(|constraint| constraint.apply(&given.val));
+            let val = self
+                .constraint(block)
+                .and_then(|constraint| constraint.apply(&given.val));
             let val = val.unwrap_or_else(|mut error| {
                 error.message = format!("var.{name} has an unsuitable value: {}", error.message);
                 self.failed(error, given.span.unwrap_or(&block.span))
             });
-            let is_planned =
-                scope.caller.is_none() && matches!(self.config.assignments.get(name), Some(Assignment::Planned(_)));
+            let is_planned = scope.caller.is_none()
+                && matches!(
+                    self.config.assignments.get(name),
+                    Some(Assignment::Planned(_))
+                );
             let hop = || {
                 if is_planned {
                     Hop::Planned(format!("var.{name}"))
@@ -50,17 +63,31 @@ impl<'a> Evaluator<'a> {
     fn given(&self, scope: &Rc<Scope<'a>>, name: &Str, block: &Block) -> Option<Given<'a>> {
         if let Some(caller) = &scope.caller {
             let argument = caller.call.block.body.attribute(name)?;
-            let val = caller.round.bound(|env| self.value(&caller.scope, &argument.value, env));
-            let remark = if self.tracing { format!(" (argument of {})", scope.path) } else { String::new() };
-            return Some(Given { val, span: Some(&argument.span), remark });
+            let val = caller
+                .round
+                .bound(|env| self.value(&caller.scope, &argument.value, env));
+            let remark = if self.tracing {
+                format!(" (argument of {})", scope.path)
+            } else {
+                String::new()
+            };
+            return Some(Given {
+                val,
+                span: Some(&argument.span),
+                remark,
+            });
         }
         let (val, span, remark) = match self.config.assignments.get(name)? {
-            Assignment::File(attribute) => {
-                (self.constant_or_report(&attribute.value), Some(&attribute.span), String::new())
-            }
-            Assignment::Text { text, from } => {
-                (self.text_value(name, text, from, block), None, format!(" (from {from})"))
-            }
+            Assignment::File(attribute) => (
+                self.constant_or_report(&attribute.value),
+                Some(&attribute.span),
+                String::new(),
+            ),
+            Assignment::Text { text, from } => (
+                self.text_value(name, text, from, block),
+                None,
+                format!(" (from {from})"),
+            ),
             Assignment::Planned(value) => (Val::from_json(value), None, String::new()),
             Assignment::Unknown(reason) => (Val::unknown(reason), None, String::new()),
         };
@@ -69,18 +96,27 @@ impl<'a> Evaluator<'a> {
 
     /// Text is taken literally when the variable's type is primitive or not stated, and is otherwise an expression.
     fn text_value(&self, name: &str, text: &str, from: &str, block: &Block) -> Val {
-        let ty = block.body.value("type").and_then(|_| self.constraint(block).ok()).map_or(Type::String, |c| c.ty);
+        let ty = block
+            .body
+            .value("type")
+            .and_then(|_| self.constraint(block).ok())
+            .map_or(Type::String, |c| c.ty);
         if ty.is_primitive() {
             return Val::string(text);
         }
-        let parsed = syntax::parse_expression(&Source::new(from, text.trim(), false)).map_err(|error| error.message);
-        parsed.and_then(|expr| self.constant(&expr).map_err(|error| error.message)).unwrap_or_else(|_| {
-            let summary = format!("{from} gives var.{name} text that is not a valid value of type {ty}");
-            self.report(
-                Diagnostic::error(summary).help("write it as in a .tfvars file, with strings in double quotes"),
-            );
-            Unknown::Variable(name.into()).into()
-        })
+        let parsed = syntax::parse_expression(&Source::new(from, text.trim(), false))
+            .map_err(|error| error.message);
+        parsed
+            .and_then(|expr| self.constant(&expr).map_err(|error| error.message))
+            .unwrap_or_else(|_| {
+                let summary =
+                    format!("{from} gives var.{name} text that is not a valid value of type {ty}");
+                self.report(
+                    Diagnostic::error(summary)
+                        .help("write it as in a .tfvars file, with strings in double quotes"),
+                );
+                Unknown::Variable(name.into()).into()
+            })
     }
 
     fn default<'b>(&self, block: &'b Block) -> Option<Given<'b>> {
@@ -94,32 +130,53 @@ impl<'a> Evaluator<'a> {
 
     fn missing(&self, scope: &Scope, name: &Str, block: &Block) -> Val {
         if let Some(caller) = &scope.caller {
-            return self.failed(format!("the required argument {name} is missing").into(), &caller.call.block.span);
+            return self.failed(
+                format!("the required argument {name} is missing").into(),
+                &caller.call.block.span,
+            );
         }
         let location = block.span.location();
         let help = format!("pass it with --var '{name}=...', --var-file FILE or TF_VAR_{name}");
         let summary = format!("var.{name} has no value, so what depends on it is not checked");
-        self.report(Diagnostic::warning(summary).at(location.file, location.line).help(help));
+        self.report(
+            Diagnostic::warning(summary)
+                .at(location.file, location.line)
+                .help(help),
+        );
         Val::from(Unknown::Variable(name.clone())).marked(block.body.flag_is("sensitive", true))
     }
 
     /// `val` converted to the `type` of an output block.
     pub(super) fn constrained(&self, block: &Block, val: &Val) -> Val {
-        self.constraint(block).and_then(|c| c.apply(val)).unwrap_or_else(|error| self.failed(error, &block.span))
+        self.constraint(block)
+            .and_then(|c| c.apply(val))
+            .unwrap_or_else(|error| self.failed(error, &block.span))
     }
 
     fn constraint(&self, block: &Block) -> Evaluated<Constraint> {
-        block.body.value("type").map_or(Ok(Constraint::any()), |ty| Constraint::read(ty, &|expr| self.constant(expr)))
+        block
+            .body
+            .value("type")
+            .map_or(Ok(Constraint::any()), |ty| {
+                Constraint::read(ty, &|expr| self.constant(expr))
+            })
     }
 
     fn constant(&self, expr: &Expr) -> Evaluated<Val> {
-        Eval::new(&self.config.host, &NoNames, &Invariants::default(), self.tracing).eval(expr, &Env::default())
+        Eval::new(
+            &self.config.host,
+            &NoNames,
+            &Invariants::default(),
+            self.tracing,
+        )
+        .eval(expr, &Env::default())
     }
 
     /// Such an error can quote a bare word, which in a file of values may be a secret that lacks its quotes.
     fn constant_or_report(&self, expr: &Expr) -> Val {
         let message = "only a literal value may stand here; text needs double quotes";
-        self.constant(expr)
-            .unwrap_or_else(|error| self.failed(message.into(), &error.span.unwrap_or(expr.span.clone())))
+        self.constant(expr).unwrap_or_else(|error| {
+            self.failed(message.into(), &error.span.unwrap_or(expr.span.clone()))
+        })
     }
 }

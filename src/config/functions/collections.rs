@@ -6,15 +6,21 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use super::signature::Param::{Any, Bools, List, Nullable, Num, Spare, Text, Texts, TextsByKey};
 use super::signature::{Call, Function, function, string_list};
-use crate::config::lang::{Evaluated, Kind, MAX_ELEMENTS, Type, Val, convert, equality, limit, unify_values};
+use crate::config::lang::{
+    Evaluated, Kind, MAX_ELEMENTS, Type, Val, convert, equality, limit, unify_values,
+};
 use crate::model::Str;
 
 pub const FUNCTIONS: &[Function] = &[
     function("alltrue", &[Bools], |call| decide(call, false)).sees_unknowns(),
     function("anytrue", &[Bools], |call| decide(call, true)).sees_unknowns(),
     function("chunklist", &[List, Num], chunklist).shallow(),
-    function("coalesce", &[Spare], coalesce).variadic(Spare).sees_unknowns(),
-    function("coalescelist", &[Spare], coalescelist).variadic(Spare).sees_unknowns(),
+    function("coalesce", &[Spare], coalesce)
+        .variadic(Spare)
+        .sees_unknowns(),
+    function("coalescelist", &[Spare], coalescelist)
+        .variadic(Spare)
+        .sees_unknowns(),
     function("compact", &[Texts], compact),
     function("concat", &[Any], concat).variadic(Any).shallow(),
     function("contains", &[Any, Any], contains).sees_unknowns(),
@@ -24,7 +30,9 @@ pub const FUNCTIONS: &[Function] = &[
     function("index", &[Any, Any], index).sees_unknowns(),
     function("keys", &[Any], keys).shallow(),
     function("length", &[Any], length).shallow(),
-    function("lookup", &[Any, Text], lookup).optional(Spare, 1).sees_marks(),
+    function("lookup", &[Any, Text], lookup)
+        .optional(Spare, 1)
+        .sees_marks(),
     function("matchkeys", &[List, List, List], matchkeys),
     function("merge", &[], merge).variadic(Nullable).shallow(),
     function("one", &[Any], one).sees_unknowns(),
@@ -39,15 +47,23 @@ pub const FUNCTIONS: &[Function] = &[
 /// A list if `model` is a typed collection, and otherwise a tuple.
 fn sequence_like(model: &Val, items: impl IntoIterator<Item = Val>) -> Val {
     match &model.kind {
-        Kind::List(element, _) | Kind::Set(element, _) | Kind::Map(element, _) => Val::list(element.clone(), items),
-        _ => Val { untyped: model.untyped, ..Val::tuple(items) },
+        Kind::List(element, _) | Kind::Set(element, _) | Kind::Map(element, _) => {
+            Val::list(element.clone(), items)
+        }
+        _ => Val {
+            untyped: model.untyped,
+            ..Val::tuple(items)
+        },
     }
 }
 
 /// One element that is `decider` settles the result, whatever the unknown ones are. Null counts as false.
 fn decide(call: &Call, decider: bool) -> Evaluated<Val> {
     let items = call.items(0)?;
-    if items.iter().any(|item| !item.is_unknown() && matches!(item.kind, Kind::Bool(true)) == decider) {
+    if items
+        .iter()
+        .any(|item| !item.is_unknown() && matches!(item.kind, Kind::Bool(true)) == decider)
+    {
         return Ok(decider.into());
     }
     Ok(Val::unknown_among(items).unwrap_or_else(|| (!decider).into()))
@@ -56,7 +72,10 @@ fn decide(call: &Call, decider: bool) -> Evaluated<Val> {
 fn chunklist(call: &Call) -> Evaluated<Val> {
     let (list, items, size) = (&call.args[0], call.items(0)?, call.count(1)?);
     let chunks = items.chunks(if size == 0 { usize::MAX } else { size });
-    Ok(Val::list(list.ty(), chunks.map(|chunk| sequence_like(list, chunk.iter().cloned()))))
+    Ok(Val::list(
+        list.ty(),
+        chunks.map(|chunk| sequence_like(list, chunk.iter().cloned())),
+    ))
 }
 
 fn coalesce(call: &Call) -> Evaluated<Val> {
@@ -71,29 +90,53 @@ fn coalesce(call: &Call) -> Evaluated<Val> {
 }
 
 fn coalescelist(call: &Call) -> Evaluated<Val> {
-    let fits = |arg: &Val| arg.is_unknown() || matches!(arg.kind, Kind::Null(Type::List(_) | Type::Tuple(_)));
+    let fits = |arg: &Val| {
+        arg.is_unknown() || matches!(arg.kind, Kind::Null(Type::List(_) | Type::Tuple(_)))
+    };
     for index in (0..call.args.len()).filter(|index| !fits(&call.args[*index])) {
         call.sequence(index)?;
     }
-    let found = call.args.iter().find(|arg| arg.is_unknown() || arg.children().next().is_some());
+    let found = call
+        .args
+        .iter()
+        .find(|arg| arg.is_unknown() || arg.children().next().is_some());
     Ok(found.ok_or("every argument is null or empty")?.clone())
 }
 
 fn compact(call: &Call) -> Evaluated<Val> {
-    let filled = call.items(0)?.iter().filter(|item| matches!(&item.kind, Kind::String(text) if !text.is_empty()));
+    let filled = call
+        .items(0)?
+        .iter()
+        .filter(|item| matches!(&item.kind, Kind::String(text) if !text.is_empty()));
     Ok(Val::list(Type::String, filled.cloned()))
 }
 
 fn concat(call: &Call) -> Evaluated<Val> {
     let lengths = (0..call.args.len()).map(|index| Ok(call.sequence(index)?.len()));
     limit(lengths.sum::<Evaluated<usize>>()?, MAX_ELEMENTS, "elements")?;
-    let all_lists = call.args.iter().all(|arg| matches!(arg.kind, Kind::List(..)));
+    let all_lists = call
+        .args
+        .iter()
+        .all(|arg| matches!(arg.kind, Kind::List(..)));
     if let Some(Type::List(element)) = all_lists.then(|| unify_values(call.args)).flatten() {
-        let items = call.args.iter().flat_map(Val::children).map(|item| convert(item, &element));
-        return Ok(Val::list((*element).clone(), items.collect::<Evaluated<Vec<_>>>()?));
+        let items = call
+            .args
+            .iter()
+            .flat_map(Val::children)
+            .map(|item| convert(item, &element));
+        return Ok(Val::list(
+            (*element).clone(),
+            items.collect::<Evaluated<Vec<_>>>()?,
+        ));
     }
-    let untyped = call.args.iter().all(|arg| arg.untyped || matches!(arg.kind, Kind::List(..)));
-    Ok(Val { untyped, ..Val::tuple(call.args.iter().flat_map(Val::children).cloned()) })
+    let untyped = call
+        .args
+        .iter()
+        .all(|arg| arg.untyped || matches!(arg.kind, Kind::List(..)));
+    Ok(Val {
+        untyped,
+        ..Val::tuple(call.args.iter().flat_map(Val::children).cloned())
+    })
 }
 
 fn contains(call: &Call) -> Evaluated<Val> {
@@ -114,12 +157,18 @@ fn distinct(call: &Call) -> Evaluated<Val> {
     firsts.sort_by(|a, b| items[*a].set_order(&items[*b]));
     firsts.dedup_by(|a, b| items[*a].set_order(&items[*b]).is_eq());
     firsts.sort_unstable();
-    Ok(sequence_like(&call.args[0], firsts.into_iter().map(|index| items[index].clone())))
+    Ok(sequence_like(
+        &call.args[0],
+        firsts.into_iter().map(|index| items[index].clone()),
+    ))
 }
 
 fn element(call: &Call) -> Evaluated<Val> {
     let items = call.sequence(0)?;
-    let index = call.int(1)?.checked_rem_euclid(items.len() as i64).ok_or("the list is empty")?;
+    let index = call
+        .int(1)?
+        .checked_rem_euclid(items.len() as i64)
+        .ok_or("the list is empty")?;
     Ok(items[index as usize].clone())
 }
 
@@ -131,7 +180,9 @@ fn flatten(call: &Call) -> Evaluated<Val> {
         };
         *sensitive |= val.sensitive;
         out.extend(val.unsettled_set());
-        items.iter().try_for_each(|item| gather(item, out, sensitive))
+        items
+            .iter()
+            .try_for_each(|item| gather(item, out, sensitive))
     }
     call.items(0)?;
     let (mut out, mut sensitive) = (Vec::new(), false);
@@ -141,10 +192,12 @@ fn flatten(call: &Call) -> Evaluated<Val> {
     while let Type::List(element) = innermost {
         innermost = element;
     }
-    Ok(match Val::unknown_among(&out).filter(|_| !innermost.is_primitive()) {
-        Some(unknown) => unknown.marked(call.args[0].holds_sensitive()),
-        None => Val::tuple(out).marked(sensitive),
-    })
+    Ok(
+        match Val::unknown_among(&out).filter(|_| !innermost.is_primitive()) {
+            Some(unknown) => unknown.marked(call.args[0].holds_sensitive()),
+            None => Val::tuple(out).marked(sensitive),
+        },
+    )
 }
 
 fn index(call: &Call) -> Evaluated<Val> {
@@ -182,20 +235,33 @@ fn lookup(call: &Call) -> Evaluated<Val> {
         (default, _) => default.cloned(),
     };
     let found = call.entries(0)?.get(call.text(1)).cloned().or(default);
-    Ok(found.ok_or("the map has no element with this key")?.marked(call.args[0].sensitive || call.args[1].sensitive))
+    Ok(found
+        .ok_or("the map has no element with this key")?
+        .marked(call.args[0].sensitive || call.args[1].sensitive))
 }
 
 fn matchkeys(call: &Call) -> Evaluated<Val> {
-    let common = unify_values(&call.args[1..]).ok_or("the keys and the search set must have the same type")?;
-    let (keys, wanted) = (convert(&call.args[1], &common)?, convert(&call.args[2], &common)?);
+    let common = unify_values(&call.args[1..])
+        .ok_or("the keys and the search set must have the same type")?;
+    let (keys, wanted) = (
+        convert(&call.args[1], &common)?,
+        convert(&call.args[2], &common)?,
+    );
     if call.items(0)?.len() != call.items(1)?.len() {
         return Err("there must be as many keys as values".into());
     }
     let mut wanted: Vec<&Val> = wanted.children().collect();
     wanted.sort_by(|a, b| a.set_order(b));
     let pairs = call.items(0)?.iter().zip(keys.children());
-    let matching = pairs.filter(|(_, key)| wanted.binary_search_by(|other| other.set_order(key)).is_ok());
-    Ok(sequence_like(&call.args[0], matching.map(|(value, _)| value.clone())))
+    let matching = pairs.filter(|(_, key)| {
+        wanted
+            .binary_search_by(|other| other.set_order(key))
+            .is_ok()
+    });
+    Ok(sequence_like(
+        &call.args[0],
+        matching.map(|(value, _)| value.clone()),
+    ))
 }
 
 fn merge(call: &Call) -> Evaluated<Val> {
@@ -206,7 +272,11 @@ fn merge(call: &Call) -> Evaluated<Val> {
         unchecked |= matches!(arg.kind, Kind::Null(Type::Any));
         let skipped = unchecked && (arg.is_null() || arg.items().is_some_and(<[Val]>::is_empty));
         if !skipped && !matches!(arg.kind, Kind::Null(Type::Map(_) | Type::Object(_))) {
-            merged.extend(call.entries(index)?.iter().map(|(key, value)| (key.clone(), value.clone())));
+            merged.extend(
+                call.entries(index)?
+                    .iter()
+                    .map(|(key, value)| (key.clone(), value.clone())),
+            );
         }
     }
     limit(merged.len(), MAX_ELEMENTS, "elements")?;
@@ -218,29 +288,45 @@ fn merge(call: &Call) -> Evaluated<Val> {
         }
     }
     let first = call.args.first().and_then(element_type);
-    Ok(match first.filter(|_| call.args.iter().all(|arg| element_type(arg) == first)) {
-        Some(element) => Val::map(element.clone(), merged),
-        None => Val { untyped: call.args.iter().any(|arg| arg.untyped), ..Val::object(merged) },
-    })
+    Ok(
+        match first.filter(|_| call.args.iter().all(|arg| element_type(arg) == first)) {
+            Some(element) => Val::map(element.clone(), merged),
+            None => Val {
+                untyped: call.args.iter().any(|arg| arg.untyped),
+                ..Val::object(merged)
+            },
+        },
+    )
 }
 
 fn one(call: &Call) -> Evaluated<Val> {
     match (call.items(0)?, &call.args[0].kind) {
-        ([], Kind::List(element, _) | Kind::Set(element, _)) => Ok(Kind::Null(element.clone()).into()),
+        ([], Kind::List(element, _) | Kind::Set(element, _)) => {
+            Ok(Kind::Null(element.clone()).into())
+        }
         ([], _) => Ok(Val::null()),
         ([only], _) => Ok(only.clone()),
-        _ => call.args[0].unsettled_set().ok_or_else(|| "the collection has more than one element".into()),
+        _ => call.args[0]
+            .unsettled_set()
+            .ok_or_else(|| "the collection has more than one element".into()),
     }
 }
 
 fn reverse(call: &Call) -> Evaluated<Val> {
     let reversed = call.items(0)?.iter().rev().cloned();
-    Ok(call.args[0].unsettled_set().unwrap_or_else(|| sequence_like(&call.args[0], reversed)))
+    Ok(call.args[0]
+        .unsettled_set()
+        .unwrap_or_else(|| sequence_like(&call.args[0], reversed)))
 }
 
 fn slice(call: &Call) -> Evaluated<Val> {
     let part = call.sequence(0)?.get(call.count(1)?..call.count(2)?);
-    Ok(sequence_like(&call.args[0], part.ok_or("the indexes are out of order or beyond the list")?.iter().cloned()))
+    Ok(sequence_like(
+        &call.args[0],
+        part.ok_or("the indexes are out of order or beyond the list")?
+            .iter()
+            .cloned(),
+    ))
 }
 
 fn sort(call: &Call) -> Evaluated<Val> {
@@ -259,11 +345,19 @@ fn transpose(call: &Call) -> Evaluated<Val> {
             groups.entry(item.to_text()?).or_default().push(key.clone());
         }
     }
-    Ok(Val::map(Type::list(Type::String), groups.into_iter().map(|(name, keys)| (name, string_list(keys)))))
+    Ok(Val::map(
+        Type::list(Type::String),
+        groups
+            .into_iter()
+            .map(|(name, keys)| (name, string_list(keys))),
+    ))
 }
 
 fn values(call: &Call) -> Evaluated<Val> {
-    Ok(sequence_like(&call.args[0], call.entries(0)?.values().cloned()))
+    Ok(sequence_like(
+        &call.args[0],
+        call.entries(0)?.values().cloned(),
+    ))
 }
 
 fn zipmap(call: &Call) -> Evaluated<Val> {
@@ -274,11 +368,17 @@ fn zipmap(call: &Call) -> Evaluated<Val> {
     if let Some(unknown) = Val::unknown_among(keys) {
         return Ok(unknown.marked(call.args.iter().any(Val::holds_sensitive)));
     }
-    let names = keys.iter().map(Val::to_text).collect::<Evaluated<Vec<_>>>()?;
+    let names = keys
+        .iter()
+        .map(Val::to_text)
+        .collect::<Evaluated<Vec<_>>>()?;
     let entries = names.into_iter().zip(values.iter().cloned());
     let zipped = match &call.args[1].kind {
         Kind::List(element, _) => Val::map(element.clone(), entries),
-        _ => Val { untyped: call.args[1].untyped, ..Val::object(entries) },
+        _ => Val {
+            untyped: call.args[1].untyped,
+            ..Val::object(entries)
+        },
     };
     Ok(zipped.marked(call.args[0].holds_sensitive()))
 }

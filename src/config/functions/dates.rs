@@ -12,15 +12,20 @@ use crate::model::{Number, Unknown};
 
 pub const FUNCTIONS: &[Function] = &[
     function("formatdate", &[Text, Text], formatdate),
-    function("plantimestamp", &[], |_| Ok(Unknown::Unstable("plantimestamp", String::new()).into())),
+    function("plantimestamp", &[], |_| {
+        Ok(Unknown::Unstable("plantimestamp", String::new()).into())
+    }),
     function("timeadd", &[Text, Text], timeadd),
     function("timecmp", &[Text, Text], timecmp),
-    function("timestamp", &[], |_| Ok(Unknown::Unstable("timestamp", String::new()).into())),
+    function("timestamp", &[], |_| {
+        Ok(Unknown::Unstable("timestamp", String::new()).into())
+    }),
 ];
 
 /// The crate also takes lower case, a space for the `T`, and leap seconds.
-static STRICT: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?-u)^[-\d]{10}T\d\d:\d\d:[0-5][-+:.\dZ]+$").expect("a valid pattern"));
+static STRICT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)^[-\d]{10}T\d\d:\d\d:[0-5][-+:.\dZ]+$").expect("a valid pattern")
+});
 static DURATION_PART: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^([0-9]*)(?:\.([0-9]*))?([^0-9.]+)").expect("a valid pattern"));
 /// A quoted literal, or a run of other characters than letters.
@@ -28,7 +33,9 @@ static LITERAL: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^(?:''|'((?:[^']|'')*)'|[^'a-zA-Z]+)").expect("a valid pattern"));
 
 pub fn parse(text: &str) -> Evaluated<DateTime<FixedOffset>> {
-    let time = DateTime::parse_from_rfc3339(text).ok().filter(|_| STRICT.is_match(text));
+    let time = DateTime::parse_from_rfc3339(text)
+        .ok()
+        .filter(|_| STRICT.is_match(text));
     time.ok_or_else(|| "the string is not an RFC 3339 timestamp".into())
 }
 
@@ -41,9 +48,14 @@ fn timecmp(call: &Call) -> Evaluated<Val> {
 }
 
 fn timeadd(call: &Call) -> Evaluated<Val> {
-    let delta = TimeDelta::nanoseconds(nanoseconds(call.text(1)).ok_or("the string is not a duration")?);
-    let time = parse(call.text(0))?.checked_add_signed(delta).filter(|time| (0..=9999).contains(&time.year()));
-    string(rfc3339(&time.ok_or_else(|| EvalError::refusal("the year would not have four digits"))?))
+    let delta =
+        TimeDelta::nanoseconds(nanoseconds(call.text(1)).ok_or("the string is not a duration")?);
+    let time = parse(call.text(0))?
+        .checked_add_signed(delta)
+        .filter(|time| (0..=9999).contains(&time.year()));
+    string(rfc3339(&time.ok_or_else(|| {
+        EvalError::refusal("the year would not have four digits")
+    })?))
 }
 
 /// A duration as Go writes it, such as `-1h30.5m`.
@@ -66,9 +78,12 @@ fn nanoseconds(text: &str) -> Option<i64> {
             _ => return None,
         };
         let fraction = &fraction[..fraction.len().min(18)];
-        let [whole, parts] = [whole, fraction].map(|digits| format!("0{digits}").parse::<i64>().ok());
+        let [whole, parts] =
+            [whole, fraction].map(|digits| format!("0{digits}").parse::<i64>().ok());
         let extra = parts? as f64 * (unit as f64 / 10f64.powi(fraction.len() as i32));
-        total = total.checked_add(whole?.checked_mul(unit)?)?.checked_add(extra as i64)?;
+        total = total
+            .checked_add(whole?.checked_mul(unit)?)?
+            .checked_add(extra as i64)?;
         rest = &rest[part[0].len()..];
         if rest.is_empty() {
             return Some(if text.starts_with('-') { -total } else { total });
@@ -80,12 +95,22 @@ fn formatdate(call: &Call) -> Evaluated<Val> {
     let (mut rest, time, mut out) = (call.text(0), parse(call.text(1))?, String::new());
     while let Some(first) = rest.chars().next() {
         if let Some(literal) = LITERAL.captures(rest) {
-            out.push_str(&literal.get(1).unwrap_or(literal.get_match()).as_str().replace("''", "'"));
+            out.push_str(
+                &literal
+                    .get(1)
+                    .unwrap_or(literal.get_match())
+                    .as_str()
+                    .replace("''", "'"),
+            );
             rest = &rest[literal[0].len()..];
         } else {
             let (verb, after) = rest.split_at(rest.len() - rest.trim_start_matches(first).len());
             let pattern = strftime(verb, time.offset().local_minus_utc() == 0);
-            out.push_str(&time.format(pattern.ok_or("the format has an unknown verb or an open quote")?).to_string());
+            out.push_str(
+                &time
+                    .format(pattern.ok_or("the format has an unknown verb or an open quote")?)
+                    .to_string(),
+            );
             rest = after;
         }
     }

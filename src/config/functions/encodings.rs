@@ -17,10 +17,16 @@ use crate::config::lang::{EvalError, Evaluated, MAX_ELEMENTS, MAX_TEXT, Type, Va
 use crate::model::Str;
 
 pub const FUNCTIONS: &[Function] = &[
-    function("base64decode", &[Text], |call| string(utf8(decode_base64(call.text(0))?)?)),
+    function("base64decode", &[Text], |call| {
+        string(utf8(decode_base64(call.text(0))?)?)
+    }),
     function("base64encode", &[Text], |call| base64(call.text(0))),
     function("base64gunzip", &[Text], base64gunzip),
-    function("base64gzip", &[Text], |_| Ok(Val::unknown("base64gzip() gives bytes that only Go's compressor does"))),
+    function("base64gzip", &[Text], |_| {
+        Ok(Val::unknown(
+            "base64gzip() gives bytes that only Go's compressor does",
+        ))
+    }),
     function("csvdecode", &[Text], csvdecode),
     function("textdecodebase64", &[Text, Text], textdecodebase64),
     function("textencodebase64", &[Text, Text], textencodebase64),
@@ -28,9 +34,15 @@ pub const FUNCTIONS: &[Function] = &[
     function("urlencode", &[Text], urlencode),
 ];
 
-const BASE64: GeneralPurpose =
-    GeneralPurpose::new(&base64::alphabet::STANDARD, GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true));
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+const BASE64: GeneralPurpose = GeneralPurpose::new(
+    &base64::alphabet::STANDARD,
+    GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
+);
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'_')
+    .remove(b'.')
+    .remove(b'~');
 
 /// The crate makes the best of a stray quote, where Terraform fails.
 static WELL_QUOTED: LazyLock<Regex> = LazyLock::new(|| {
@@ -43,7 +55,9 @@ pub fn base64(bytes: impl AsRef<[u8]>) -> Evaluated<Val> {
 }
 
 pub fn decode_base64(text: &str) -> Evaluated<Vec<u8>> {
-    BASE64.decode(text.replace(['\r', '\n'], "")).map_err(|_| "the string is not valid Base64".into())
+    BASE64
+        .decode(text.replace(['\r', '\n'], ""))
+        .map_err(|_| "the string is not valid Base64".into())
 }
 
 pub fn utf8(bytes: Vec<u8>) -> Evaluated<String> {
@@ -52,27 +66,42 @@ pub fn utf8(bytes: Vec<u8>) -> Evaluated<String> {
 
 /// For functions from which Terraform lets any bytes out as a string.
 pub fn unchecked_text(bytes: Vec<u8>) -> Val {
-    String::from_utf8(bytes).map_or_else(|_| Val::unknown("the result is not valid UTF-8"), Val::string)
+    String::from_utf8(bytes).map_or_else(
+        |_| Val::unknown("the result is not valid UTF-8"),
+        Val::string,
+    )
 }
 
 fn base64gunzip(call: &Call) -> Evaluated<Val> {
     let (packed, mut bytes) = (decode_base64(call.text(0))?, Vec::new());
     let mut decoder = MultiGzDecoder::new(packed.as_slice()).take(MAX_TEXT as u64 + 1);
-    decoder.read_to_end(&mut bytes).map_err(|_| "the content is not valid gzip")?;
+    decoder
+        .read_to_end(&mut bytes)
+        .map_err(|_| "the content is not valid gzip")?;
     limit(bytes.len(), MAX_TEXT, "bytes")?;
     Ok(unchecked_text(bytes))
 }
 
 fn urlencode(call: &Call) -> Evaluated<Val> {
-    string(utf8_percent_encode(call.text(0), RESERVED).to_string().replace("%20", "+"))
+    string(
+        utf8_percent_encode(call.text(0), RESERVED)
+            .to_string()
+            .replace("%20", "+"),
+    )
 }
 
 fn urldecode(call: &Call) -> Evaluated<Val> {
-    let is_escape = |after: &str| after.get(..2).is_some_and(|code| code.chars().all(|c| c.is_ascii_hexdigit()));
+    let is_escape = |after: &str| {
+        after
+            .get(..2)
+            .is_some_and(|code| code.chars().all(|c| c.is_ascii_hexdigit()))
+    };
     if !call.text(0).split('%').skip(1).all(is_escape) {
         return Err("a % is not followed by two hexadecimal digits".into());
     }
-    Ok(unchecked_text(percent_decode_str(&call.text(0).replace('+', " ")).collect()))
+    Ok(unchecked_text(
+        percent_decode_str(&call.text(0).replace('+', " ")).collect(),
+    ))
 }
 
 /// Terraform goes by IANA's names and the crate by the web's, so only those on which they agree are here.
@@ -91,9 +120,18 @@ const UNSUPPORTED: &str = "tfsettle does not have this character encoding";
 fn charset(name: &str) -> Evaluated<Charset> {
     Ok(match name.to_ascii_lowercase().as_str() {
         "utf-8" => Charset::Table(UTF_8),
-        "utf-16" => Charset::Utf16 { little_endian: false, bom: true },
-        "utf-16be" => Charset::Utf16 { little_endian: false, bom: false },
-        "utf-16le" => Charset::Utf16 { little_endian: true, bom: false },
+        "utf-16" => Charset::Utf16 {
+            little_endian: false,
+            bom: true,
+        },
+        "utf-16be" => Charset::Utf16 {
+            little_endian: false,
+            bom: false,
+        },
+        "utf-16le" => Charset::Utf16 {
+            little_endian: true,
+            bom: false,
+        },
         "us-ascii" => Charset::Direct(0x7f),
         "iso-8859-1" | "latin1" => Charset::Direct(0xff),
         label => {
@@ -109,7 +147,13 @@ fn charset(name: &str) -> Evaluated<Charset> {
 /// The web fills a table's gaps with control characters, and IANA leaves them empty.
 fn check_gaps(table: &'static Encoding, text: &str) -> Evaluated<()> {
     let in_gap = table != UTF_8 && text.contains(|c| ('\u{80}'..='\u{9f}').contains(&c));
-    if in_gap { Err(EvalError::refusal("the text has a control character that the encoding may lack")) } else { Ok(()) }
+    if in_gap {
+        Err(EvalError::refusal(
+            "the text has a control character that the encoding may lack",
+        ))
+    } else {
+        Ok(())
+    }
 }
 
 fn textencodebase64(call: &Call) -> Evaluated<Val> {
@@ -117,9 +161,20 @@ fn textencodebase64(call: &Call) -> Evaluated<Val> {
     let bytes: Option<Vec<u8>> = match charset(call.text(1))? {
         Charset::Utf16 { little_endian, bom } => {
             let units = bom.then_some(0xfeff).into_iter().chain(text.encode_utf16());
-            Some(units.flat_map(if little_endian { u16::to_le_bytes } else { u16::to_be_bytes }).collect())
+            Some(
+                units
+                    .flat_map(if little_endian {
+                        u16::to_le_bytes
+                    } else {
+                        u16::to_be_bytes
+                    })
+                    .collect(),
+            )
         }
-        Charset::Direct(last) => text.chars().map(|c| u8::try_from(c).ok().filter(|byte| *byte <= last)).collect(),
+        Charset::Direct(last) => text
+            .chars()
+            .map(|c| u8::try_from(c).ok().filter(|byte| *byte <= last))
+            .collect(),
         Charset::Table(table) => {
             check_gaps(table, text)?;
             let (bytes, _, lossy) = table.encode(text);
@@ -134,18 +189,30 @@ fn textdecodebase64(call: &Call) -> Evaluated<Val> {
     let text = match charset(call.text(1))? {
         Charset::Utf16 { little_endian, bom } => {
             let marked = Encoding::for_bom(&bytes).filter(|(table, _)| bom && *table != UTF_8);
-            let (table, skipped) = marked.unwrap_or((if little_endian { UTF_16LE } else { UTF_16BE }, 0));
+            let (table, skipped) =
+                marked.unwrap_or((if little_endian { UTF_16LE } else { UTF_16BE }, 0));
             table.decode_without_bom_handling(&bytes[skipped..]).0
         }
-        Charset::Direct(last) => {
-            bytes.iter().map(|byte| if *byte <= last { char::from(*byte) } else { '\u{fffd}' }).collect()
-        }
+        Charset::Direct(last) => bytes
+            .iter()
+            .map(|byte| {
+                if *byte <= last {
+                    char::from(*byte)
+                } else {
+                    '\u{fffd}'
+                }
+            })
+            .collect(),
         Charset::Table(table) => {
             let text = table.decode_without_bom_handling(&bytes).0;
             check_gaps(table, &text).map(|()| text)?
         }
     };
-    if text.contains('\u{fffd}') { Err("the content is not valid in this encoding".into()) } else { string(text) }
+    if text.contains('\u{fffd}') {
+        Err("the content is not valid in this encoding".into())
+    } else {
+        string(text)
+    }
 }
 
 fn csvdecode(call: &Call) -> Evaluated<Val> {
@@ -155,18 +222,30 @@ fn csvdecode(call: &Call) -> Evaluated<Val> {
         return Err("the text has a quote out of place".into());
     }
     let mut builder = csv::ReaderBuilder::new();
-    let reader = builder.has_headers(false).terminator(csv::Terminator::Any(b'\n')).from_reader(text.as_bytes());
-    let mut records =
-        reader.into_records().map(|record| record.map_err(|_| "the lines differ in their number of fields"));
+    let reader = builder
+        .has_headers(false)
+        .terminator(csv::Terminator::Any(b'\n'))
+        .from_reader(text.as_bytes());
+    let mut records = reader
+        .into_records()
+        .map(|record| record.map_err(|_| "the lines differ in their number of fields"));
     let header = records.next().ok_or("the text has no header line")??;
-    let names: Vec<Str> = header.iter().map(crate::config::syntax::normalized).collect();
-    let members: BTreeMap<Str, Type> = names.iter().map(|name| (name.clone(), Type::String)).collect();
+    let names: Vec<Str> = header
+        .iter()
+        .map(crate::config::syntax::normalized)
+        .collect();
+    let members: BTreeMap<Str, Type> = names
+        .iter()
+        .map(|name| (name.clone(), Type::String))
+        .collect();
     if members.len() < names.len() {
         return Err("two columns have the same name".into());
     }
     let mut rows = Vec::new();
     for record in records {
-        rows.push(Val::object(names.iter().cloned().zip(record?.iter().map(Val::string))));
+        rows.push(Val::object(
+            names.iter().cloned().zip(record?.iter().map(Val::string)),
+        ));
         limit(rows.len(), MAX_ELEMENTS, "elements")?;
     }
     Ok(Val::list(Type::Object(Arc::new(members)), rows))

@@ -17,12 +17,16 @@ const MAX_PATTERN: usize = 1024;
 pub const FUNCTIONS: &[Function] = &[
     function("abspath", &[Text], abspath),
     function("basename", &[Text], basename),
-    function("dirname", &[Text], |call| string(clean(call.text(0).trim_end_matches(|c| c != '/')))),
+    function("dirname", &[Text], |call| {
+        string(clean(call.text(0).trim_end_matches(|c| c != '/')))
+    }),
     function("file", &[Text], |call| string(utf8(read(call)?)?)),
     function("filebase64", &[Text], |call| base64(read(call)?)),
     function("fileexists", &[Text], fileexists),
     function("fileset", &[Text, Text], fileset),
-    function("pathexpand", &[Text], |call| string(expand(call.text(0), call.eval.host)?)),
+    function("pathexpand", &[Text], |call| {
+        string(expand(call.text(0), call.eval.host)?)
+    }),
 ];
 
 /// Resolves `.` and `..` by the text alone, as Terraform does before it touches a file.
@@ -36,20 +40,33 @@ fn clean(path: &str) -> String {
             _ => kept.push(part),
         }
     }
-    if root.is_empty() && kept.is_empty() { ".".into() } else { format!("{root}{}", kept.join("/")) }
+    if root.is_empty() && kept.is_empty() {
+        ".".into()
+    } else {
+        format!("{root}{}", kept.join("/"))
+    }
 }
 
 fn expand(path: &str, host: &Host) -> Evaluated<String> {
-    let Some(rest) = path.strip_prefix('~') else { return Ok(path.to_owned()) };
+    let Some(rest) = path.strip_prefix('~') else {
+        return Ok(path.to_owned());
+    };
     if !rest.is_empty() && !rest.starts_with(['/', '\\']) {
         return Err("another user's home directory cannot be expanded".into());
     }
     let home = host.home.as_deref().and_then(Path::to_str);
-    Ok(clean(&format!("{}/{rest}", home.ok_or_else(|| EvalError::refusal("the home directory is not known"))?)))
+    Ok(clean(&format!(
+        "{}/{rest}",
+        home.ok_or_else(|| EvalError::refusal("the home directory is not known"))?
+    )))
 }
 
 fn locate(call: &Call) -> Evaluated<PathBuf> {
-    Ok(call.eval.host.dir.join(clean(&expand(call.text(0), call.eval.host)?)))
+    Ok(call
+        .eval
+        .host
+        .dir
+        .join(clean(&expand(call.text(0), call.eval.host)?)))
 }
 
 /// Whoever ran Terraform may have had rights that we lack, so only a missing file is the configuration's own error.
@@ -74,7 +91,11 @@ pub fn read(call: &Call) -> Evaluated<Vec<u8>> {
     if !metadata.is_file() {
         return Err(EvalError::refusal("tfsettle reads only regular files"));
     }
-    limit(usize::try_from(metadata.len()).unwrap_or(usize::MAX), MAX_TEXT, "bytes")?;
+    limit(
+        usize::try_from(metadata.len()).unwrap_or(usize::MAX),
+        MAX_TEXT,
+        "bytes",
+    )?;
     let mut bytes = Vec::new();
     fs::File::open(&path)
         .and_then(|file| file.take(MAX_TEXT as u64 + 1).read_to_end(&mut bytes))
@@ -83,9 +104,12 @@ pub fn read(call: &Call) -> Evaluated<Vec<u8>> {
 }
 
 fn abspath(call: &Call) -> Evaluated<Val> {
-    let path = std::path::absolute(Path::new(".").join(&call.eval.host.dir).join(call.text(0))).ok();
+    let path =
+        std::path::absolute(Path::new(".").join(&call.eval.host.dir).join(call.text(0))).ok();
     let path = path.as_deref().and_then(Path::to_str);
-    string(clean(path.ok_or_else(|| EvalError::refusal("the working directory is not known"))?))
+    string(clean(path.ok_or_else(|| {
+        EvalError::refusal("the working directory is not known")
+    })?))
 }
 
 fn basename(call: &Call) -> Evaluated<Val> {
@@ -108,30 +132,54 @@ fn fileset(call: &Call) -> Evaluated<Val> {
     let base = clean(call.text(0));
     let whole = clean(&format!("{base}/{}", call.text(1)));
     if base.contains(SPECIAL) || whole.contains('\\') || call.text(1).matches('{').count() > 16 {
-        return Ok(Val::unknown("fileset() was given wildcards in its directory, an escape, or too many alternatives"));
+        return Ok(Val::unknown(
+            "fileset() was given wildcards in its directory, an escape, or too many alternatives",
+        ));
     }
     // The walk starts at the last directory that the pattern names in full.
     let fixed = whole[..whole.find(SPECIAL).unwrap_or(whole.len())].trim_end_matches(|c| c != '/');
     let pattern = &whole[fixed.len()..];
     // Only OpenTofu reads `[!` as a negation. No name holds a NUL, so one in front keeps the `!` a member.
     let pattern = &pattern.replace("[!", if call.eval.host.tofu { "[!" } else { "[\0!" });
-    let glob = GlobBuilder::new(pattern).literal_separator(true).empty_alternates(true).build();
-    let glob = glob.map_err(|_| "the pattern is not valid")?.compile_matcher();
-    let depth = if pattern.contains("**") { usize::MAX } else { pattern.matches('/').count() + 1 };
+    let glob = GlobBuilder::new(pattern)
+        .literal_separator(true)
+        .empty_alternates(true)
+        .build();
+    let glob = glob
+        .map_err(|_| "the pattern is not valid")?
+        .compile_matcher();
+    let depth = if pattern.contains("**") {
+        usize::MAX
+    } else {
+        pattern.matches('/').count() + 1
+    };
     let (root, mut names) = (call.eval.host.dir.join(clean(fixed)), Vec::new());
-    for (seen, entry) in WalkDir::new(&root).follow_links(true).min_depth(1).max_depth(depth).into_iter().enumerate() {
+    for (seen, entry) in WalkDir::new(&root)
+        .follow_links(true)
+        .min_depth(1)
+        .max_depth(depth)
+        .into_iter()
+        .enumerate()
+    {
         limit(seen, MAX_ELEMENTS, "directory entries")?;
         let entry = match entry.map_err(|error| unreadable(error.into())) {
             Err(error) if error.catchable => continue,
             entry => entry?,
         };
-        let Some(name) = entry.path().strip_prefix(&root).ok().filter(|_| entry.file_type().is_file()) else {
+        let Some(name) = entry
+            .path()
+            .strip_prefix(&root)
+            .ok()
+            .filter(|_| entry.file_type().is_file())
+        else {
             continue;
         };
         let text = name.to_string_lossy();
         // The crate's `?` and classes match one byte, and Terraform's one character.
         if !text.is_ascii() && pattern.contains(['?', '[']) {
-            return Ok(Val::unknown("fileset() would match ? or [ ] against a name that is not ASCII"));
+            return Ok(Val::unknown(
+                "fileset() would match ? or [ ] against a name that is not ASCII",
+            ));
         }
         if glob.is_match(name) {
             names.push(Val::string(relative(&base, &format!("{fixed}{text}"))));
@@ -142,7 +190,10 @@ fn fileset(call: &Call) -> Evaluated<Val> {
 
 /// The way from one clean path to another.
 fn relative(base: &str, path: &str) -> String {
-    let base: Vec<&str> = base.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
+    let base: Vec<&str> = base
+        .split('/')
+        .filter(|part| !matches!(*part, "" | "."))
+        .collect();
     let path: Vec<&str> = path.split('/').filter(|part| !part.is_empty()).collect();
     let shared = base.iter().zip(&path).take_while(|(a, b)| a == b).count();
     "../".repeat(base.len() - shared) + &path[shared..].join("/")

@@ -16,12 +16,18 @@ use crate::model::Number;
 const MAX_WIDTH: usize = 1_000_000;
 
 pub const FUNCTIONS: &[Function] = &[
-    function("format", &[Text], |call| string(format(call.text(0), &call.args[1..])?)).variadic(Nullable),
-    function("formatlist", &[Text], formatlist).variadic(Nullable).sees_unknowns(),
+    function("format", &[Text], |call| {
+        string(format(call.text(0), &call.args[1..])?)
+    })
+    .variadic(Nullable),
+    function("formatlist", &[Text], formatlist)
+        .variadic(Nullable)
+        .sees_unknowns(),
 ];
 
 static VERB: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^%([-+# 0]*)([1-9][0-9]*)?(?:\.([0-9]*))?(?:\[([1-9][0-9]*)\])?([a-zA-Z])").expect("a valid pattern")
+    Regex::new(r"^%([-+# 0]*)([1-9][0-9]*)?(?:\.([0-9]*))?(?:\[([1-9][0-9]*)\])?([a-zA-Z])")
+        .expect("a valid pattern")
 });
 
 struct Verb<'a> {
@@ -43,7 +49,10 @@ fn formatlist(call: &Call) -> Evaluated<Val> {
     }
     let mut bytes = 0;
     let row = |index: usize| {
-        let row: Vec<Val> = args.iter().map(|arg| arg.items().map_or(arg, |items| &items[index]).clone()).collect();
+        let row: Vec<Val> = args
+            .iter()
+            .map(|arg| arg.items().map_or(arg, |items| &items[index]).clone())
+            .collect();
         if let Some(unknown) = Val::unknown_within(&row) {
             return Ok(unknown);
         }
@@ -52,7 +61,10 @@ fn formatlist(call: &Call) -> Evaluated<Val> {
         limit(bytes, MAX_TEXT, "bytes")?;
         string(text)
     };
-    Ok(Val::list(Type::String, (0..length).map(row).collect::<Evaluated<Vec<_>>>()?))
+    Ok(Val::list(
+        Type::String,
+        (0..length).map(row).collect::<Evaluated<Vec<_>>>()?,
+    ))
 }
 
 fn format(mut rest: &str, args: &[Val]) -> Evaluated<String> {
@@ -64,10 +76,14 @@ fn format(mut rest: &str, args: &[Val]) -> Evaluated<String> {
             rest = after;
             continue;
         }
-        let found = VERB.captures(&rest[at..]).ok_or("the format has a % that starts no verb")?;
+        let found = VERB
+            .captures(&rest[at..])
+            .ok_or("the format has a % that starts no verb")?;
         position = digits_of(&found, 4).unwrap_or(position + 1);
         highest = highest.max(position);
-        let arg = args.get(position - 1).ok_or("the format needs more arguments")?;
+        let arg = args
+            .get(position - 1)
+            .ok_or("the format needs more arguments")?;
         append(&mut out, &Verb::read(&found)?.apply(arg)?)?;
         rest = &rest[at + found[0].len()..];
     }
@@ -78,15 +94,30 @@ fn format(mut rest: &str, args: &[Val]) -> Evaluated<String> {
 }
 
 fn digits_of(found: &Captures, group: usize) -> Option<usize> {
-    found.get(group).map(|digits| if digits.is_empty() { 0 } else { digits.as_str().parse().unwrap_or(usize::MAX) })
+    found.get(group).map(|digits| {
+        if digits.is_empty() {
+            0
+        } else {
+            digits.as_str().parse().unwrap_or(usize::MAX)
+        }
+    })
 }
 
 impl<'a> Verb<'a> {
     fn read(found: &Captures<'a>) -> Evaluated<Self> {
         let (width, precision) = (digits_of(found, 2).unwrap_or(0), digits_of(found, 3));
-        limit(width.max(precision.unwrap_or(0)), MAX_WIDTH, "characters for one verb")?;
+        limit(
+            width.max(precision.unwrap_or(0)),
+            MAX_WIDTH,
+            "characters for one verb",
+        )?;
         let flags = found.get(1).map_or("", |flags| flags.as_str());
-        Ok(Self { flags, width, precision, letter: found[5].chars().next().unwrap_or_default() })
+        Ok(Self {
+            flags,
+            width,
+            precision,
+            letter: found[5].chars().next().unwrap_or_default(),
+        })
     }
 
     fn has(&self, flag: char) -> bool {
@@ -103,9 +134,16 @@ impl<'a> Verb<'a> {
             ('v', _) => Ok(self.padded(&json::encode(arg)?)),
             ('t', _) => Ok(arg.to_bool()?.to_string()),
             ('s' | 'q', _) => {
-                let most = self.precision.filter(|most| *most > 0).unwrap_or(usize::MAX);
+                let most = self
+                    .precision
+                    .filter(|most| *most > 0)
+                    .unwrap_or(usize::MAX);
                 let text: String = arg.to_text()?.graphemes(true).take(most).collect();
-                Ok(self.padded(&if self.letter == 'q' { json::encode(&Val::string(text))? } else { text }))
+                Ok(self.padded(&if self.letter == 'q' {
+                    json::encode(&Val::string(text))?
+                } else {
+                    text
+                }))
             }
             ('b' | 'd' | 'o' | 'x' | 'X', _) => self.integer(&arithmetic::exact(&arg.to_number()?)),
             ('e' | 'E' | 'f' | 'g' | 'G', _) => Ok(self.float(&arg.to_number()?)),
@@ -116,14 +154,22 @@ impl<'a> Verb<'a> {
     fn padded(&self, text: &str) -> String {
         let missing = self.width - text.graphemes(true).take(self.width).count();
         let padding = if self.has('0') { "0" } else { " " }.repeat(missing);
-        if self.has('-') { format!("{text}{padding}") } else { padding + text }
+        if self.has('-') {
+            format!("{text}{padding}")
+        } else {
+            padding + text
+        }
     }
 
     /// Zeros go between the sign or prefix and the digits.
     fn signed(&self, negative: bool, prefix: &str, digits: &str, zeros: bool) -> String {
-        let sign = [(negative, "-"), (self.has('+'), "+"), (self.has(' '), " ")].into_iter().find(|(on, _)| *on);
+        let sign = [(negative, "-"), (self.has('+'), "+"), (self.has(' '), " ")]
+            .into_iter()
+            .find(|(on, _)| *on);
         let sign = sign.map_or("", |(_, sign)| sign);
-        let missing = self.width.saturating_sub(sign.len() + prefix.len() + digits.len());
+        let missing = self
+            .width
+            .saturating_sub(sign.len() + prefix.len() + digits.len());
         match (zeros, self.has('-')) {
             (true, _) => format!("{sign}{prefix}{}{digits}", "0".repeat(missing)),
             (false, true) => format!("{sign}{prefix}{digits}{}", " ".repeat(missing)),
@@ -145,11 +191,25 @@ impl<'a> Verb<'a> {
             'X' => (16, "0X"),
             _ => (10, ""),
         };
-        let digits = number.with_scale(0).into_bigint_and_scale().0.magnitude().to_str_radix(radix);
+        let digits = number
+            .with_scale(0)
+            .into_bigint_and_scale()
+            .0
+            .magnitude()
+            .to_str_radix(radix);
         let digits = "0".repeat(self.precision.unwrap_or(0).saturating_sub(digits.len())) + &digits;
-        let digits = if self.letter == 'X' { digits.to_uppercase() } else { digits };
+        let digits = if self.letter == 'X' {
+            digits.to_uppercase()
+        } else {
+            digits
+        };
         let zeros = self.has('0') && !self.has('-') && self.precision.is_none();
-        Ok(self.signed(*number < 0, if self.has('#') { prefix } else { "" }, &digits, zeros))
+        Ok(self.signed(
+            *number < 0,
+            if self.has('#') { prefix } else { "" },
+            &digits,
+            zeros,
+        ))
     }
 
     fn float(&self, number: &Number) -> String {
@@ -162,7 +222,11 @@ impl<'a> Verb<'a> {
             'e' | 'E' => arithmetic::scientific(&arithmetic::exact(number), places),
             _ => arithmetic::general(number, self.precision),
         };
-        let digits = if self.letter.is_uppercase() { digits.to_uppercase() } else { digits };
+        let digits = if self.letter.is_uppercase() {
+            digits.to_uppercase()
+        } else {
+            digits
+        };
         self.signed(number.is_sign_negative(), "", &digits, self.has('0'))
     }
 }

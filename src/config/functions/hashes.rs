@@ -16,11 +16,22 @@ use crate::config::lang::{Evaluated, Val};
 use crate::model::Unknown;
 
 pub const FUNCTIONS: &[Function] = &[
-    function("base64sha256", &[Text], |call| base64(sha(&SHA256, call.text(0)))),
-    function("base64sha512", &[Text], |call| base64(sha(&SHA512, call.text(0)))),
-    function("bcrypt", &[Spare], |_| Ok(Unknown::Unstable("bcrypt", String::new()).into())).optional(Num, 1),
-    function("filebase64sha256", &[Text], |call| base64(sha(&SHA256, read(call)?))),
-    function("filebase64sha512", &[Text], |call| base64(sha(&SHA512, read(call)?))),
+    function("base64sha256", &[Text], |call| {
+        base64(sha(&SHA256, call.text(0)))
+    }),
+    function("base64sha512", &[Text], |call| {
+        base64(sha(&SHA512, call.text(0)))
+    }),
+    function("bcrypt", &[Spare], |_| {
+        Ok(Unknown::Unstable("bcrypt", String::new()).into())
+    })
+    .optional(Num, 1),
+    function("filebase64sha256", &[Text], |call| {
+        base64(sha(&SHA256, read(call)?))
+    }),
+    function("filebase64sha512", &[Text], |call| {
+        base64(sha(&SHA512, read(call)?))
+    }),
     function("filemd5", &[Text], |call| hex(Md5::digest(read(call)?))),
     function("filesha1", &[Text], |call| hex(sha(&SHA1, read(call)?))),
     function("filesha256", &[Text], |call| hex(sha(&SHA256, read(call)?))),
@@ -30,7 +41,9 @@ pub const FUNCTIONS: &[Function] = &[
     function("sha1", &[Text], |call| hex(sha(&SHA1, call.text(0)))),
     function("sha256", &[Text], |call| hex(sha(&SHA256, call.text(0)))),
     function("sha512", &[Text], |call| hex(sha(&SHA512, call.text(0)))),
-    function("uuid", &[], |_| Ok(Unknown::Unstable("uuid", String::new()).into())),
+    function("uuid", &[], |_| {
+        Ok(Unknown::Unstable("uuid", String::new()).into())
+    }),
     function("uuidv5", &[Text, Text], uuidv5),
 ];
 
@@ -48,16 +61,21 @@ fn uuidv5(call: &Call) -> Evaluated<Val> {
         "url" => Uuid::NAMESPACE_URL,
         "oid" => Uuid::NAMESPACE_OID,
         "x500" => Uuid::NAMESPACE_X500,
-        other => Uuid::try_parse(other).map_err(|_| "the namespace is not dns, url, oid, x500 or a UUID")?,
+        other => Uuid::try_parse(other)
+            .map_err(|_| "the namespace is not dns, url, oid, x500 or a UUID")?,
     };
     string(Uuid::new_v5(&namespace, call.text(1).as_bytes()).to_string())
 }
 
 fn private_key(pem: &str) -> Option<Pkcs1PrivateDecryptingKey> {
     let key = match PrivateKeyDer::from_pem_slice(pem.as_bytes()).ok()? {
-        PrivateKeyDer::Pkcs1(der) => {
-            PrivateDecryptingKey::from_pkcs8(KeyPair::from_der(der.secret_pkcs1_der()).ok()?.as_der().ok()?.as_ref())
-        }
+        PrivateKeyDer::Pkcs1(der) => PrivateDecryptingKey::from_pkcs8(
+            KeyPair::from_der(der.secret_pkcs1_der())
+                .ok()?
+                .as_der()
+                .ok()?
+                .as_ref(),
+        ),
         other => PrivateDecryptingKey::from_pkcs8(other.secret_der()),
     };
     Pkcs1PrivateDecryptingKey::new(key.ok()?).ok()
@@ -70,9 +88,14 @@ fn rsadecrypt(call: &Call) -> Evaluated<Val> {
         return Err("the private key is not in PEM form".into());
     }
     let Some(key) = private_key(call.text(1)) else {
-        return Ok(Val::unknown("rsadecrypt() needs a PKCS #1 or #8 key of 2048 to 8192 bits here").marked(true));
+        return Ok(Val::unknown(
+            "rsadecrypt() needs a PKCS #1 or #8 key of 2048 to 8192 bits here",
+        )
+        .marked(true));
     };
     let mut plain = vec![0; key.min_output_size()];
-    let plain = key.decrypt(&cipher, &mut plain).map_err(|_| "the key does not decrypt the text")?;
+    let plain = key
+        .decrypt(&cipher, &mut plain)
+        .map_err(|_| "the key does not decrypt the text")?;
     Ok(unchecked_text(plain.to_vec()).marked(true))
 }

@@ -13,28 +13,38 @@ use crate::model::Number;
 
 pub const FUNCTIONS: &[Function] = &[
     function("jsondecode", &[Text], jsondecode),
-    function("jsonencode", &[Nullable], |call| string(encode(&call.args[0])?)),
+    function("jsonencode", &[Nullable], |call| {
+        string(encode(&call.args[0])?)
+    }),
 ];
 
 const WHITESPACE: [char; 4] = [' ', '\t', '\r', '\n'];
 
 /// As Go writes it: compact, and safe to embed in HTML.
 pub fn encode(val: &Val) -> Evaluated<String> {
-    let json = serde_json::to_string(&val.to_value()).map_err(|_| EvalError::refusal("the value has no JSON form"))?;
+    let json = serde_json::to_string(&val.to_value())
+        .map_err(|_| EvalError::refusal("the value has no JSON form"))?;
     let escape = |json: String, c: char| json.replace(c, &format!("\\u{:04x}", u32::from(c)));
-    Ok(['<', '>', '&', '\u{2028}', '\u{2029}'].into_iter().fold(json, escape))
+    Ok(['<', '>', '&', '\u{2028}', '\u{2029}']
+        .into_iter()
+        .fold(json, escape))
 }
 
 /// Terraform does not look past a stray closing bracket after the value.
 fn jsondecode(call: &Call) -> Evaluated<Val> {
     let text = call.text(0).trim_start_matches(WHITESPACE);
     let first = <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(text)).ok();
-    let stray = first.filter(|first| text[first.get().len()..].trim_start_matches(WHITESPACE).starts_with(['}', ']']));
+    let stray = first.filter(|first| {
+        text[first.get().len()..]
+            .trim_start_matches(WHITESPACE)
+            .starts_with(['}', ']'])
+    });
     decode(stray.map_or_else(|| read(call.text(0)), Ok)?, 0)
 }
 
 fn read<'a, T: Deserialize<'a>>(text: &'a str) -> Evaluated<T> {
-    serde_json::from_str(text).map_err(|error| format!("the text is not valid JSON, at line {}", error.line()).into())
+    serde_json::from_str(text)
+        .map_err(|error| format!("the text is not valid JSON, at line {}", error.line()).into())
 }
 
 /// The syntax is already checked, so all that can fail is half a surrogate pair, which Go would replace.
@@ -49,7 +59,9 @@ fn decode(raw: &RawValue, depth: usize) -> Evaluated<Val> {
         b"true" | b"false" => (raw.get() == "true").into(),
         [b'"', ..] => Val::string(text(raw)?),
         [b'[', ..] => {
-            let items = read::<Vec<&RawValue>>(raw.get())?.into_iter().map(|item| decode(item, depth + 1));
+            let items = read::<Vec<&RawValue>>(raw.get())?
+                .into_iter()
+                .map(|item| decode(item, depth + 1));
             Val::tuple(items.collect::<Evaluated<Vec<_>>>()?)
         }
         [b'{', ..] => {
@@ -63,6 +75,8 @@ fn decode(raw: &RawValue, depth: usize) -> Evaluated<Val> {
             }
             Val::object(entries)
         }
-        _ => Number::parse(raw.get()).ok_or_else(|| EvalError::refusal("a number is out of range"))?.into(),
+        _ => Number::parse(raw.get())
+            .ok_or_else(|| EvalError::refusal("a number is out of range"))?
+            .into(),
     })
 }

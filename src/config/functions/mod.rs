@@ -46,14 +46,28 @@ const FAMILIES: &[&[Function]] = &[
     yaml::FUNCTIONS,
 ];
 
-static TABLE: LazyLock<HashMap<&str, &Function>> =
-    LazyLock::new(|| FAMILIES.iter().copied().flatten().map(|function| (function.name, function)).collect());
+static TABLE: LazyLock<HashMap<&str, &Function>> = LazyLock::new(|| {
+    FAMILIES
+        .iter()
+        .copied()
+        .flatten()
+        .map(|function| (function.name, function))
+        .collect()
+});
 
 /// Calls a function other than `try`, `can` and `convert`, which take expressions. One that we do not have gives an unknown.
 pub fn call(name: &str, args: &[Val], eval: &Eval) -> Evaluated<Val> {
     let Some(function) = TABLE.get(name) else {
-        let why = if name.starts_with("provider::") { "is run by its provider" } else { "is not known" };
-        return Ok(Val::unknown(format!("the function {name} {why}")).marked(args.iter().any(Val::holds_sensitive)));
+        let why = if name.starts_with("provider::") {
+            "is run by its provider"
+        } else {
+            "is not known"
+        };
+        return Ok(Val::unknown(format!("the function {name} {why}"))
+            .marked(args.iter().any(Val::holds_sensitive)));
     };
-    function.call(args, eval).map_err(|error| EvalError { message: format!("{name}: {}", error.message), ..error })
+    function.call(args, eval).map_err(|error| EvalError {
+        message: format!("{name}: {}", error.message),
+        ..error
+    })
 }

@@ -21,9 +21,17 @@ pub const FUNCTIONS: &[Function] = &[
 fn address(text: &str) -> Option<IpAddr> {
     let unpadded = |part: &str| {
         let field = part.trim_end_matches(['.', ':']);
-        part[field.len().saturating_sub(1).min(field.len() - field.trim_start_matches('0').len())..].to_owned()
+        part[field
+            .len()
+            .saturating_sub(1)
+            .min(field.len() - field.trim_start_matches('0').len())..]
+            .to_owned()
     };
-    text.split_inclusive(['.', ':']).map(unpadded).collect::<String>().parse().ok()
+    text.split_inclusive(['.', ':'])
+        .map(unpadded)
+        .collect::<String>()
+        .parse()
+        .ok()
 }
 
 /// Go treats such an address as IPv4 in some steps and as IPv6 in others.
@@ -36,9 +44,14 @@ fn unmapped(address: IpAddr) -> Evaluated<IpAddr> {
 }
 
 fn network(text: &str) -> Evaluated<IpNet> {
-    let parts = text.split_once('/').filter(|(_, length)| !length.starts_with('+'));
-    let network = parts.and_then(|(start, length)| IpNet::new(address(start)?, length.parse().ok()?).ok());
-    let network = network.ok_or("the string is not a network in CIDR notation")?.trunc();
+    let parts = text
+        .split_once('/')
+        .filter(|(_, length)| !length.starts_with('+'));
+    let network =
+        parts.and_then(|(start, length)| IpNet::new(address(start)?, length.parse().ok()?).ok());
+    let network = network
+        .ok_or("the string is not a network in CIDR notation")?
+        .trunc();
     unmapped(network.addr()).map(|_| network)
 }
 
@@ -62,13 +75,27 @@ fn host(network: IpNet, offset: u128) -> Evaluated<IpAddr> {
 /// Whether a whole number is negative, and its size.
 fn whole(call: &Call, index: usize) -> Evaluated<(bool, u128)> {
     let number = arithmetic::exact(&call.number(index)?);
-    let size = number.is_integer().then(|| number.abs().with_scale(0).to_u128()).flatten();
-    Ok((number < 0, size.ok_or_else(|| format!("argument {} must be a whole number within the network", index + 1))?))
+    let size = number
+        .is_integer()
+        .then(|| number.abs().with_scale(0).to_u128())
+        .flatten();
+    Ok((
+        number < 0,
+        size.ok_or_else(|| {
+            format!(
+                "argument {} must be a whole number within the network",
+                index + 1
+            )
+        })?,
+    ))
 }
 
 fn cidrcontains(call: &Call) -> Evaluated<Val> {
     let outer = network(call.text(0))?;
-    let inner = address(call.text(1)).map_or_else(|| network(call.text(1)), |one| unmapped(one).map(IpNet::from))?;
+    let inner = address(call.text(1)).map_or_else(
+        || network(call.text(1)),
+        |one| unmapped(one).map(IpNet::from),
+    )?;
     if outer.max_prefix_len() != inner.max_prefix_len() {
         return Err("one is IPv4 and the other IPv6".into());
     }
@@ -78,35 +105,60 @@ fn cidrcontains(call: &Call) -> Evaluated<Val> {
 fn cidrhost(call: &Call) -> Evaluated<Val> {
     let (network, (from_end, count)) = (network(call.text(0))?, whole(call, 1)?);
     let last = all_ones(host_bits(network));
-    let offset = if from_end { last.checked_sub(count - 1) } else { Some(count).filter(|count| *count <= last) };
-    string(host(network, offset.ok_or("the network has no host of this number")?)?.to_string())
+    let offset = if from_end {
+        last.checked_sub(count - 1)
+    } else {
+        Some(count).filter(|count| *count <= last)
+    };
+    string(
+        host(
+            network,
+            offset.ok_or("the network has no host of this number")?,
+        )?
+        .to_string(),
+    )
 }
 
 fn cidrnetmask(call: &Call) -> Evaluated<Val> {
-    let IpNet::V4(network) = network(call.text(0))? else { return Err("an IPv6 network has no netmask".into()) };
+    let IpNet::V4(network) = network(call.text(0))? else {
+        return Err("an IPv6 network has no netmask".into());
+    };
     string(network.netmask().to_string())
 }
 
 /// The host bits that are left when the prefix grows by `added`.
 fn bits_left(network: IpNet, added: i64) -> Evaluated<u8> {
-    let left = u8::try_from(added).ok().and_then(|added| host_bits(network).checked_sub(added));
+    let left = u8::try_from(added)
+        .ok()
+        .and_then(|added| host_bits(network).checked_sub(added));
     left.ok_or_else(|| "the prefix would be longer than an address".into())
 }
 
 fn subnet(network: IpNet, offset: u128, left: u8) -> Evaluated<String> {
-    Ok(format!("{}/{}", host(network, offset)?, network.max_prefix_len() - left))
+    Ok(format!(
+        "{}/{}",
+        host(network, offset)?,
+        network.max_prefix_len() - left
+    ))
 }
 
 fn cidrsubnet(call: &Call) -> Evaluated<Val> {
-    let (network, added, (negative, index)) = (network(call.text(0))?, call.int(1)?, whole(call, 2)?);
+    let (network, added, (negative, index)) =
+        (network(call.text(0))?, call.int(1)?, whole(call, 2)?);
     if added < 0 || negative {
-        return Ok(Val::unknown("cidrsubnet() was given a negative number, for which its result is not defined"));
+        return Ok(Val::unknown(
+            "cidrsubnet() was given a negative number, for which its result is not defined",
+        ));
     }
     let left = bits_left(network, added)?;
     if index > all_ones(host_bits(network) - left) {
         return Err("the network has no subnet of this number".into());
     }
-    string(subnet(network, index.checked_shl(left.into()).unwrap_or(0), left)?)
+    string(subnet(
+        network,
+        index.checked_shl(left.into()).unwrap_or(0),
+        left,
+    )?)
 }
 
 fn cidrsubnets(call: &Call) -> Evaluated<Val> {
@@ -120,8 +172,12 @@ fn cidrsubnets(call: &Call) -> Evaluated<Val> {
         let left = bits_left(network, added)?;
         let start = free.and_then(|free| free.checked_next_multiple_of(1 << left));
         // Terraform mistakes a subnet at address zero for an overflow.
-        let fits = |start: &u128| *start <= all_ones(host_bits(network)) && !network.addr().is_unspecified();
-        let start = start.filter(fits).ok_or("the network has no room for all the subnets")?;
+        let fits = |start: &u128| {
+            *start <= all_ones(host_bits(network)) && !network.addr().is_unspecified()
+        };
+        let start = start
+            .filter(fits)
+            .ok_or("the network has no room for all the subnets")?;
         subnets.push(subnet(network, start, left)?);
         free = start.checked_add(1 << left);
     }

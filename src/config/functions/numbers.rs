@@ -16,19 +16,34 @@ pub const FUNCTIONS: &[Function] = &[
     function("abs", &[Num], abs),
     function("ceil", &[Num], |call| round(call, RoundingMode::Ceiling)),
     function("floor", &[Num], |call| round(call, RoundingMode::Floor)),
-    function("log", &[Num, Num], |call| from_f64(log(to_f64(call, 0)?) / log(to_f64(call, 1)?))),
-    function("max", &[Num], |call| extreme(call.args.iter().max_by(|a, b| a.set_order(b)))).variadic(Num),
-    function("min", &[Num], |call| extreme(call.args.iter().min_by(|a, b| a.set_order(b)))).variadic(Num),
+    function("log", &[Num, Num], |call| {
+        from_f64(log(to_f64(call, 0)?) / log(to_f64(call, 1)?))
+    }),
+    function("max", &[Num], |call| {
+        extreme(call.args.iter().max_by(|a, b| a.set_order(b)))
+    })
+    .variadic(Num),
+    function("min", &[Num], |call| {
+        extreme(call.args.iter().min_by(|a, b| a.set_order(b)))
+    })
+    .variadic(Num),
     function("parseint", &[Any, Num], parseint),
     function("pow", &[Num, Num], pow),
     function("range", &[Num], range).optional(Num, 2),
-    function("signum", &[Num], |call| Ok(Number::from(call.int(0)?.signum()).into())),
+    function("signum", &[Num], |call| {
+        Ok(Number::from(call.int(0)?.signum()).into())
+    }),
     function("sum", &[Any], sum),
 ];
 
 fn abs(call: &Call) -> Evaluated<Val> {
     let number = call.number(0)?;
-    Ok(if number.is_sign_negative() { number.negated() } else { number }.into())
+    Ok(if number.is_sign_negative() {
+        number.negated()
+    } else {
+        number
+    }
+    .into())
 }
 
 fn round(call: &Call, mode: RoundingMode) -> Evaluated<Val> {
@@ -43,7 +58,11 @@ fn extreme(found: Option<&Val>) -> Evaluated<Val> {
 
 fn to_f64(call: &Call, index: usize) -> Evaluated<f64> {
     let number = call.number(index)?;
-    let text = if number.is_zero() { number.to_string() } else { arithmetic::exact(&number).to_plain_string() };
+    let text = if number.is_zero() {
+        number.to_string()
+    } else {
+        arithmetic::exact(&number).to_plain_string()
+    };
     let float = text.parse().ok().filter(|float: &f64| float.is_finite());
     float.ok_or_else(|| format!("argument {} is too large", index + 1).into())
 }
@@ -52,15 +71,25 @@ fn from_f64(float: f64) -> Evaluated<Val> {
     if float.is_nan() {
         return Err("the result is not a number".into());
     }
-    let Ok(decimal) = BigDecimal::try_from(float) else { return Ok(Val::unknown("the result is infinite")) };
+    let Ok(decimal) = BigDecimal::try_from(float) else {
+        return Ok(Val::unknown("the result is infinite"));
+    };
     let number = arithmetic::nearest(&decimal, f64::MANTISSA_DIGITS)?;
-    Ok(if float == 0.0 && float.is_sign_negative() { number.negated() } else { number }.into())
+    Ok(if float == 0.0 && float.is_sign_negative() {
+        number.negated()
+    } else {
+        number
+    }
+    .into())
 }
 
 /// A fraction from a half up to one, and the power of two that scales it to `float`, which is normal.
 fn split(float: f64) -> (f64, i32) {
     let bits = float.to_bits();
-    (f64::from_bits(bits & !(0x7ff << 52) | (1022 << 52)), (bits >> 52 & 0x7ff) as i32 - 1022)
+    (
+        f64::from_bits(bits & !(0x7ff << 52) | (1022 << 52)),
+        (bits >> 52 & 0x7ff) as i32 - 1022,
+    )
 }
 
 /// Go's logarithm is FreeBSD's, which the C library's differs from in the last place.
@@ -72,13 +101,19 @@ fn log(float: f64) -> f64 {
 fn pow(call: &Call) -> Evaluated<Val> {
     let (base, power) = (to_f64(call, 0)?, to_f64(call, 1)?);
     if power.abs() == 0.5 {
-        return from_f64(if power > 0.0 { base.sqrt() } else { 1.0 / base.sqrt() });
+        return from_f64(if power > 0.0 {
+            base.sqrt()
+        } else {
+            1.0 / base.sqrt()
+        });
     }
     if base == 0.0 || base == 1.0 || (base < 0.0 && power.fract() != 0.0) {
         return from_f64(base.powf(power));
     }
     if power.fract() != 0.0 || power.abs() > 65536.0 || !base.is_normal() {
-        return Ok(Val::unknown("the last digits of this power depend on the processor that runs Terraform"));
+        return Ok(Val::unknown(
+            "the last digits of this power depend on the processor that runs Terraform",
+        ));
     }
     let ((mut square, mut square_scale), mut product, mut scale) = (split(base), 1.0, 0);
     let whole = power.abs() as u32;
@@ -89,12 +124,20 @@ fn pow(call: &Call) -> Evaluated<Val> {
         let (fraction, carry) = split(square * square);
         (square, square_scale) = (fraction, 2 * square_scale + carry);
     }
-    from_f64(if power < 0.0 { libm::ldexp(1.0 / product, -scale) } else { libm::ldexp(product, scale) })
+    from_f64(if power < 0.0 {
+        libm::ldexp(1.0 / product, -scale)
+    } else {
+        libm::ldexp(product, scale)
+    })
 }
 
 fn parseint(call: &Call) -> Evaluated<Val> {
-    let Kind::String(text) = &call.args[0].kind else { return Err(call.mismatch(0, "a string").into()) };
-    let base = u8::try_from(call.int(1)?).ok().filter(|base| (2..=62).contains(base));
+    let Kind::String(text) = &call.args[0].kind else {
+        return Err(call.mismatch(0, "a string").into());
+    };
+    let base = u8::try_from(call.int(1)?)
+        .ok()
+        .filter(|base| (2..=62).contains(base));
     let base = base.ok_or("the base must be from 2 to 62")?;
     let digit = |byte: u8| match byte {
         b'0'..=b'9' => Some(byte - b'0'),
@@ -102,20 +145,42 @@ fn parseint(call: &Call) -> Evaluated<Val> {
         b'A'..=b'Z' => Some(byte - b'A' + if base > 36 { 36 } else { 10 }),
         _ => None,
     };
-    let digits: Option<Vec<u8>> = text.strip_prefix(['+', '-']).unwrap_or(text).bytes().map(digit).collect();
+    let digits: Option<Vec<u8>> = text
+        .strip_prefix(['+', '-'])
+        .unwrap_or(text)
+        .bytes()
+        .map(digit)
+        .collect();
     limit(digits.as_ref().map_or(0, Vec::len), MAX_DIGITS, "digits")?;
-    let sign = if text.starts_with('-') { Sign::Minus } else { Sign::Plus };
-    let whole = digits.filter(|digits| !digits.is_empty()).and_then(|d| BigInt::from_radix_be(sign, &d, base.into()));
+    let sign = if text.starts_with('-') {
+        Sign::Minus
+    } else {
+        Sign::Plus
+    };
+    let whole = digits
+        .filter(|digits| !digits.is_empty())
+        .and_then(|d| BigInt::from_radix_be(sign, &d, base.into()));
     let whole = whole.ok_or("the string is not a whole number in this base")?;
     let precision = whole.bits().max(64) as u32;
     Ok(arithmetic::nearest(&BigDecimal::from(whole), precision)?.into())
 }
 
 fn range(call: &Call) -> Evaluated<Val> {
-    let (mut next, end) =
-        if call.args.len() == 1 { (0.into(), call.number(0)?) } else { (call.number(0)?, call.number(1)?) };
-    let step = if call.args.len() == 3 { call.number(2)? } else { Number::from(if end < next { -1 } else { 1 }) };
-    let onward = if step < Number::from(0) { std::cmp::Ordering::Less } else { std::cmp::Ordering::Greater };
+    let (mut next, end) = if call.args.len() == 1 {
+        (0.into(), call.number(0)?)
+    } else {
+        (call.number(0)?, call.number(1)?)
+    };
+    let step = if call.args.len() == 3 {
+        call.number(2)?
+    } else {
+        Number::from(if end < next { -1 } else { 1 })
+    };
+    let onward = if step < Number::from(0) {
+        std::cmp::Ordering::Less
+    } else {
+        std::cmp::Ordering::Greater
+    };
     if end.cmp(&next) == onward.reverse() {
         return Err("the step leads away from the end".into());
     }
@@ -132,5 +197,10 @@ fn range(call: &Call) -> Evaluated<Val> {
 
 fn sum(call: &Call) -> Evaluated<Val> {
     let (first, rest) = call.items(0)?.split_first().ok_or("the list is empty")?;
-    Ok(rest.iter().try_fold(first.to_number()?, |total, item| arithmetic::add(&total, &item.to_number()?))?.into())
+    Ok(rest
+        .iter()
+        .try_fold(first.to_number()?, |total, item| {
+            arithmetic::add(&total, &item.to_number()?)
+        })?
+        .into())
 }

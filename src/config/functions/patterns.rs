@@ -38,7 +38,9 @@ fn compile(pattern: &str) -> Evaluated<Rc<Regex>> {
         };
         match error {
             regex::Error::Syntax(text) if !ours(&text) => re2::INVALID.into(),
-            _ => EvalError::refusal("tfsettle cannot compile this pattern, which Terraform may accept"),
+            _ => EvalError::refusal(
+                "tfsettle cannot compile this pattern, which Terraform may accept",
+            ),
         }
     })?);
     COMPILED.with_borrow_mut(|compiled| {
@@ -52,30 +54,50 @@ fn compile(pattern: &str) -> Evaluated<Rc<Regex>> {
 
 /// What one match gives: the text, a tuple of the groups, or an object of the named groups.
 fn match_type(regex: &Regex) -> Evaluated<Type> {
-    let names: Vec<&str> = regex.capture_names().flatten().map(re2::group_name).collect();
+    let names: Vec<&str> = regex
+        .capture_names()
+        .flatten()
+        .map(re2::group_name)
+        .collect();
     match (regex.captures_len() - 1, names.len()) {
         (0, _) => Ok(Type::String),
         (groups, 0) => Ok(Type::Tuple(vec![Type::String; groups].into())),
-        (groups, named) if groups == named => {
-            Ok(Type::Object(Arc::new(names.into_iter().map(|name| (name.into(), Type::String)).collect())))
-        }
+        (groups, named) if groups == named => Ok(Type::Object(Arc::new(
+            names
+                .into_iter()
+                .map(|name| (name.into(), Type::String))
+                .collect(),
+        ))),
         _ => Err("the pattern mixes named and unnamed groups".into()),
     }
 }
 
 fn match_value(regex: &Regex, ty: &Type, found: &Captures) -> Val {
     let groups = found.iter().skip(1);
-    let groups = groups.map(|group| group.map_or_else(|| Kind::Null(Type::String).into(), |g| Val::string(g.as_str())));
+    let groups = groups.map(|group| {
+        group.map_or_else(
+            || Kind::Null(Type::String).into(),
+            |g| Val::string(g.as_str()),
+        )
+    });
     match ty {
         Type::Tuple(_) => Val::tuple(groups),
-        Type::Object(_) => Val::object(regex.capture_names().flatten().map(|n| re2::group_name(n).into()).zip(groups)),
+        Type::Object(_) => Val::object(
+            regex
+                .capture_names()
+                .flatten()
+                .map(|n| re2::group_name(n).into())
+                .zip(groups),
+        ),
         _ => Val::string(&found[0]),
     }
 }
 
 fn regex(call: &Call) -> Evaluated<Val> {
     let regex = compile(call.text(0))?;
-    let found = regex.captures(call.text(1)).ok_or("the pattern does not match the string")?;
+    let found = regex
+        .captures(call.text(1))
+        .ok_or("the pattern does not match the string")?;
     Ok(match_value(&regex, &match_type(&regex)?, &found))
 }
 
@@ -84,15 +106,28 @@ fn regexall(call: &Call) -> Evaluated<Val> {
     let (ty, mut items) = (match_type(&regex)?, Vec::new());
     for found in regex.captures_iter(call.text(1)) {
         items.push(match_value(&regex, &ty, &found));
-        limit(items.len() * (found.len() - 1).max(1), MAX_ELEMENTS, "elements")?;
+        limit(
+            items.len() * (found.len() - 1).max(1),
+            MAX_ELEMENTS,
+            "elements",
+        )?;
     }
     Ok(Val::list(ty, items))
 }
 
 fn replace(call: &Call) -> Evaluated<Val> {
     let (text, wanted, replacement) = (call.text(0), call.text(1), call.text(2));
-    let Some(pattern) = wanted.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')) else {
-        limit(text.matches(wanted).count().saturating_mul(replacement.len()), MAX_TEXT, "bytes")?;
+    let Some(pattern) = wanted
+        .strip_prefix('/')
+        .and_then(|rest| rest.strip_suffix('/'))
+    else {
+        limit(
+            text.matches(wanted)
+                .count()
+                .saturating_mul(replacement.len()),
+            MAX_TEXT,
+            "bytes",
+        )?;
         return string(text.replace(wanted, replacement));
     };
     let (mut out, mut done) = (String::new(), 0);
@@ -111,12 +146,27 @@ fn expand(mut rest: &str, found: &Captures, out: &mut String) -> Evaluated<()> {
         append(out, before)?;
         let inside = after.strip_prefix('{');
         let start = inside.unwrap_or(after);
-        let (name, tail) =
-            start.split_at(start.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(start.len()));
-        match if inside.is_some() { tail.strip_prefix('}') } else { Some(tail) }.filter(|_| !name.is_empty()) {
+        let (name, tail) = start.split_at(
+            start
+                .find(|c: char| !c.is_alphanumeric() && c != '_')
+                .unwrap_or(start.len()),
+        );
+        match if inside.is_some() {
+            tail.strip_prefix('}')
+        } else {
+            Some(tail)
+        }
+        .filter(|_| !name.is_empty())
+        {
             Some(tail) => {
-                let number = name.parse().ok().filter(|_| name == "0" || !name.starts_with('0'));
-                let group = number.map_or_else(|| found.name(&re2::group_alias(name)), |number| found.get(number));
+                let number = name
+                    .parse()
+                    .ok()
+                    .filter(|_| name == "0" || !name.starts_with('0'));
+                let group = number.map_or_else(
+                    || found.name(&re2::group_alias(name)),
+                    |number| found.get(number),
+                );
                 append(out, group.map_or("", |group| group.as_str()))?;
                 rest = tail;
             }

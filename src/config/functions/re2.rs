@@ -13,12 +13,15 @@ pub const INVALID: &str = "the pattern is not a valid regular expression";
 /// Go's own limit.
 const MAX_REPEAT: u32 = 1000;
 
-static COUNT: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^\{(0|[1-9][0-9]*)(?:,(0|[1-9][0-9]*)?)?\}").expect("a valid pattern"));
-static GROUP: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^\(\?(?:P?<([0-9A-Za-z_]+)>|([imsU]*(?:-[imsU]+)?)([:)]))").expect("a valid pattern")
+static COUNT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^\{(0|[1-9][0-9]*)(?:,(0|[1-9][0-9]*)?)?\}").expect("a valid pattern")
 });
-static NAMED_CLASS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^\[:\^?(.*?):\]").expect("a valid pattern"));
+static GROUP: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^\(\?(?:P?<([0-9A-Za-z_]+)>|([imsU]*(?:-[imsU]+)?)([:)]))")
+        .expect("a valid pattern")
+});
+static NAMED_CLASS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^\[:\^?(.*?):\]").expect("a valid pattern"));
 
 /// Go lets a group's name start with a digit, and the crate does not.
 pub fn group_alias(name: &str) -> String {
@@ -39,7 +42,9 @@ struct Reader<'a> {
 }
 
 pub fn translate(pattern: &str) -> Evaluated<String> {
-    Reader { rest: pattern }.pattern().ok_or_else(|| INVALID.into())
+    Reader { rest: pattern }
+        .pattern()
+        .ok_or_else(|| INVALID.into())
 }
 
 impl Atom {
@@ -79,8 +84,13 @@ impl<'a> Reader<'a> {
             let count = COUNT.captures(self.rest);
             let repeats = count.is_some() || self.rest.starts_with(['*', '+', '?']);
             if repeats {
-                let mut bounds = count.iter().flat_map(|count| count.iter().skip(1).flatten());
-                if after_repeat || bounds.any(|bound| !bound.as_str().parse().is_ok_and(|n: u32| n <= MAX_REPEAT)) {
+                let mut bounds = count
+                    .iter()
+                    .flat_map(|count| count.iter().skip(1).flatten());
+                if after_repeat
+                    || bounds
+                        .any(|bound| !bound.as_str().parse().is_ok_and(|n: u32| n <= MAX_REPEAT))
+                {
                     return None;
                 }
                 out.push_str(self.take(count.as_ref().map_or(1, |count| count[0].len()))?);
@@ -104,15 +114,24 @@ impl<'a> Reader<'a> {
             });
         }
         if self.eat("\\Q") {
-            return Some(regex::escape(self.until("\\E").or_else(|| self.take(self.rest.len()))?));
+            return Some(regex::escape(
+                self.until("\\E").or_else(|| self.take(self.rest.len()))?,
+            ));
         }
-        if let Some(anchor) = ["\\A", "\\z", "\\b", "\\B"].into_iter().find(|anchor| self.eat(anchor)) {
+        if let Some(anchor) = ["\\A", "\\z", "\\b", "\\B"]
+            .into_iter()
+            .find(|anchor| self.eat(anchor))
+        {
             return Some(format!("(?-u:{anchor})"));
         }
         if self.rest.starts_with(['(', ')', '|', '^', '$', '.']) {
             return self.take(1).map(str::to_owned);
         }
-        if self.eat("[") { self.class() } else { self.atom().map(Atom::written) }
+        if self.eat("[") {
+            self.class()
+        } else {
+            self.atom().map(Atom::written)
+        }
     }
 
     fn class(&mut self) -> Option<String> {
@@ -123,10 +142,13 @@ impl<'a> Reader<'a> {
                 out.push_str(self.take(named[0].len())?);
             } else {
                 let low = self.atom()?;
-                let ranges = matches!(low, Atom::Char(_)) && !self.rest.starts_with("-]") && self.eat("-");
+                let ranges =
+                    matches!(low, Atom::Char(_)) && !self.rest.starts_with("-]") && self.eat("-");
                 out.push_str(&low.written());
                 if ranges {
-                    let high @ Atom::Char(_) = self.atom()? else { return None };
+                    let high @ Atom::Char(_) = self.atom()? else {
+                        return None;
+                    };
                     out.push_str(&format!("-{}", high.written()));
                 }
             }
@@ -140,22 +162,42 @@ impl<'a> Reader<'a> {
         if !self.eat("\\") {
             return self.next().map(Atom::Char);
         }
-        let octal = self.rest.bytes().take(3).take_while(|byte| matches!(byte, b'0'..=b'7')).count();
+        let octal = self
+            .rest
+            .bytes()
+            .take(3)
+            .take_while(|byte| matches!(byte, b'0'..=b'7'))
+            .count();
         if octal > 1 || self.rest.starts_with('0') {
             return code_point(self.take(octal)?, 8);
         }
         let letter = self.next()?;
-        let class =
-            |members: &str, negated: bool| Atom::Class(format!("[{}{members}]", if negated { "^" } else { "" }));
+        let class = |members: &str, negated: bool| {
+            Atom::Class(format!("[{}{members}]", if negated { "^" } else { "" }))
+        };
         Some(match letter {
             'd' | 'D' => class("0-9", letter == 'D'),
             's' | 'S' => class(r"\t\n\f\r ", letter == 'S'),
             'w' | 'W' => class("0-9A-Za-z_", letter == 'W'),
             'p' | 'P' => {
-                let name = if self.eat("{") { self.until("}")? } else { self.take(1)? };
-                class(&format!("\\{letter}{{{}}}", name.strip_prefix('^').unwrap_or(name)), name.starts_with('^'))
+                let name = if self.eat("{") {
+                    self.until("}")?
+                } else {
+                    self.take(1)?
+                };
+                class(
+                    &format!("\\{letter}{{{}}}", name.strip_prefix('^').unwrap_or(name)),
+                    name.starts_with('^'),
+                )
             }
-            'x' => code_point(if self.eat("{") { self.until("}")? } else { self.take(2)? }, 16)?,
+            'x' => code_point(
+                if self.eat("{") {
+                    self.until("}")?
+                } else {
+                    self.take(2)?
+                },
+                16,
+            )?,
             'a' => Atom::Char('\x07'),
             'f' => Atom::Char('\x0c'),
             'n' => Atom::Char('\n'),
@@ -169,6 +211,8 @@ impl<'a> Reader<'a> {
 }
 
 fn code_point(digits: &str, radix: u32) -> Option<Atom> {
-    let code = u32::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'))?;
+    let code = u32::from_str_radix(digits, radix)
+        .ok()
+        .filter(|_| !digits.starts_with('+'))?;
     char::from_u32(code).map(Atom::Char)
 }

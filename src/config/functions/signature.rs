@@ -1,6 +1,8 @@
 //! What all functions share: the count, types, nulls, unknowns and marks of their arguments.
 
-use crate::config::lang::{Eval, Evaluated, Kind, MAX_ELEMENTS, MAX_TEXT, Type, Val, convert, limit};
+use crate::config::lang::{
+    Eval, Evaluated, Kind, MAX_ELEMENTS, MAX_TEXT, Type, Val, convert, limit,
+};
 use crate::model::{Entries, Number, Str};
 
 /// What an argument is converted to. Only the last two may be null.
@@ -44,7 +46,13 @@ pub struct Function {
 }
 
 pub const fn function(name: &'static str, params: &'static [Param], body: Body) -> Function {
-    Function { name, params, more: (Param::Any, 0), reach: Reach::Whole, body }
+    Function {
+        name,
+        params,
+        more: (Param::Any, 0),
+        reach: Reach::Whole,
+        body,
+    }
 }
 
 impl Param {
@@ -68,19 +76,31 @@ impl Function {
     }
 
     pub const fn optional(self, param: Param, most: usize) -> Self {
-        Self { more: (param, most), ..self }
+        Self {
+            more: (param, most),
+            ..self
+        }
     }
 
     pub const fn sees_unknowns(self) -> Self {
-        Self { reach: Reach::Marks, ..self }
+        Self {
+            reach: Reach::Marks,
+            ..self
+        }
     }
 
     pub const fn shallow(self) -> Self {
-        Self { reach: Reach::Surface, ..self }
+        Self {
+            reach: Reach::Surface,
+            ..self
+        }
     }
 
     pub const fn sees_marks(self) -> Self {
-        Self { reach: Reach::Nothing, ..self }
+        Self {
+            reach: Reach::Nothing,
+            ..self
+        }
     }
 
     fn param(&self, index: usize) -> Param {
@@ -88,7 +108,10 @@ impl Function {
     }
 
     fn converted(&self, given: &[Val]) -> Evaluated<Vec<Val>> {
-        let (least, most) = (self.params.len(), self.params.len().saturating_add(self.more.1));
+        let (least, most) = (
+            self.params.len(),
+            self.params.len().saturating_add(self.more.1),
+        );
         if given.len() < least {
             return Err(format!("too few arguments; it takes at least {least}").into());
         }
@@ -108,9 +131,16 @@ impl Function {
 
     pub fn call(&self, given: &[Val], eval: &Eval) -> Evaluated<Val> {
         let args = self.converted(given)?;
-        let needed = args.iter().enumerate().filter(|(index, _)| self.param(*index) != Param::Spare);
+        let needed = args
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| self.param(*index) != Param::Spare);
         let needed = needed.map(|(_, arg)| arg);
-        let unknown = if self.reach == Reach::Whole { Val::unknown_within(needed) } else { Val::unknown_among(needed) };
+        let unknown = if self.reach == Reach::Whole {
+            Val::unknown_within(needed)
+        } else {
+            Val::unknown_among(needed)
+        };
         if let Some(unknown) = unknown {
             return Ok(unknown.marked(args.iter().any(Val::may_hold_sensitive)));
         }
@@ -122,7 +152,11 @@ impl Function {
         let result = (self.body)(&Call { args: &args, eval })?;
         match &result.kind {
             Kind::String(text) => limit(text.len(), MAX_TEXT, "bytes")?,
-            _ => limit(result.items().map_or(0, <[Val]>::len), MAX_ELEMENTS, "elements")?,
+            _ => limit(
+                result.items().map_or(0, <[Val]>::len),
+                MAX_ELEMENTS,
+                "elements",
+            )?,
         }
         Ok(result.marked(sensitive))
     }
@@ -137,7 +171,11 @@ pub struct Call<'a> {
 impl Call<'_> {
     /// An argument declared as `Text`.
     pub fn text(&self, index: usize) -> &str {
-        if let Kind::String(text) = &self.args[index].kind { text } else { "" }
+        if let Kind::String(text) = &self.args[index].kind {
+            text
+        } else {
+            ""
+        }
     }
 
     pub fn number(&self, index: usize) -> Evaluated<Number> {
@@ -145,16 +183,21 @@ impl Call<'_> {
     }
 
     pub fn int(&self, index: usize) -> Evaluated<i64> {
-        self.number(index)?.as_i64().ok_or_else(|| format!("argument {} must be a whole number", index + 1).into())
+        self.number(index)?
+            .as_i64()
+            .ok_or_else(|| format!("argument {} must be a whole number", index + 1).into())
     }
 
     pub fn count(&self, index: usize) -> Evaluated<usize> {
-        usize::try_from(self.int(index)?).map_err(|_| format!("argument {} must not be negative", index + 1).into())
+        usize::try_from(self.int(index)?)
+            .map_err(|_| format!("argument {} must not be negative", index + 1).into())
     }
 
     /// The elements of a list, set or tuple.
     pub fn items(&self, index: usize) -> Evaluated<&[Val]> {
-        self.args[index].items().ok_or_else(|| self.mismatch(index, "a list, set or tuple").into())
+        self.args[index]
+            .items()
+            .ok_or_else(|| self.mismatch(index, "a list, set or tuple").into())
     }
 
     /// The elements of a list or tuple.
@@ -166,11 +209,17 @@ impl Call<'_> {
     }
 
     pub fn entries(&self, index: usize) -> Evaluated<&Entries<Val>> {
-        self.args[index].entries().ok_or_else(|| self.mismatch(index, "a map or object").into())
+        self.args[index]
+            .entries()
+            .ok_or_else(|| self.mismatch(index, "a map or object").into())
     }
 
     pub fn mismatch(&self, index: usize, wanted: &str) -> String {
-        format!("argument {} must be {wanted}, not this {}", index + 1, self.args[index].noun())
+        format!(
+            "argument {} must be {wanted}, not this {}",
+            index + 1,
+            self.args[index].noun()
+        )
     }
 }
 

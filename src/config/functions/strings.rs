@@ -7,22 +7,42 @@ use super::signature::{Call, Function, append, function, string, string_list};
 use crate::config::lang::{Evaluated, MAX_ELEMENTS, MAX_TEXT, Val, limit};
 
 pub const FUNCTIONS: &[Function] = &[
-    function("chomp", &[Text], |call| string(call.text(0).trim_end_matches(['\r', '\n']))),
-    function("endswith", &[Text, Text], |call| Ok(call.text(0).ends_with(call.text(1)).into())),
+    function("chomp", &[Text], |call| {
+        string(call.text(0).trim_end_matches(['\r', '\n']))
+    }),
+    function("endswith", &[Text, Text], |call| {
+        Ok(call.text(0).ends_with(call.text(1)).into())
+    }),
     function("indent", &[Num, Text], indent),
     function("join", &[Text, Texts], join).variadic(Texts),
-    function("lower", &[Text], |call| string(call.text(0).chars().map(lower).collect::<String>())),
+    function("lower", &[Text], |call| {
+        string(call.text(0).chars().map(lower).collect::<String>())
+    }),
     function("split", &[Text, Text], split),
-    function("startswith", &[Text, Text], |call| Ok(call.text(0).starts_with(call.text(1)).into())),
-    function("strcontains", &[Text, Text], |call| Ok(call.text(0).contains(call.text(1)).into())),
-    function("strrev", &[Text], |call| string(call.text(0).graphemes(true).rev().collect::<String>())),
+    function("startswith", &[Text, Text], |call| {
+        Ok(call.text(0).starts_with(call.text(1)).into())
+    }),
+    function("strcontains", &[Text, Text], |call| {
+        Ok(call.text(0).contains(call.text(1)).into())
+    }),
+    function("strrev", &[Text], |call| {
+        string(call.text(0).graphemes(true).rev().collect::<String>())
+    }),
     function("substr", &[Text, Num, Num], substr),
     function("title", &[Text], title),
-    function("trim", &[Text, Text], |call| string(call.text(0).trim_matches(|c| call.text(1).contains(c)))),
-    function("trimprefix", &[Text, Text], |call| trim_with(call, |text, part| text.strip_prefix(part))),
+    function("trim", &[Text, Text], |call| {
+        string(call.text(0).trim_matches(|c| call.text(1).contains(c)))
+    }),
+    function("trimprefix", &[Text, Text], |call| {
+        trim_with(call, |text, part| text.strip_prefix(part))
+    }),
     function("trimspace", &[Text], |call| string(call.text(0).trim())),
-    function("trimsuffix", &[Text, Text], |call| trim_with(call, |text, part| text.strip_suffix(part))),
-    function("upper", &[Text], |call| string(call.text(0).chars().map(upper).collect::<String>())),
+    function("trimsuffix", &[Text, Text], |call| {
+        trim_with(call, |text, part| text.strip_suffix(part))
+    }),
+    function("upper", &[Text], |call| {
+        string(call.text(0).chars().map(upper).collect::<String>())
+    }),
 ];
 
 /// Go changes case one character for one, so `ß` stays where Rust would write `SS`.
@@ -41,9 +61,16 @@ fn lower(c: char) -> char {
 }
 
 fn title(call: &Call) -> Evaluated<Val> {
-    let separates = |c: char| c.is_whitespace() || (c.is_ascii() && !c.is_ascii_alphanumeric() && c != '_');
-    let pairs = std::iter::once(' ').chain(call.text(0).chars()).zip(call.text(0).chars());
-    string(pairs.map(|(before, c)| if separates(before) { title_case(c) } else { c }).collect::<String>())
+    let separates =
+        |c: char| c.is_whitespace() || (c.is_ascii() && !c.is_ascii_alphanumeric() && c != '_');
+    let pairs = std::iter::once(' ')
+        .chain(call.text(0).chars())
+        .zip(call.text(0).chars());
+    string(
+        pairs
+            .map(|(before, c)| if separates(before) { title_case(c) } else { c })
+            .collect::<String>(),
+    )
 }
 
 /// Digraphs have a title form of their own, and Georgian has none.
@@ -60,7 +87,11 @@ fn title_case(c: char) -> char {
 
 fn indent(call: &Call) -> Evaluated<Val> {
     let (width, text) = (call.count(0)?, call.text(1));
-    limit(width.saturating_mul(text.matches('\n').count().max(1)), MAX_TEXT, "bytes")?;
+    limit(
+        width.saturating_mul(text.matches('\n').count().max(1)),
+        MAX_TEXT,
+        "bytes",
+    )?;
     string(text.replace('\n', &format!("\n{}", " ".repeat(width))))
 }
 
@@ -75,18 +106,36 @@ fn join(call: &Call) -> Evaluated<Val> {
 
 fn split(call: &Call) -> Evaluated<Val> {
     let (separator, text) = (call.text(0), call.text(1));
-    let parts = text.split(separator).filter(|part| !(separator.is_empty() && part.is_empty()));
-    limit(parts.clone().take(MAX_ELEMENTS + 1).count(), MAX_ELEMENTS, "elements")?;
+    let parts = text
+        .split(separator)
+        .filter(|part| !(separator.is_empty() && part.is_empty()));
+    limit(
+        parts.clone().take(MAX_ELEMENTS + 1).count(),
+        MAX_ELEMENTS,
+        "elements",
+    )?;
     Ok(string_list(parts))
 }
 
 fn substr(call: &Call) -> Evaluated<Val> {
     let (text, offset, length) = (call.text(0), call.int(1)?, call.int(2)?);
     let distance = usize::try_from(offset.unsigned_abs()).unwrap_or(usize::MAX);
-    let start = if offset < 0 { text.graphemes(true).count().saturating_sub(distance) } else { distance };
+    let start = if offset < 0 {
+        text.graphemes(true).count().saturating_sub(distance)
+    } else {
+        distance
+    };
     // Counting from the end, Terraform reads a length of zero as all the rest.
-    let length = usize::try_from(length).ok().filter(|length| *length > 0 || offset >= 0).unwrap_or(usize::MAX);
-    string(text.graphemes(true).skip(start).take(length).collect::<String>())
+    let length = usize::try_from(length)
+        .ok()
+        .filter(|length| *length > 0 || offset >= 0)
+        .unwrap_or(usize::MAX);
+    string(
+        text.graphemes(true)
+            .skip(start)
+            .take(length)
+            .collect::<String>(),
+    )
 }
 
 fn trim_with(call: &Call, strip: for<'a> fn(&'a str, &str) -> Option<&'a str>) -> Evaluated<Val> {

@@ -17,20 +17,34 @@ struct Variables<'a>(&'a Entries<Val>);
 
 impl Names for Variables<'_> {
     fn resolve(&self, root: &str, _: &[Traverse], _: &Span) -> Evaluated<(Val, usize)> {
-        Ok((self.0.get(root).ok_or("the template uses a variable that it was not given")?.clone(), 0))
+        Ok((
+            self.0
+                .get(root)
+                .ok_or("the template uses a variable that it was not given")?
+                .clone(),
+            0,
+        ))
     }
 }
 
 /// A template that is one interpolation can give any value. Only OpenTofu lets a null out.
 fn templatefile(call: &Call) -> Evaluated<Val> {
     let result = render(call, &utf8(files::read(call)?)?)?;
-    if result.is_null() && !call.eval.host.tofu { Err("the template gives null".into()) } else { Ok(result) }
+    if result.is_null() && !call.eval.host.tofu {
+        Err("the template gives null".into())
+    } else {
+        Ok(result)
+    }
 }
 
 /// Terraform insists on a string here, and OpenTofu does not.
 fn templatestring(call: &Call) -> Evaluated<Val> {
     let result = render(call, call.text(0))?;
-    if call.eval.host.tofu || result.is_unknown() { Ok(result) } else { result.to_text().map(Val::string) }
+    if call.eval.host.tofu || result.is_unknown() {
+        Ok(result)
+    } else {
+        result.to_text().map(Val::string)
+    }
 }
 
 /// A template's text is a value, and may be a secret. So no span leads into it, and no message holds a name from it.
@@ -40,11 +54,16 @@ fn render(call: &Call, text: &str) -> Evaluated<Val> {
         return Err("the name of a variable is not an identifier".into());
     }
     let template = parse_template(&Source::new("template", text, false)).map_err(|error| {
-        EvalError::refusal(format!("the template does not parse, at line {}", error.span.location().line))
+        EvalError::refusal(format!(
+            "the template does not parse, at line {}",
+            error.span.location().line
+        ))
     })?;
     let hidden = call.args[0].sensitive;
     let result = match template.free_name(&|name| !variables.contains_key(name)) {
-        Some(span) => Err(EvalError::from("the template uses a variable that it was not given").at(span)),
+        Some(span) => {
+            Err(EvalError::from("the template uses a variable that it was not given").at(span))
+        }
         None => call.eval.in_template(&template, &Variables(variables)),
     };
     match result {
@@ -54,8 +73,16 @@ fn render(call: &Call, text: &str) -> Evaluated<Val> {
         Ok(val) => Ok(val),
         Err(error) => {
             let line = error.span.map_or(1, |span| span.location().line);
-            let detail = if hidden { "the template fails" } else { &error.message };
-            Err(EvalError { message: format!("line {line}: {detail}"), span: None, catchable: error.catchable })
+            let detail = if hidden {
+                "the template fails"
+            } else {
+                &error.message
+            };
+            Err(EvalError {
+                message: format!("line {line}: {detail}"),
+                span: None,
+                catchable: error.catchable,
+            })
         }
     }
 }

@@ -19,7 +19,8 @@ struct Given;
 impl Names for Given {
     fn resolve(&self, root: &str, _: &[Traverse], _: &Span) -> Evaluated<(Val, usize)> {
         let unknown = Val::from(Unknown::Variable("u".into()));
-        let stored = r#"{"ids": ["a", "b"], "tags": {"k": "v"}, "rules": [{"n": 1}], "none": null}"#;
+        let stored =
+            r#"{"ids": ["a", "b"], "tags": {"k": "v"}, "rules": [{"n": 1}], "none": null}"#;
         let val = match root {
             "u" => unknown,
             "partly" => Val::object([("a".into(), unknown), ("b".into(), Val::from(1))]),
@@ -32,8 +33,13 @@ impl Names for Given {
 }
 
 fn evaluate(dir: &Path, text: &str) -> Evaluated<Val> {
-    let host = Host { dir: dir.into(), home: Some("/home/me".into()), ..Host::default() };
-    let expr = parse_expression(&Source::new("case", text, false)).unwrap_or_else(|error| panic!("{text}: {error:?}"));
+    let host = Host {
+        dir: dir.into(),
+        home: Some("/home/me".into()),
+        ..Host::default()
+    };
+    let expr = parse_expression(&Source::new("case", text, false))
+        .unwrap_or_else(|error| panic!("{text}: {error:?}"));
     Eval::new(&host, &Given, &Invariants::default(), true).eval(&expr, &Env::default())
 }
 
@@ -43,7 +49,15 @@ fn shown(val: &Val) -> String {
     let text = match (val.items(), val.entries(), val.to_value()) {
         (Some(items), ..) => format!("[{}]", parts(items.iter().map(shown).collect())),
         (_, Some(entries), _) => {
-            format!("{{{}}}", parts(entries.iter().map(|(key, entry)| format!("{key} = {}", shown(entry))).collect()))
+            format!(
+                "{{{}}}",
+                parts(
+                    entries
+                        .iter()
+                        .map(|(key, entry)| format!("{key} = {}", shown(entry)))
+                        .collect()
+                )
+            )
         }
         (.., Value::Unknown(why)) => match &*why {
             Unknown::Variable(_) => "?".into(),
@@ -61,13 +75,23 @@ fn check_in(dir: &Path, cases: &str) {
         let (text, expected) = line.split_once(" ==> ").unwrap();
         let found = match evaluate(dir, text) {
             Ok(val) => shown(&val),
-            Err(error) => format!("{}: {}", if error.catchable { "error" } else { "refusal" }, error.message),
+            Err(error) => format!(
+                "{}: {}",
+                if error.catchable { "error" } else { "refusal" },
+                error.message
+            ),
         };
-        let agrees = expected.strip_suffix("..").map_or(found == expected, |start| found.starts_with(start));
+        let agrees = expected
+            .strip_suffix("..")
+            .map_or(found == expected, |start| found.starts_with(start));
         (!agrees).then(|| format!("{line}\n    but got {found:.300}"))
     };
-    let failures: Vec<String> =
-        cases.lines().map(str::trim).filter(|line| !line.is_empty()).filter_map(differs).collect();
+    let failures: Vec<String> = cases
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
+        .filter_map(differs)
+        .collect();
     assert!(failures.is_empty(), "\n{}", failures.join("\n"));
 }
 
@@ -76,28 +100,50 @@ fn check(cases: &str) {
 }
 
 fn corpus() -> Vec<String> {
-    let paths = fs::read_dir(corpus_dir()).unwrap().map(|entry| entry.unwrap().path());
-    let texts = paths.filter(|path| path.extension().is_some_and(|end| end == "txt")).map(fs::read_to_string);
+    let paths = fs::read_dir(corpus_dir())
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let texts = paths
+        .filter(|path| path.extension().is_some_and(|end| end == "txt"))
+        .map(fs::read_to_string);
     let texts: Vec<String> = texts.map(Result::unwrap).collect();
     let lines = texts.iter().flat_map(|text| text.lines());
-    lines.filter(|line| !line.is_empty() && !line.starts_with('#')).map(str::to_owned).collect()
+    lines
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
+        .map(str::to_owned)
+        .collect()
 }
 
 #[test]
 fn every_function_is_in_the_table_once_and_in_the_corpus() {
-    assert_eq!(TABLE.len(), FAMILIES.iter().map(|family| family.len()).sum::<usize>());
+    assert_eq!(
+        TABLE.len(),
+        FAMILIES.iter().map(|family| family.len()).sum::<usize>()
+    );
     let text = corpus().join("\n");
     let calls = Regex::new(r"(\w+)\(").unwrap();
-    let called: Vec<String> = calls.captures_iter(&text).map(|call| call[1].to_owned()).collect();
+    let called: Vec<String> = calls
+        .captures_iter(&text)
+        .map(|call| call[1].to_owned())
+        .collect();
     let names = TABLE.keys().copied().chain(["try", "can", "convert"]);
-    assert_eq!(names.filter(|name| !called.iter().any(|call| call == name)).collect::<Vec<_>>(), [""; 0]);
+    assert_eq!(
+        names
+            .filter(|name| !called.iter().any(|call| call == name))
+            .collect::<Vec<_>>(),
+        [""; 0]
+    );
 }
 
 #[test]
 fn every_case_of_the_corpus_is_known_and_not_sensitive() {
     for case in corpus() {
-        let val = evaluate(&corpus_dir(), &case).unwrap_or_else(|error| panic!("{case}: {}", error.message));
-        assert!(val.first_unknown().is_none() && !val.holds_sensitive(), "{case}");
+        let val = evaluate(&corpus_dir(), &case)
+            .unwrap_or_else(|error| panic!("{case}: {}", error.message));
+        assert!(
+            val.first_unknown().is_none() && !val.holds_sensitive(),
+            "{case}"
+        );
     }
 }
 
@@ -223,12 +269,29 @@ fn values_from_state_without_a_schema_are_given_the_benefit_of_the_doubt() {
 
 #[test]
 fn a_value_that_is_handed_on_keeps_its_origin() {
-    let maker = |text: &str| evaluate(&corpus_dir(), text).unwrap().origin.unwrap().maker().hop.clone();
-    let handed_on = [r#"merge({ a = "x" }).a"#, r#"lookup({}, "a", "x")"#, r#"sort(compact(["x"]))[0]"#, "max(1, 2)"];
+    let maker = |text: &str| {
+        evaluate(&corpus_dir(), text)
+            .unwrap()
+            .origin
+            .unwrap()
+            .maker()
+            .hop
+            .clone()
+    };
+    let handed_on = [
+        r#"merge({ a = "x" }).a"#,
+        r#"lookup({}, "a", "x")"#,
+        r#"sort(compact(["x"]))[0]"#,
+        "max(1, 2)",
+    ];
     for text in handed_on {
         assert_eq!(maker(text), Hop::Literal, "{text}");
     }
-    for (text, name) in [(r#"lower("x")"#, "lower"), ("keys({ a = 1 })[0]", "keys"), ("sum([1])", "sum")] {
+    for (text, name) in [
+        (r#"lower("x")"#, "lower"),
+        ("keys({ a = 1 })[0]", "keys"),
+        ("sum([1])", "sum"),
+    ] {
         assert_eq!(maker(text), Hop::Call(name.into()), "{text}");
     }
 }
@@ -250,9 +313,21 @@ fn messages_say_what_is_wrong() {
 
 #[test]
 fn no_function_panics_on_odd_arguments_or_shows_a_secret() {
-    let odd = ["secret", "[secret]", "{ (secret) = secret }", "\"${secret}(%é\"", "null", "-1", "0", "1e30", "[u]"];
+    let odd = [
+        "secret",
+        "[secret]",
+        "{ (secret) = secret }",
+        "\"${secret}(%é\"",
+        "null",
+        "-1",
+        "0",
+        "1e30",
+        "[u]",
+    ];
     let lists = odd.iter().flat_map(|a| odd.iter().map(move |b| (a, b)));
-    let lists: Vec<String> = lists.flat_map(|(a, b)| [format!("{a}, {b}"), format!("{a}, {b}, {b}")]).collect();
+    let lists: Vec<String> = lists
+        .flat_map(|(a, b)| [format!("{a}, {b}"), format!("{a}, {b}, {b}")])
+        .collect();
     for name in TABLE.keys().filter(|name| **name != "nonsensitive") {
         for args in lists.iter().map(String::as_str).chain(odd).chain([""]) {
             let visible = match evaluate(&corpus_dir(), &format!("{name}({args})")) {
@@ -260,7 +335,10 @@ fn no_function_panics_on_odd_arguments_or_shows_a_secret() {
                 Ok(val) => shown(&val),
                 Err(error) => error.message,
             };
-            assert!(!visible.to_lowercase().contains("hunter"), "{name}({args}): {visible}");
+            assert!(
+                !visible.to_lowercase().contains("hunter"),
+                "{name}({args}): {visible}"
+            );
         }
     }
 }
@@ -291,16 +369,22 @@ fn runaway_results_are_refused() {
 fn accessors_take_the_same_time_on_a_large_collection() {
     let keys = "flatten([for a in range(100) : [for b in range(500) : \"${a}.${b}\"]])";
     let each = "lookup(m, k) == element(l, length(m)) && try(m[k], 0) == k";
-    let all = format!("[for l in [{keys}] : [for m in [zipmap(l, l)] : [for k in l : [length(l), k] if {each}]]]");
+    let all = format!(
+        "[for l in [{keys}] : [for m in [zipmap(l, l)] : [for k in l : [length(l), k] if {each}]]]"
+    );
     let expr = parse_expression(&Source::new("case", &all, false)).unwrap();
-    let found = Eval::new(&Host::default(), &Given, &Invariants::default(), false).eval(&expr, &Env::default());
+    let found = Eval::new(&Host::default(), &Given, &Invariants::default(), false)
+        .eval(&expr, &Env::default());
     assert_eq!(shown(&found.unwrap()), r#"[[[[50000, "0.0"]]]]"#);
 }
 
 #[test]
 fn files_and_templates_have_limits() {
     let dir = tempfile::tempdir().unwrap();
-    fs::File::create(dir.path().join("huge")).unwrap().set_len(MAX_TEXT as u64 + 1).unwrap();
+    fs::File::create(dir.path().join("huge"))
+        .unwrap()
+        .set_len(MAX_TEXT as u64 + 1)
+        .unwrap();
     fs::write(dir.path().join("loop"), "${templatefile(\"loop\", {})}").unwrap();
     check_in(
         dir.path(),
@@ -313,48 +397,85 @@ fn files_and_templates_have_limits() {
     #[cfg(unix)]
     {
         std::os::unix::net::UnixListener::bind(dir.path().join("socket")).unwrap();
-        check_in(dir.path(), r#"file("socket") ==> refusal: file: tfsettle reads only regular files"#);
+        check_in(
+            dir.path(),
+            r#"file("socket") ==> refusal: file: tfsettle reads only regular files"#,
+        );
     }
 }
 
 #[test]
 fn a_heredoc_keeps_the_line_endings_of_its_file() {
     let text = "\u{feff}<<-EOT\r\n  a\r\n\r\n  %{ if true ~}\r\n  b\r\n  %{ endif }\r\n  EOT\r\n";
-    assert_eq!(shown(&evaluate(&corpus_dir(), text.trim_end()).unwrap()), r#""a\r\n\r\n  b\r\n\r\n""#);
+    assert_eq!(
+        shown(&evaluate(&corpus_dir(), text.trim_end()).unwrap()),
+        r#""a\r\n\r\n  b\r\n\r\n""#
+    );
 }
 
 #[test]
 fn the_syntax_cases_parse_with_either_line_ending_and_a_byte_order_mark() {
-    let text = fs::read_to_string(corpus_dir().join("syntax.tf")).unwrap().replace("\r\n", "\n");
-    for copy in [text.clone(), text.replace('\n', "\r\n"), format!("\u{feff}{text}")] {
+    let text = fs::read_to_string(corpus_dir().join("syntax.tf"))
+        .unwrap()
+        .replace("\r\n", "\n");
+    for copy in [
+        text.clone(),
+        text.replace('\n', "\r\n"),
+        format!("\u{feff}{text}"),
+    ] {
         let body = parse_module_file(&Source::new("syntax.tf", &copy, false)).unwrap();
-        assert_eq!(body.blocks_of("resource").count(), text.matches("\nresource ").count());
+        assert_eq!(
+            body.blocks_of("resource").count(),
+            text.matches("\nresource ").count()
+        );
     }
 }
 
 #[test]
 fn runaway_nesting_is_a_syntax_error() {
-    let nested = |open: &str, close: &str| format!("a = {}1{}\n", open.repeat(10_000), close.repeat(10_000));
-    for text in [nested("[", "]"), nested("<<E\n${", "}\nE\n"), nested("!", ""), nested("", "[*]"), nested("1 + ", "")]
-    {
-        assert!(parse_module_file(&Source::new("main.tf", &text, false)).is_err(), "{text:.20}");
+    let nested =
+        |open: &str, close: &str| format!("a = {}1{}\n", open.repeat(10_000), close.repeat(10_000));
+    for text in [
+        nested("[", "]"),
+        nested("<<E\n${", "}\nE\n"),
+        nested("!", ""),
+        nested("", "[*]"),
+        nested("1 + ", ""),
+    ] {
+        assert!(
+            parse_module_file(&Source::new("main.tf", &text, false)).is_err(),
+            "{text:.20}"
+        );
     }
 }
 
 #[test]
 fn fuzz_every_function() {
-    let files = fs::read_dir(corpus_dir()).unwrap().map(|entry| entry.unwrap().path());
+    let files = fs::read_dir(corpus_dir())
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     let texts = files
         .filter(|path| path.extension().is_some_and(|end| end == "txt"))
         .map(|path| fs::read_to_string(path).unwrap());
-    let mut samples: Vec<String> = texts.flat_map(|text| text.lines().map(str::to_owned).collect::<Vec<_>>()).collect();
+    let mut samples: Vec<String> = texts
+        .flat_map(|text| text.lines().map(str::to_owned).collect::<Vec<_>>())
+        .collect();
     // A mutant must not wander through the file system.
     samples.retain(|line| !line.contains("fileset"));
     samples.sort();
-    let host = Host { dir: corpus_dir(), ..Host::default() };
+    let host = Host {
+        dir: corpus_dir(),
+        ..Host::default()
+    };
     crate::fuzz::text(&samples, 3000, |text| {
         let expr = parse_expression(&Source::new("case", text, false));
-        let evaluate = |expr| Eval::new(&host, &Given, &Invariants::default(), true).eval(&expr, &Env::default());
-        expr.is_ok_and(|expr| evaluate(expr).inspect(|val| drop(val.to_value().to_string())).is_ok())
+        let evaluate = |expr| {
+            Eval::new(&host, &Given, &Invariants::default(), true).eval(&expr, &Env::default())
+        };
+        expr.is_ok_and(|expr| {
+            evaluate(expr)
+                .inspect(|val| drop(val.to_value().to_string()))
+                .is_ok()
+        })
     });
 }

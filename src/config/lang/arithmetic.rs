@@ -22,9 +22,15 @@ struct Float {
 impl Float {
     /// The quotient in `precision` bits, with ties going to the even one.
     fn of_ratio(over: &BigDecimal, under: &BigDecimal, precision: u32) -> Self {
-        let scale = over.fractional_digit_count().max(under.fractional_digit_count());
-        let [(sign, over), (under_sign, under)] =
-            [over, under].map(|part| part.with_scale(scale).into_bigint_and_scale().0.into_parts());
+        let scale = over
+            .fractional_digit_count()
+            .max(under.fractional_digit_count());
+        let [(sign, over), (under_sign, under)] = [over, under].map(|part| {
+            part.with_scale(scale)
+                .into_bigint_and_scale()
+                .0
+                .into_parts()
+        });
         let mut exponent = over.bits() as i64 - under.bits() as i64 - i64::from(precision);
         loop {
             let (over, under) = (&over << (-exponent).max(0), &under << exponent.max(0));
@@ -33,7 +39,11 @@ impl Float {
                 mantissa += 1u8;
             }
             if mantissa.bits() <= precision.into() {
-                return Self { sign: sign * under_sign, mantissa, exponent };
+                return Self {
+                    sign: sign * under_sign,
+                    mantissa,
+                    exponent,
+                };
             }
             exponent += 1;
         }
@@ -41,10 +51,20 @@ impl Float {
 
     /// The value, moved away from zero by `halves` halves of the last bit.
     fn decimal(&self, halves: i8) -> BigDecimal {
-        let (doubled, exponent) = (BigInt::from(&self.mantissa << 1u8) + halves, self.exponent - 1);
+        let (doubled, exponent) = (
+            BigInt::from(&self.mantissa << 1u8) + halves,
+            self.exponent - 1,
+        );
         let scale = (-exponent).max(0);
-        let magnitude = BigDecimal::new((doubled << exponent.max(0)) * BigInt::from(5).pow(scale as u32), scale);
-        if self.sign == Sign::Minus { -magnitude } else { magnitude }
+        let magnitude = BigDecimal::new(
+            (doubled << exponent.max(0)) * BigInt::from(5).pow(scale as u32),
+            scale,
+        );
+        if self.sign == Sign::Minus {
+            -magnitude
+        } else {
+            magnitude
+        }
     }
 
     /// Keeps digits until they tell this float from both of its neighbours.
@@ -73,16 +93,28 @@ impl Float {
 fn digits(decimal: &BigDecimal) -> (String, i64) {
     let (whole, scale) = decimal.as_bigint_and_scale();
     let all = whole.magnitude().to_string();
-    (all.trim_end_matches('0').to_owned(), if whole.is_zero() { 0 } else { all.len() as i64 - 1 - scale })
+    (
+        all.trim_end_matches('0').to_owned(),
+        if whole.is_zero() {
+            0
+        } else {
+            all.len() as i64 - 1 - scale
+        },
+    )
 }
 
 fn significant(decimal: &BigDecimal, count: usize, mode: RoundingMode) -> BigDecimal {
-    decimal.with_precision_round(NonZeroU64::new(count as u64).unwrap_or(NonZeroU64::MIN), mode)
+    decimal.with_precision_round(
+        NonZeroU64::new(count as u64).unwrap_or(NonZeroU64::MIN),
+        mode,
+    )
 }
 
 /// The value, if it is whole and its precision holds all of it.
 fn whole(number: &Number) -> Option<i64> {
-    number.as_i64().filter(|small| number.precision() >= 64 || small.unsigned_abs() >> number.precision() == 0)
+    number
+        .as_i64()
+        .filter(|small| number.precision() >= 64 || small.unsigned_abs() >> number.precision() == 0)
 }
 
 /// Every digit of the float that `number` stands for.
@@ -95,7 +127,11 @@ pub fn exact(number: &Number) -> BigDecimal {
     // Go prints some powers of two with the digits of the float just below, which is far less likely to be meant.
     if float.mantissa.count_ones() == u64::from(number.precision()) {
         let mantissa = (&float.mantissa + 1u8) >> 1u8;
-        let power = Float { sign: float.sign, mantissa, exponent: float.exponent + 1 };
+        let power = Float {
+            sign: float.sign,
+            mantissa,
+            exponent: float.exponent + 1,
+        };
         if power.shortest() == decimal {
             return power.decimal(0);
         }
@@ -104,7 +140,11 @@ pub fn exact(number: &Number) -> BigDecimal {
 }
 
 pub fn compare(a: &Number, b: &Number) -> Ordering {
-    if a.precision() == b.precision() { a.cmp(b) } else { exact(a).cmp(&exact(b)) }
+    if a.precision() == b.precision() {
+        a.cmp(b)
+    } else {
+        exact(a).cmp(&exact(b))
+    }
 }
 
 /// Terraform compares whole numbers by value, and fractions by how they print.
@@ -112,17 +152,26 @@ pub fn equal(a: &Number, b: &Number) -> bool {
     if let (Some(a), Some(b)) = (whole(a), whole(b)) {
         return a == b;
     }
-    if a.to_decimal().is_integer() { compare(a, b).is_eq() } else { a == b }
+    if a.to_decimal().is_integer() {
+        compare(a, b).is_eq()
+    } else {
+        a == b
+    }
 }
 
 fn nearest_ratio(over: &BigDecimal, under: &BigDecimal, precision: u32) -> Evaluated<Number> {
     let number = Number::from_decimal(Float::of_ratio(over, under, precision).shortest());
-    Ok(number.ok_or_else(|| EvalError::refusal("the number is out of range"))?.with_precision(precision))
+    Ok(number
+        .ok_or_else(|| EvalError::refusal("the number is out of range"))?
+        .with_precision(precision))
 }
 
 pub fn nearest(decimal: &BigDecimal, precision: u32) -> Evaluated<Number> {
-    let quick = Number::from_decimal(decimal.clone()).map(|number| number.with_precision(precision));
-    quick.filter(|number| whole(number).is_some()).map_or_else(|| nearest_ratio(decimal, &1.into(), precision), Ok)
+    let quick =
+        Number::from_decimal(decimal.clone()).map(|number| number.with_precision(precision));
+    quick
+        .filter(|number| whole(number).is_some())
+        .map_or_else(|| nearest_ratio(decimal, &1.into(), precision), Ok)
 }
 
 fn wider(a: &Number, b: &Number) -> u32 {
@@ -137,31 +186,58 @@ fn quickly(a: &Number, b: &Number, operation: fn(i64, i64) -> Option<i64>) -> Op
 
 /// A product or quotient has a sign even when it is zero.
 fn signed_like(result: Number, a: &Number, b: &Number) -> Number {
-    if result.is_zero() && a.is_sign_negative() != b.is_sign_negative() { result.negated() } else { result }
+    if result.is_zero() && a.is_sign_negative() != b.is_sign_negative() {
+        result.negated()
+    } else {
+        result
+    }
 }
 
 pub fn add(a: &Number, b: &Number) -> Evaluated<Number> {
-    let sum = quickly(a, b, i64::checked_add).map_or_else(|| nearest(&(exact(a) + exact(b)), wider(a, b)), Ok)?;
-    Ok(if sum.is_zero() && a.is_sign_negative() && b.is_sign_negative() { sum.negated() } else { sum })
+    let sum = quickly(a, b, i64::checked_add)
+        .map_or_else(|| nearest(&(exact(a) + exact(b)), wider(a, b)), Ok)?;
+    Ok(
+        if sum.is_zero() && a.is_sign_negative() && b.is_sign_negative() {
+            sum.negated()
+        } else {
+            sum
+        },
+    )
 }
 
 /// A product is worked out in full precision, and keeps as much of that as it needs.
 pub fn multiply(a: &Number, b: &Number) -> Evaluated<Number> {
     let slowly = || {
-        let product = Float::of_ratio(&(exact(a) * exact(b)), &BigDecimal::one(), Number::FULL_PRECISION);
+        let product = Float::of_ratio(
+            &(exact(a) * exact(b)),
+            &BigDecimal::one(),
+            Number::FULL_PRECISION,
+        );
         let needed = product.mantissa.bits() - product.mantissa.trailing_zeros().unwrap_or(0);
         nearest(&product.decimal(0), wider(a, b).max(needed as u32))
     };
-    Ok(signed_like(quickly(a, b, i64::checked_mul).map_or_else(slowly, Ok)?, a, b))
+    Ok(signed_like(
+        quickly(a, b, i64::checked_mul).map_or_else(slowly, Ok)?,
+        a,
+        b,
+    ))
 }
 
 /// `None` when the result is infinite.
 pub fn divide(a: &Number, b: &Number) -> Evaluated<Option<Number>> {
     if b.is_zero() {
-        return if a.is_zero() { Err("zero cannot be divided by zero".into()) } else { Ok(None) };
+        return if a.is_zero() {
+            Err("zero cannot be divided by zero".into())
+        } else {
+            Ok(None)
+        };
     }
     let even = quickly(a, b, |a, b| a.checked_div(b).filter(|_| a % b == 0));
-    Ok(Some(signed_like(even.map_or_else(|| nearest_ratio(&exact(a), &exact(b), wider(a, b)), Ok)?, a, b)))
+    Ok(Some(signed_like(
+        even.map_or_else(|| nearest_ratio(&exact(a), &exact(b), wider(a, b)), Ok)?,
+        a,
+        b,
+    )))
 }
 
 pub fn remainder(a: &Number, b: &Number) -> Evaluated<Number> {
@@ -171,16 +247,28 @@ pub fn remainder(a: &Number, b: &Number) -> Evaluated<Number> {
     if let Some(rest) = quickly(a, b, i64::checked_rem) {
         return Ok(rest.with_precision(a.precision()));
     }
-    let rounded = |decimal: BigDecimal| Float::of_ratio(&decimal, &BigDecimal::one(), a.precision()).decimal(0);
-    let times = Float::of_ratio(&exact(a), &exact(b), wider(a, b)).decimal(0).with_scale_round(0, RoundingMode::Down);
-    nearest(&(exact(a) - rounded(exact(b) * rounded(times))), a.precision())
+    let rounded = |decimal: BigDecimal| {
+        Float::of_ratio(&decimal, &BigDecimal::one(), a.precision()).decimal(0)
+    };
+    let times = Float::of_ratio(&exact(a), &exact(b), wider(a, b))
+        .decimal(0)
+        .with_scale_round(0, RoundingMode::Down);
+    nearest(
+        &(exact(a) - rounded(exact(b) * rounded(times))),
+        a.precision(),
+    )
 }
 
 /// Go's `%e`, without the sign.
 pub fn scientific(decimal: &BigDecimal, places: usize) -> String {
     let (digits, exponent) = digits(&significant(decimal, places + 1, RoundingMode::HalfEven));
     let digits = format!("{digits}{}", "0".repeat(places + 1 - digits.len()));
-    format!("{}{}{}e{exponent:+03}", &digits[..1], if places == 0 { "" } else { "." }, &digits[1..])
+    format!(
+        "{}{}{}e{exponent:+03}",
+        &digits[..1],
+        if places == 0 { "" } else { "." },
+        &digits[1..]
+    )
 }
 
 /// Go's `%g`, without the sign: so many digits, or else as few as identify the number.

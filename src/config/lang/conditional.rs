@@ -5,11 +5,23 @@ use super::{Env, Eval, Evaluated, Hop, Kind, Type, Val, convert};
 use crate::config::syntax::{Expr, ExprKind, Span};
 
 impl Eval<'_> {
-    pub(super) fn conditional(&self, [condition, yes, no]: &[Expr; 3], span: &Span, env: &Env) -> Evaluated<Val> {
+    pub(super) fn conditional(
+        &self,
+        [condition, yes, no]: &[Expr; 3],
+        span: &Span,
+        env: &Env,
+    ) -> Evaluated<Val> {
         let condition = self.eval(condition, env)?;
         if condition.is_unknown() {
-            let sensitive = [yes, no].iter().any(|result| self.outline(result, env).may_hold_sensitive());
-            return Ok(self.made(condition.clone().marked(sensitive), Hop::Expression, span, [&condition]));
+            let sensitive = [yes, no]
+                .iter()
+                .any(|result| self.outline(result, env).may_hold_sensitive());
+            return Ok(self.made(
+                condition.clone().marked(sensitive),
+                Hop::Expression,
+                span,
+                [&condition],
+            ));
         }
         let chosen = condition.to_bool()?;
         let taken = self.eval(if chosen { yes } else { no }, env)?;
@@ -24,11 +36,18 @@ impl Eval<'_> {
             (Kind::Unknown(_), _) | (_, Kind::Null(Type::Any)) => return Ok(taken),
             (Kind::Null(Type::Any), _) => {
                 let untyped = Rules::of([&other]) == Rules::Lenient;
-                return Ok(Val { untyped, ..taken.with_kind(Kind::Null(other.ty())) });
+                return Ok(Val {
+                    untyped,
+                    ..taken.with_kind(Kind::Null(other.ty()))
+                });
             }
             _ => {}
         }
-        let results = if chosen { [&taken, &other] } else { [&other, &taken] };
+        let results = if chosen {
+            [&taken, &other]
+        } else {
+            [&other, &taken]
+        };
         match super::unify_values(results) {
             Some(common) => convert(&taken, &common),
             None if Rules::of(results) == Rules::Lenient => Ok(taken),
@@ -43,10 +62,12 @@ impl Eval<'_> {
         match &expr.kind {
             ExprKind::Traversal(inner, steps) if steps.is_empty() => self.outline(inner, env),
             ExprKind::Tuple(items) => Val::tuple(items.iter().map(|item| self.outline(item, env))),
-            ExprKind::Object(pairs) => {
-                self.object(pairs, env, |value| Ok(self.outline(value, env))).unwrap_or_else(|_| failed())
+            ExprKind::Object(pairs) => self
+                .object(pairs, env, |value| Ok(self.outline(value, env)))
+                .unwrap_or_else(|_| failed()),
+            ExprKind::Template(_) => {
+                Val::string("").marked(self.eval(expr, env).is_ok_and(|text| text.sensitive))
             }
-            ExprKind::Template(_) => Val::string("").marked(self.eval(expr, env).is_ok_and(|text| text.sensitive)),
             _ => self.eval(expr, env).unwrap_or_else(|_| failed()),
         }
     }

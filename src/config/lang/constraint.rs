@@ -29,7 +29,11 @@ impl Constraint {
     }
 
     fn of(ty: Type, within: Within) -> Self {
-        Self { ty, within, fallback: None }
+        Self {
+            ty,
+            within,
+            fallback: None,
+        }
     }
 
     /// `defaults` evaluates the second argument of `optional`.
@@ -38,12 +42,18 @@ impl Constraint {
         let (name, argument) = match &expr.kind {
             ExprKind::Reference(name, steps) if steps.is_empty() => (name, None),
             ExprKind::Call { name, args, .. } if args.len() == 1 => (name, args.first()),
-            ExprKind::Traversal(inner, steps) if steps.is_empty() => return Self::read(inner, defaults),
+            ExprKind::Traversal(inner, steps) if steps.is_empty() => {
+                return Self::read(inner, defaults);
+            }
             _ => return Err(invalid()),
         };
         let collection = |wrap: fn(Type) -> Type| {
-            let element = argument.map_or(Ok(Self::any()), |element| Self::read(element, defaults))?;
-            Ok(Self::of(wrap(element.ty.clone()), Within::Every(Box::new(element))))
+            let element =
+                argument.map_or(Ok(Self::any()), |element| Self::read(element, defaults))?;
+            Ok(Self::of(
+                wrap(element.ty.clone()),
+                Within::Every(Box::new(element)),
+            ))
         };
         match (&**name, argument.map(|argument| &argument.kind)) {
             ("any", None) => Ok(Self::any()),
@@ -54,17 +64,32 @@ impl Constraint {
             ("set", _) => collection(Type::set),
             ("map", _) => collection(Type::map),
             ("tuple", Some(ExprKind::Tuple(items))) => {
-                let items = items.iter().map(|item| Self::read(item, defaults)).collect::<Evaluated<Vec<_>>>()?;
-                Ok(Self::of(Type::Tuple(items.iter().map(|item| item.ty.clone()).collect()), Within::Elements(items)))
+                let items = items
+                    .iter()
+                    .map(|item| Self::read(item, defaults))
+                    .collect::<Evaluated<Vec<_>>>()?;
+                Ok(Self::of(
+                    Type::Tuple(items.iter().map(|item| item.ty.clone()).collect()),
+                    Within::Elements(items),
+                ))
             }
             ("object", Some(ExprKind::Object(pairs))) => {
                 let member = |(key, value): &(Expr, Expr)| match &key.kind {
                     ExprKind::String(name) => Ok((name.clone(), Self::member(value, defaults)?)),
                     _ => Err(invalid()),
                 };
-                let members = pairs.iter().map(member).collect::<Evaluated<BTreeMap<_, _>>>()?;
-                let types = members.iter().map(|(name, member)| (name.clone(), member.ty.clone())).collect();
-                Ok(Self::of(Type::Object(Arc::new(types)), Within::Members(members)))
+                let members = pairs
+                    .iter()
+                    .map(member)
+                    .collect::<Evaluated<BTreeMap<_, _>>>()?;
+                let types = members
+                    .iter()
+                    .map(|(name, member)| (name.clone(), member.ty.clone()))
+                    .collect();
+                Ok(Self::of(
+                    Type::Object(Arc::new(types)),
+                    Within::Members(members),
+                ))
             }
             _ => Err(invalid()),
         }
@@ -72,10 +97,15 @@ impl Constraint {
 
     fn member(expr: &Expr, defaults: Defaults) -> Evaluated<Self> {
         match &expr.kind {
-            ExprKind::Call { name, args, .. } if &**name == "optional" && matches!(args.len(), 1 | 2) => {
+            ExprKind::Call { name, args, .. }
+                if &**name == "optional" && matches!(args.len(), 1 | 2) =>
+            {
                 let member = Self::read(&args[0], defaults)?;
                 let fallback = member.apply(&args.get(1).map_or(Ok(Val::null()), defaults)?)?;
-                Ok(Self { fallback: Some(fallback), ..member })
+                Ok(Self {
+                    fallback: Some(fallback),
+                    ..member
+                })
             }
             _ => Self::read(expr, defaults),
         }
@@ -89,18 +119,40 @@ impl Constraint {
     fn filled(&self, val: &Val) -> Val {
         let kind = match (&self.within, val.items(), val.entries()) {
             _ if val.is_null() && !matches!(self.within, Within::Nothing) => Kind::Null(Type::Any),
-            (Within::Every(element), _, _) if matches!(element.within, Within::Nothing) => return val.clone(),
-            (Within::Every(element), Some(items), _) => Kind::Tuple(items.iter().map(|v| element.filled(v)).collect()),
+            (Within::Every(element), _, _) if matches!(element.within, Within::Nothing) => {
+                return val.clone();
+            }
+            (Within::Every(element), Some(items), _) => {
+                Kind::Tuple(items.iter().map(|v| element.filled(v)).collect())
+            }
             (Within::Every(element), _, Some(entries)) => {
-                Val::object(entries.iter().map(|(key, entry)| (key.clone(), element.filled(entry)))).kind
+                Val::object(
+                    entries
+                        .iter()
+                        .map(|(key, entry)| (key.clone(), element.filled(entry))),
+                )
+                .kind
             }
             (Within::Elements(elements), Some(items), _) if elements.len() == items.len() => {
-                Kind::Tuple(elements.iter().zip(items).map(|(element, item)| element.filled(item)).collect())
+                Kind::Tuple(
+                    elements
+                        .iter()
+                        .zip(items)
+                        .map(|(element, item)| element.filled(item))
+                        .collect(),
+                )
             }
             (Within::Members(members), _, Some(entries)) => {
                 let member = |(name, member): (&Str, &Self)| {
-                    let given = entries.get(name).filter(|entry| !entry.is_null() || member.fallback.is_none());
-                    Some((name.clone(), given.map(|entry| member.filled(entry)).or_else(|| member.fallback.clone())?))
+                    let given = entries
+                        .get(name)
+                        .filter(|entry| !entry.is_null() || member.fallback.is_none());
+                    Some((
+                        name.clone(),
+                        given
+                            .map(|entry| member.filled(entry))
+                            .or_else(|| member.fallback.clone())?,
+                    ))
                 };
                 Val::object(members.iter().filter_map(member)).kind
             }

@@ -6,7 +6,12 @@ use crate::model::{Number, Str};
 
 /// `val` as the type `wanted`, in which `any` stands for whatever fits. Marks and origins are kept.
 pub fn convert(val: &Val, wanted: &Type) -> Evaluated<Val> {
-    let mismatch = || EvalError::from(format!("this {} cannot be converted to {wanted}", val.noun()));
+    let mismatch = || {
+        EvalError::from(format!(
+            "this {} cannot be converted to {wanted}",
+            val.noun()
+        ))
+    };
     let converted = match (&val.kind, wanted) {
         (_, Type::Any)
         | (Kind::Unknown(_), _)
@@ -20,7 +25,9 @@ pub fn convert(val: &Val, wanted: &Type) -> Evaluated<Val> {
         {
             return Ok(val.clone());
         }
-        (Kind::Null(has), _) if Rules::Lenient.converts(has, wanted) => Kind::Null(wanted.settled_by(has)).into(),
+        (Kind::Null(has), _) if Rules::Lenient.converts(has, wanted) => {
+            Kind::Null(wanted.settled_by(has)).into()
+        }
         (Kind::List(has, _) | Kind::Set(has, _), Type::List(element) | Type::Set(element))
         | (Kind::Map(has, _), Type::Map(element))
             if !Rules::Lenient.converts(has, element) =>
@@ -36,14 +43,22 @@ pub fn convert(val: &Val, wanted: &Type) -> Evaluated<Val> {
             _ => return Err("the string is neither \"true\" nor \"false\"".into()),
         },
         (_, Type::List(element)) => {
-            let (element, items) = elements(val.items().map(|_| val).ok_or_else(mismatch)?, element, false)?;
+            let (element, items) = elements(
+                val.items().map(|_| val).ok_or_else(mismatch)?,
+                element,
+                false,
+            )?;
             match val.unsettled_set() {
                 Some(unknown) => unknown,
                 None => Val::list(element, items),
             }
         }
         (_, Type::Set(element)) => {
-            let (element, items) = elements(val.items().map(|_| val).ok_or_else(mismatch)?, element, true)?;
+            let (element, items) = elements(
+                val.items().map(|_| val).ok_or_else(mismatch)?,
+                element,
+                true,
+            )?;
             Val::set(element, items)
         }
         (_, Type::Map(element)) => {
@@ -52,11 +67,17 @@ pub fn convert(val: &Val, wanted: &Type) -> Evaluated<Val> {
             Val::map(element, entries.keys().cloned().zip(values))
         }
         (Kind::Tuple(items), Type::Tuple(types)) if items.len() == types.len() => Val::tuple(
-            items.iter().zip(types.iter()).map(|(item, ty)| convert(item, ty)).collect::<Evaluated<Vec<_>>>()?,
+            items
+                .iter()
+                .zip(types.iter())
+                .map(|(item, ty)| convert(item, ty))
+                .collect::<Evaluated<Vec<_>>>()?,
         ),
         (Kind::Object(entries) | Kind::Map(_, entries), Type::Object(members)) => {
             let member = |(name, ty): (&Str, &Type)| {
-                let entry = entries.get(name).ok_or_else(|| format!("the attribute \"{name}\" is required"))?;
+                let entry = entries
+                    .get(name)
+                    .ok_or_else(|| format!("the attribute \"{name}\" is required"))?;
                 Ok((name.clone(), convert(entry, ty)?))
             };
             Val::object(members.iter().map(member).collect::<Evaluated<Vec<_>>>()?)
@@ -64,7 +85,12 @@ pub fn convert(val: &Val, wanted: &Type) -> Evaluated<Val> {
         _ => return Err(mismatch()),
     };
     let untyped = val.untyped && matches!(converted.kind, Kind::Tuple(_) | Kind::Object(_));
-    Ok(Val { origin: val.origin.clone(), untyped, ..converted }.marked(val.sensitive))
+    Ok(Val {
+        origin: val.origin.clone(),
+        untyped,
+        ..converted
+    }
+    .marked(val.sensitive))
 }
 
 pub fn parse_number(text: &str) -> Evaluated<Number> {
@@ -82,11 +108,21 @@ pub fn parse_number(text: &str) -> Evaluated<Number> {
 /// A collection's elements, and their common type once each `any` is settled. Terraform tries less hard for a set.
 fn elements(val: &Val, wanted: &Type, for_set: bool) -> Evaluated<(Type, Vec<Val>)> {
     const MIXED: &str = "all elements must have the same type";
-    let all = |items: &[Val], ty: &Type| items.iter().map(|item| convert(item, ty)).collect::<Evaluated<Vec<_>>>();
-    let mut items = val.children().map(|item| convert(item, wanted)).collect::<Evaluated<Vec<_>>>()?;
+    let all = |items: &[Val], ty: &Type| {
+        items
+            .iter()
+            .map(|item| convert(item, ty))
+            .collect::<Evaluated<Vec<_>>>()
+    };
+    let mut items = val
+        .children()
+        .map(|item| convert(item, wanted))
+        .collect::<Evaluated<Vec<_>>>()?;
     match &val.kind {
         _ if !wanted.has_any() => return Ok((wanted.clone(), items)),
-        Kind::List(has, _) | Kind::Set(has, _) | Kind::Map(has, _) if items.is_empty() && *wanted == Type::Any => {
+        Kind::List(has, _) | Kind::Set(has, _) | Kind::Map(has, _)
+            if items.is_empty() && *wanted == Type::Any =>
+        {
             return Ok((has.clone(), items));
         }
         _ if items.is_empty() => return Ok((wanted.clone(), items)),
@@ -94,7 +130,8 @@ fn elements(val: &Val, wanted: &Type, for_set: bool) -> Evaluated<(Type, Vec<Val
     }
     let rules = Rules::of([val]);
     let mut common = wanted.clone();
-    let rounds = usize::from(*wanted == Type::Any || rules == Rules::Lenient) + usize::from(!for_set);
+    let rounds =
+        usize::from(*wanted == Type::Any || rules == Rules::Lenient) + usize::from(!for_set);
     for _ in 0..rounds {
         if common.has_any() {
             common = rules.of_values(&items).ok_or(MIXED)?;
@@ -104,8 +141,13 @@ fn elements(val: &Val, wanted: &Type, for_set: bool) -> Evaluated<(Type, Vec<Val
     if rules == Rules::Lenient || !common.has_any() {
         return Ok((common, items));
     }
-    let mut types: Vec<Type> = items.iter().map(Val::ty).filter(|ty| *ty != Type::Any).collect();
-    let among_nulls = matches!(val.kind, Kind::Tuple(_)) && *wanted == Type::Any && common == Type::Any;
+    let mut types: Vec<Type> = items
+        .iter()
+        .map(Val::ty)
+        .filter(|ty| *ty != Type::Any)
+        .collect();
+    let among_nulls =
+        matches!(val.kind, Kind::Tuple(_)) && *wanted == Type::Any && common == Type::Any;
     types.dedup();
     if types.len() > usize::from(!among_nulls) {
         return Err(MIXED.into());

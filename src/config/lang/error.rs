@@ -22,18 +22,28 @@ pub struct EvalError {
 
 impl EvalError {
     pub fn refusal(message: impl Into<String>) -> Self {
-        Self { catchable: false, ..Self::from(message.into()) }
+        Self {
+            catchable: false,
+            ..Self::from(message.into())
+        }
     }
 
     /// Keeps the innermost place.
     pub fn at(self, span: &Span) -> Self {
-        Self { span: self.span.or_else(|| Some(span.clone())), ..self }
+        Self {
+            span: self.span.or_else(|| Some(span.clone())),
+            ..self
+        }
     }
 }
 
 impl From<String> for EvalError {
     fn from(message: String) -> Self {
-        Self { message, span: None, catchable: true }
+        Self {
+            message,
+            span: None,
+            catchable: true,
+        }
     }
 }
 
@@ -46,7 +56,9 @@ impl From<&str> for EvalError {
 /// Refuses a result of `size` units when that is over `most`.
 pub fn limit(size: usize, most: usize, units: &str) -> Evaluated<()> {
     if size > most {
-        return Err(EvalError::refusal(format!("the result would exceed tfsettle's limit of {most} {units}")));
+        return Err(EvalError::refusal(format!(
+            "the result would exceed tfsettle's limit of {most} {units}"
+        )));
     }
     Ok(())
 }

@@ -55,12 +55,19 @@ pub struct Env<'a> {
 
 impl<'a> Env<'a> {
     pub fn with(&'a self, name: &'a str, val: &'a Val) -> Self {
-        Self { binding: Some((name, val, self)), depth: self.depth + 1 }
+        Self {
+            binding: Some((name, val, self)),
+            depth: self.depth + 1,
+        }
     }
 
     fn get(&self, name: &str) -> Option<(&'a Val, usize)> {
         let (bound, val, outer) = self.binding?;
-        if bound == name { Some((val, self.depth)) } else { outer.get(name) }
+        if bound == name {
+            Some((val, self.depth))
+        } else {
+            outer.get(name)
+        }
     }
 }
 
@@ -82,9 +89,22 @@ pub struct Eval<'a> {
 }
 
 impl<'a> Eval<'a> {
-    pub fn new(host: &'a Host, names: &'a dyn Names, invariants: &'a Invariants, tracing: bool) -> Self {
+    pub fn new(
+        host: &'a Host,
+        names: &'a dyn Names,
+        invariants: &'a Invariants,
+        tracing: bool,
+    ) -> Self {
         let (outermost_read, iterations) = (Cell::new(usize::MAX), Cell::new(0));
-        Self { host, tracing, template_depth: 0, names, invariants, outermost_read, iterations }
+        Self {
+            host,
+            tracing,
+            template_depth: 0,
+            names,
+            invariants,
+            outermost_read,
+            iterations,
+        }
     }
 
     pub fn eval(&self, expr: &Expr, env: &Env) -> Evaluated<Val> {
@@ -98,13 +118,17 @@ impl<'a> Eval<'a> {
             _ => false,
         };
         if !costly || env.depth == 0 {
-            return self.compute(expr, env).map_err(|error| error.at(&expr.span));
+            return self
+                .compute(expr, env)
+                .map_err(|error| error.at(&expr.span));
         }
         if let Some(known) = self.invariants.0.borrow().get(&(expr as *const Expr)) {
             return Ok(known.clone());
         }
         let before = self.outermost_read.replace(usize::MAX);
-        let result = self.compute(expr, env).map_err(|error| error.at(&expr.span));
+        let result = self
+            .compute(expr, env)
+            .map_err(|error| error.at(&expr.span));
         let read = self.outermost_read.get();
         self.outermost_read.set(before.min(read));
         if let (Ok(val), true) = (&result, read > env.depth) {
@@ -115,8 +139,16 @@ impl<'a> Eval<'a> {
 
     /// Evaluates a template that a function has read. It sees only `names`, but shares our limits.
     pub fn in_template(&self, template: &Expr, names: &dyn Names) -> Evaluated<Val> {
-        limit(self.template_depth + 1, MAX_TEMPLATE_DEPTH, "nested templates")?;
-        self.spend(if self.template_depth > 0 { NESTED_TEMPLATE_COST } else { 1 })?;
+        limit(
+            self.template_depth + 1,
+            MAX_TEMPLATE_DEPTH,
+            "nested templates",
+        )?;
+        self.spend(if self.template_depth > 0 {
+            NESTED_TEMPLATE_COST
+        } else {
+            1
+        })?;
         let invariants = Invariants::default();
         let inner = Eval {
             template_depth: self.template_depth + 1,
@@ -134,8 +166,17 @@ impl<'a> Eval<'a> {
     }
 
     /// Notes that `val` was made at `span` from `inputs`.
-    pub(super) fn made<'v>(&self, val: Val, hop: Hop, span: &Span, inputs: impl IntoIterator<Item = &'v Val>) -> Val {
-        Val { origin: self.tracing.then(|| Origin::made(hop, Some(span), inputs)), ..val }
+    pub(super) fn made<'v>(
+        &self,
+        val: Val,
+        hop: Hop,
+        span: &Span,
+        inputs: impl IntoIterator<Item = &'v Val>,
+    ) -> Val {
+        Val {
+            origin: self.tracing.then(|| Origin::made(hop, Some(span), inputs)),
+            ..val
+        }
     }
 
     fn gathered(&self, val: Val, span: &Span) -> Val {
@@ -157,22 +198,37 @@ impl<'a> Eval<'a> {
             ExprKind::String(text) => literal(Kind::String(text.clone()).into()),
             ExprKind::Template(parts) => self.template(parts, span, env),
             ExprKind::Tuple(items) => Ok(self.gathered(Val::tuple(self.all(items, env)?), span)),
-            ExprKind::Object(pairs) => Ok(self.gathered(self.object(pairs, env, |value| self.eval(value, env))?, span)),
+            ExprKind::Object(pairs) => Ok(self.gathered(
+                self.object(pairs, env, |value| self.eval(value, env))?,
+                span,
+            )),
             ExprKind::Reference(root, steps) => {
                 let (val, used) = match env.get(root) {
                     Some((val, depth)) => {
-                        self.outermost_read.set(self.outermost_read.get().min(depth));
+                        self.outermost_read
+                            .set(self.outermost_read.get().min(depth));
                         (val.clone(), 0)
                     }
                     None => self.names.resolve(root, steps, span)?,
                 };
                 self.traverse(val, &steps[used..], span, env)
             }
-            ExprKind::Traversal(base, steps) => self.traverse(self.eval(base, env)?, steps, span, env),
-            ExprKind::Call { name, args, expand_last } => self.call(name, args, *expand_last, span, env),
+            ExprKind::Traversal(base, steps) => {
+                self.traverse(self.eval(base, env)?, steps, span, env)
+            }
+            ExprKind::Call {
+                name,
+                args,
+                expand_last,
+            } => self.call(name, args, *expand_last, span, env),
             ExprKind::Unary(op, operand) => {
                 let operand = self.eval(operand, env)?;
-                Ok(self.made(super::operators::unary(*op, &operand)?, Hop::Expression, span, [&operand]))
+                Ok(self.made(
+                    super::operators::unary(*op, &operand)?,
+                    Hop::Expression,
+                    span,
+                    [&operand],
+                ))
             }
             ExprKind::Binary(op, operands) => {
                 let operands = [self.eval(&operands[0], env), self.eval(&operands[1], env)];
@@ -194,13 +250,18 @@ impl<'a> Eval<'a> {
         env: &Env,
         value_of: impl Fn(&Expr) -> Evaluated<Val>,
     ) -> Evaluated<Val> {
-        let pairs = pairs.iter().map(|(key, value)| Ok((&key.span, self.eval(key, env)?, value_of(value)?)));
+        let pairs = pairs
+            .iter()
+            .map(|(key, value)| Ok((&key.span, self.eval(key, env)?, value_of(value)?)));
         let pairs = pairs.collect::<Evaluated<Vec<_>>>()?;
         let sensitive = pairs.iter().any(|(_, key, _)| key.sensitive);
         if let Some(unknown) = Val::unknown_among(pairs.iter().map(|(_, key, _)| key)) {
-            return Ok(unknown.marked(sensitive || pairs.iter().any(|(.., value)| value.may_hold_sensitive())));
+            return Ok(unknown
+                .marked(sensitive || pairs.iter().any(|(.., value)| value.may_hold_sensitive())));
         }
-        let entries = pairs.into_iter().map(|(span, key, value)| Ok((key.to_text().map_err(|e| e.at(span))?, value)));
+        let entries = pairs
+            .into_iter()
+            .map(|(span, key, value)| Ok((key.to_text().map_err(|e| e.at(span))?, value)));
         Ok(Val::object(entries.collect::<Evaluated<Vec<_>>>()?).marked(sensitive))
     }
 
@@ -223,74 +284,122 @@ impl<'a> Eval<'a> {
     /// The keys and values that a loop over `collection` sees.
     pub fn pairs(&self, collection: &Val) -> Evaluated<Vec<(Val, Val)>> {
         let key = |key: Val| {
-            let origin = self.tracing.then(|| Origin::made(Hop::Named("key".into()), None, [collection]));
+            let origin = self
+                .tracing
+                .then(|| Origin::made(Hop::Named("key".into()), None, [collection]));
             Val { origin, ..key }
         };
         match &collection.kind {
-            Kind::Set(_, items) => Ok(items.iter().map(|item| (item.clone(), item.clone())).collect()),
+            Kind::Set(_, items) => Ok(items
+                .iter()
+                .map(|item| (item.clone(), item.clone()))
+                .collect()),
             Kind::Tuple(items) if collection.maybe_set => {
                 let unknown = key(Val::unknown(
                     "only the provider's schema tells whether this is a list or a set; pass --schema",
                 ));
-                Ok(items.iter().map(|item| (unknown.clone(), item.clone())).collect())
+                Ok(items
+                    .iter()
+                    .map(|item| (unknown.clone(), item.clone()))
+                    .collect())
             }
-            Kind::List(_, items) | Kind::Tuple(items) => {
-                Ok(items.iter().enumerate().map(|(index, item)| (key(index.into()), item.clone())).collect())
-            }
-            Kind::Map(_, entries) | Kind::Object(entries) => {
-                Ok(entries.iter().map(|(name, entry)| (key(Val::string(name.clone())), entry.clone())).collect())
-            }
+            Kind::List(_, items) | Kind::Tuple(items) => Ok(items
+                .iter()
+                .enumerate()
+                .map(|(index, item)| (key(index.into()), item.clone()))
+                .collect()),
+            Kind::Map(_, entries) | Kind::Object(entries) => Ok(entries
+                .iter()
+                .map(|(name, entry)| (key(Val::string(name.clone())), entry.clone()))
+                .collect()),
             _ => Err(format!("a {} cannot be iterated over", collection.noun()).into()),
         }
     }
 
     fn comprehension(&self, each: &For, env: &Env) -> Evaluated<Val> {
-        let collection = Val { known_members: None, ..self.eval(&each.collection, env)? };
+        let collection = Val {
+            known_members: None,
+            ..self.eval(&each.collection, env)?
+        };
         if collection.is_unknown() {
             return Ok(collection);
         }
         let (mut items, mut groups) = (Vec::new(), BTreeMap::<Str, Vec<Val>>::new());
         // Only an object with one value for each key is the same in whatever order the rounds come.
-        let mut unknown = collection.unsettled_set().filter(|_| each.key.is_none() || each.grouping);
+        let mut unknown = collection
+            .unsettled_set()
+            .filter(|_| each.key.is_none() || each.grouping);
         let mut sensitive = collection.sensitive;
-        self.each_round(&collection, (each.key_name.as_ref(), &each.value_name), env, |env| {
-            let mut decisive = |expr: &Expr| -> Evaluated<Option<Val>> {
-                let val = self.eval(expr, env)?;
-                sensitive |= val.sensitive;
-                if val.is_unknown() {
-                    unknown = Val::unknown_among(unknown.iter().chain([&val]));
-                    return Ok(None);
+        self.each_round(
+            &collection,
+            (each.key_name.as_ref(), &each.value_name),
+            env,
+            |env| {
+                let mut decisive = |expr: &Expr| -> Evaluated<Option<Val>> {
+                    let val = self.eval(expr, env)?;
+                    sensitive |= val.sensitive;
+                    if val.is_unknown() {
+                        unknown = Val::unknown_among(unknown.iter().chain([&val]));
+                        return Ok(None);
+                    }
+                    Ok(Some(val))
+                };
+                if let Some(condition) = &each.condition
+                    && !decisive(condition)?.map_or(Ok(false), |val| val.to_bool())?
+                {
+                    return Ok(());
                 }
-                Ok(Some(val))
-            };
-            if let Some(condition) = &each.condition
-                && !decisive(condition)?.map_or(Ok(false), |val| val.to_bool())?
-            {
-                return Ok(());
-            }
-            let Some(key) = &each.key else {
-                items.push(self.eval(&each.value, env)?);
-                return limit(items.len(), MAX_ELEMENTS, "elements");
-            };
-            let Some(name) = decisive(key)? else { return Ok(()) };
-            let group = groups.entry(name.to_text()?).or_default();
-            if !group.is_empty() && !each.grouping {
-                return Err(EvalError::from("two items have the same key; add ... to group them").at(&key.span));
-            }
-            group.push(self.eval(&each.value, env)?);
-            Ok(())
-        })?;
+                let Some(key) = &each.key else {
+                    items.push(self.eval(&each.value, env)?);
+                    return limit(items.len(), MAX_ELEMENTS, "elements");
+                };
+                let Some(name) = decisive(key)? else {
+                    return Ok(());
+                };
+                let group = groups.entry(name.to_text()?).or_default();
+                if !group.is_empty() && !each.grouping {
+                    return Err(EvalError::from(
+                        "two items have the same key; add ... to group them",
+                    )
+                    .at(&key.span));
+                }
+                group.push(self.eval(&each.value, env)?);
+                Ok(())
+            },
+        )?;
         if let Some(unknown) = unknown {
-            let mut parts = items.iter().chain(groups.values().flatten()).chain([&collection]);
+            let mut parts = items
+                .iter()
+                .chain(groups.values().flatten())
+                .chain([&collection]);
             return Ok(unknown.marked(sensitive || parts.any(Val::may_hold_sensitive)));
         }
-        let member =
-            |(key, mut group): (Str, Vec<Val>)| (key, if each.grouping { Val::tuple(group) } else { group.remove(0) });
-        let known = if each.key.is_some() { Val::object(groups.into_iter().map(member)) } else { Val::tuple(items) };
+        let member = |(key, mut group): (Str, Vec<Val>)| {
+            (
+                key,
+                if each.grouping {
+                    Val::tuple(group)
+                } else {
+                    group.remove(0)
+                },
+            )
+        };
+        let known = if each.key.is_some() {
+            Val::object(groups.into_iter().map(member))
+        } else {
+            Val::tuple(items)
+        };
         Ok(known.marked(sensitive))
     }
 
-    fn call(&self, name: &Str, args: &[Expr], expand_last: bool, span: &Span, env: &Env) -> Evaluated<Val> {
+    fn call(
+        &self,
+        name: &Str,
+        args: &[Expr],
+        expand_last: bool,
+        span: &Span,
+        env: &Env,
+    ) -> Evaluated<Val> {
         let (result, inputs) = match name.strip_prefix("core::").unwrap_or(name) {
             "try" => (self.first_success(args, env)?, Vec::new()),
             "can" if args.len() == 1 => match self.first_success(args, env) {
@@ -301,9 +410,14 @@ impl<'a> Eval<'a> {
             },
             "can" => return Err("can takes one argument".into()),
             "convert" => {
-                let [value, ty] = args else { return Err("convert takes a value and a type".into()) };
+                let [value, ty] = args else {
+                    return Err("convert takes a value and a type".into());
+                };
                 let value = self.eval(value, env)?;
-                (Constraint::read(ty, &|default| self.eval(default, env))?.apply(&value)?, vec![value])
+                (
+                    Constraint::read(ty, &|default| self.eval(default, env))?.apply(&value)?,
+                    vec![value],
+                )
             }
             name => {
                 let mut args = self.all(args, env)?;
@@ -312,13 +426,19 @@ impl<'a> Eval<'a> {
                     if last.is_unknown() {
                         return Ok(last.marked(args.iter().any(Val::may_hold_sensitive)));
                     }
-                    let items = last.items().ok_or("only a list, set or tuple can be expanded into arguments")?;
+                    let items = last
+                        .items()
+                        .ok_or("only a list, set or tuple can be expanded into arguments")?;
                     args.extend(items.iter().map(|item| item.clone().marked(last.sensitive)));
                 }
                 (functions::call(name, &args, self)?, args)
             }
         };
-        Ok(if self.tracing { Origin::called(name, span, &inputs).stamp(&result) } else { result })
+        Ok(if self.tracing {
+            Origin::called(name, span, &inputs).stamp(&result)
+        } else {
+            result
+        })
     }
 
     fn first_success(&self, args: &[Expr], env: &Env) -> Evaluated<Val> {
@@ -329,10 +449,12 @@ impl<'a> Eval<'a> {
                 Ok(val) if is_plain_reference(arg) => return Ok(val),
                 // A part that is unknown could still fail, and then the next argument would apply.
                 Ok(val) => {
-                    return Ok(match Val::unknown_within([&val]).filter(|_| !val.is_unknown()) {
-                        Some(unknown) => unknown.marked(val.holds_sensitive()),
-                        None => val,
-                    });
+                    return Ok(
+                        match Val::unknown_within([&val]).filter(|_| !val.is_unknown()) {
+                            Some(unknown) => unknown.marked(val.holds_sensitive()),
+                            None => val,
+                        },
+                    );
                 }
                 Err(error) if error.catchable => last = error,
                 Err(error) => return Err(error),

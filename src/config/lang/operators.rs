@@ -17,26 +17,42 @@ pub fn binary(op: BinaryOp, operands: &[Evaluated<Val>; 2]) -> Evaluated<Val> {
     // One side can decide `&&` or `||` alone, and then the other may be unknown or an error, but not of a wrong type.
     if let BinaryOp::And | BinaryOp::Or = op {
         let decider = op == BinaryOp::Or;
-        let sides = operands.iter().flatten().map(|val| convert(val, &Type::Bool)).collect::<Evaluated<Vec<_>>>()?;
+        let sides = operands
+            .iter()
+            .flatten()
+            .map(|val| convert(val, &Type::Bool))
+            .collect::<Evaluated<Vec<_>>>()?;
         // Null counts as false here, so it decides `&&`.
-        if sides.iter().any(|side| !side.is_unknown() && matches!(side.kind, Kind::Bool(true)) == decider) {
+        if sides
+            .iter()
+            .any(|side| !side.is_unknown() && matches!(side.kind, Kind::Bool(true)) == decider)
+        {
             return Ok(Val::from(decider).marked(sensitive()));
         }
         if let Some(unknown) = Val::unknown_among(&sides) {
             return Ok(unknown.marked(sensitive()));
         }
         // What we refused to work out might have decided it.
-        if let Some(refusal) = operands.iter().filter_map(|side| side.as_ref().err()).find(|error| !error.catchable) {
+        if let Some(refusal) = operands
+            .iter()
+            .filter_map(|side| side.as_ref().err())
+            .find(|error| !error.catchable)
+        {
             return Err(refusal.clone());
         }
     }
-    let [left, right] = operands.each_ref().map(|operand| operand.as_ref().map_err(EvalError::clone));
+    let [left, right] = operands
+        .each_ref()
+        .map(|operand| operand.as_ref().map_err(EvalError::clone));
     Ok(apply(op, left?, right?)?.marked(sensitive()))
 }
 
 fn apply(op: BinaryOp, left: &Val, right: &Val) -> Evaluated<Val> {
     if let BinaryOp::Eq | BinaryOp::NotEq = op {
-        return Ok(equality(left, right).map_or_else(|unknown| unknown, |equal| (equal == (op == BinaryOp::Eq)).into()));
+        return Ok(equality(left, right).map_or_else(
+            |unknown| unknown,
+            |equal| (equal == (op == BinaryOp::Eq)).into(),
+        ));
     }
     if let Some(unknown) = Val::unknown_among([left, right]) {
         return Ok(unknown);
@@ -56,7 +72,10 @@ fn apply(op: BinaryOp, left: &Val, right: &Val) -> Evaluated<Val> {
         BinaryOp::Mul => arithmetic::multiply(&left, &right).map(Val::from),
         BinaryOp::Div => {
             let quotient = arithmetic::divide(&left, &right)?;
-            Ok(quotient.map_or_else(|| Val::unknown("a division by zero gives infinity"), Val::from))
+            Ok(quotient.map_or_else(
+                || Val::unknown("a division by zero gives infinity"),
+                Val::from,
+            ))
         }
         _ => arithmetic::remainder(&left, &right).map(Val::from),
     }
@@ -73,9 +92,15 @@ pub fn equality(left: &Val, right: &Val) -> Result<bool, Val> {
     if let (Kind::Number(left), Kind::Number(right)) = (&left.kind, &right.kind) {
         return Ok(arithmetic::equal(left, right));
     }
-    let untyped = || [left, right].iter().any(|val| val.find(&|part| part.untyped).is_some());
+    let untyped = || {
+        [left, right]
+            .iter()
+            .any(|val| val.find(&|part| part.untyped).is_some())
+    };
     if left.set_order(right).is_eq() && untyped() {
-        return Err(Val::unknown("comparing this collection needs its type from the provider's schema"));
+        return Err(Val::unknown(
+            "comparing this collection needs its type from the provider's schema",
+        ));
     }
     Ok(left.equals(right))
 }

@@ -10,7 +10,8 @@ use regex::Regex;
 use super::{Kind, Val, arithmetic};
 
 /// What Go's `%q` leaves as it is.
-static PRINTABLE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\pL\pM\pN\pP\pS]").expect("a valid pattern"));
+static PRINTABLE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"[\pL\pM\pN\pP\pS]").expect("a valid pattern"));
 
 /// Known elements come first, then those that hold an unknown, then null. No known element is left twice.
 pub(super) fn arranged(items: impl IntoIterator<Item = Val>) -> Vec<Val> {
@@ -41,7 +42,11 @@ fn hash_text(val: &Val, out: &mut String) {
         Kind::Tuple(_) | Kind::Object(_) => ('<', '>'),
         Kind::Map(..) => ('{', '}'),
     };
-    let mut keys = val.entries().filter(|_| open == '{').into_iter().flat_map(|entries| entries.keys());
+    let mut keys = val
+        .entries()
+        .filter(|_| open == '{')
+        .into_iter()
+        .flat_map(|entries| entries.keys());
     out.push(open);
     for child in val.children() {
         if let Some(key) = keys.next() {

@@ -38,39 +38,77 @@ pub struct Origin {
 }
 
 impl Origin {
-    pub fn made<'a>(hop: Hop, span: Option<&Span>, inputs: impl IntoIterator<Item = &'a Val>) -> Arc<Self> {
-        let inputs = inputs.into_iter().filter_map(|input| input.origin.clone()).collect();
-        Arc::new(Self { hop, span: span.cloned(), passed_on: false, inputs, argument: None })
+    pub fn made<'a>(
+        hop: Hop,
+        span: Option<&Span>,
+        inputs: impl IntoIterator<Item = &'a Val>,
+    ) -> Arc<Self> {
+        let inputs = inputs
+            .into_iter()
+            .filter_map(|input| input.origin.clone())
+            .collect();
+        Arc::new(Self {
+            hop,
+            span: span.cloned(),
+            passed_on: false,
+            inputs,
+            argument: None,
+        })
     }
 
     pub fn called(name: &Str, span: &Span, arguments: &[Val]) -> Arc<Self> {
-        let inputs = arguments.iter().filter_map(|input| input.origin.clone()).collect();
+        let inputs = arguments
+            .iter()
+            .filter_map(|input| input.origin.clone())
+            .collect();
         let (hop, span) = (Hop::Call(name.clone()), Some(span.clone()));
-        Arc::new(Self { hop, span, passed_on: false, inputs, argument: arguments.first().cloned() })
+        Arc::new(Self {
+            hop,
+            span,
+            passed_on: false,
+            inputs,
+            argument: arguments.first().cloned(),
+        })
     }
 
     /// Records this hop throughout `val`. Parts that have an origin were passed on, and the rest were made here.
     pub fn stamp(self: &Arc<Self>, val: &Val) -> Val {
         let passed = |earlier: &Arc<Self>| {
             let (hop, span) = (self.hop.clone(), self.span.clone());
-            Arc::new(Self { hop, span, passed_on: true, inputs: vec![earlier.clone()], argument: None })
+            Arc::new(Self {
+                hop,
+                span,
+                passed_on: true,
+                inputs: vec![earlier.clone()],
+                argument: None,
+            })
         };
         let origin = val.origin.as_ref().map_or_else(|| self.clone(), passed);
-        Val { origin: Some(origin), ..val.map_children(|child| self.stamp(child)) }
+        Val {
+            origin: Some(origin),
+            ..val.map_children(|child| self.stamp(child))
+        }
     }
 
     /// The hop that made the value.
     pub fn maker(&self) -> &Self {
-        std::iter::successors(Some(self), |origin| origin.inputs.first().filter(|_| origin.passed_on).map(|a| &**a))
-            .last()
-            .unwrap_or(self)
+        std::iter::successors(Some(self), |origin| {
+            origin
+                .inputs
+                .first()
+                .filter(|_| origin.passed_on)
+                .map(|a| &**a)
+        })
+        .last()
+        .unwrap_or(self)
     }
 
     /// Every hop once, from the attribute backwards, each with the number of forks before it.
     pub fn walk(&self) -> impl Iterator<Item = (usize, &Self)> {
         let (mut pending, mut seen) = (vec![(0, self)], HashSet::new());
         std::iter::from_fn(move || {
-            let (depth, origin) = std::iter::from_fn(|| pending.pop()).find(|(_, o)| seen.insert(*o as *const Self))?;
+            let (depth, origin) = std::iter::from_fn(|| pending.pop())
+                .find(|(_, o)| seen.insert(*o as *const Self))?;
             let below = depth + usize::from(!origin.passed_on);
             pending.extend(origin.inputs.iter().rev().map(|input| (below, &**input)));
             Some((depth, origin))

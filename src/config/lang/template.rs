@@ -15,8 +15,14 @@ struct Rendering {
 }
 
 fn unstable(val: &Val) -> Option<(&'static str, &str)> {
-    let super::Kind::Unknown(why) = &val.kind else { return None };
-    if let Unknown::Unstable(function, known) = &**why { Some((function, known)) } else { None }
+    let super::Kind::Unknown(why) = &val.kind else {
+        return None;
+    };
+    if let Unknown::Unstable(function, known) = &**why {
+        Some((function, known))
+    } else {
+        None
+    }
 }
 
 impl Eval<'_> {
@@ -28,7 +34,12 @@ impl Eval<'_> {
             Some((function, _)) if !out.is_vague => Unknown::Unstable(function, out.text).into(),
             _ => unknown.unwrap_or_else(|| Val::string(out.text)),
         };
-        Ok(self.made(val.marked(out.inputs.iter().any(|input| input.sensitive)), Hop::Template, span, &out.inputs))
+        Ok(self.made(
+            val.marked(out.inputs.iter().any(|input| input.sensitive)),
+            Hop::Template,
+            span,
+            &out.inputs,
+        ))
     }
 
     /// The value of `expr`, if it is known.
@@ -38,7 +49,8 @@ impl Eval<'_> {
             out.inputs.push(val.clone());
         }
         if val.is_unknown() {
-            out.text.extend(["\0", unstable(&val).map_or("", |(_, known)| known), "\0"]);
+            out.text
+                .extend(["\0", unstable(&val).map_or("", |(_, known)| known), "\0"]);
         }
         Ok(Some(val).filter(|val| !val.is_unknown()))
     }
@@ -49,22 +61,36 @@ impl Eval<'_> {
                 Part::Text(text) => out.text.push_str(text),
                 Part::Interpolation(expr) => {
                     if let Some(val) = self.input(expr, env, out)? {
-                        out.text.push_str(&val.to_text().map_err(|error| error.at(&expr.span))?);
+                        out.text
+                            .push_str(&val.to_text().map_err(|error| error.at(&expr.span))?);
                     }
                 }
-                Part::If { condition, then, otherwise } => {
+                Part::If {
+                    condition,
+                    then,
+                    otherwise,
+                } => {
                     if let Some(val) = self.input(condition, env, out)? {
                         self.render(if val.to_bool()? { then } else { otherwise }, env, out)?;
                     } else {
                         // The text is unknown now and an error may not be reached, but either part may hold a secret.
                         out.is_vague = true;
-                        [then, otherwise].into_iter().for_each(|parts| drop(self.render(parts, env, out)));
+                        [then, otherwise]
+                            .into_iter()
+                            .for_each(|parts| drop(self.render(parts, env, out)));
                     }
                 }
-                Part::For { key_name, value_name, collection, body } => {
+                Part::For {
+                    key_name,
+                    value_name,
+                    collection,
+                    body,
+                } => {
                     if let Some(val) = self.input(collection, env, out)? {
                         out.inputs.extend(val.unsettled_set());
-                        self.each_round(&val, (key_name.as_ref(), value_name), env, |env| self.render(body, env, out))?;
+                        self.each_round(&val, (key_name.as_ref(), value_name), env, |env| {
+                            self.render(body, env, out)
+                        })?;
                     }
                 }
             }

@@ -5,15 +5,27 @@ use crate::config::syntax::{Span, Traverse};
 use crate::model::text;
 
 impl Eval<'_> {
-    pub(super) fn traverse(&self, mut val: Val, steps: &[Traverse], span: &Span, env: &Env) -> Evaluated<Val> {
+    pub(super) fn traverse(
+        &self,
+        mut val: Val,
+        steps: &[Traverse],
+        span: &Span,
+        env: &Env,
+    ) -> Evaluated<Val> {
         for step in steps {
             let next = match step {
                 Traverse::Attr(name)
-                    if let Some(member) = val.known_members.as_ref().and_then(|known| known.get(name)) =>
+                    if let Some(member) =
+                        val.known_members.as_ref().and_then(|known| known.get(name)) =>
                 {
                     member.clone()
                 }
-                _ if val.is_unknown() => return Ok(Val { known_members: None, ..val }),
+                _ if val.is_unknown() => {
+                    return Ok(Val {
+                        known_members: None,
+                        ..val
+                    });
+                }
                 Traverse::Attr(name) => attribute(&val, name)?,
                 Traverse::Index(key) => index(&val, &self.eval(key, env)?)?,
                 Traverse::Splat(each) => {
@@ -38,8 +50,13 @@ impl Eval<'_> {
             (_, Some(items)) => items,
             (_, None) => std::slice::from_ref(val),
         };
-        let results = items.iter().map(|item| self.traverse(item.clone(), each, span, env));
-        let results = Val { untyped: val.untyped, ..Val::tuple(results.collect::<Evaluated<Vec<_>>>()?) };
+        let results = items
+            .iter()
+            .map(|item| self.traverse(item.clone(), each, span, env));
+        let results = Val {
+            untyped: val.untyped,
+            ..Val::tuple(results.collect::<Evaluated<Vec<_>>>()?)
+        };
         match &val.kind {
             Kind::List(element, _) | Kind::Set(element, _) if items.is_empty() => {
                 Ok(Val::list(each.iter().fold(element, step_type).clone(), []))
@@ -53,16 +70,17 @@ impl Eval<'_> {
 fn step_type<'t>(ty: &'t Type, step: &Traverse) -> &'t Type {
     match (ty, step) {
         (Type::Object(members), Traverse::Attr(name)) => members.get(name).unwrap_or(&Type::Any),
-        (Type::Map(element), Traverse::Attr(_)) | (Type::List(element) | Type::Map(element), Traverse::Index(_)) => {
-            element
-        }
+        (Type::Map(element), Traverse::Attr(_))
+        | (Type::List(element) | Type::Map(element), Traverse::Index(_)) => element,
         _ => &Type::Any,
     }
 }
 
 fn attribute(val: &Val, name: &str) -> Evaluated<Val> {
     let found = val.entries().and_then(|entries| entries.get(name));
-    found.cloned().ok_or_else(|| format!("this {} has no attribute {}", val.noun(), text::quote(name)).into())
+    found
+        .cloned()
+        .ok_or_else(|| format!("this {} has no attribute {}", val.noun(), text::quote(name)).into())
 }
 
 fn index(val: &Val, key: &Val) -> Evaluated<Val> {
@@ -70,11 +88,15 @@ fn index(val: &Val, key: &Val) -> Evaluated<Val> {
         Kind::List(..) | Kind::Tuple(_) | Kind::Map(..) | Kind::Object(_) if key.is_unknown() => {
             return Ok(key.clone().marked(val.may_hold_sensitive()));
         }
-        Kind::List(_, items) | Kind::Tuple(items) => {
-            key.to_number()?.as_i64().and_then(|index| items.get(usize::try_from(index).ok()?))
-        }
+        Kind::List(_, items) | Kind::Tuple(items) => key
+            .to_number()?
+            .as_i64()
+            .and_then(|index| items.get(usize::try_from(index).ok()?)),
         Kind::Map(_, entries) | Kind::Object(entries) => entries.get(&key.to_text()?),
         _ => return Err(format!("a {} cannot be indexed", val.noun()).into()),
     };
-    Ok(found.ok_or("the collection has no element with this key")?.clone().marked(key.sensitive))
+    Ok(found
+        .ok_or("the collection has no element with this key")?
+        .clone()
+        .marked(key.sensitive))
 }

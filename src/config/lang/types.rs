@@ -60,12 +60,16 @@ impl Type {
             (Self::List(own), _) => Self::list(element(own)),
             (Self::Set(own), _) => Self::set(element(own)),
             (Self::Map(own), _) => Self::map(element(own)),
-            (Self::Tuple(own), Self::Tuple(other)) if own.len() == other.len() => {
-                Self::Tuple(own.iter().zip(other.iter()).map(|(own, other)| own.settled_by(other)).collect())
-            }
+            (Self::Tuple(own), Self::Tuple(other)) if own.len() == other.len() => Self::Tuple(
+                own.iter()
+                    .zip(other.iter())
+                    .map(|(own, other)| own.settled_by(other))
+                    .collect(),
+            ),
             (Self::Object(own), Self::Object(other)) => {
-                let member =
-                    |(name, own): (&Str, &Type)| (name.clone(), own.settled_by(other.get(name).unwrap_or(own)));
+                let member = |(name, own): (&Str, &Type)| {
+                    (name.clone(), own.settled_by(other.get(name).unwrap_or(own)))
+                };
                 Self::Object(Arc::new(own.iter().map(member).collect()))
             }
             _ => self.clone(),

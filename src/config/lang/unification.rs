@@ -28,28 +28,52 @@ pub fn unify_values<'a>(vals: impl IntoIterator<Item = &'a Val>) -> Option<Type>
 
 impl Rules {
     pub(super) fn of<'a>(vals: impl IntoIterator<Item = &'a Val>) -> Self {
-        let doubtful = vals.into_iter().any(|val| val.find(&|part| part.untyped || part.is_unknown()).is_some());
+        let doubtful = vals.into_iter().any(|val| {
+            val.find(&|part| part.untyped || part.is_unknown())
+                .is_some()
+        });
         if doubtful { Self::Lenient } else { Self::Exact }
     }
 
     pub(super) fn of_values<'a>(self, vals: impl IntoIterator<Item = &'a Val>) -> Option<Type> {
         let types: Vec<Type> = vals.into_iter().map(Val::ty).collect();
-        let fallback = || (self == Self::Lenient).then(|| Self::Exact.common(types.iter().collect())).flatten();
+        let fallback = || {
+            (self == Self::Lenient)
+                .then(|| Self::Exact.common(types.iter().collect()))
+                .flatten()
+        };
         self.common(types.iter().collect()).or_else(fallback)
     }
 
     fn common(self, mut types: Vec<&Type>) -> Option<Type> {
         let mut seen = HashSet::new();
         types.dedup();
-        types.retain(|ty| (self == Self::Exact || **ty != Type::Any) && (matches!(ty, Type::Any) || seen.insert(*ty)));
-        let typed: Vec<&Type> = types.iter().copied().filter(|ty| **ty != Type::Any).collect();
-        let Some(first) = typed.first().copied() else { return Some(Type::Any) };
+        types.retain(|ty| {
+            (self == Self::Exact || **ty != Type::Any)
+                && (matches!(ty, Type::Any) || seen.insert(*ty))
+        });
+        let typed: Vec<&Type> = types
+            .iter()
+            .copied()
+            .filter(|ty| **ty != Type::Any)
+            .collect();
+        let Some(first) = typed.first().copied() else {
+            return Some(Type::Any);
+        };
         let has = |test: fn(&Type) -> bool| typed.iter().any(|ty| test(ty));
         if types.len() == 1 {
             return Some(first.clone());
         }
-        if !first.is_primitive() && typed.iter().all(|ty| discriminant(*ty) == discriminant(first)) {
-            return if typed.len() < types.len() { Some(Type::Any) } else { self.of_one_kind(&typed) };
+        if !first.is_primitive()
+            && typed
+                .iter()
+                .all(|ty| discriminant(*ty) == discriminant(first))
+        {
+            return if typed.len() < types.len() {
+                Some(Type::Any)
+            } else {
+                self.of_one_kind(&typed)
+            };
         }
         if has(|ty| matches!(ty, Type::Object(_))) && has(|ty| matches!(ty, Type::Tuple(_))) {
             return None;
@@ -64,7 +88,10 @@ impl Rules {
         collection.or_else(|| {
             let mut candidates = types.clone();
             candidates.sort_by_cached_key(|ty| preference(ty));
-            candidates.into_iter().find(|wanted| self.all_convert(&types, wanted)).cloned()
+            candidates
+                .into_iter()
+                .find(|wanted| self.all_convert(&types, wanted))
+                .cloned()
         })
     }
 
@@ -78,10 +105,13 @@ impl Rules {
         };
         if types.iter().all(alike) {
             let rows: Vec<Vec<&Type>> = types.iter().map(|ty| ty.parts()).collect();
-            let columns = (0..rows[0].len()).map(|column| self.common(rows.iter().map(|row| row[column]).collect()));
+            let columns = (0..rows[0].len())
+                .map(|column| self.common(rows.iter().map(|row| row[column]).collect()));
             let columns: Vec<Type> = columns.collect::<Option<_>>()?;
             return Some(match first {
-                Type::Object(members) => Type::Object(Arc::new(members.keys().cloned().zip(columns).collect())),
+                Type::Object(members) => {
+                    Type::Object(Arc::new(members.keys().cloned().zip(columns).collect()))
+                }
                 _ => Type::Tuple(columns.into()),
             });
         }
@@ -100,11 +130,15 @@ impl Rules {
 
     /// The objects or tuples become one collection first, which then meets the other collections.
     fn of_mixed(self, types: &[&Type], wrap: fn(Type) -> Type) -> Option<Type> {
-        let (structural, mut rest): (Vec<_>, Vec<_>) =
-            types.iter().partition(|ty| matches!(ty, Type::Object(_) | Type::Tuple(_)));
+        let (structural, mut rest): (Vec<_>, Vec<_>) = types
+            .iter()
+            .partition(|ty| matches!(ty, Type::Object(_) | Type::Tuple(_)));
         let joined = self.of_parts(&structural, wrap)?;
         // Empty ones have no element type to bring, and Terraform then goes by preference.
-        structural.iter().any(|ty| !ty.parts().is_empty()).then(|| rest.push(&joined))?;
+        structural
+            .iter()
+            .any(|ty| !ty.parts().is_empty())
+            .then(|| rest.push(&joined))?;
         self.common(rest).filter(|common| *common != Type::Any)
     }
 
@@ -118,23 +152,29 @@ impl Rules {
             (Type::Any, _) | (_, Type::Any) => true,
             _ if from == to => true,
             (Type::String, other) | (other, Type::String) => other.is_primitive(),
-            (Type::List(from) | Type::Set(from), Type::List(to) | Type::Set(to)) | (Type::Map(from), Type::Map(to)) => {
-                self.converts(from, to)
-            }
-            (Type::Tuple(_), Type::List(element) | Type::Set(element)) | (Type::Object(_), Type::Map(element)) => {
+            (Type::List(from) | Type::Set(from), Type::List(to) | Type::Set(to))
+            | (Type::Map(from), Type::Map(to)) => self.converts(from, to),
+            (Type::Tuple(_), Type::List(element) | Type::Set(element))
+            | (Type::Object(_), Type::Map(element)) => {
                 let parts = from.parts();
                 if **element != Type::Any {
                     return self.all_convert(&parts, element);
                 }
-                let open = matches!(to, Type::Map(_)) || parts.iter().all(|part| **part == Type::Any);
-                self.common(parts).is_some_and(|common| open || common != Type::Any)
+                let open =
+                    matches!(to, Type::Map(_)) || parts.iter().all(|part| **part == Type::Any);
+                self.common(parts)
+                    .is_some_and(|common| open || common != Type::Any)
             }
             (Type::Tuple(from), Type::Tuple(to)) => {
-                from.len() == to.len() && from.iter().zip(to.iter()).all(|(from, to)| self.converts(from, to))
+                from.len() == to.len()
+                    && from
+                        .iter()
+                        .zip(to.iter())
+                        .all(|(from, to)| self.converts(from, to))
             }
-            (Type::Object(from), Type::Object(to)) => {
-                to.iter().all(|(name, to)| from.get(name).is_some_and(|from| self.converts(from, to)))
-            }
+            (Type::Object(from), Type::Object(to)) => to
+                .iter()
+                .all(|(name, to)| from.get(name).is_some_and(|from| self.converts(from, to))),
             (Type::Map(from), Type::Object(to)) => to.values().all(|to| self.converts(from, to)),
             _ => false,
         }
@@ -151,5 +191,7 @@ fn preference(ty: &Type) -> Vec<u8> {
         Type::Set(_) => 4,
         Type::Any => 5,
     };
-    std::iter::once(rank).chain(ty.parts().into_iter().flat_map(preference)).collect()
+    std::iter::once(rank)
+        .chain(ty.parts().into_iter().flat_map(preference))
+        .collect()
 }

@@ -54,7 +54,9 @@ impl From<Kind> for Val {
             known_members: None,
             size: 1,
         };
-        val.size = val.children().fold(1, |size, child| child.size.saturating_add(size));
+        val.size = val
+            .children()
+            .fold(1, |size, child| child.size.saturating_add(size));
         val
     }
 }
@@ -91,7 +93,12 @@ impl Val {
     /// Terraform keeps every string in Unicode's composed form.
     pub fn string(text: impl Into<Str>) -> Self {
         let text = text.into();
-        Kind::String(if text.is_ascii() || is_nfc(&text) { text } else { text.nfc().collect::<String>().into() }).into()
+        Kind::String(if text.is_ascii() || is_nfc(&text) {
+            text
+        } else {
+            text.nfc().collect::<String>().into()
+        })
+        .into()
     }
 
     pub fn unknown(reason: impl Into<String>) -> Self {
@@ -109,7 +116,11 @@ impl Val {
     /// A set with a sensitive element is sensitive as a whole.
     pub fn set(element: Type, items: impl IntoIterator<Item = Val>) -> Self {
         let mut sensitive = false;
-        let items = order::arranged(items.into_iter().inspect(|item| sensitive |= item.holds_sensitive()));
+        let items = order::arranged(
+            items
+                .into_iter()
+                .inspect(|item| sensitive |= item.holds_sensitive()),
+        );
         Self::from(Kind::Set(element, items.into())).marked(sensitive)
     }
 
@@ -165,19 +176,31 @@ impl Val {
     }
 
     pub fn children(&self) -> impl Iterator<Item = &Val> {
-        self.items().unwrap_or_default().iter().chain(self.entries().into_iter().flat_map(Entries::values))
+        self.items()
+            .unwrap_or_default()
+            .iter()
+            .chain(self.entries().into_iter().flat_map(Entries::values))
     }
 
     /// The same collection with each child replaced. Replacements must keep a set's order.
     pub fn map_children(&self, mut replace: impl FnMut(&Val) -> Val) -> Self {
         let mut members = |entries: &Entries<Val>| {
-            Arc::new(entries.iter().map(|(key, value)| (key.clone(), replace(value))).collect())
+            Arc::new(
+                entries
+                    .iter()
+                    .map(|(key, value)| (key.clone(), replace(value)))
+                    .collect(),
+            )
         };
         self.with_kind(match &self.kind {
             Kind::Map(element, entries) => Kind::Map(element.clone(), members(entries)),
             Kind::Object(entries) => Kind::Object(members(entries)),
-            Kind::List(element, items) => Kind::List(element.clone(), items.iter().map(replace).collect()),
-            Kind::Set(element, items) => Kind::Set(element.clone(), items.iter().map(replace).collect()),
+            Kind::List(element, items) => {
+                Kind::List(element.clone(), items.iter().map(replace).collect())
+            }
+            Kind::Set(element, items) => {
+                Kind::Set(element.clone(), items.iter().map(replace).collect())
+            }
             Kind::Tuple(items) => Kind::Tuple(items.iter().map(replace).collect()),
             leaf => leaf.clone(),
         })
@@ -185,7 +208,11 @@ impl Val {
 
     /// The first value at any depth, this one included, that passes `test`.
     pub fn find(&self, test: &impl Fn(&Val) -> bool) -> Option<&Val> {
-        if test(self) { Some(self) } else { self.children().find_map(|child| child.find(test)) }
+        if test(self) {
+            Some(self)
+        } else {
+            self.children().find_map(|child| child.find(test))
+        }
     }
 
     pub fn first_unknown(&self) -> Option<&Val> {
@@ -199,12 +226,15 @@ impl Val {
     /// Takes constant time, for use once per instance, by assuming that a large value holds a secret.
     pub fn may_hold_sensitive(&self) -> bool {
         let seen = std::cell::Cell::new(0);
-        self.find(&|val| val.sensitive || seen.replace(seen.get() + 1) > MAX_GLANCE).is_some()
+        self.find(&|val| val.sensitive || seen.replace(seen.get() + 1) > MAX_GLANCE)
+            .is_some()
     }
 
     /// The unknown that keeps a set's length and order open, since it may turn out to equal another element.
     pub fn unsettled_set(&self) -> Option<Val> {
-        let Kind::Set(_, items) = &self.kind else { return None };
+        let Kind::Set(_, items) = &self.kind else {
+            return None;
+        };
         // Only a null comes after the elements that hold unknowns.
         Some(Self::unknown_within(items.last_chunk::<2>()?)?.marked(self.sensitive))
     }
@@ -212,14 +242,26 @@ impl Val {
     /// As [`Val::unknown_among`], at any depth.
     pub fn unknown_within<'a>(vals: impl IntoIterator<Item = &'a Val>) -> Option<Val> {
         let is_unstable = |val: &Val| matches!(&val.kind, Kind::Unknown(why) if matches!(**why, Unknown::Unstable(..)));
-        let telling = |val: &'a Val| val.first_unknown().map(|first| val.find(&is_unstable).unwrap_or(first));
+        let telling = |val: &'a Val| {
+            val.first_unknown()
+                .map(|first| val.find(&is_unstable).unwrap_or(first))
+        };
         Self::unknown_among(vals.into_iter().filter_map(telling))
     }
 
     /// The unknown that results from these values, if any is unknown. An unstable one tells most, so it wins.
     pub fn unknown_among<'a>(vals: impl IntoIterator<Item = &'a Val>) -> Option<Val> {
-        let why = |val: &'a Val| if let Kind::Unknown(why) = &val.kind { Some(why) } else { None };
-        let chosen = vals.into_iter().filter_map(why).min_by_key(|why| !matches!(***why, Unknown::Unstable(..)))?;
+        let why = |val: &'a Val| {
+            if let Kind::Unknown(why) = &val.kind {
+                Some(why)
+            } else {
+                None
+            }
+        };
+        let chosen = vals
+            .into_iter()
+            .filter_map(why)
+            .min_by_key(|why| !matches!(***why, Unknown::Unstable(..)))?;
         Some(match **chosen {
             // What is made from it need not hold its text.
             Unknown::Unstable(function, _) => Unknown::Unstable(function, String::new()).into(),
@@ -238,9 +280,12 @@ impl Val {
             Kind::Set(element, _) => Type::set(element.clone()),
             Kind::Map(element, _) => Type::map(element.clone()),
             Kind::Tuple(items) => Type::Tuple(items.iter().map(Val::ty).collect()),
-            Kind::Object(entries) => {
-                Type::Object(Arc::new(entries.iter().map(|(key, value)| (key.clone(), value.ty())).collect()))
-            }
+            Kind::Object(entries) => Type::Object(Arc::new(
+                entries
+                    .iter()
+                    .map(|(key, value)| (key.clone(), value.ty()))
+                    .collect(),
+            )),
         }
     }
 
@@ -284,7 +329,8 @@ impl Val {
 
     /// Terraform's `==` on wholly known values: a list never equals a tuple, and all nulls are equal.
     pub fn equals(&self, other: &Val) -> bool {
-        (self.is_null() && other.is_null()) || (self.set_order(other).is_eq() && self.ty() == other.ty())
+        (self.is_null() && other.is_null())
+            || (self.set_order(other).is_eq() && self.ty() == other.ty())
     }
 
     /// Orders by content alone, with unknowns and then nulls last.
@@ -305,7 +351,10 @@ impl Val {
             _ => rank(self)
                 .cmp(&rank(other))
                 .then_with(|| {
-                    let mut pairs = self.children().zip(other.children()).map(|(a, b)| a.set_order(b));
+                    let mut pairs = self
+                        .children()
+                        .zip(other.children())
+                        .map(|(a, b)| a.set_order(b));
                     pairs.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
                 })
                 .then_with(|| self.children().count().cmp(&other.children().count()))
@@ -324,7 +373,11 @@ impl Val {
             Value::Number(number) => number.clone().into(),
             Value::String(text) => Self::string(text.clone()),
             Value::Array(items) => Self::tuple(items.iter().map(Self::from_json)),
-            Value::Object(entries) => Self::object(entries.iter().map(|(key, v)| (key.clone(), Self::from_json(v)))),
+            Value::Object(entries) => Self::object(
+                entries
+                    .iter()
+                    .map(|(key, v)| (key.clone(), Self::from_json(v))),
+            ),
             Value::Unknown(why) => Kind::Unknown(why.clone()).into(),
             Value::Sensitive => Self::unknown("the value is hidden").marked(true),
         }
@@ -332,24 +385,43 @@ impl Val {
 
     /// A value from state, typed by its schema as far as there is one.
     pub fn from_stored(value: &Value, schema: Option<&Schema>) -> Self {
-        let items = || value.items().iter().map(|item| Self::from_stored(item, schema.and_then(Schema::element)));
+        let items = || {
+            value
+                .items()
+                .iter()
+                .map(|item| Self::from_stored(item, schema.and_then(Schema::element)))
+        };
         let members = || {
             let member = |key: &Str| schema.and_then(|schema| schema.member(key));
-            value.entries().map(move |(key, entry)| (key.clone(), Self::from_stored(entry, member(key))))
+            value
+                .entries()
+                .map(move |(key, entry)| (key.clone(), Self::from_stored(entry, member(key))))
         };
         let val = match (value, schema.map(|schema| &schema.shape)) {
             (Value::Null, Some(shape)) => Kind::Null(type_of(shape)).into(),
-            (Value::Null, None) => Self { untyped: true, ..Self::null() },
-            (Value::Array(_), Some(Shape::List(element))) => Self::list(type_of(&element.shape), items()),
-            (Value::Array(_), Some(Shape::Set(element))) => Self::set(type_of(&element.shape), items()),
-            (Value::Object(_), Some(Shape::Map(element))) => Self::map(type_of(&element.shape), members()),
+            (Value::Null, None) => Self {
+                untyped: true,
+                ..Self::null()
+            },
+            (Value::Array(_), Some(Shape::List(element))) => {
+                Self::list(type_of(&element.shape), items())
+            }
+            (Value::Array(_), Some(Shape::Set(element))) => {
+                Self::set(type_of(&element.shape), items())
+            }
+            (Value::Object(_), Some(Shape::Map(element))) => {
+                Self::map(type_of(&element.shape), members())
+            }
             (Value::Object(_), Some(Shape::Object(_))) => Self::object(members()),
             (Value::Array(stored), _) => Self {
                 untyped: true,
                 maybe_set: stored.iter().filter_map(Value::as_str).is_sorted(),
                 ..Self::tuple(items())
             },
-            (Value::Object(_), _) => Self { untyped: true, ..Self::object(members()) },
+            (Value::Object(_), _) => Self {
+                untyped: true,
+                ..Self::object(members())
+            },
             _ => Self::from_json(value),
         };
         val.marked(schema.is_some_and(|schema| schema.sensitive))
@@ -365,9 +437,11 @@ impl Val {
             Kind::List(_, items) | Kind::Set(_, items) | Kind::Tuple(items) => {
                 Value::array(items.iter().map(Self::to_value))
             }
-            Kind::Map(_, entries) | Kind::Object(entries) => {
-                Value::object(entries.iter().map(|(key, value)| (key.clone(), value.to_value())))
-            }
+            Kind::Map(_, entries) | Kind::Object(entries) => Value::object(
+                entries
+                    .iter()
+                    .map(|(key, value)| (key.clone(), value.to_value())),
+            ),
         }
     }
 
@@ -376,10 +450,23 @@ impl Val {
         if self.sensitive {
             return vec![at.clone()];
         }
-        let items = self.items().unwrap_or_default().iter().enumerate().map(|(i, item)| (Step::Index(i), item));
-        let members = self.entries().into_iter().flatten().map(|(key, value)| (Step::Attr(key.clone()), value));
-        let marked = items.chain(members).filter(|(_, child)| child.holds_sensitive());
-        marked.flat_map(|(step, child)| child.sensitive_paths(&at.child(step))).collect()
+        let items = self
+            .items()
+            .unwrap_or_default()
+            .iter()
+            .enumerate()
+            .map(|(i, item)| (Step::Index(i), item));
+        let members = self
+            .entries()
+            .into_iter()
+            .flatten()
+            .map(|(key, value)| (Step::Attr(key.clone()), value));
+        let marked = items
+            .chain(members)
+            .filter(|(_, child)| child.holds_sensitive());
+        marked
+            .flat_map(|(step, child)| child.sensitive_paths(&at.child(step)))
+            .collect()
     }
 }
 
@@ -394,7 +481,10 @@ fn type_of(shape: &Shape) -> Type {
         Shape::Set(element) => Type::set(type_of(&element.shape)),
         Shape::Map(element) => Type::map(type_of(&element.shape)),
         Shape::Object(members) => Type::Object(Arc::new(
-            members.iter().map(|(name, member)| (name.clone(), type_of(&member.shape))).collect(),
+            members
+                .iter()
+                .map(|(name, member)| (name.clone(), type_of(&member.shape)))
+                .collect(),
         )),
     }
 }

@@ -81,21 +81,36 @@ pub struct For {
 pub enum Part {
     Text(String),
     Interpolation(Expr),
-    If { condition: Expr, then: Vec<Part>, otherwise: Vec<Part> },
-    For { key_name: Option<Str>, value_name: Str, collection: Expr, body: Vec<Part> },
+    If {
+        condition: Expr,
+        then: Vec<Part>,
+        otherwise: Vec<Part>,
+    },
+    For {
+        key_name: Option<Str>,
+        value_name: Str,
+        collection: Expr,
+        body: Vec<Part>,
+    },
 }
 
 pub use hcl_edit::expr::{BinaryOperator as BinaryOp, UnaryOperator as UnaryOp};
 
 impl Expr {
     pub fn as_text(&self) -> Option<&Str> {
-        if let ExprKind::String(text) = &self.kind { Some(text) } else { None }
+        if let ExprKind::String(text) = &self.kind {
+            Some(text)
+        } else {
+            None
+        }
     }
 }
 
 impl Body {
     pub fn attribute(&self, name: &str) -> Option<&Attribute> {
-        self.attributes.iter().find(|attribute| &*attribute.name == name)
+        self.attributes
+            .iter()
+            .find(|attribute| &*attribute.name == name)
     }
 
     pub fn value(&self, name: &str) -> Option<&Expr> {
@@ -109,13 +124,19 @@ impl Body {
 
     /// The items of an attribute that is written in brackets.
     pub fn list(&self, name: &str) -> &[Expr] {
-        if let Some(ExprKind::Tuple(items)) = self.value(name).map(|list| &list.kind) { items } else { &[] }
+        if let Some(ExprKind::Tuple(items)) = self.value(name).map(|list| &list.kind) {
+            items
+        } else {
+            &[]
+        }
     }
 
     /// Whether an attribute is the literal `expected`, which Terraform also takes in quotes.
     pub fn flag_is(&self, name: &str, expected: bool) -> bool {
         matches!(self.value(name), Some(Expr { kind: ExprKind::Bool(flag), .. }) if *flag == expected)
-            || self.text(name).is_some_and(|text| **text == expected.to_string())
+            || self
+                .text(name)
+                .is_some_and(|text| **text == expected.to_string())
     }
 
     pub fn blocks_of<'a>(&'a self, kind: &str) -> impl Iterator<Item = &'a Block> {
@@ -126,7 +147,10 @@ impl Body {
 impl Block {
     /// The kind of block that this stands for: its own, or the label of a `dynamic` one.
     pub fn effective_kind(&self) -> &Str {
-        self.labels.first().filter(|_| &*self.kind == "dynamic").unwrap_or(&self.kind)
+        self.labels
+            .first()
+            .filter(|_| &*self.kind == "dynamic")
+            .unwrap_or(&self.kind)
     }
 }
 
@@ -145,26 +169,37 @@ impl Expr {
             let within = |part| match part {
                 &Part::Text(_) => Vec::new(),
                 Part::Interpolation(expr) => vec![expr],
-                Part::If { condition, then, otherwise } => {
-                    [vec![condition], in_parts(then), in_parts(otherwise)].concat()
-                }
-                Part::For { collection, body, .. } => [vec![collection], in_parts(body)].concat(),
+                Part::If {
+                    condition,
+                    then,
+                    otherwise,
+                } => [vec![condition], in_parts(then), in_parts(otherwise)].concat(),
+                Part::For {
+                    collection, body, ..
+                } => [vec![collection], in_parts(body)].concat(),
             };
             parts.iter().flat_map(within).collect()
         }
         match &self.kind {
-            ExprKind::Null | ExprKind::Bool(_) | ExprKind::Number(_) | ExprKind::String(_) => Vec::new(),
+            ExprKind::Null | ExprKind::Bool(_) | ExprKind::Number(_) | ExprKind::String(_) => {
+                Vec::new()
+            }
             ExprKind::Template(parts) => in_parts(parts),
             ExprKind::Tuple(items) | ExprKind::Call { args: items, .. } => items.iter().collect(),
-            ExprKind::Object(members) => members.iter().flat_map(|(key, value)| [key, value]).collect(),
+            ExprKind::Object(members) => members
+                .iter()
+                .flat_map(|(key, value)| [key, value])
+                .collect(),
             ExprKind::Reference(_, steps) => in_steps(steps),
             ExprKind::Traversal(base, steps) => [vec![&**base], in_steps(steps)].concat(),
             ExprKind::Unary(_, operand) => vec![operand],
             ExprKind::Binary(_, operands) => operands.iter().collect(),
             ExprKind::Conditional(parts) => parts.iter().collect(),
-            ExprKind::For(each) => {
-                [&each.collection, &each.value].into_iter().chain(&each.key).chain(&each.condition).collect()
-            }
+            ExprKind::For(each) => [&each.collection, &each.value]
+                .into_iter()
+                .chain(&each.key)
+                .chain(&each.condition)
+                .collect(),
         }
     }
 
@@ -172,7 +207,9 @@ impl Expr {
     pub fn is_constant(&self) -> bool {
         let is_plain = match &self.kind {
             ExprKind::Reference(..) => false,
-            ExprKind::Call { name, .. } => matches!(&**name, "jsonencode" | "yamlencode" | "tolist" | "toset"),
+            ExprKind::Call { name, .. } => {
+                matches!(&**name, "jsonencode" | "yamlencode" | "tolist" | "toset")
+            }
             _ => true,
         };
         is_plain && self.children().into_iter().all(Self::is_constant)

@@ -50,11 +50,16 @@ impl<'de> Visitor<'de> for Members<'de> {
 fn labels_of(parent: &str, name: &str) -> Option<usize> {
     match (parent, name) {
         ("", "resource" | "data" | "ephemeral" | "action") => Some(2),
-        ("", "variable" | "output" | "module" | "provider" | "check") | ("terraform", "backend") => Some(1),
+        ("", "variable" | "output" | "module" | "provider" | "check")
+        | ("terraform", "backend") => Some(1),
         ("encryption", "key_provider") => Some(2),
-        ("", _) | ("terraform", "cloud" | "required_providers" | "encryption") | ("dynamic", "content") => Some(0),
+        ("", _)
+        | ("terraform", "cloud" | "required_providers" | "encryption")
+        | ("dynamic", "content") => Some(0),
         ("resource" | "data" | "ephemeral" | "removed", "lifecycle" | "connection") => Some(0),
-        ("resource", "provisioner") | ("variable", "validation") => Some(usize::from(name == "provisioner")),
+        ("resource", "provisioner") | ("variable", "validation") => {
+            Some(usize::from(name == "provisioner"))
+        }
         ("locals" | "module" | "variable" | "output" | "dynamic", _) => None,
         (_, "dynamic") => Some(1),
         _ => None,
@@ -83,13 +88,18 @@ pub fn values_file(source: &Arc<Source>) -> Parsed<Body> {
     let reader = Reader(source);
     let members = reader.members(reader.root()?)?.into_iter();
     let attributes = members.map(|(key, value)| reader.attribute(key, value, Strings::Literal));
-    Ok(Body { attributes: attributes.collect::<Parsed<_>>()?, blocks: Vec::new() })
+    Ok(Body {
+        attributes: attributes.collect::<Parsed<_>>()?,
+        blocks: Vec::new(),
+    })
 }
 
 /// The JSON text at `span`, which may be a part of another file.
 pub fn document(span: &Span) -> Option<Expr> {
     serde_json::from_str::<serde_json::Value>(span.text()).ok()?;
-    Reader(&span.source).expr(serde_json::from_str(span.text()).ok()?, Strings::Literal).ok()
+    Reader(&span.source)
+        .expr(serde_json::from_str(span.text()).ok()?, Strings::Literal)
+        .ok()
 }
 
 struct Reader<'a>(&'a Arc<Source>);
@@ -98,10 +108,19 @@ impl<'a> Reader<'a> {
     fn root(&self) -> Parsed<&'a RawValue> {
         let text = &self.0.text;
         // Reading it whole first bounds the nesting, which raw values do not.
-        serde_json::from_str::<serde_json::Value>(text).and_then(|_| serde_json::from_str(text)).map_err(|error| {
-            let line: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-            SyntaxError { message: format!("invalid JSON: {error}"), span: self.0.span(line..line) }
-        })
+        serde_json::from_str::<serde_json::Value>(text)
+            .and_then(|_| serde_json::from_str(text))
+            .map_err(|error| {
+                let line: usize = text
+                    .split_inclusive('\n')
+                    .take(error.line().saturating_sub(1))
+                    .map(str::len)
+                    .sum();
+                SyntaxError {
+                    message: format!("invalid JSON: {error}"),
+                    span: self.0.span(line..line),
+                }
+            })
     }
 
     /// A raw value borrows from the source, so its address gives its offset.
@@ -111,8 +130,10 @@ impl<'a> Reader<'a> {
     }
 
     fn read<T: Deserialize<'a>>(&self, raw: &'a RawValue, expected: &str) -> Parsed<T> {
-        serde_json::from_str(raw.get())
-            .map_err(|_| SyntaxError { message: format!("expected {expected}"), span: self.span(raw) })
+        serde_json::from_str(raw.get()).map_err(|_| SyntaxError {
+            message: format!("expected {expected}"),
+            span: self.span(raw),
+        })
     }
 
     fn members(&self, raw: &'a RawValue) -> Parsed<Vec<(&'a RawValue, &'a RawValue)>> {
@@ -123,11 +144,15 @@ impl<'a> Reader<'a> {
         let mut body = Body::default();
         for (key, value) in self.members(raw)? {
             let name: String = self.read(key, "a name")?;
-            let nested = || (kind != "locals" && kind != "module" && self.holds_dynamic(value)).then_some(0);
+            let nested =
+                || (kind != "locals" && kind != "module" && self.holds_dynamic(value)).then_some(0);
             match labels_of(kind, &name).or_else(nested) {
                 _ if name == "//" => {}
                 Some(count) => self.blocks(&name, count, Vec::new(), value, &mut body.blocks)?,
-                None => body.attributes.push(self.attribute(key, value, strings_of(kind, &name))?),
+                None => {
+                    body.attributes
+                        .push(self.attribute(key, value, strings_of(kind, &name))?)
+                }
             }
         }
         Ok(body)
@@ -136,12 +161,18 @@ impl<'a> Reader<'a> {
     /// Whether a `dynamic` block lies somewhere within, which makes this a block too.
     fn holds_dynamic(&self, raw: &RawValue) -> bool {
         fn search(json: &serde_json::Value) -> bool {
-            let is_block = |blocks: &serde_json::Value| blocks.to_string().contains("\"for_each\":");
+            let is_block =
+                |blocks: &serde_json::Value| blocks.to_string().contains("\"for_each\":");
             json.get("dynamic").is_some_and(is_block)
-                || json.as_object().is_some_and(|members| members.values().any(search))
-                || json.as_array().is_some_and(|items| items.iter().any(search))
+                || json
+                    .as_object()
+                    .is_some_and(|members| members.values().any(search))
+                || json
+                    .as_array()
+                    .is_some_and(|items| items.iter().any(search))
         }
-        raw.get().contains("\"dynamic\"") && serde_json::from_str(raw.get()).is_ok_and(|json| search(&json))
+        raw.get().contains("\"dynamic\"")
+            && serde_json::from_str(raw.get()).is_ok_and(|json| search(&json))
     }
 
     fn blocks(
@@ -154,26 +185,48 @@ impl<'a> Reader<'a> {
     ) -> Parsed<()> {
         if raw.get().starts_with('[') {
             let items: Vec<&RawValue> = self.read(raw, "an array")?;
-            return items.into_iter().try_for_each(|item| self.blocks(kind, count, labels.clone(), item, out));
+            return items
+                .into_iter()
+                .try_for_each(|item| self.blocks(kind, count, labels.clone(), item, out));
         }
         if raw.get() == "null" {
             return Ok(());
         }
         if labels.len() < count {
             return self.members(raw)?.into_iter().try_for_each(|(key, value)| {
-                let labels = labels.iter().cloned().chain([self.read(key, "a label")?]).collect();
+                let labels = labels
+                    .iter()
+                    .cloned()
+                    .chain([self.read(key, "a label")?])
+                    .collect();
                 self.blocks(kind, count, labels, value, out)
             });
         }
         let labels = labels.into_iter().map(Into::into).collect();
-        out.push(Block { kind: kind.into(), labels, body: self.body(raw, kind)?, span: self.span(raw) });
+        out.push(Block {
+            kind: kind.into(),
+            labels,
+            body: self.body(raw, kind)?,
+            span: self.span(raw),
+        });
         Ok(())
     }
 
-    fn attribute(&self, key: &'a RawValue, value: &'a RawValue, strings: Strings) -> Parsed<Attribute> {
-        let span = self.0.span(self.span(key).range.start..self.span(value).range.end);
+    fn attribute(
+        &self,
+        key: &'a RawValue,
+        value: &'a RawValue,
+        strings: Strings,
+    ) -> Parsed<Attribute> {
+        let span = self
+            .0
+            .span(self.span(key).range.start..self.span(value).range.end);
         let name = self.read::<String>(key, "a name")?.into();
-        Ok(Attribute { name, value: Arc::new(self.expr(value, strings)?), span })
+        Ok(Attribute {
+            name,
+            value: Arc::new(self.expr(value, strings)?),
+            span,
+        })
     }
 
     fn expr(&self, raw: &'a RawValue, strings: Strings) -> Parsed<Expr> {
@@ -184,16 +237,27 @@ impl<'a> Reader<'a> {
             [b'"', ..] => self.string(raw, strings)?,
             [b'[', ..] => {
                 let items: Vec<&RawValue> = self.read(raw, "an array")?;
-                ExprKind::Tuple(items.into_iter().map(|item| self.expr(item, strings)).collect::<Parsed<_>>()?)
+                ExprKind::Tuple(
+                    items
+                        .into_iter()
+                        .map(|item| self.expr(item, strings))
+                        .collect::<Parsed<_>>()?,
+                )
             }
             [b'{', ..] => {
                 let members = self.members(raw)?.into_iter();
-                let members = members.map(|(key, value)| Ok((self.expr(key, strings)?, self.expr(value, strings)?)));
+                let members = members
+                    .map(|(key, value)| Ok((self.expr(key, strings)?, self.expr(value, strings)?)));
                 ExprKind::Object(members.collect::<Parsed<_>>()?)
             }
             _ => match Number::parse(raw.get()) {
                 Some(number) => ExprKind::Number(number),
-                None => return Err(SyntaxError { message: "the number is out of range".into(), span }),
+                None => {
+                    return Err(SyntaxError {
+                        message: "the number is out of range".into(),
+                        span,
+                    });
+                }
             },
         };
         Ok(Expr { kind, span })

@@ -27,12 +27,20 @@ type Parsed<T> = Result<T, SyntaxError>;
 
 /// A configuration file, in the syntax that its name implies.
 pub fn parse_module_file(source: &Arc<Source>) -> Parsed<Body> {
-    if source.is_json() { json::module_file(source) } else { native::body(&source.whole()) }
+    if source.is_json() {
+        json::module_file(source)
+    } else {
+        native::body(&source.whole())
+    }
 }
 
 /// A file of variable values. Strings in the JSON form are no templates.
 pub fn parse_values_file(source: &Arc<Source>) -> Parsed<Body> {
-    if source.is_json() { json::values_file(source) } else { native::body(&source.whole()) }
+    if source.is_json() {
+        json::values_file(source)
+    } else {
+        native::body(&source.whole())
+    }
 }
 
 pub fn parse_expression(source: &Arc<Source>) -> Parsed<Expr> {

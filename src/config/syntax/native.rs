@@ -13,7 +13,9 @@ use regex::Regex;
 use unicode_normalization::UnicodeNormalization;
 
 use super::scan::{self, Class, Heredoc, Scan};
-use super::{Attribute, Block, Body, Expr, ExprKind, For, Parsed, Span, SyntaxError, Traverse, template};
+use super::{
+    Attribute, Block, Body, Expr, ExprKind, For, Parsed, Span, SyntaxError, Traverse, template,
+};
 use crate::model::{Number, Str};
 
 /// Each costs one more parse of the file.
@@ -22,28 +24,48 @@ const MAX_RENAMES: usize = 500;
 const MAX_SPLATS: usize = 16;
 
 static LONG_NUMBER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?-u:\b)(?:[0-9]+(?:\.[0-9]*)?[eE][+-]?[0-9]+|[0-9]{18,}(?:\.[0-9]+)?)").expect("a valid pattern")
+    Regex::new(r"(?-u:\b)(?:[0-9]+(?:\.[0-9]*)?[eE][+-]?[0-9]+|[0-9]{18,}(?:\.[0-9]+)?)")
+        .expect("a valid pattern")
 });
 
 pub fn body(span: &Span) -> Parsed<Body> {
-    let (reader, body) = Reader::parse(span, scan::scan_code(span.text()), hcl_edit::parser::parse_body)?;
+    let (reader, body) = Reader::parse(
+        span,
+        scan::scan_code(span.text()),
+        hcl_edit::parser::parse_body,
+    )?;
     reader.body(&body)
 }
 
 pub fn expression(span: &Span) -> Parsed<Expr> {
     // The crate takes no space or comment around an expression.
     let classes = scan::scan_code(span.text()).classes;
-    let mut solid = span.text().char_indices().filter(|(at, c)| !c.is_whitespace() && classes[*at] != Class::Comment);
+    let mut solid = span
+        .text()
+        .char_indices()
+        .filter(|(at, c)| !c.is_whitespace() && classes[*at] != Class::Comment);
     let start = solid.clone().next().map_or(0, |(at, _)| at);
     let span = &span.slice(start..solid.next_back().map_or(0, |(at, c)| at + c.len_utf8()));
-    let (reader, expr) = Reader::parse(span, scan::scan_code(span.text()), hcl_edit::parser::parse_expr)?;
+    let (reader, expr) = Reader::parse(
+        span,
+        scan::scan_code(span.text()),
+        hcl_edit::parser::parse_expr,
+    )?;
     reader.expr(&expr)
 }
 
 /// The crate makes a minus sign part of the number, along with any space or comment after it.
 fn number(text: &str) -> Option<Number> {
-    let Some(rest) = text.strip_prefix('-') else { return Number::parse(text) };
-    Some(Number::parse(rest.rsplit(|c: char| c.is_whitespace() || c == '/').next()?)?.negated())
+    let Some(rest) = text.strip_prefix('-') else {
+        return Number::parse(text);
+    };
+    Some(
+        Number::parse(
+            rest.rsplit(|c: char| c.is_whitespace() || c == '/')
+                .next()?,
+        )?
+        .negated(),
+    )
 }
 
 pub fn is_name(text: &str) -> bool {
@@ -51,7 +73,11 @@ pub fn is_name(text: &str) -> bool {
 }
 
 pub fn normalized(text: &str) -> Str {
-    if text.is_ascii() { text.into() } else { text.nfc().collect::<String>().into() }
+    if text.is_ascii() {
+        text.into()
+    } else {
+        text.nfc().collect::<String>().into()
+    }
 }
 
 pub(super) struct Reader {
@@ -72,7 +98,8 @@ fn stand_in(text: &str, scan: &Scan) -> Vec<u8> {
         }
     }
     for number in LONG_NUMBER.find_iter(text) {
-        let in_name = text[..number.start()].trim_end_matches(|c: char| c == '-' || c.is_ascii_digit());
+        let in_name =
+            text[..number.start()].trim_end_matches(|c: char| c == '-' || c.is_ascii_digit());
         let in_name = in_name.ends_with(|c: char| c.is_alphabetic() || c == '_' || c == '.');
         if matches!(scan.classes[number.start()], Class::Code | Class::Flowing) && !in_name {
             bytes[number.range()].fill(b'0');
@@ -93,19 +120,34 @@ impl Reader {
         parser: fn(&str) -> Result<T, hcl_edit::parser::Error>,
     ) -> Parsed<(Self, T)> {
         if let Some(at) = scan.too_deep {
-            return Err(SyntaxError { message: "this is nested too deeply".into(), span: input.slice(at..at) });
+            return Err(SyntaxError {
+                message: "this is nested too deeply".into(),
+                span: input.slice(at..at),
+            });
         }
         let mut bytes = stand_in(input.text(), &scan);
         let mut renamed = Vec::new();
         loop {
             let error = match parser(&String::from_utf8_lossy(&bytes)) {
-                Ok(tree) => return Ok((Self { input: input.clone(), heredocs: scan.heredocs, renamed }, tree)),
+                Ok(tree) => {
+                    return Ok((
+                        Self {
+                            input: input.clone(),
+                            heredocs: scan.heredocs,
+                            renamed,
+                        },
+                        tree,
+                    ));
+                }
                 Err(error) => error,
             };
             let at = input.text().floor_char_boundary(error.location().offset());
             let repeated = error.message().contains("unique object key");
             if !repeated || rename_key(&mut bytes, &scan.classes, at, &mut renamed).is_none() {
-                return Err(SyntaxError { message: error.message().to_owned(), span: input.slice(at..at) });
+                return Err(SyntaxError {
+                    message: error.message().to_owned(),
+                    span: input.slice(at..at),
+                });
             }
         }
     }
@@ -120,13 +162,23 @@ impl Reader {
             match structure {
                 Structure::Attribute(attribute) => {
                     let value = Arc::new(self.expr(&attribute.value)?);
-                    let span =
-                        self.input.source.span(self.span(attribute.key.span()).range.start..value.span.range.end);
-                    read.attributes.push(Attribute { name: attribute.key.as_str().into(), value, span });
+                    let span = self
+                        .input
+                        .source
+                        .span(self.span(attribute.key.span()).range.start..value.span.range.end);
+                    read.attributes.push(Attribute {
+                        name: attribute.key.as_str().into(),
+                        value,
+                        span,
+                    });
                 }
                 Structure::Block(block) => read.blocks.push(Block {
                     kind: block.ident.as_str().into(),
-                    labels: block.labels.iter().map(|label| label.as_str().into()).collect(),
+                    labels: block
+                        .labels
+                        .iter()
+                        .map(|label| label.as_str().into())
+                        .collect(),
                     body: self.body(&block.body)?,
                     span: self.span(block.span()),
                 }),
@@ -142,14 +194,25 @@ impl Reader {
             Expression::Bool(flag) => ExprKind::Bool(*flag.value()),
             Expression::Number(_) => match number(span.text()) {
                 Some(number) => ExprKind::Number(number),
-                None => return Err(SyntaxError { message: "the number is out of range".into(), span }),
+                None => {
+                    return Err(SyntaxError {
+                        message: "the number is out of range".into(),
+                        span,
+                    });
+                }
             },
             Expression::String(text) => {
                 let start = span.range.start - self.input.range.start;
-                match self.heredocs.binary_search_by_key(&start, |heredoc| heredoc.whole.start) {
+                match self
+                    .heredocs
+                    .binary_search_by_key(&start, |heredoc| heredoc.whole.start)
+                {
                     Ok(found) => {
                         let heredoc = &self.heredocs[found];
-                        template::heredoc(&self.input.slice(heredoc.body.clone()), heredoc.indented)?
+                        template::heredoc(
+                            &self.input.slice(heredoc.body.clone()),
+                            heredoc.indented,
+                        )?
                     }
                     Err(_) => ExprKind::String(normalized(text.value())),
                 }
@@ -168,7 +231,9 @@ impl Reader {
                     .map(|(key, value)| Ok((self.key(key)?, self.expr(value.expr())?)))
                     .collect::<Parsed<_>>()?,
             ),
-            Expression::Parenthesis(inner) => ExprKind::Traversal(Box::new(self.expr(inner.inner())?), Vec::new()),
+            Expression::Parenthesis(inner) => {
+                ExprKind::Traversal(Box::new(self.expr(inner.inner())?), Vec::new())
+            }
             Expression::Variable(name) => ExprKind::Reference(name.as_str().into(), Vec::new()),
             Expression::Conditional(choice) => ExprKind::Conditional(Box::new([
                 self.expr(&choice.cond_expr)?,
@@ -178,16 +243,28 @@ impl Reader {
             Expression::FuncCall(call) => {
                 let parts = call.name.namespace.iter().chain([&call.name.name]);
                 ExprKind::Call {
-                    name: parts.map(|part| part.as_str()).collect::<Vec<_>>().join("::").into(),
+                    name: parts
+                        .map(|part| part.as_str())
+                        .collect::<Vec<_>>()
+                        .join("::")
+                        .into(),
                     args: self.all(call.args.iter())?,
                     expand_last: call.args.expand_final(),
                 }
             }
             Expression::Traversal(traversal) => {
-                let operators: Vec<_> = traversal.operators.iter().map(|operator| operator.value()).collect();
-                let is_splat = |op: &&&TraversalOperator| matches!(op, TraversalOperator::FullSplat(_));
+                let operators: Vec<_> = traversal
+                    .operators
+                    .iter()
+                    .map(|operator| operator.value())
+                    .collect();
+                let is_splat =
+                    |op: &&&TraversalOperator| matches!(op, TraversalOperator::FullSplat(_));
                 if operators.iter().filter(is_splat).count() > MAX_SPLATS {
-                    return Err(SyntaxError { message: "this has too many splats".into(), span });
+                    return Err(SyntaxError {
+                        message: "this has too many splats".into(),
+                        span,
+                    });
                 }
                 let steps = self.steps(&operators, &span)?;
                 match &traversal.expr {
@@ -195,18 +272,29 @@ impl Reader {
                     other => ExprKind::Traversal(Box::new(self.expr(other)?), steps),
                 }
             }
-            Expression::UnaryOp(op) => ExprKind::Unary(*op.operator.value(), Box::new(self.expr(&op.expr)?)),
-            Expression::BinaryOp(op) => {
-                ExprKind::Binary(*op.operator.value(), Box::new([self.expr(&op.lhs_expr)?, self.expr(&op.rhs_expr)?]))
+            Expression::UnaryOp(op) => {
+                ExprKind::Unary(*op.operator.value(), Box::new(self.expr(&op.expr)?))
             }
+            Expression::BinaryOp(op) => ExprKind::Binary(
+                *op.operator.value(),
+                Box::new([self.expr(&op.lhs_expr)?, self.expr(&op.rhs_expr)?]),
+            ),
             Expression::ForExpr(each) => ExprKind::For(Box::new(For {
                 key_name: each.intro.key_var.as_ref().map(|name| name.as_str().into()),
                 value_name: each.intro.value_var.as_str().into(),
                 collection: self.expr(&each.intro.collection_expr)?,
-                key: each.key_expr.as_ref().map(|key| self.expr(key)).transpose()?,
+                key: each
+                    .key_expr
+                    .as_ref()
+                    .map(|key| self.expr(key))
+                    .transpose()?,
                 value: self.expr(&each.value_expr)?,
                 grouping: each.grouping,
-                condition: each.cond.as_ref().map(|condition| self.expr(&condition.expr)).transpose()?,
+                condition: each
+                    .cond
+                    .as_ref()
+                    .map(|condition| self.expr(&condition.expr))
+                    .transpose()?,
             })),
         };
         Ok(Expr { kind, span })
@@ -222,10 +310,18 @@ impl Reader {
         let read = match key {
             _ if self.renamed.contains(&range.start) && !is_name(span.text()) => expression(&span)?,
             ObjectKey::Expression(expr) => self.expr(expr)?,
-            ObjectKey::Ident(_) => return Ok(Expr { kind: ExprKind::String(normalized(span.text())), span }),
+            ObjectKey::Ident(_) => {
+                return Ok(Expr {
+                    kind: ExprKind::String(normalized(span.text())),
+                    span,
+                });
+            }
         };
         Ok(match read.kind {
-            ExprKind::Null => Expr { kind: ExprKind::String("null".into()), span },
+            ExprKind::Null => Expr {
+                kind: ExprKind::String("null".into()),
+                span,
+            },
             _ => read,
         })
     }
@@ -239,13 +335,21 @@ impl Reader {
                 TraversalOperator::Index(key) => Traverse::Index(self.expr(key)?),
                 TraversalOperator::LegacyIndex(index) => {
                     let index = i64::try_from(*index.value()).unwrap_or(i64::MAX);
-                    Traverse::Index(Expr { kind: ExprKind::Number(index.into()), span: span.clone() })
+                    Traverse::Index(Expr {
+                        kind: ExprKind::Number(index.into()),
+                        span: span.clone(),
+                    })
                 }
-                TraversalOperator::FullSplat(_) => Traverse::Splat(self.steps(std::mem::take(&mut operators), span)?),
+                TraversalOperator::FullSplat(_) => {
+                    Traverse::Splat(self.steps(std::mem::take(&mut operators), span)?)
+                }
                 // `.*` reaches only over the dotted steps that follow it.
                 TraversalOperator::AttrSplat(_) => {
                     let dotted = |op: &&&TraversalOperator| {
-                        matches!(op, TraversalOperator::GetAttr(_) | TraversalOperator::LegacyIndex(_))
+                        matches!(
+                            op,
+                            TraversalOperator::GetAttr(_) | TraversalOperator::LegacyIndex(_)
+                        )
                     };
                     let (each, after) = rest.split_at(rest.iter().take_while(dotted).count());
                     operators = after;
@@ -258,13 +362,21 @@ impl Reader {
 }
 
 /// Writes a name over the repeated key at `start`, another one each time. `None` when no name of its length is left.
-fn rename_key(bytes: &mut [u8], classes: &[Class], start: usize, renamed: &mut Vec<usize>) -> Option<()> {
+fn rename_key(
+    bytes: &mut [u8],
+    classes: &[Class],
+    start: usize,
+    renamed: &mut Vec<usize>,
+) -> Option<()> {
     let mut depth = 0;
-    let separator = (start..bytes.len()).filter(|at| classes[*at] != Class::Text).find(|at| {
-        depth += i32::from(b"([{".contains(&bytes[*at])) - i32::from(b")]}".contains(&bytes[*at]));
-        let namespaced = bytes[*at..].starts_with(b"::") || bytes[..*at].ends_with(b":");
-        depth == 0 && matches!(bytes[*at], b'=' | b':') && !namespaced
-    })?;
+    let separator = (start..bytes.len())
+        .filter(|at| classes[*at] != Class::Text)
+        .find(|at| {
+            depth +=
+                i32::from(b"([{".contains(&bytes[*at])) - i32::from(b")]}".contains(&bytes[*at]));
+            let namespaced = bytes[*at..].starts_with(b"::") || bytes[..*at].ends_with(b":");
+            depth == 0 && matches!(bytes[*at], b'=' | b':') && !namespaced
+        })?;
     let length = bytes[start..separator].trim_ascii_end().len();
     let earlier = renamed.iter().filter(|at| **at == start).count();
     // A key of one letter has few names to choose from, so only its own attempts use them up.

@@ -62,7 +62,11 @@ pub fn scan_template(text: &str) -> Scan {
 
 impl<'a> Scanner<'a> {
     fn run(text: &'a str, frames: Vec<Frame<'a>>) -> Scan {
-        let scan = Scan { classes: Vec::with_capacity(text.len()), heredocs: Vec::new(), too_deep: None };
+        let scan = Scan {
+            classes: Vec::with_capacity(text.len()),
+            heredocs: Vec::new(),
+            too_deep: None,
+        };
         let mut scanner = Self { text, frames, scan };
         while let Some(rest) = text.get(scanner.at()..).filter(|rest| !rest.is_empty()) {
             let (length, class) = match scanner.frames.last() {
@@ -85,7 +89,12 @@ impl<'a> Scanner<'a> {
     fn code(&mut self, rest: &'a str, class: Class) -> (usize, Class) {
         match rest.as_bytes() {
             [b'#', ..] | [b'/', b'/', ..] => return (first_line(rest).len(), Class::Comment),
-            [b'/', b'*', ..] => return (rest[2..].find("*/").map_or(rest.len(), |end| end + 4), Class::Comment),
+            [b'/', b'*', ..] => {
+                return (
+                    rest[2..].find("*/").map_or(rest.len(), |end| end + 4),
+                    Class::Comment,
+                );
+            }
             [b'<', b'<', ..] => {
                 if let Some(length) = self.open_heredoc(rest) {
                     return (length, Class::Code);
@@ -93,7 +102,9 @@ impl<'a> Scanner<'a> {
             }
             [b'"', ..] => self.frames.push(Frame::Quoted),
             [b'(' | b'[', ..] => self.frames.push(Frame::Bracket { flowing: true }),
-            [b'{', ..] => self.frames.push(Frame::Bracket { flowing: starts_for(&rest[1..]) }),
+            [b'{', ..] => self.frames.push(Frame::Bracket {
+                flowing: starts_for(&rest[1..]),
+            }),
             [b')' | b']' | b'}', ..] => drop(self.frames.pop()),
             _ => {}
         }
@@ -108,18 +119,35 @@ impl<'a> Scanner<'a> {
         }
         let (start, length) = (self.at(), rest.find('\n')? + 1);
         let body = start + length..start + length;
-        let found = Heredoc { whole: start..start, body, indented: line.starts_with("<<-") };
+        let found = Heredoc {
+            whole: start..start,
+            body,
+            indented: line.starts_with("<<-"),
+        };
         self.frames.push(Frame::Heredoc { marker, found });
         Some(length)
     }
 
     fn close_heredoc(&mut self, rest: &str) -> Option<usize> {
-        let Some(Frame::Heredoc { marker, found }) = self.frames.last() else { return None };
+        let Some(Frame::Heredoc { marker, found }) = self.frames.last() else {
+            return None;
+        };
         let at = self.at();
-        let line = self.text[..at].ends_with('\n').then(|| first_line(rest)).filter(|line| line.trim() == *marker)?;
-        let found = Heredoc { whole: found.whole.start..at + line.len(), body: found.body.start..at, ..*found };
+        let line = self.text[..at]
+            .ends_with('\n')
+            .then(|| first_line(rest))
+            .filter(|line| line.trim() == *marker)?;
+        let found = Heredoc {
+            whole: found.whole.start..at + line.len(),
+            body: found.body.start..at,
+            ..*found
+        };
         self.frames.pop();
-        if !self.frames.iter().any(|frame| matches!(frame, Frame::Heredoc { .. })) {
+        if !self
+            .frames
+            .iter()
+            .any(|frame| matches!(frame, Frame::Heredoc { .. }))
+        {
             self.scan.heredocs.push(found);
         }
         Some(line.len())
@@ -169,8 +197,9 @@ fn starts_for(mut text: &str) -> bool {
             _ => break,
         };
     }
-    text.strip_prefix("for")
-        .is_some_and(|after| after.starts_with(char::is_whitespace) && after.trim_start().starts_with(is_name_char))
+    text.strip_prefix("for").is_some_and(|after| {
+        after.starts_with(char::is_whitespace) && after.trim_start().starts_with(is_name_char)
+    })
 }
 
 /// The text with a `*` for each character that could belong to a secret, and without comments.
@@ -181,17 +210,27 @@ pub(super) fn mask_literals(source: &Source) -> String {
     let mut start = 0;
     for line in source.text.split_inclusive('\n') {
         let is_code = |at: usize| matches!(classes[start + at], Class::Code | Class::Flowing);
-        let separator = line.match_indices(['=', ':']).map(|(at, _)| at).find(|at| is_code(*at));
+        let separator = line
+            .match_indices(['=', ':'])
+            .map(|(at, _)| at)
+            .find(|at| is_code(*at));
         let is_header = separator.is_none() && is_code(0) && line.trim_end().ends_with('{');
         // What follows a name is its value. In a broken line, a secret can lie outside the quotes as well.
-        let unbalanced = line.match_indices('"').filter(|(at, _)| is_code(*at)).count() % 2 == 1;
+        let unbalanced = line
+            .match_indices('"')
+            .filter(|(at, _)| is_code(*at))
+            .count()
+            % 2
+            == 1;
         for (at, c) in line.char_indices() {
             let in_value = !is_header && separator.is_none_or(|separator| at > separator);
             match classes[start + at] {
                 _ if c == '\n' => masked.push(c),
                 Class::Comment => {}
                 Class::Text if in_value => masked.push('*'),
-                _ if in_value && (is_values || unbalanced) && !" \"'=:,[]{}".contains(c) => masked.push('*'),
+                _ if in_value && (is_values || unbalanced) && !" \"'=:,[]{}".contains(c) => {
+                    masked.push('*')
+                }
                 _ => masked.push(c),
             }
         }
@@ -210,14 +249,29 @@ mod tests {
 
     #[test]
     fn snippets_keep_code_and_labels_and_lose_text() {
-        assert_eq!(masked("a.tf", "resource \"a\" \"b\" {"), "resource \"a\" \"b\" {");
-        assert_eq!(masked("a.tf", "x = \"ab${var.c}\" # old: pw"), "x = \"**${var.c}\" ");
-        assert_eq!(masked("a.tf", "x = <<E\nk = pw\nE\n"), "x = <<E\n******\nE\n");
+        assert_eq!(
+            masked("a.tf", "resource \"a\" \"b\" {"),
+            "resource \"a\" \"b\" {"
+        );
+        assert_eq!(
+            masked("a.tf", "x = \"ab${var.c}\" # old: pw"),
+            "x = \"**${var.c}\" "
+        );
+        assert_eq!(
+            masked("a.tf", "x = <<E\nk = pw\nE\n"),
+            "x = <<E\n******\nE\n"
+        );
     }
 
     #[test]
     fn a_secret_outside_its_quotes_is_masked_too() {
-        assert_eq!(masked("a.tfvars", "password = hunter2!"), "password = ********");
-        assert_eq!(masked("a.tf", "password = \"hun\"ter2\""), "password = \"***\"****\"");
+        assert_eq!(
+            masked("a.tfvars", "password = hunter2!"),
+            "password = ********"
+        );
+        assert_eq!(
+            masked("a.tf", "password = \"hun\"ter2\""),
+            "password = \"***\"****\""
+        );
     }
 }

@@ -23,7 +23,13 @@ impl Source {
     pub fn new(path: impl Into<PathBuf>, text: &str, editable: bool) -> Arc<Self> {
         let bare = text.strip_prefix('\u{feff}');
         let (bom, text) = (bare.is_some(), bare.unwrap_or(text).to_owned());
-        Arc::new(Self { path: path.into(), text, bom, editable, line_starts: OnceLock::new() })
+        Arc::new(Self {
+            path: path.into(),
+            text,
+            bom,
+            editable,
+            line_starts: OnceLock::new(),
+        })
     }
 
     /// The file's content if its text were `text`.
@@ -32,11 +38,16 @@ impl Source {
     }
 
     pub fn is_json(&self) -> bool {
-        self.path.extension().is_some_and(|extension| extension == "json")
+        self.path
+            .extension()
+            .is_some_and(|extension| extension == "json")
     }
 
     pub fn span(self: &Arc<Self>, range: Range<usize>) -> Span {
-        Span { source: self.clone(), range }
+        Span {
+            source: self.clone(),
+            range,
+        }
     }
 
     pub fn whole(self: &Arc<Self>) -> Span {
@@ -44,7 +55,12 @@ impl Source {
     }
 
     fn line_of(&self, offset: usize) -> usize {
-        let starts = self.line_starts.get_or_init(|| self.text.match_indices('\n').map(|(at, _)| at + 1).collect());
+        let starts = self.line_starts.get_or_init(|| {
+            self.text
+                .match_indices('\n')
+                .map(|(at, _)| at + 1)
+                .collect()
+        });
         starts.partition_point(|start| *start <= offset) + 1
     }
 }
@@ -62,19 +78,30 @@ impl Span {
 
     /// A part of this span, given by offsets from its start.
     pub fn slice(&self, range: Range<usize>) -> Self {
-        self.source.span(self.range.start + range.start..self.range.start + range.end)
+        self.source
+            .span(self.range.start + range.start..self.range.start + range.end)
     }
 
     pub fn location(&self) -> Location {
-        Location { file: self.source.path.clone(), line: self.source.line_of(self.range.start) }
+        Location {
+            file: self.source.path.clone(),
+            line: self.source.line_of(self.range.start),
+        }
     }
 
     /// An error that shows this span's first line.
     pub fn error(&self, summary: impl Into<String>) -> Diagnostic {
         let location = self.location();
         let masked = scan::mask_literals(&self.source);
-        let snippet = masked.lines().nth(location.line - 1).map(|line| line.trim().chars().take(160).collect());
-        Diagnostic { location: Some(location), snippet, ..Diagnostic::error(summary) }
+        let snippet = masked
+            .lines()
+            .nth(location.line - 1)
+            .map(|line| line.trim().chars().take(160).collect());
+        Diagnostic {
+            location: Some(location),
+            snippet,
+            ..Diagnostic::error(summary)
+        }
     }
 }
 

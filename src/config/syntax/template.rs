@@ -32,7 +32,11 @@ pub(super) fn quoted(reader: &Reader, template: &StringTemplate) -> Parsed<ExprK
 }
 
 pub(super) fn heredoc(body: &Span, indented: bool) -> Parsed<ExprKind> {
-    let (reader, template) = Reader::parse(body, scan::scan_template(body.text()), hcl_edit::parser::parse_template)?;
+    let (reader, template) = Reader::parse(
+        body,
+        scan::scan_template(body.text()),
+        hcl_edit::parser::parse_template,
+    )?;
     let mut tokens = Tokens::read(&reader, &template, true)?;
     if indented {
         dedent(&mut tokens);
@@ -41,12 +45,21 @@ pub(super) fn heredoc(body: &Span, indented: bool) -> Parsed<ExprKind> {
 }
 
 pub(super) fn standalone(span: &Span) -> Parsed<Expr> {
-    Ok(Expr { kind: heredoc(span, false)?, span: span.clone() })
+    Ok(Expr {
+        kind: heredoc(span, false)?,
+        span: span.clone(),
+    })
 }
 
 impl<'a> Tokens<'a> {
     fn read(reader: &'a Reader, template: &Template, by_line: bool) -> Parsed<Vec<Token>> {
-        let mut tokens = Self { reader, by_line, in_directive: false, strip_next: false, tokens: Vec::new() };
+        let mut tokens = Self {
+            reader,
+            by_line,
+            in_directive: false,
+            strip_next: false,
+            tokens: Vec::new(),
+        };
         tokens.template(template)?;
         Ok(tokens.tokens)
     }
@@ -54,18 +67,28 @@ impl<'a> Tokens<'a> {
     fn template(&mut self, template: &Template) -> Parsed<()> {
         template.iter().try_for_each(|element| {
             match element {
-                Element::Literal(text) if self.by_line => text.split_inclusive('\n').for_each(|line| self.line(line)),
+                Element::Literal(text) if self.by_line => {
+                    text.split_inclusive('\n').for_each(|line| self.line(line))
+                }
                 // The crate reads what a directive encloses as if it were not in quotes, and so leaves its escapes.
                 Element::Literal(text) if self.in_directive && text.contains('\\') => {
                     let span = self.reader.span(text.span());
                     match hcl_edit::parser::parse_expr(&format!("\"{}\"", span.text())) {
                         Ok(Expression::String(text)) => self.text(&text),
-                        _ => return Err(SyntaxError { message: "invalid escape sequence".into(), span }),
+                        _ => {
+                            return Err(SyntaxError {
+                                message: "invalid escape sequence".into(),
+                                span,
+                            });
+                        }
                     }
                 }
                 Element::Literal(text) => self.text(text),
                 Element::Interpolation(inner) => {
-                    self.marker(Token::Interpolation(self.reader.expr(&inner.expr)?), inner.strip);
+                    self.marker(
+                        Token::Interpolation(self.reader.expr(&inner.expr)?),
+                        inner.strip,
+                    );
                 }
                 Element::Directive(directive) => {
                     let outer = std::mem::replace(&mut self.in_directive, true);
@@ -80,7 +103,10 @@ impl<'a> Tokens<'a> {
     fn directive(&mut self, directive: &Directive) -> Parsed<()> {
         match directive {
             Directive::If(choice) => {
-                self.marker(Token::If(self.reader.expr(&choice.if_expr.cond_expr)?), choice.if_expr.strip);
+                self.marker(
+                    Token::If(self.reader.expr(&choice.if_expr.cond_expr)?),
+                    choice.if_expr.strip,
+                );
                 self.template(&choice.if_expr.template)?;
                 if let Some(otherwise) = &choice.else_expr {
                     self.marker(Token::Else, otherwise.strip);
@@ -92,7 +118,10 @@ impl<'a> Tokens<'a> {
                 let head = &each.for_expr;
                 let key = head.key_var.as_ref().map(|name| name.as_str().into());
                 let collection = self.reader.expr(&head.collection_expr)?;
-                self.marker(Token::For(key, head.value_var.as_str().into(), collection), head.strip);
+                self.marker(
+                    Token::For(key, head.value_var.as_str().into(), collection),
+                    head.strip,
+                );
                 self.template(&head.template)?;
                 self.marker(Token::End, each.endfor_expr.strip);
             }
@@ -102,16 +131,32 @@ impl<'a> Tokens<'a> {
 
     /// Terraform's scanner takes the character after a `$` or `%` along with it, out of reach of a later `~`.
     fn line(&mut self, line: &str) {
-        let unpaired = |text: &str| text.chars().rev().take_while(|c| matches!(c, '$' | '%')).count() % 2 == 1;
+        let unpaired = |text: &str| {
+            text.chars()
+                .rev()
+                .take_while(|c| matches!(c, '$' | '%'))
+                .count()
+                % 2
+                == 1
+        };
         let held = |body: &&str| body.strip_suffix(char::is_whitespace).is_some_and(unpaired);
-        match ["\n", "\r\n"].into_iter().find_map(|end| line.strip_suffix(end).filter(held)) {
-            Some(body) => [body, &line[body.len()..]].into_iter().for_each(|part| self.text(part)),
+        match ["\n", "\r\n"]
+            .into_iter()
+            .find_map(|end| line.strip_suffix(end).filter(held))
+        {
+            Some(body) => [body, &line[body.len()..]]
+                .into_iter()
+                .for_each(|part| self.text(part)),
             None => self.text(line),
         }
     }
 
     fn text(&mut self, text: &str) {
-        let text = if std::mem::take(&mut self.strip_next) { text.trim_start() } else { text };
+        let text = if std::mem::take(&mut self.strip_next) {
+            text.trim_start()
+        } else {
+            text
+        };
         self.tokens.push(Token::Text(text.to_owned()));
     }
 
@@ -129,11 +174,17 @@ fn dedent(tokens: &mut [Token]) {
     let (mut shared, mut at_line_start, mut lines) = (usize::MAX, true, Vec::new());
     for token in tokens {
         let Token::Text(text) = token else {
-            shared = if std::mem::take(&mut at_line_start) { 0 } else { shared };
+            shared = if std::mem::take(&mut at_line_start) {
+                0
+            } else {
+                shared
+            };
             continue;
         };
         let ends_line = text.ends_with('\n');
-        if std::mem::replace(&mut at_line_start, ends_line) && !(ends_line && text.trim().is_empty()) {
+        if std::mem::replace(&mut at_line_start, ends_line)
+            && !(ends_line && text.trim().is_empty())
+        {
             shared = shared.min(text.chars().take_while(|c| c.is_whitespace()).count());
             lines.push(text);
         }
@@ -150,7 +201,9 @@ fn assemble(tokens: Vec<Token>) -> ExprKind {
         None => ExprKind::String("".into()),
         Some(Part::Text(text)) if parts.is_empty() => ExprKind::String(normalized(&text)),
         // A template that is one interpolation and nothing else gives that value, whatever its type.
-        Some(Part::Interpolation(inner)) if single => ExprKind::Traversal(Box::new(inner), Vec::new()),
+        Some(Part::Interpolation(inner)) if single => {
+            ExprKind::Traversal(Box::new(inner), Vec::new())
+        }
         Some(last) => ExprKind::Template(parts.into_iter().chain([last]).collect()),
     }
 }
@@ -165,10 +218,19 @@ fn nest(tokens: &mut impl Iterator<Item = Token>) -> (Vec<Part>, bool) {
             (Token::Interpolation(expr), _) => parts.push(Part::Interpolation(expr)),
             (Token::If(condition), _) => {
                 let (then, has_else) = nest(tokens);
-                parts.push(Part::If { condition, then, otherwise: if has_else { nest(tokens).0 } else { Vec::new() } });
+                parts.push(Part::If {
+                    condition,
+                    then,
+                    otherwise: if has_else { nest(tokens).0 } else { Vec::new() },
+                });
             }
             (Token::For(key_name, value_name, collection), _) => {
-                parts.push(Part::For { key_name, value_name, collection, body: nest(tokens).0 });
+                parts.push(Part::For {
+                    key_name,
+                    value_name,
+                    collection,
+                    body: nest(tokens).0,
+                });
             }
             (Token::Else, _) => return (parts, true),
             (Token::End, _) => break,

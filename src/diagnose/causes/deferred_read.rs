@@ -24,9 +24,12 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
         Some(restless) => format!("It waits for {restless}, which changes in every plan."),
         None => "It has depends_on, and is put off although nothing that it names changes.".into(),
     };
-    let finding =
-        Finding::new(difference, Verdict::Perpetual, format!("The value comes from {data}, which no plan reads."))
-            .because(why)
-            .because("The rest of this value cannot be compared, so an edit to it would not show here.");
+    let finding = Finding::new(
+        difference,
+        Verdict::Perpetual,
+        format!("The value comes from {data}, which no plan reads."),
+    )
+    .because(why)
+    .because("The rest of this value cannot be compared, so an edit to it would not show here.");
     Some(finding.remedied_by(Remedy::Hasten(put_off.clone())))
 }

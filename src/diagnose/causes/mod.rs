@@ -47,4 +47,10 @@ pub struct Cause {
 }
 
 /// For the parts of a cause that it has no use for.
-const NONE: Cause = Cause { id: "", manual: "", explain: |_, _| None, suspect: |_| None, find_silent: |_| Vec::new() };
+const NONE: Cause = Cause {
+    id: "",
+    manual: "",
+    explain: |_, _| None,
+    suspect: |_| None,
+    find_silent: |_| Vec::new(),
+};

@@ -15,21 +15,35 @@ pub static CAUSE: Cause = Cause {
 };
 
 fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
-    let found =
-        comparison.subject.equivalence(&difference.path, difference.planned.as_ref()?, difference.live.as_ref()?)?;
+    let found = comparison.subject.equivalence(
+        &difference.path,
+        difference.planned.as_ref()?,
+        difference.live.as_ref()?,
+    )?;
     // A short name fits many full ones, so a move from one of those to another is no respelling.
-    let stored =
-        difference.state.as_ref().filter(|state| difference.drifted && !difference.was_applied() && !state.is_blank());
-    let is_same = |a, b| comparison.subject.equivalence(&difference.path, a, b).is_some();
-    if stored.zip(difference.live.as_ref()).is_some_and(|(state, live)| !is_same(state, live) && !is_same(live, state))
+    let stored = difference
+        .state
+        .as_ref()
+        .filter(|state| difference.drifted && !difference.was_applied() && !state.is_blank());
+    let is_same = |a, b| {
+        comparison
+            .subject
+            .equivalence(&difference.path, a, b)
+            .is_some()
+    };
+    if stored
+        .zip(difference.live.as_ref())
+        .is_some_and(|(state, live)| !is_same(state, live) && !is_same(live, state))
     {
         return None;
     }
     let applied = match difference.was_applied() {
-        true => Some("The state holds the configured spelling, so it was applied and then rewritten."),
-        false => {
-            comparison.backup_has_planned(difference).then_some("The state's backup holds the configured spelling.")
+        true => {
+            Some("The state holds the configured spelling, so it was applied and then rewritten.")
         }
+        false => comparison
+            .backup_has_planned(difference)
+            .then_some("The state's backup holds the configured spelling."),
     };
     let is_edit = || found.fit < Fit::Folded || comparison.edited_since(difference).is_some();
     if applied.is_none() && found.rule.is_none() && is_edit() {
@@ -41,7 +55,10 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
     finding.note(applied.map(str::to_owned));
     if found.spelling == Some(Spelling::Project) {
         let advice = Remedy::Consider("Check that the number is that of the configured project.");
-        return Some(Finding { is_doubtful: true, ..finding.remedied_by(advice) });
+        return Some(Finding {
+            is_doubtful: true,
+            ..finding.remedied_by(advice)
+        });
     }
     if difference.was_applied() && found.fit == Fit::Folded {
         finding.confidence = Confidence::Proven;
@@ -51,7 +68,13 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
 
 fn suspect(difference: &Difference) -> Option<&'static str> {
     let plain = |side: &Option<crate::model::Value>| {
-        Some(side.as_ref()?.as_str()?.to_lowercase().replace(|c: char| !c.is_alphanumeric(), ""))
+        Some(
+            side.as_ref()?
+                .as_str()?
+                .to_lowercase()
+                .replace(|c: char| !c.is_alphanumeric(), ""),
+        )
     };
-    (plain(&difference.planned)? == plain(&difference.live)?).then_some("the service stores its own spelling of it")
+    (plain(&difference.planned)? == plain(&difference.live)?)
+        .then_some("the service stores its own spelling of it")
 }

@@ -1,5 +1,7 @@
 use super::Cause;
-use crate::diagnose::{Behaviour, Comparison, Confidence, Difference, Finding, Row, Side, Verdict, is_secret_name};
+use crate::diagnose::{
+    Behaviour, Comparison, Confidence, Difference, Finding, Row, Side, Verdict, is_secret_name,
+};
 use crate::model::Value;
 
 pub static CAUSE: Cause = Cause {
@@ -14,8 +16,10 @@ pub static CAUSE: Cause = Cause {
 };
 
 fn comes_back_blank(difference: &Difference) -> bool {
-    let is_set =
-        difference.planned.as_ref().is_some_and(|planned| !planned.is_blank() && planned.unknowns().is_empty());
+    let is_set = difference
+        .planned
+        .as_ref()
+        .is_some_and(|planned| !planned.is_blank() && planned.unknowns().is_empty());
     is_set && difference.live.as_ref().is_none_or(Value::is_blank)
 }
 
@@ -32,19 +36,39 @@ fn is_masked(written: &str, read: &str) -> bool {
         "<sensitive>",
         "(sensitive)",
     ];
-    let Some(mark) = marks.iter().find(|mark| read.contains(**mark) && !written.contains(**mark)) else { return false };
+    let Some(mark) = marks
+        .iter()
+        .find(|mark| read.contains(**mark) && !written.contains(**mark))
+    else {
+        return false;
+    };
     let is_filler = |c: char| "<>[]()_".contains(c) || (mark.starts_with(c) && mark.ends_with(c));
-    let (before, after) = (read.split(mark).next().unwrap_or_default(), read.rsplit(mark).next().unwrap_or_default());
-    written.starts_with(before.trim_end_matches(is_filler)) && written.ends_with(after.trim_start_matches(is_filler))
+    let (before, after) = (
+        read.split(mark).next().unwrap_or_default(),
+        read.rsplit(mark).next().unwrap_or_default(),
+    );
+    written.starts_with(before.trim_end_matches(is_filler))
+        && written.ends_with(after.trim_start_matches(is_filler))
 }
 
 fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
     let (subject, path) = (comparison.subject, &difference.path);
     let rule = subject.rule_at(path, |rule| rule.behaviour == Behaviour::NotReturned);
-    let texts = difference.planned.as_ref()?.as_str().zip(difference.live.as_ref().and_then(Value::as_str));
-    let is_secret = path.names().next_back().is_some_and(|name| is_secret_name(name))
+    let texts = difference
+        .planned
+        .as_ref()?
+        .as_str()
+        .zip(difference.live.as_ref().and_then(Value::as_str));
+    let is_secret = path
+        .names()
+        .next_back()
+        .is_some_and(|name| is_secret_name(name))
         || subject.schema_at(path).is_some_and(|schema| {
-            schema.sensitive && difference.planned.as_ref().is_some_and(|v| v.as_document().is_none())
+            schema.sensitive
+                && difference
+                    .planned
+                    .as_ref()
+                    .is_some_and(|v| v.as_document().is_none())
         });
     let evidence = match () {
         () if comparison.edited_since(difference).is_some() => return None,
@@ -62,7 +86,9 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
         }
         () if !comes_back_blank(difference) => return None,
         // A rule about a whole map is about the entries that come back masked, and not about new ones.
-        () if rule.is_some_and(|rule| rule.names(path)) && difference.planned.as_ref()?.as_object().is_none() => {
+        () if rule.is_some_and(|rule| rule.names(path))
+            && difference.planned.as_ref()?.as_object().is_none() =>
+        {
             "It is configured, and the read comes back blank."
         }
         () if is_secret && difference.was_applied() => {
@@ -70,28 +96,49 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
         }
         () => return None,
     };
-    let finding =
-        Finding::by(rule, difference, Verdict::Perpetual, "The service does not return this value.").because(evidence);
+    let finding = Finding::by(
+        rule,
+        difference,
+        Verdict::Perpetual,
+        "The service does not return this value.",
+    )
+    .because(evidence);
     Some(finding.because("An edit to it looks the same, so apply once before you ignore it."))
 }
 
 /// Configured values that the service's own API contradicts, where the provider merely repeats the state.
 fn find_silent(comparison: &Comparison) -> Vec<Finding> {
     fn visit(row: &Row, found: &mut Vec<Difference>) {
-        let is_known = |side| row.get(side).is_some_and(|value| !value.is_null() && value.unknowns().is_empty());
+        let is_known = |side| {
+            row.get(side)
+                .is_some_and(|value| !value.is_null() && value.unknowns().is_empty())
+        };
         if row.nests(Side::Config, Side::Live) {
             row.children().iter().for_each(|child| visit(child, found));
-        } else if is_known(Side::Config) && is_known(Side::Live) && row.differs(Side::Config, Side::Live) {
+        } else if is_known(Side::Config)
+            && is_known(Side::Live)
+            && row.differs(Side::Config, Side::Live)
+        {
             found.push(Difference::at(row, None));
         }
     }
     let (subject, mut found) = (comparison.subject, Vec::new());
-    let sides = [Some(&subject.direct.in_force), subject.state(), None, comparison.config.as_ref()];
+    let sides = [
+        Some(&subject.direct.in_force),
+        subject.state(),
+        None,
+        comparison.config.as_ref(),
+    ];
     visit(&Row::root(sides, subject.schema.as_deref()), &mut found);
     let summary = "The service has another value than the configured one, and the provider does not read it back.";
     let finding = |difference: &Difference| Finding {
         confidence: Confidence::Proven,
-        ..Finding::new(difference, Verdict::Silent, summary).because("The live value is from the service's own API.")
+        ..Finding::new(difference, Verdict::Silent, summary)
+            .because("The live value is from the service's own API.")
     };
-    found.iter().filter(|difference| !comparison.ignores(&difference.path)).map(finding).collect()
+    found
+        .iter()
+        .filter(|difference| !comparison.ignores(&difference.path))
+        .map(finding)
+        .collect()
 }

@@ -9,7 +9,8 @@ pub static CAUSE: Cause = Cause {
         count only if the state shows that the configured form was applied. The fix is to write the form that is read back.",
     explain,
     suspect: |difference| {
-        is_nothing_else(difference, Value::is_blank).then_some("the service returns another kind of nothing")
+        is_nothing_else(difference, Value::is_blank)
+            .then_some("the service returns another kind of nothing")
     },
     ..NONE
 };
@@ -20,13 +21,21 @@ fn pruned(value: &Value, nothing: fn(&Value) -> bool, is_deep: bool) -> Value {
     let rest = match value {
         _ if nothing(value) => return Value::Null,
         Value::Array(items) if is_deep => Value::array(items.iter().filter_map(within)),
-        Value::Array(items) => Value::array(items.iter().map(|item| within(item).unwrap_or_default())),
-        Value::Object(members) => {
-            Value::object(members.iter().filter_map(|(name, part)| Some((name.clone(), within(part)?))))
+        Value::Array(items) => {
+            Value::array(items.iter().map(|item| within(item).unwrap_or_default()))
         }
+        Value::Object(members) => Value::object(
+            members
+                .iter()
+                .filter_map(|(name, part)| Some((name.clone(), within(part)?))),
+        ),
         other => return other.clone(),
     };
-    if is_deep && rest.is_blank() { Value::Null } else { rest }
+    if is_deep && rest.is_blank() {
+        Value::Null
+    } else {
+        rest
+    }
 }
 
 fn is_empty(value: &Value) -> bool {
@@ -46,30 +55,54 @@ fn is_nothing_else(difference: &Difference, nothing: fn(&Value) -> bool) -> bool
 /// An empty block can be a choice, as `allow {}` is, and within a document so can a lone `false`.
 fn may_be_meant(difference: &Difference, is_within_document: bool) -> bool {
     let blocks = |side: &Option<Value>| {
-        side.as_ref().map_or(0, |value| value.items().iter().filter(|item| item.as_object().is_some()).count())
+        side.as_ref().map_or(0, |value| {
+            value
+                .items()
+                .iter()
+                .filter(|item| item.as_object().is_some())
+                .count()
+        })
     };
     let siblings = &difference.siblings;
-    let member = |side: &Option<Value>, name: &str| side.as_ref().and_then(|object| object.get(name)).cloned();
+    let member = |side: &Option<Value>, name: &str| {
+        side.as_ref().and_then(|object| object.get(name)).cloned()
+    };
     let is_zero = |value: &Value| value.is_blank() && !is_empty(value);
-    let is_bare_block =
-        |side: &Option<Value>| side.as_ref().and_then(Value::as_object).is_some_and(|all| all.is_empty());
-    if matches!(difference.path.steps().last(), Some(Step::Index(_))) && is_bare_block(&difference.planned) {
+    let is_bare_block = |side: &Option<Value>| {
+        side.as_ref()
+            .and_then(Value::as_object)
+            .is_some_and(|all| all.is_empty())
+    };
+    if matches!(difference.path.steps().last(), Some(Step::Index(_)))
+        && is_bare_block(&difference.planned)
+    {
         return true;
     }
     if blocks(&difference.live) > blocks(&difference.planned) {
         // A block that the service fills in has settings that are unset. One that is a choice has none.
-        let mut members = difference.live.iter().flat_map(Value::items).flat_map(Value::entries);
+        let mut members = difference
+            .live
+            .iter()
+            .flat_map(Value::items)
+            .flat_map(Value::entries);
         return is_within_document
-            || !members.any(|(_, value)| value.as_array().is_none() && value.as_object().is_none());
+            || !members
+                .any(|(_, value)| value.as_array().is_none() && value.as_object().is_none());
     }
     if blocks(&difference.live) < blocks(&difference.planned) {
         let mut others = siblings.live.iter().flat_map(Value::entries);
         return others.any(|(name, value)| {
-            !value.items().is_empty() && member(&siblings.planned, name).is_none_or(|planned| planned.is_blank())
+            !value.items().is_empty()
+                && member(&siblings.planned, name).is_none_or(|planned| planned.is_blank())
         });
     }
     // A service that leaves out zeros leaves them all out.
-    let zeros = |side: &Option<Value>| side.iter().flat_map(Value::entries).filter(|(_, value)| is_zero(value)).count();
+    let zeros = |side: &Option<Value>| {
+        side.iter()
+            .flat_map(Value::entries)
+            .filter(|(_, value)| is_zero(value))
+            .count()
+    };
     is_within_document
         && difference.planned.as_ref().is_some_and(is_zero)
         && (zeros(&siblings.planned) < 2 || zeros(&siblings.live) > 0)
@@ -87,14 +120,28 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
     {
         "The state has the configured form, so it was applied and then read back as the other."
     } else if agree(difference, is_empty, false)
-        && (!is_member || (is_within_document && difference.live.as_ref().and_then(Value::as_object).is_none()))
+        && (!is_member
+            || (is_within_document
+                && difference
+                    .live
+                    .as_ref()
+                    .and_then(Value::as_object)
+                    .is_none()))
         && comparison.edited_since(difference).is_none()
     {
         "The two differ only in null, empty strings and empty collections."
     } else {
         return None;
     };
-    let remedy = if difference.is_configured() { Remedy::WriteLive } else { Remedy::Declare };
+    let remedy = if difference.is_configured() {
+        Remedy::WriteLive
+    } else {
+        Remedy::Declare
+    };
     let summary = "The service returns another kind of nothing than the configured one.";
-    Some(Finding::new(difference, Verdict::Perpetual, summary).because(evidence).remedied_by(remedy))
+    Some(
+        Finding::new(difference, Verdict::Perpetual, summary)
+            .because(evidence)
+            .remedied_by(remedy),
+    )
 }

@@ -1,7 +1,9 @@
 use super::{Cause, NONE};
 use crate::diagnose::neighbours::{declares_element, declares_value, is_named_after, texts};
 use crate::diagnose::rules::matches_any;
-use crate::diagnose::{Behaviour, Comparison, Difference, Finding, Remedy, Row, Rule, Side, Verdict};
+use crate::diagnose::{
+    Behaviour, Comparison, Difference, Finding, Remedy, Row, Rule, Side, Verdict,
+};
 use crate::model::{Path, Step, Value};
 
 pub static CAUSE: Cause = Cause {
@@ -17,25 +19,48 @@ pub static CAUSE: Cause = Cause {
 
 fn find_silent(comparison: &Comparison) -> Vec<Finding> {
     let subject = comparison.subject;
-    let Some(instance) = subject.instance() else { return Vec::new() };
-    let has_rule = subject.rules.iter().any(|rule| matches!(rule.behaviour, Behaviour::KeptWhenRemoved { .. }));
-    let has_dynamic = instance.resource.block.body.blocks_of("dynamic").next().is_some();
+    let Some(instance) = subject.instance() else {
+        return Vec::new();
+    };
+    let has_rule = subject
+        .rules
+        .iter()
+        .any(|rule| matches!(rule.behaviour, Behaviour::KeptWhenRemoved { .. }));
+    let has_dynamic = instance
+        .resource
+        .block
+        .body
+        .blocks_of("dynamic")
+        .next()
+        .is_some();
     let mut found = Vec::new();
     if has_rule || has_dynamic || !subject.past.configured.is_empty() {
-        comparison.root().children().iter().for_each(|row| visit(comparison, row, &mut found));
+        comparison
+            .root()
+            .children()
+            .iter()
+            .for_each(|row| visit(comparison, row, &mut found));
     }
     found
 }
 
 /// Goes into the blocks that are configured, to the attributes that are not.
 fn visit(comparison: &Comparison, row: &Row, found: &mut Vec<Finding>) {
-    let Some(live) = row.get(Side::Live).filter(|live| !live.is_blank() && !comparison.ignores(&row.path)) else {
+    let Some(live) = row
+        .get(Side::Live)
+        .filter(|live| !live.is_blank() && !comparison.ignores(&row.path))
+    else {
         return;
     };
     if row.nests(Side::Config, Side::Live) {
-        row.children().iter().for_each(|child| visit(comparison, child, found));
+        row.children()
+            .iter()
+            .for_each(|child| visit(comparison, child, found));
     } else if row.get(Side::Config).is_none_or(Value::is_null) && row.is_attribute() {
-        found.extend(kept(comparison, row, live).filter(|_| !is_declared_elsewhere(comparison, &row.path, live)));
+        found.extend(
+            kept(comparison, row, live)
+                .filter(|_| !is_declared_elsewhere(comparison, &row.path, live)),
+        );
     }
 }
 
@@ -49,35 +74,67 @@ fn kept(comparison: &Comparison, row: &Row, live: &Value) -> Option<Finding> {
         _ => false,
     };
     // What the state does not have was put there by someone else.
-    let rule =
-        subject.rule_at(&row.path, is_kept).filter(|_| row.get(Side::State).is_some_and(|state| !state.is_blank()));
+    let rule = subject
+        .rule_at(&row.path, is_kept)
+        .filter(|_| row.get(Side::State).is_some_and(|state| !state.is_blank()));
     let (block, _) = subject.instance()?.resource.block_at(&row.config_path);
-    let is_dynamic = block.body.blocks.iter().any(|block| block.effective_kind() == name);
+    let is_dynamic = block
+        .body
+        .blocks
+        .iter()
+        .any(|block| block.effective_kind() == name);
     // Only the provider's own plan shows that it leaves the setting alone, and a default that is not computed stays too.
-    let is_left = subject.change.is_some() && subject.planned_for.is_none() && !row.differs(Side::Planned, Side::Live);
-    let can_linger = row
-        .schema
-        .map_or(live.scalar_text().is_none(), |schema| !schema.read_only && (schema.computed || schema.block));
+    let is_left = subject.change.is_some()
+        && subject.planned_for.is_none()
+        && !row.differs(Side::Planned, Side::Live);
+    let can_linger = row.schema.map_or(live.scalar_text().is_none(), |schema| {
+        !schema.read_only && (schema.computed || schema.block)
+    });
     let commit = subject.past.configured.iter().find(|earlier| {
-        let had = texts(&Value::array(earlier.value.all_at(&row.path).into_iter().cloned()));
-        let has_moved = comparison.config.as_ref().is_some_and(|config| had.is_subset(&texts(config)));
+        let had = texts(&Value::array(
+            earlier.value.all_at(&row.path).into_iter().cloned(),
+        ));
+        let has_moved = comparison
+            .config
+            .as_ref()
+            .is_some_and(|config| had.is_subset(&texts(config)));
         !had.is_empty() && had.is_subset(&set) && !has_moved
     });
     let commit = commit.filter(|_| rule.is_some() || (is_left && can_linger));
-    let is_emptied_set =
-        is_dynamic && is_left && row.schema.is_some_and(|schema| schema.computed && schema.is_set() && !schema.block);
+    let is_emptied_set = is_dynamic
+        && is_left
+        && row
+            .schema
+            .is_some_and(|schema| schema.computed && schema.is_set() && !schema.block);
     let absence = match commit {
-        Some(earlier) => format!("It was configured in commit {}, and no longer is", earlier.commit),
+        Some(earlier) => format!(
+            "It was configured in commit {}, and no longer is",
+            earlier.commit
+        ),
         None if rule.is_none() && !is_emptied_set => return None,
         None if is_dynamic => "Its dynamic block yields nothing".into(),
         None => "Nothing in this configuration declares it".into(),
     };
-    let presence = if subject.live_values().is_some() { "it is live" } else { "the state still has it" };
+    let presence = if subject.live_values().is_some() {
+        "it is live"
+    } else {
+        "the state still has it"
+    };
     let summary = "The provider keeps this setting when it leaves the configuration.";
-    let finding = Finding::by(rule, &Difference::at(row, Some(live)), Verdict::Silent, summary)
-        .because(format!("{absence}, yet {presence}, and no change is planned."));
+    let finding = Finding::by(
+        rule,
+        &Difference::at(row, Some(live)),
+        Verdict::Silent,
+        summary,
+    )
+    .because(format!(
+        "{absence}, yet {presence}, and no change is planned."
+    ));
 
-    Some(Finding { is_doubtful: commit.is_none() && !is_dynamic, ..finding.remedied_by(Remedy::StateRemoval) })
+    Some(Finding {
+        is_doubtful: commit.is_none() && !is_dynamic,
+        ..finding.remedied_by(Remedy::StateRemoval)
+    })
 }
 
 fn is_declared_elsewhere(comparison: &Comparison, path: &Path, live: &Value) -> bool {
@@ -86,6 +143,9 @@ fn is_declared_elsewhere(comparison: &Comparison, path: &Path, live: &Value) -> 
     subject.neighbours.of(subject).into_iter().any(|other| {
         names().any(|name| is_named_after(other, subject, name))
             || declares_value(other, subject, path, live)
-            || live.items().iter().any(|element| declares_element(other, subject, path, element))
+            || live
+                .items()
+                .iter()
+                .any(|element| declares_element(other, subject, path, element))
     })
 }

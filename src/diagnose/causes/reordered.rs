@@ -10,7 +10,11 @@ pub static CAUSE: Cause = Cause {
         priority, or the service undid the applied order or sorted it. Name servers, rules, steps and arguments are \
         always real changes, as is an order that git shows to be an edit. The fix is to write the service's order.",
     explain,
-    suspect: |difference| difference.is_permutation().then_some("the service returns these in its own order"),
+    suspect: |difference| {
+        difference
+            .is_permutation()
+            .then_some("the service returns these in its own order")
+    },
     ..NONE
 };
 
@@ -29,7 +33,9 @@ const SETS: &str = "tag label scope id arn cidr range zone region location membe
 fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
     let subject = comparison.subject;
     let rule = |behaviour: Behaviour| {
-        subject.rule_at(&difference.path, |rule| rule.behaviour == behaviour && rule.names(&difference.path))
+        subject.rule_at(&difference.path, |rule| {
+            rule.behaviour == behaviour && rule.names(&difference.path)
+        })
     };
     if !difference.is_permutation()
         || rule(Behaviour::Ordered).is_some()
@@ -37,31 +43,49 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
     {
         return None;
     }
-    let (rule, name, live) =
-        (rule(Behaviour::Unordered), Words::at(&difference.path), difference.live.as_ref()?.items());
+    let (rule, name, live) = (
+        rule(Behaviour::Unordered),
+        Words::at(&difference.path),
+        difference.live.as_ref()?.items(),
+    );
     let has_rank = |item: &Value| {
         item.entries().any(|(name, rank)| {
-            Words::of(name).ends_in("priority precedence") && matches!(rank, Value::Number(_)) && !rank.is_blank()
+            Words::of(name).ends_in("priority precedence")
+                && matches!(rank, Value::Number(_))
+                && !rank.is_blank()
         })
     };
     // The first rule that matches decides, and `$(NAME)` reads an earlier variable.
     let is_positional = |item: &Value| {
-        texts(item)
-            .iter()
-            .any(|text| text.contains("$(") || ["allow", "deny"].iter().any(|word| text.eq_ignore_ascii_case(word)))
+        texts(item).iter().any(|text| {
+            text.contains("$(")
+                || ["allow", "deny"]
+                    .iter()
+                    .any(|word| text.eq_ignore_ascii_case(word))
+        })
     };
     let is_sequence = name.ends_in(SEQUENCES)
         || name.has("dns order* priorit* prefer* fallback failover search cipher* interface termination acl")
         || live.iter().any(is_positional);
     let evidence = match () {
         () if rule.is_some() => "The configured and live lists have the same elements.",
-        () if live.iter().all(has_rank) => "Each element has a priority of its own, so its position means nothing.",
+        () if live.iter().all(has_rank) => {
+            "Each element has a priority of its own, so its position means nothing."
+        }
         () if is_sequence => return None,
-        () if difference.was_applied() => "The state has the configured order, so it was applied and then changed.",
-        () if name.ends_in(SETS) => "The elements are the same, and the attribute's name is that of a set.",
+        () if difference.was_applied() => {
+            "The state has the configured order, so it was applied and then changed."
+        }
+        () if name.ends_in(SETS) => {
+            "The elements are the same, and the attribute's name is that of a set."
+        }
         () if live.len() > 2 && live.is_sorted() => "Live is the configured list, sorted.",
         () => return None,
     };
     let summary = "The service returns these elements in its own order.";
-    Some(Finding::by(rule, difference, Verdict::Perpetual, summary).because(evidence).remedied_by(Remedy::WriteLive))
+    Some(
+        Finding::by(rule, difference, Verdict::Perpetual, summary)
+            .because(evidence)
+            .remedied_by(Remedy::WriteLive),
+    )
 }

@@ -13,25 +13,45 @@ pub static CAUSE: Cause = Cause {
         that holds nothing but read-only values; and git must not show that it was deleted. The fix is to set it \
         explicitly where the schema allows that.",
     explain,
-    suspect: |difference| difference.clears_unconfigured().then_some("the service fills it in"),
+    suspect: |difference| {
+        difference
+            .clears_unconfigured()
+            .then_some("the service fills it in")
+    },
     ..NONE
 };
 
 /// What is set within `value`, each with its path.
 fn settings<'a>(path: &Path, value: &'a Value) -> Vec<(Path, &'a Value)> {
     let items = value.items().iter().flat_map(|item| settings(path, item));
-    let members = value.entries().flat_map(|(name, member)| settings(&path.child(Step::Attr(name.clone())), member));
-    let own = value.scalar_text().filter(|_| !value.is_blank()).map(|_| (path.clone(), value));
+    let members = value
+        .entries()
+        .flat_map(|(name, member)| settings(&path.child(Step::Attr(name.clone())), member));
+    let own = value
+        .scalar_text()
+        .filter(|_| !value.is_blank())
+        .map(|_| (path.clone(), value));
     items.chain(members).chain(own).collect()
 }
 
-fn rule_for(subject: &Subject, removed: &Path, path: &Path, value: &Value) -> Option<&'static Rule> {
+fn rule_for(
+    subject: &Subject,
+    removed: &Path,
+    path: &Path,
+    value: &Value,
+) -> Option<&'static Rule> {
     subject.rule_at(path, |rule| match &rule.behaviour {
         // A rule about a block does not say that each of its members is filled in when the block is written.
         Behaviour::FilledIn { values, .. }
-            if rule.paths.iter().any(|own| own.is_within(removed) && path.is_within(own)) =>
+            if rule
+                .paths
+                .iter()
+                .any(|own| own.is_within(removed) && path.is_within(own)) =>
         {
-            values.is_empty() || value.scalar_text().is_some_and(|text| matches_any(values, &text))
+            values.is_empty()
+                || value
+                    .scalar_text()
+                    .is_some_and(|text| matches_any(values, &text))
         }
         _ => false,
     })
@@ -41,39 +61,60 @@ fn rule_for(subject: &Subject, removed: &Path, path: &Path, value: &Value) -> Op
 fn is_required_by_nature(path: &Path) -> bool {
     let name = path.names().next_back().map_or("", |name| name);
     matches!(path.steps().last(), Some(Step::Attr(_)))
-        && matches!(name, "zone" | "availability_zone" | "currency" | "currency_code")
+        && matches!(
+            name,
+            "zone" | "availability_zone" | "currency" | "currency_code"
+        )
 }
 
 /// `role_id` beside a configured `role_name`.
 fn has_counterpart(difference: &Difference) -> bool {
     fn stem(name: &str) -> Option<&str> {
-        ["_id", "_name", "_arn", "_crn"].iter().find_map(|suffix| name.strip_suffix(suffix))
+        ["_id", "_name", "_arn", "_crn"]
+            .iter()
+            .find_map(|suffix| name.strip_suffix(suffix))
     }
-    let (Some(Step::Attr(name)), siblings) = (difference.path.steps().last(), &difference.siblings) else {
+    let (Some(Step::Attr(name)), siblings) = (difference.path.steps().last(), &difference.siblings)
+    else {
         return false;
     };
-    siblings.planned.iter().flat_map(Value::entries).any(|(other, value)| {
-        let is_steady = !value.is_blank() && siblings.live.as_ref().and_then(|live| live.get(other)) == Some(value);
-        other != name && stem(name).is_some() && stem(other) == stem(name) && is_steady
-    }) && !difference.drifted
+    siblings
+        .planned
+        .iter()
+        .flat_map(Value::entries)
+        .any(|(other, value)| {
+            let is_steady = !value.is_blank()
+                && siblings.live.as_ref().and_then(|live| live.get(other)) == Some(value);
+            other != name && stem(name).is_some() && stem(other) == stem(name) && is_steady
+        })
+        && !difference.drifted
 }
 
 fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
     let (subject, removed) = (comparison.subject, &difference.path);
     // A default does not change by itself, so a new value in its place is drift.
-    let was_replaced = difference.drifted && difference.state.as_ref().is_some_and(|state| !state.is_blank());
+    let was_replaced = difference.drifted
+        && difference
+            .state
+            .as_ref()
+            .is_some_and(|state| !state.is_blank());
     let is_element = matches!(removed.steps().last(), Some(Step::Index(_)));
-    let is_cleared =
-        difference.clears_unconfigured() || (difference.is_recomputed_member() && has_counterpart(difference));
+    let is_cleared = difference.clears_unconfigured()
+        || (difference.is_recomputed_member() && has_counterpart(difference));
     if !is_cleared || is_element || was_replaced || comparison.edited_since(difference).is_some() {
         return None;
     }
     let set = settings(removed, difference.live.as_ref()?);
-    let rules: Option<Vec<_>> = set.iter().map(|(path, value)| rule_for(subject, removed, path, value)).collect();
+    let rules: Option<Vec<_>> = set
+        .iter()
+        .map(|(path, value)| rule_for(subject, removed, path, value))
+        .collect();
     let is_read_only = |path: &Path| {
         let schema = path
             .names()
-            .try_fold(subject.schema.as_deref()?, |outer, name| outer.element().unwrap_or(outer).member(name));
+            .try_fold(subject.schema.as_deref()?, |outer, name| {
+                outer.element().unwrap_or(outer).member(name)
+            });
         schema.map(|schema| schema.read_only)
     };
     // An object that is merely named `default`, such as a network or a policy, is a choice like any other.
@@ -81,29 +122,45 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
         let words = Words::of(value.as_str().unwrap_or_default());
         let is_choice = Words::at(path)
             .ends_in("type mode tier policy strategy behavior behaviour class level option method model profile");
-        !value.as_str().is_some_and(|text| text.contains(['/', ':', '.']))
+        !value
+            .as_str()
+            .is_some_and(|text| text.contains(['/', ':', '.']))
             && matches!(path.steps().last(), Some(Step::Attr(_)))
             && (words.has("unspecified") || (is_choice && words.has("default inherit inherited")))
     };
     // Some objects can do without a zone, and taking it out then asks for a new one that is regional.
-    let is_rebuilt = subject.change.as_ref().is_some_and(|change| forces_replacement(change, removed));
+    let is_rebuilt = subject
+        .change
+        .as_ref()
+        .is_some_and(|change| forces_replacement(change, removed));
     let (rule, evidence) = match rules.and_then(|rules| rules.first().copied()) {
-        Some(rule) => (Some(rule), "It is not configured, and the apply would remove it."),
+        Some(rule) => (
+            Some(rule),
+            "It is not configured, and the apply would remove it.",
+        ),
         None if set.is_empty() => return None,
-        None if set.iter().all(|(path, _)| is_read_only(path) == Some(true)) => {
-            (None, "It holds only values that a configuration cannot set.")
-        }
-        None if set.iter().all(is_default) => {
-            (None, "It is not configured, and the live value calls itself the default.")
-        }
-        None if has_counterpart(difference) => {
-            (None, "It is another name for what a sibling is configured with, and that sibling does not change.")
-        }
-        None if !is_rebuilt && set.iter().all(|(path, _)| is_required_by_nature(path)) => {
-            (None, "It is not configured, and an object cannot be without one, so the service chose it.")
-        }
+        None if set.iter().all(|(path, _)| is_read_only(path) == Some(true)) => (
+            None,
+            "It holds only values that a configuration cannot set.",
+        ),
+        None if set.iter().all(is_default) => (
+            None,
+            "It is not configured, and the live value calls itself the default.",
+        ),
+        None if has_counterpart(difference) => (
+            None,
+            "It is another name for what a sibling is configured with, and that sibling does not change.",
+        ),
+        None if !is_rebuilt && set.iter().all(|(path, _)| is_required_by_nature(path)) => (
+            None,
+            "It is not configured, and an object cannot be without one, so the service chose it.",
+        ),
         None => return None,
     };
     let summary = "The service fills this in when the configuration does not.";
-    Some(Finding::by(rule, difference, Verdict::Perpetual, summary).because(evidence).remedied_by(Remedy::Declare))
+    Some(
+        Finding::by(rule, difference, Verdict::Perpetual, summary)
+            .because(evidence)
+            .remedied_by(Remedy::Declare),
+    )
 }

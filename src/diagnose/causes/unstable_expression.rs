@@ -11,13 +11,27 @@ pub static CAUSE: Cause = Cause {
 };
 
 fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
-    let Some(Value::Unknown(why)) = &difference.config else { return None };
-    let Unknown::Unstable(function, known) = &**why else { return None };
+    let Some(Value::Unknown(why)) = &difference.config else {
+        return None;
+    };
+    let Unknown::Unstable(function, known) = &**why else {
+        return None;
+    };
     // Nor must it hide an edit of the text around the call.
-    let plain = |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
-    let applied = difference.state.as_ref().and_then(Value::as_str).filter(|text| !text.is_empty()).map(plain);
+    let plain = |text: &str| {
+        text.to_lowercase()
+            .replace(|c: char| !c.is_alphanumeric(), "")
+    };
+    let applied = difference
+        .state
+        .as_ref()
+        .and_then(Value::as_str)
+        .filter(|text| !text.is_empty())
+        .map(plain);
     if let Some(applied) = applied {
-        known.split('\0').try_fold(applied.as_str(), |rest, part| Some(rest.split_once(&plain(part))?.1))?;
+        known.split('\0').try_fold(applied.as_str(), |rest, part| {
+            Some(rest.split_once(&plain(part))?.1)
+        })?;
     }
     // The noise must not hide what someone did to the rest of the value.
     let moved = difference
@@ -25,10 +39,16 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
         .as_ref()
         .zip(difference.live.as_ref())
         .filter(|(_, live)| difference.drifted && !live.is_blank());
-    if moved.is_some_and(|(state, live)| comparison.subject.equivalence(&difference.path, state, live).is_none()) {
+    if moved.is_some_and(|(state, live)| {
+        comparison
+            .subject
+            .equivalence(&difference.path, state, live)
+            .is_none()
+    }) {
         return None;
     }
-    let summary = format!("The value depends on {function}(), which gives a new result in every run.");
+    let summary =
+        format!("The value depends on {function}(), which gives a new result in every run.");
     Some(
         Finding {
             confidence: Confidence::Proven,

@@ -10,13 +10,20 @@ pub static CAUSE: Cause = Cause {
         that is seen to survive an apply. The fix is a setting that the service accepts.",
     explain,
     suspect: |difference| {
-        difference.planned.as_ref()?.unknowns().is_empty().then_some("the service keeps its own value")
+        difference
+            .planned
+            .as_ref()?
+            .unknowns()
+            .is_empty()
+            .then_some("the service keeps its own value")
     },
     ..NONE
 };
 
 fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
-    let rule = comparison.subject.rule_at(&difference.path, |rule| rule.behaviour == Behaviour::WriteIgnored);
+    let rule = comparison.subject.rule_at(&difference.path, |rule| {
+        rule.behaviour == Behaviour::WriteIgnored
+    });
     let evidence = match rule {
         Some(_) => "What is configured here is not in force.",
         None if is_lost_default(comparison, difference) => {
@@ -24,17 +31,25 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
         }
         None => return None,
     };
-    let finding = Finding::by(rule, difference, Verdict::Perpetual, "The service does not keep this value.");
+    let finding = Finding::by(
+        rule,
+        difference,
+        Verdict::Perpetual,
+        "The service does not keep this value.",
+    );
     Some(finding.because(evidence).remedied_by(Remedy::NOT_IN_FORCE))
 }
 
 /// A flag could have been `false` on purpose, and a null is an attribute that is new to the provider.
 fn is_lost_default(comparison: &Comparison, difference: &Difference) -> bool {
-    let is_zero =
-        |side: &Option<Value>| matches!(side, Some(zero @ (Value::Number(_) | Value::String(_))) if zero.is_blank());
-    let has_default =
-        difference.planned.as_ref().is_some_and(|planned| planned.scalar_text().is_some() && !planned.is_blank());
-    let in_block = difference.config_path.prefix(difference.config_path.steps().len().saturating_sub(1));
+    let is_zero = |side: &Option<Value>| matches!(side, Some(zero @ (Value::Number(_) | Value::String(_))) if zero.is_blank());
+    let has_default = difference
+        .planned
+        .as_ref()
+        .is_some_and(|planned| planned.scalar_text().is_some() && !planned.is_blank());
+    let in_block = difference
+        .config_path
+        .prefix(difference.config_path.steps().len().saturating_sub(1));
     let is_omitted = comparison
         .config
         .as_ref()

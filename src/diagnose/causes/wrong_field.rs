@@ -1,6 +1,8 @@
 use super::{Cause, NONE};
 use crate::diagnose::naming::Words;
-use crate::diagnose::{Behaviour, Comparison, Difference, Finding, Relocation, Remedy, Rule, Side, Verdict};
+use crate::diagnose::{
+    Behaviour, Comparison, Difference, Finding, Relocation, Remedy, Rule, Side, Verdict,
+};
 use crate::model::{Path, Step, Str, Value};
 
 pub static CAUSE: Cause = Cause {
@@ -9,37 +11,81 @@ pub static CAUSE: Cause = Cause {
         Either it takes the value and returns it under a sibling, which the state shows once it was applied. Or, by a \
         rule, it refuses the update; Terraform may then save the value to the state all the same, and the plan is empty \
         while the setting is not in force. The fix is to move it.",
-    explain: |comparison, difference| refused(comparison, difference).or_else(|| under_sibling(comparison, difference)),
+    explain: |comparison, difference| {
+        refused(comparison, difference).or_else(|| under_sibling(comparison, difference))
+    },
     find_silent: |comparison| {
-        comparison.subject.rules.iter().filter_map(|rule| not_in_force(comparison, rule)).collect()
+        comparison
+            .subject
+            .rules
+            .iter()
+            .filter_map(|rule| not_in_force(comparison, rule))
+            .collect()
     },
     ..NONE
 };
 
 fn relocation(rule: &'static Rule) -> Option<&'static Relocation> {
-    if let Behaviour::BelongsIn(target) = &rule.behaviour { Some(target) } else { None }
+    if let Behaviour::BelongsIn(target) = &rule.behaviour {
+        Some(target)
+    } else {
+        None
+    }
 }
 
 fn refused(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
-    let (rule, target) =
-        comparison.subject.rules_at(&difference.path).find_map(|rule| Some((rule, relocation(rule)?)))?;
-    let finding = Finding::by_rule(difference, Verdict::ApplyFails, rule).remedied_by(Remedy::Relocate(target));
-    let is_set = difference.planned.as_ref().is_some_and(|planned| !planned.is_blank());
-    is_set.then(|| finding.because("The apply would send it in the field that the service refuses."))
+    let (rule, target) = comparison
+        .subject
+        .rules_at(&difference.path)
+        .find_map(|rule| Some((rule, relocation(rule)?)))?;
+    let finding = Finding::by_rule(difference, Verdict::ApplyFails, rule)
+        .remedied_by(Remedy::Relocate(target));
+    let is_set = difference
+        .planned
+        .as_ref()
+        .is_some_and(|planned| !planned.is_blank());
+    is_set
+        .then(|| finding.because("The apply would send it in the field that the service refuses."))
 }
 
 fn not_in_force(comparison: &Comparison, rule: &'static Rule) -> Option<Finding> {
-    let (target, row) = (relocation(rule)?, comparison.attribute(rule.paths.first()?.root()?));
-    let wanted = target.translate(row.get(Side::Config)?.as_str().filter(|value| !value.is_empty())?);
+    let (target, row) = (
+        relocation(rule)?,
+        comparison.attribute(rule.paths.first()?.root()?),
+    );
+    let wanted = target.translate(
+        row.get(Side::Config)?
+            .as_str()
+            .filter(|value| !value.is_empty())?,
+    );
     // A value that is configured in the right place is in force, or on its way there as a change of its own.
     let set_on = |side| {
-        let in_document = || comparison.attribute(target.document.as_ref()?).get(side)?.as_document();
-        let map =
-            comparison.attribute(&target.map).get(side).filter(|map| !map.is_blank()).cloned().or_else(in_document)?;
-        if matches!(map, Value::Unknown(_)) { Some(map) } else { map.get(&target.key).cloned() }
+        let in_document = || {
+            comparison
+                .attribute(target.document.as_ref()?)
+                .get(side)?
+                .as_document()
+        };
+        let map = comparison
+            .attribute(&target.map)
+            .get(side)
+            .filter(|map| !map.is_blank())
+            .cloned()
+            .or_else(in_document)?;
+        if matches!(map, Value::Unknown(_)) {
+            Some(map)
+        } else {
+            map.get(&target.key).cloned()
+        }
     };
-    let is_sent = !comparison.ignores(&Path::attr(&*target.map).child(Step::Key(target.key.as_str().into())));
-    let reported = comparison.subject.direct.in_force.get(&target.map).and_then(|map| map.get(&target.key));
+    let is_sent =
+        !comparison.ignores(&Path::attr(&*target.map).child(Step::Key(target.key.as_str().into())));
+    let reported = comparison
+        .subject
+        .direct
+        .in_force
+        .get(&target.map)
+        .and_then(|map| map.get(&target.key));
     let in_force = set_on(Side::Config)
         .filter(|_| is_sent)
         .or(reported.cloned())
@@ -58,11 +104,19 @@ fn not_in_force(comparison: &Comparison, rule: &'static Rule) -> Option<Finding>
 
 /// Before it is applied, this looks just like an edit that moves the value.
 fn under_sibling(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
-    let wanted = difference.planned.as_ref().filter(|value| !value.is_blank() && !matches!(value, Value::Bool(_)))?;
+    let wanted = difference
+        .planned
+        .as_ref()
+        .filter(|value| !value.is_blank() && !matches!(value, Value::Bool(_)))?;
     // A key of a map that has another name was renamed by someone.
-    let (Step::Attr(name), siblings) = (difference.path.steps().last()?, &difference.siblings) else { return None };
+    let (Step::Attr(name), siblings) = (difference.path.steps().last()?, &difference.siblings)
+    else {
+        return None;
+    };
     let is_unset = |side: &Option<Value>, name: &str| {
-        side.as_ref().and_then(|object| object.get(name)).is_none_or(Value::is_blank)
+        side.as_ref()
+            .and_then(|object| object.get(name))
+            .is_none_or(Value::is_blank)
     };
     is_unset(&siblings.live, name).then_some(())?;
     if !difference.was_applied() {
@@ -70,12 +124,23 @@ fn under_sibling(comparison: &Comparison, difference: &Difference) -> Option<Fin
     }
     let unused = || {
         let all = siblings.live.iter().flat_map(Value::entries);
-        all.filter(|(other, _)| is_unset(&siblings.planned, other) && is_unset(&siblings.state, other))
+        all.filter(|(other, _)| {
+            is_unset(&siblings.planned, other) && is_unset(&siblings.state, other)
+        })
     };
     let returned = unused().find(|(_, value)| *value == wanted);
-    let returned = returned.map(|(other, _)| (other, format!("live has it in {other}, which is not configured")));
+    let returned = returned.map(|(other, _)| {
+        (
+            other,
+            format!("live has it in {other}, which is not configured"),
+        )
+    });
     let (other, sign) = returned.or_else(|| {
-        let target = &comparison.subject.neighbours.identified_by(wanted.as_str()?)?.address;
+        let target = &comparison
+            .subject
+            .neighbours
+            .identified_by(wanted.as_str()?)?
+            .address;
         let kind: Vec<String> = Words::of(target.type_name()).telling().collect();
         let fit = |name: &str| {
             Some(Words::of(name).telling().collect::<Vec<_>>())
@@ -85,27 +150,52 @@ fn under_sibling(comparison: &Comparison, difference: &Difference) -> Option<Fin
         let (other, _) = unused()
             .filter(|(other, value)| value.is_blank() && fit(other) > fit(name).max(1))
             .max_by_key(|(other, _)| fit(other))?;
-        Some((other, format!("the read blanks it, and it names {target}, which {other} is for")))
+        Some((
+            other,
+            format!("the read blanks it, and it names {target}, which {other} is for"),
+        ))
     })?;
-    let finding = Finding::new(difference, Verdict::Perpetual, format!("The service keeps this value in {other}."))
-        .because(format!("The state has it in {name}, so it was applied; {sign}."));
+    let finding = Finding::new(
+        difference,
+        Verdict::Perpetual,
+        format!("The service keeps this value in {other}."),
+    )
+    .because(format!(
+        "The state has it in {name}, so it was applied; {sign}."
+    ));
     let folds = Some(difference.sibling_path(Step::Attr(other.clone())));
-    Some(Finding { folds, ..finding.remedied_by(Remedy::Rename(other.clone())) })
+    Some(Finding {
+        folds,
+        ..finding.remedied_by(Remedy::Rename(other.clone()))
+    })
 }
 
 /// An edit that moved the value would clear the sibling. One that stays, unconfigured, is where the service puts it.
-fn in_computed_sibling(comparison: &Comparison, difference: &Difference, name: &str) -> Option<Finding> {
-    let (words, siblings): (Vec<String>, _) = (Words::of(name).telling().collect(), &difference.siblings);
-    let block =
-        comparison.config.as_ref()?.at(&difference.config_path.prefix(difference.config_path.steps().len() - 1))?;
+fn in_computed_sibling(
+    comparison: &Comparison,
+    difference: &Difference,
+    name: &str,
+) -> Option<Finding> {
+    let (words, siblings): (Vec<String>, _) =
+        (Words::of(name).telling().collect(), &difference.siblings);
+    let block = comparison.config.as_ref()?.at(&difference
+        .config_path
+        .prefix(difference.config_path.steps().len() - 1))?;
     let has_it = |(other, value): &(&Str, &Value)| {
-        let stays =
-            siblings.planned.as_ref().and_then(|planned| planned.get(other)).is_some_and(|planned| !planned.is_blank());
+        let stays = siblings
+            .planned
+            .as_ref()
+            .and_then(|planned| planned.get(other))
+            .is_some_and(|planned| !planned.is_blank());
         let is_settable = !comparison
             .subject
             .schema_at(&difference.sibling_path(Step::Attr((*other).clone())))
             .is_some_and(|s| s.read_only);
-        let is_alike = !words.is_empty() && Words::of(other).telling().collect::<Vec<_>>().ends_with(&words);
+        let is_alike = !words.is_empty()
+            && Words::of(other)
+                .telling()
+                .collect::<Vec<_>>()
+                .ends_with(&words);
         let is_identifier = Words::of(other).ends_in("id arn");
         difference.planned.as_ref() == Some(value)
             && block.get(other).is_none_or(Value::is_null)
@@ -114,9 +204,19 @@ fn in_computed_sibling(comparison: &Comparison, difference: &Difference, name: &
             && is_alike
             && is_identifier
     };
-    let (other, _) =
-        siblings.live.as_ref()?.entries().find(has_it).filter(|_| comparison.edited_since(difference).is_none())?;
-    let finding = Finding::new(difference, Verdict::Perpetual, format!("The service keeps this value in {other}."))
-        .because(format!("{name} is read back blank, and {other}, which is not configured, already holds the value."));
+    let (other, _) = siblings
+        .live
+        .as_ref()?
+        .entries()
+        .find(has_it)
+        .filter(|_| comparison.edited_since(difference).is_none())?;
+    let finding = Finding::new(
+        difference,
+        Verdict::Perpetual,
+        format!("The service keeps this value in {other}."),
+    )
+    .because(format!(
+        "{name} is read back blank, and {other}, which is not configured, already holds the value."
+    ));
     Some(finding.remedied_by(Remedy::Rename(other.clone())))
 }

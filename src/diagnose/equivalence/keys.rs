@@ -7,34 +7,57 @@ use super::{Fit, Pair};
 /// What the blocks hold, in order. Some services drop the lines that mark a lone one.
 fn pem_contents(text: &str) -> Option<Vec<Vec<u8>>> {
     if !text.contains("-----BEGIN ") {
-        return Some(vec![BASE64_STANDARD.decode(text.split_whitespace().collect::<String>()).ok()?]);
+        return Some(vec![
+            BASE64_STANDARD
+                .decode(text.split_whitespace().collect::<String>())
+                .ok()?,
+        ]);
     }
-    let blocks = pem::parse_many(text).ok().filter(|blocks| !blocks.is_empty())?;
+    let blocks = pem::parse_many(text)
+        .ok()
+        .filter(|blocks| !blocks.is_empty())?;
     Some(blocks.into_iter().map(pem::Pem::into_contents).collect())
 }
 
 /// The type and the key, and whether a comment follows.
 fn ssh_key(text: &str) -> Option<([&str; 2], bool)> {
-    let mut words = Some(text.trim()).filter(|line| !line.contains('\n'))?.split_whitespace();
-    let kind = words.next().filter(|kind| ["ssh-", "ecdsa-", "sk-"].iter().any(|start| kind.starts_with(start)))?;
+    let mut words = Some(text.trim())
+        .filter(|line| !line.contains('\n'))?
+        .split_whitespace();
+    let kind = words.next().filter(|kind| {
+        ["ssh-", "ecdsa-", "sk-"]
+            .iter()
+            .any(|start| kind.starts_with(start))
+    })?;
     Some(([kind, words.next()?], words.next().is_some()))
 }
 
 pub(super) fn key(pair: &Pair) -> Option<Fit> {
-    if let Some(((written, _), (read, has_comment))) = ssh_key(pair.written).zip(ssh_key(pair.read)) {
-        return (written == read).then(|| Fit::folded_if(!has_comment || pair.written.trim() == pair.read.trim()));
+    if let Some(((written, _), (read, has_comment))) = ssh_key(pair.written).zip(ssh_key(pair.read))
+    {
+        return (written == read)
+            .then(|| Fit::folded_if(!has_comment || pair.written.trim() == pair.read.trim()));
     }
     // A script or a configuration can have a certificate within it.
-    let is_pem = |text: &str| text.trim().starts_with("-----BEGIN ") && text.trim().ends_with("-----");
-    let is_whole = [pair.written, pair.read].iter().all(|text| is_pem(text) || !text.contains("-----"));
+    let is_pem =
+        |text: &str| text.trim().starts_with("-----BEGIN ") && text.trim().ends_with("-----");
+    let is_whole = [pair.written, pair.read]
+        .iter()
+        .all(|text| is_pem(text) || !text.contains("-----"));
     let has_pem = is_pem(pair.written) || is_pem(pair.read);
-    (has_pem && is_whole && pem_contents(pair.written)? == pem_contents(pair.read)?).then_some(Fit::Folded)
+    (has_pem && is_whole && pem_contents(pair.written)? == pem_contents(pair.read)?)
+        .then_some(Fit::Folded)
 }
 
 /// Encoding a value, or ceasing to, is also a common correction, so only a write that was undone tells.
 pub(super) fn base64(pair: &Pair) -> Option<Fit> {
-    let decoded = |text: &str| BASE64_STANDARD.decode(text.split_whitespace().collect::<String>()).ok();
-    let holds =
-        |coded: &str, plain: &str| plain.len() >= 8 && decoded(coded).is_some_and(|bytes| bytes == plain.as_bytes());
+    let decoded = |text: &str| {
+        BASE64_STANDARD
+            .decode(text.split_whitespace().collect::<String>())
+            .ok()
+    };
+    let holds = |coded: &str, plain: &str| {
+        plain.len() >= 8 && decoded(coded).is_some_and(|bytes| bytes == plain.as_bytes())
+    };
     (holds(pair.written, pair.read) || holds(pair.read, pair.written)).then_some(Fit::Equal)
 }

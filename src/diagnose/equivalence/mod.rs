@@ -47,24 +47,76 @@ type Test = fn(&Pair) -> Option<Fit>;
 
 /// Each with what completes "the two values ...". The first that fits is the one reported.
 const SPELLINGS: [(Spelling, Test, &str); 18] = [
-    (Spelling::Json, documents::json, "are the same JSON document"),
-    (Spelling::Policy, documents::policy, "are the same access policy"),
+    (
+        Spelling::Json,
+        documents::json,
+        "are the same JSON document",
+    ),
+    (
+        Spelling::Policy,
+        documents::policy,
+        "are the same access policy",
+    ),
     (Spelling::Xml, documents::xml, "are the same XML document"),
     (Spelling::Key, keys::key, "are the same key or certificate"),
-    (Spelling::Whitespace, text::whitespace, "differ only in white space or line ends"),
-    (Spelling::Yaml, documents::yaml, "are the same YAML document"),
-    (Spelling::Number, quantities::number, "are the same number or flag"),
-    (Spelling::Duration, quantities::duration, "are the same length of time"),
+    (
+        Spelling::Whitespace,
+        text::whitespace,
+        "differ only in white space or line ends",
+    ),
+    (
+        Spelling::Yaml,
+        documents::yaml,
+        "are the same YAML document",
+    ),
+    (
+        Spelling::Number,
+        quantities::number,
+        "are the same number or flag",
+    ),
+    (
+        Spelling::Duration,
+        quantities::duration,
+        "are the same length of time",
+    ),
     (Spelling::Size, quantities::size, "are the same amount"),
-    (Spelling::Timestamp, quantities::timestamp, "are the same moment"),
-    (Spelling::Version, quantities::fuller_version, "name one version, the live one in full"),
-    (Spelling::Network, addresses::network, "are the same address or network"),
-    (Spelling::DnsName, addresses::dns_name, "are the same DNS name or record"),
+    (
+        Spelling::Timestamp,
+        quantities::timestamp,
+        "are the same moment",
+    ),
+    (
+        Spelling::Version,
+        quantities::fuller_version,
+        "name one version, the live one in full",
+    ),
+    (
+        Spelling::Network,
+        addresses::network,
+        "are the same address or network",
+    ),
+    (
+        Spelling::DnsName,
+        addresses::dns_name,
+        "are the same DNS name or record",
+    ),
     (Spelling::Url, addresses::url, "are the same URL or path"),
     (Spelling::Case, text::case, "differ only in case"),
-    (Spelling::Reference, addresses::reference, "are a short and a full name of one thing"),
-    (Spelling::Project, addresses::project, "may be one project's id and number, which tfsettle cannot check"),
-    (Spelling::Base64, keys::base64, "are the same text, once in base64"),
+    (
+        Spelling::Reference,
+        addresses::reference,
+        "are a short and a full name of one thing",
+    ),
+    (
+        Spelling::Project,
+        addresses::project,
+        "may be one project's id and number, which tfsettle cannot check",
+    ),
+    (
+        Spelling::Base64,
+        keys::base64,
+        "are the same text, once in base64",
+    ),
 ];
 
 /// How well a pair fits a spelling.
@@ -115,16 +167,29 @@ impl Equivalence {
     ) -> Option<Self> {
         let (config, live) = (written, read);
         let (written, read) = (config.scalar_text()?, live.scalar_text()?);
-        let pair = Pair { written: &written, read: &read, path, name: Words::at(path), object };
-        let fits: Vec<_> =
-            SPELLINGS.iter().filter_map(|(spelling, test, how)| Some((*spelling, test(&pair)?, *how))).collect();
+        let pair = Pair {
+            written: &written,
+            read: &read,
+            path,
+            name: Words::at(path),
+            object,
+        };
+        let fits: Vec<_> = SPELLINGS
+            .iter()
+            .filter_map(|(spelling, test, how)| Some((*spelling, test(&pair)?, *how)))
+            .collect();
         let as_spelled = |wanted: Spelling| {
-            let is_wanted = |found| found == wanted || (wanted, found) == (Spelling::Policy, Spelling::Json);
-            fits.iter().find(|(found, ..)| is_wanted(*found)).map(|(spelling, _, how)| (Some(*spelling), *how))
+            let is_wanted =
+                |found| found == wanted || (wanted, found) == (Spelling::Policy, Spelling::Json);
+            fits.iter()
+                .find(|(found, ..)| is_wanted(*found))
+                .map(|(spelling, _, how)| (Some(*spelling), *how))
         };
         let mut by_rule = rules.filter_map(|rule| {
             let (spelling, how) = match &rule.behaviour {
-                Behaviour::Aliases(forms) if forms.get(&*written).is_some_and(|form| **form == *read) => {
+                Behaviour::Aliases(forms)
+                    if forms.get(&*written).is_some_and(|form| **form == *read) =>
+                {
                     (None, "are two names for one thing")
                 }
                 Behaviour::LowerCased if is_lowered(config, live) => as_spelled(Spelling::Case)?,
@@ -132,13 +197,28 @@ impl Equivalence {
                 Behaviour::Respelled(wanted) => as_spelled(*wanted)?,
                 _ => return None,
             };
-            Some(Self { spelling, how, fit: Fit::Folded, rule: Some(rule) })
+            Some(Self {
+                spelling,
+                how,
+                fit: Fit::Folded,
+                rule: Some(rule),
+            })
         });
         by_rule.next().or_else(|| {
             let (spelling, fit, how) = *fits.iter().rev().max_by_key(|(_, fit, _)| *fit)?;
-            let is_structure = matches!(spelling, Spelling::Json | Spelling::Policy | Spelling::Key);
-            let fit = if is_opaque(path) && !is_structure { Fit::ByRule } else { fit };
-            (fit > Fit::ByRule).then_some(Self { spelling: Some(spelling), how, fit, rule: None })
+            let is_structure =
+                matches!(spelling, Spelling::Json | Spelling::Policy | Spelling::Key);
+            let fit = if is_opaque(path) && !is_structure {
+                Fit::ByRule
+            } else {
+                fit
+            };
+            (fit > Fit::ByRule).then_some(Self {
+                spelling: Some(spelling),
+                how,
+                fit,
+                rule: None,
+            })
         })
     }
 }

@@ -23,88 +23,128 @@ fn decimal(text: &str) -> Option<BigDecimal> {
 pub(super) fn number(pair: &Pair) -> Option<Fit> {
     let (written, read) = (pair.written, pair.read);
     // Within a document, `"80"` and `80` are two values with one text.
-    if written == read || (matches!(&*read.to_lowercase(), "true" | "false") && written.eq_ignore_ascii_case(read)) {
+    if written == read
+        || (matches!(&*read.to_lowercase(), "true" | "false") && written.eq_ignore_ascii_case(read))
+    {
         return Some(Fit::Folded);
     }
     (decimal(written)? == decimal(read)?).then_some(())?;
     // 1.10 is not version 1.1, so only zeros after the point are safe to drop.
     let is_whole = decimal(read)?.is_integer();
     let is_label = pair.name.has("version runtime release tag image name");
-    Some(Fit::Folded.only_if(
-        !is_label
-            && (is_whole
-                || read.starts_with("0.")
-                || pair.name.has("threshold rate ratio percent* weight amount price")),
-    ))
+    Some(
+        Fit::Folded.only_if(
+            !is_label
+                && (is_whole
+                    || read.starts_with("0.")
+                    || pair
+                        .name
+                        .has("threshold rate ratio percent* weight amount price")),
+        ),
+    )
 }
 
 /// Seconds, Go's `1h30m`, or ISO 8601's `PT1H30M`. Months and years have no agreed length.
 fn length_of(text: &str) -> Option<Duration> {
     let in_units = |text: &str| Value::from(text).as_duration();
-    let Some(period) = text.strip_prefix('P') else { return in_units(text) };
+    let Some(period) = text.strip_prefix('P') else {
+        return in_units(text);
+    };
     let (days, time) = period.split_once('T').unwrap_or((period, ""));
     (!days.contains('M')).then(|| in_units(&format!("{days}{time}").to_lowercase()))?
 }
 
 pub(super) fn duration(pair: &Pair) -> Option<Fit> {
     (length_of(pair.written)? == length_of(pair.read)?).then_some(())?;
-    let [written_has_unit, read_has_unit] = [pair.written, pair.read].map(|text| text.ends_with(char::is_alphabetic));
+    let [written_has_unit, read_has_unit] =
+        [pair.written, pair.read].map(|text| text.ends_with(char::is_alphabetic));
     let is_time = pair.name.has(TIMES) || (written_has_unit && read_has_unit);
     // Only seconds can go without their unit.
-    let counts_otherwise = pair.name.has("ms millis* minute hour day") && !(written_has_unit && read_has_unit);
+    let counts_otherwise =
+        pair.name.has("ms millis* minute hour day") && !(written_has_unit && read_has_unit);
     let is_folded = !read_has_unit || pair.read.ends_with(['s', 'S']) || pair.read.starts_with('P');
-    (written_has_unit || read_has_unit).then(|| Fit::folded_if(is_folded).only_if(is_time && !counts_otherwise))
+    (written_has_unit || read_has_unit)
+        .then(|| Fit::folded_if(is_folded).only_if(is_time && !counts_otherwise))
 }
 
 /// In thousandths, since Kubernetes has `500m`. To the crate that would be megabytes.
 fn amount(text: &str) -> Option<BigDecimal> {
-    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
+    let (number, unit) = text.split_at(
+        text.find(|c: char| !c.is_ascii_digit() && c != '.')
+            .unwrap_or(text.len()),
+    );
     let factor = match unit.trim() {
         "m" => 1,
         "" => 1000,
-        unit => u128::from(format!("1{unit}").parse::<bytesize::ByteSize>().ok()?.as_u64()) * 1000,
+        unit => {
+            u128::from(
+                format!("1{unit}")
+                    .parse::<bytesize::ByteSize>()
+                    .ok()?
+                    .as_u64(),
+            ) * 1000
+        }
     };
     Some(decimal(number)? * BigDecimal::from(factor))
 }
 
 pub(super) fn size(pair: &Pair) -> Option<Fit> {
     let has_unit = |text: &str| text.ends_with(char::is_alphabetic);
-    ((has_unit(pair.written) || has_unit(pair.read)) && amount(pair.written)? == amount(pair.read)?).then_some(())?;
+    ((has_unit(pair.written) || has_unit(pair.read))
+        && amount(pair.written)? == amount(pair.read)?)
+    .then_some(())?;
     let along = Words::along(pair.path);
     // `Mb` and `MB` may be bits and bytes.
-    let is_size = (along.has(SIZES) || along.has("cpu")) && !pair.written.eq_ignore_ascii_case(pair.read);
+    let is_size =
+        (along.has(SIZES) || along.has("cpu")) && !pair.written.eq_ignore_ascii_case(pair.read);
     Some(
-        Fit::folded_if(!has_unit(pair.read) || pair.read.ends_with('m') || pair.read.len() < pair.written.len())
-            .only_if(is_size),
+        Fit::folded_if(
+            !has_unit(pair.read)
+                || pair.read.ends_with('m')
+                || pair.read.len() < pair.written.len(),
+        )
+        .only_if(is_size),
     )
 }
 
 /// One without a zone is taken as UTC.
 fn moment(text: &str) -> Option<NaiveDateTime> {
-    let zoned =
-        DateTime::parse_from_rfc3339(text).or_else(|_| DateTime::parse_from_str(text, "%Y-%m-%dT%H:%M:%S%.f%z"));
-    let zoned =
-        zoned.or_else(|_| DateTime::parse_from_str(text, "%Y-%m-%d %H:%M:%S%.f %z UTC")).map(|at| at.naive_utc());
+    let zoned = DateTime::parse_from_rfc3339(text)
+        .or_else(|_| DateTime::parse_from_str(text, "%Y-%m-%dT%H:%M:%S%.f%z"));
+    let zoned = zoned
+        .or_else(|_| DateTime::parse_from_str(text, "%Y-%m-%d %H:%M:%S%.f %z UTC"))
+        .map(|at| at.naive_utc());
     let date = || text.parse::<NaiveDate>().ok()?.and_hms_opt(0, 0, 0);
     zoned.ok().or_else(|| text.parse().ok()).or_else(date)
 }
 
 pub(super) fn timestamp(pair: &Pair) -> Option<Fit> {
-    let is_utc = ["Z", "+00:00", "+0000", "UTC"].iter().any(|zone| pair.read.ends_with(zone));
+    let is_utc = ["Z", "+00:00", "+0000", "UTC"]
+        .iter()
+        .any(|zone| pair.read.ends_with(zone));
     (moment(pair.written)? == moment(pair.read)?).then(|| Fit::folded_if(is_utc))
 }
 
 /// The numbers in a version, for putting two in order.
 pub fn version(text: &str) -> Vec<u64> {
-    text.split(|c: char| !c.is_ascii_digit()).filter_map(|part| part.parse().ok()).collect()
+    text.split(|c: char| !c.is_ascii_digit())
+        .filter_map(|part| part.parse().ok())
+        .collect()
 }
 
 pub(super) fn fuller_version(pair: &Pair) -> Option<Fit> {
-    let rest = pair.read.strip_prefix(pair.written).filter(|_| pair.written.ends_with(|c: char| c.is_ascii_digit()))?;
-    let is_patch = rest.starts_with('.') || (rest.starts_with(['-', '_']) && pair.written.contains('.'));
+    let rest = pair
+        .read
+        .strip_prefix(pair.written)
+        .filter(|_| pair.written.ends_with(|c: char| c.is_ascii_digit()))?;
+    let is_patch =
+        rest.starts_with('.') || (rest.starts_with(['-', '_']) && pair.written.contains('.'));
     // `-beta` or `_openshift` makes it another product.
-    let is_plain = rest.starts_with('.') && (!rest.contains(char::is_alphabetic) || rest.contains("-gke."));
+    let is_plain =
+        rest.starts_with('.') && (!rest.contains(char::is_alphabetic) || rest.contains("-gke."));
     is_patch.then(|| {
-        Fit::Folded.only_if(pair.name.ends_in("version") && !pair.name.has("tls ssl protocol http api") && is_plain)
+        Fit::Folded.only_if(
+            pair.name.ends_in("version") && !pair.name.has("tls ssl protocol http api") && is_plain,
+        )
     })
 }

@@ -5,13 +5,19 @@ use super::Spelling::*;
 use super::*;
 
 fn fit(path: &str, written: &str, read: &str) -> Option<(Spelling, Fit)> {
-    let object = json!({"arn": "arn:aws:x:eu-west-1:111122223333:y", "zone_id": "z", "type": "TXT"}).into();
+    let object =
+        json!({"arn": "arn:aws:x:eu-west-1:111122223333:y", "zone_id": "z", "type": "TXT"}).into();
     let object = if written.contains("projects/") || read.contains("projects/") {
         json!({"project": "p"}).into()
     } else {
         object
     };
-    let found = Equivalence::between((&written.into(), &read.into()), &path.parse().unwrap(), &object, [].into_iter())?;
+    let found = Equivalence::between(
+        (&written.into(), &read.into()),
+        &path.parse().unwrap(),
+        &object,
+        [].into_iter(),
+    )?;
     Some((found.spelling?, found.fit))
 }
 
@@ -111,12 +117,21 @@ fn look_alikes_are_not_equivalent() {
 #[test]
 fn fuzz_every_spelling() {
     let literals = regex::Regex::new(r##"r#"(.*?)"#|"([^"\\]*)""##).unwrap();
-    let found = literals.captures_iter(include_str!("tests.rs")).map(|found| found.extract::<1>().1[0]);
+    let found = literals
+        .captures_iter(include_str!("tests.rs"))
+        .map(|found| found.extract::<1>().1[0]);
     let samples: Vec<&str> = found.collect();
     crate::fuzz::run(&samples, 3000, |index, bytes| {
-        let (sample, mutant) = (samples[index].into(), (*String::from_utf8_lossy(bytes)).into());
-        let path = crate::model::Path::attr(["ttl", "cidr", "domain", "policy", "size", "version"][bytes.len() % 6]);
-        let between = |pair| super::Equivalence::between(pair, &path, &Default::default(), std::iter::empty());
+        let (sample, mutant) = (
+            samples[index].into(),
+            (*String::from_utf8_lossy(bytes)).into(),
+        );
+        let path = crate::model::Path::attr(
+            ["ttl", "cidr", "domain", "policy", "size", "version"][bytes.len() % 6],
+        );
+        let between = |pair| {
+            super::Equivalence::between(pair, &path, &Default::default(), std::iter::empty())
+        };
         between((&sample, &mutant)).is_some() | between((&mutant, &sample)).is_some()
     });
 }

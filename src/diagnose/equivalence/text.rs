@@ -32,7 +32,10 @@ const EXACT: &str = "path handler key prefix suffix pattern regex description di
     arg file filename image bucket url uri value content text expression filter query branch";
 
 pub fn is_lowered(config: &Value, live: &Value) -> bool {
-    config != live && config.as_str().is_some_and(|text| Some(&*text.to_lowercase()) == live.as_str())
+    config != live
+        && config
+            .as_str()
+            .is_some_and(|text| Some(&*text.to_lowercase()) == live.as_str())
 }
 
 pub(super) fn case(pair: &Pair) -> Option<Fit> {
@@ -41,11 +44,14 @@ pub(super) fn case(pair: &Pair) -> Option<Fit> {
     let is_one_case = read == read.to_lowercase() || read == read.to_uppercase();
     let is_word = !written.contains(['/', '\n']) && !pair.name.has(EXACT);
     let is_constant = read.starts_with(char::is_alphabetic)
-        && read.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
+        && read
+            .chars()
+            .all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
     Some(if CASELESS.is_match(read) {
         Fit::folded_if(is_one_case || read.starts_with('/'))
     } else if pair.name.ends_in(CHOICES) || (is_constant && !pair.name.has(NAMES)) {
-        let is_phrase = written.contains('.') || (written.contains(' ') && !pair.name.has("location region"));
+        let is_phrase =
+            written.contains('.') || (written.contains(' ') && !pair.name.has("location region"));
         Fit::Folded.only_if(is_word && !is_phrase)
     } else {
         Fit::Equal.only_if(is_word && is_one_case && pair.name.has(NAMES))
@@ -60,7 +66,9 @@ fn collapsed(text: &str) -> String {
             has_gap = true;
             continue;
         }
-        out.extend((std::mem::take(&mut has_gap) && c != ',' && !out.ends_with(',')).then_some(' '));
+        out.extend(
+            (std::mem::take(&mut has_gap) && c != ',' && !out.ends_with(',')).then_some(' '),
+        );
         out.push(c);
         quote = match (quote, c) {
             _ if is_escaped => quote,
@@ -76,22 +84,36 @@ fn collapsed(text: &str) -> String {
 pub(super) fn whitespace(pair: &Pair) -> Option<Fit> {
     let (written, read) = (pair.written, pair.read);
     (written != read && !read.trim().is_empty()).then_some(())?;
-    let lines = |text: &str| text.trim().lines().map(|line| line.trim_end().to_owned()).collect::<Vec<_>>();
-    let is_exact = pair.name.has("separator delimiter prefix suffix pattern regex");
+    let lines = |text: &str| {
+        text.trim()
+            .lines()
+            .map(|line| line.trim_end().to_owned())
+            .collect::<Vec<_>>()
+    };
+    let is_exact = pair
+        .name
+        .has("separator delimiter prefix suffix pattern regex");
     if lines(written) == lines(read) {
         let gained_line_end = read.strip_suffix('\n') == Some(written);
         // A stray line end in a lone value is also a common thing to correct.
         let is_lone_value = pair.name.ends_in("value content") && !written.trim().contains('\n');
         return Some(
-            Fit::folded_if((read.len() < written.len() || gained_line_end) && !is_lone_value).only_if(!is_exact),
+            Fit::folded_if((read.len() < written.len() || gained_line_end) && !is_lone_value)
+                .only_if(!is_exact),
         );
     }
     // In a program, indentation and line breaks carry meaning, and a comment ends with its line.
-    let has_comment = ["#", "//", "--"].iter().any(|mark| written.contains(mark) || read.contains(mark));
-    let is_prose = pair.name.has("description comment filter expression query condition statement sql dn note");
+    let has_comment = ["#", "//", "--"]
+        .iter()
+        .any(|mark| written.contains(mark) || read.contains(mark));
+    let is_prose = pair
+        .name
+        .has("description comment filter expression query condition statement sql dn note");
     let is_list = !written.contains('\n') && written.replace(", ", ",") == read.replace(", ", ",");
     let is_safe = (is_prose || is_list) && !is_exact && !pair.name.has("command script arg");
-    let fit = Fit::folded_if(read.len() < written.len() && !read.trim().contains('\n')).only_if(is_safe);
-    (collapsed(written) == collapsed(read) && !(has_comment && (written.contains('\n') || read.contains('\n'))))
-        .then_some(fit)
+    let fit =
+        Fit::folded_if(read.len() < written.len() && !read.trim().contains('\n')).only_if(is_safe);
+    (collapsed(written) == collapsed(read)
+        && !(has_comment && (written.contains('\n') || read.contains('\n'))))
+    .then_some(fit)
 }

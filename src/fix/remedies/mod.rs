@@ -15,7 +15,9 @@ use super::proof::Effect;
 use super::{Case, Draft, Edit, Fix, Safety, hcl};
 use crate::config::syntax::{Expr, Span};
 use crate::config::{Instance, Origin, Traced};
-use crate::diagnose::{Comparison, Difference, Finding, Postponement, Remedy, Secrets, Subject, Verdict};
+use crate::diagnose::{
+    Comparison, Difference, Finding, Postponement, Remedy, Secrets, Subject, Verdict,
+};
 use crate::model::{Path, Value};
 
 /// Ways to make one fix, best first. The first that holds is offered.
@@ -46,8 +48,15 @@ impl<'a> Job<'a> {
 
     /// In the configuration, going on into a document.
     fn place(&self) -> Path {
-        let Difference { path, config_path, .. } = self.difference();
-        config_path.steps().iter().chain(path.steps().iter().skip(config_path.steps().len())).cloned().collect()
+        let Difference {
+            path, config_path, ..
+        } = self.difference();
+        config_path
+            .steps()
+            .iter()
+            .chain(path.steps().iter().skip(config_path.steps().len()))
+            .cloned()
+            .collect()
     }
 
     fn is_within_document(&self) -> bool {
@@ -65,20 +74,36 @@ impl<'a> Job<'a> {
 
     /// The argument that the finding lies in, and the number of steps from it to the finding.
     fn argument(&self) -> Option<(&'a Expr, usize)> {
-        let (block, rest) = self.instance.resource.block_at(&self.difference().config_path);
-        let expr = block.body.value(rest.first()?.name()?).filter(|expr| !expr.span.source.is_json())?;
+        let (block, rest) = self
+            .instance
+            .resource
+            .block_at(&self.difference().config_path);
+        let expr = block
+            .body
+            .value(rest.first()?.name()?)
+            .filter(|expr| !expr.span.source.is_json())?;
         Some((expr, rest.len() - 1)).filter(|_| !self.is_within_document())
     }
 
     /// The live value, unless it is a secret, which is never copied into a file.
     fn public_live(&self) -> Option<&'a Value> {
         let (comparison, difference) = (self.comparison, self.difference());
-        let sides = [(&comparison.prior, &difference.path), (&comparison.config, &difference.config_path)];
+        let sides = [
+            (&comparison.prior, &difference.path),
+            (&comparison.config, &difference.config_path),
+        ];
         let is_hidden = |(side, path): &(&Option<Value>, &Path)| {
-            side.iter().any(|all| self.secrets.hidden_depth(self.subject(), all, path).is_some())
+            side.iter().any(|all| {
+                self.secrets
+                    .hidden_depth(self.subject(), all, path)
+                    .is_some()
+            })
         };
         let live = difference.live.as_ref().unwrap_or(&Value::Null);
-        let is_named_by_secret = difference.path.names().any(|name| self.secrets.is_secret_text(name));
+        let is_named_by_secret = difference
+            .path
+            .names()
+            .any(|name| self.secrets.is_secret_text(name));
         (!is_named_by_secret
             && !sides.iter().any(is_hidden)
             && self.secrets.redact(self.subject(), &difference.path, live) == *live)
@@ -99,29 +124,43 @@ impl<'a> Job<'a> {
             Remedy::WriteLive => vec![spelling::drafts(self)],
             // An empty value that was written out may have been meant, and the service's would reverse it.
             Remedy::Declare if self.difference().is_configured() => {
-                vec![self.keep_live("The configuration asks for none, so this may reverse its intent.")]
+                vec![
+                    self.keep_live(
+                        "The configuration asks for none, so this may reverse its intent.",
+                    ),
+                ]
             }
             Remedy::Declare => vec![declare::drafts(self)],
             Remedy::Relocate(target) => vec![relocate::drafts(self, target)],
             Remedy::Rename(name) => vec![relocate::rename(self, name).into_iter().collect()],
             Remedy::Drop => vec![removal::drop(self).into_iter().collect()],
             Remedy::Absorb(owners) => {
-                vec![absorb::drafts(self, owners), advice("Declare it in only one of the two resources")]
+                vec![
+                    absorb::drafts(self, owners),
+                    advice("Declare it in only one of the two resources"),
+                ]
             }
             Remedy::StateRemoval => removal::fixes(self),
             Remedy::Stabilise => vec![
                 self.keep_live("Every instance, and every new one, then has this same value."),
-                advice("Take the value from a resource that keeps it, such as time_static or random_uuid"),
+                advice(
+                    "Take the value from a resource that keeps it, such as time_static or random_uuid",
+                ),
             ],
             Remedy::Hasten(put_off) => hasten(put_off),
             Remedy::Consider(caution) => vec![self.keep_live(caution)],
             Remedy::Warning(title) => vec![advice(title)],
         };
         let rule = finding.rule;
-        let by_hand =
-            [rule.and_then(|rule| manual::upgrade(self, rule)), rule.and_then(|rule| manual::command(self, rule))];
+        let by_hand = [
+            rule.and_then(|rule| manual::upgrade(self, rule)),
+            rule.and_then(|rule| manual::command(self, rule)),
+        ];
         let prescribed = prescribed::draft(self).into_iter().map(|draft| vec![draft]);
-        prescribed.chain(own).chain(by_hand.into_iter().flatten().map(|fix| vec![fix.into()])).collect()
+        prescribed
+            .chain(own)
+            .chain(by_hand.into_iter().flatten().map(|fix| vec![fix.into()]))
+            .collect()
     }
 
     /// Writes a live value that may mean something else.
@@ -134,10 +173,17 @@ impl<'a> Job<'a> {
             (_, Difference { config: None, .. }) => declare::drafts(self),
             _ => spelling::at_source(self).into_iter().collect(),
         };
-        let effect = if self.finding.verdict == Verdict::Drift { Effect::KeepsLive } else { Effect::Quiet };
+        let effect = if self.finding.verdict == Verdict::Drift {
+            Effect::KeepsLive
+        } else {
+            Effect::Quiet
+        };
         let keep = |draft: Draft| {
             let (first, rest) = draft.fix.title.split_at(1);
-            let fix = Fix::new(format!("Keep the live value: {}{rest}", first.to_lowercase()), Safety::Unsafe);
+            let fix = Fix::new(
+                format!("Keep the live value: {}{rest}", first.to_lowercase()),
+                Safety::Unsafe,
+            );
             Draft::new(fix.note(caution).choice(), draft.edits).with(effect)
         };
         drafts.into_iter().map(keep).collect()
@@ -147,38 +193,77 @@ impl<'a> Job<'a> {
     fn within_document(&self) -> Candidates {
         let of_part = |finding| {
             let drafts = Job { finding, ..*self }.fixes().into_iter().flatten();
-            drafts.into_iter().find(|draft| !draft.edits.is_empty() && !draft.fix.is_choice)
+            drafts
+                .into_iter()
+                .find(|draft| !draft.edits.is_empty() && !draft.fix.is_choice)
         };
         let parts: Option<Vec<Draft>> = self.finding.parts.iter().map(of_part).collect();
         let joined = parts.and_then(|parts| {
             parts.into_iter().reduce(|mut all, part| {
                 all.fix.title = "Write the document as the service returns it".into();
-                all.fix.safety = if part.fix.safety == Safety::Safe { all.fix.safety } else { part.fix.safety };
+                all.fix.safety = if part.fix.safety == Safety::Safe {
+                    all.fix.safety
+                } else {
+                    part.fix.safety
+                };
                 all.edits.extend(part.edits);
-                Draft { intent: all.intent.and(&part.intent), ..all }
+                Draft {
+                    intent: all.intent.and(&part.intent),
+                    ..all
+                }
             })
         });
-        let whole = spelling::at_source(self).filter(|_| matches!(self.finding.remedy, Remedy::WriteLive));
+        let whole =
+            spelling::at_source(self).filter(|_| matches!(self.finding.remedy, Remedy::WriteLive));
         joined.into_iter().chain(whole).collect()
     }
 }
 
 /// The command that restores what drifted.
 pub fn restoring(subject: &Subject, tool: &str) -> Fix {
-    let target =
-        shlex::try_quote(&subject.address.to_string()).map(|address| format!("{tool} apply -target={address}")).ok();
+    let target = shlex::try_quote(&subject.address.to_string())
+        .map(|address| format!("{tool} apply -target={address}"))
+        .ok();
     let fix = Fix::new("Restore the configured value", Safety::Manual)
         .note("It overwrites the live value, and applies any other change to this object. Add your usual variables.");
-    Fix { command: target, ..fix }
+    Fix {
+        command: target,
+        ..fix
+    }
 }
 
-fn hasten(Postponement { restless, depends_on, .. }: &Postponement) -> Vec<Candidates> {
-    let first = restless
+fn hasten(
+    Postponement {
+        restless,
+        depends_on,
+        ..
+    }: &Postponement,
+) -> Vec<Candidates> {
+    let first = restless.iter().map(|other| {
+        vec![
+            Fix::new(
+                format!("Settle {other}, which it waits for"),
+                Safety::Manual,
+            )
+            .into(),
+        ]
+    });
+    let edits: Vec<Edit> = depends_on
         .iter()
-        .map(|other| vec![Fix::new(format!("Settle {other}, which it waits for"), Safety::Manual).into()]);
-    let edits: Vec<Edit> = depends_on.iter().filter(|span| !span.source.is_json()).map(hcl::remove).collect();
-    let removal = edits.first().map(|edit| format!("Remove the depends_on in {}", edit.span.source.path.display()));
-    let removal = removal
-        .map(|title| Fix::new(title, Safety::Unsafe).note("The order of the apply then rests on references alone."));
-    first.chain(removal.map(|fix| vec![Draft::new(fix, edits).with(Effect::Delayed)])).collect()
+        .filter(|span| !span.source.is_json())
+        .map(hcl::remove)
+        .collect();
+    let removal = edits.first().map(|edit| {
+        format!(
+            "Remove the depends_on in {}",
+            edit.span.source.path.display()
+        )
+    });
+    let removal = removal.map(|title| {
+        Fix::new(title, Safety::Unsafe)
+            .note("The order of the apply then rests on references alone.")
+    });
+    first
+        .chain(removal.map(|fix| vec![Draft::new(fix, edits).with(Effect::Delayed)]))
+        .collect()
 }

@@ -8,32 +8,68 @@ use crate::model::Path;
 
 pub fn draft(job: &Job) -> Option<Draft> {
     let cause = job.finding.cause.filter(|_| !job.is_within_document())?.id;
-    let is_remedy = |rule: &Rule| matches!(&rule.behaviour, Behaviour::Remedies(own) if own == cause);
-    let rule = job.subject().rule_at(job.finding.path(), is_remedy).or(job.finding.rule)?;
-    let Prescription { title, note, set, rename } = rule.edit.as_ref()?;
+    let is_remedy =
+        |rule: &Rule| matches!(&rule.behaviour, Behaviour::Remedies(own) if own == cause);
+    let rule = job
+        .subject()
+        .rule_at(job.finding.path(), is_remedy)
+        .or(job.finding.rule)?;
+    let Prescription {
+        title,
+        note,
+        set,
+        rename,
+    } = rule.edit.as_ref()?;
     let fix = Fix::new(title, Safety::Unsafe).note(note);
     if let Some(name) = rename {
-        return Some(Draft { fix, ..relocate::rename(job, name)? });
+        return Some(Draft {
+            fix,
+            ..relocate::rename(job, name)?
+        });
     }
     let block = &job.instance.resource.block;
-    let missing: Vec<_> = set.iter().filter(|(name, value)| job.instance.value.get(name) != Some(value)).collect();
+    let missing: Vec<_> = set
+        .iter()
+        .filter(|(name, value)| job.instance.value.get(name) != Some(value))
+        .collect();
     if missing.is_empty() {
-        let fix = Fix::new("Apply once", Safety::Manual).note("The edit that ends this is already made.");
-        return Some(Fix { command: Some(format!("{} apply", job.tool)), ..fix }.into());
+        let fix =
+            Fix::new("Apply once", Safety::Manual).note("The edit that ends this is already made.");
+        return Some(
+            Fix {
+                command: Some(format!("{} apply", job.tool)),
+                ..fix
+            }
+            .into(),
+        );
     }
-    let effect = if is_remedy(rule) { Effect::Delayed } else { Effect::TakesApply };
+    let effect = if is_remedy(rule) {
+        Effect::Delayed
+    } else {
+        Effect::TakesApply
+    };
     let (mut draft, mut lines) = (Draft::from(fix).with(effect), Vec::new());
     for (name, value) in missing {
         match block.body.value(name) {
             _ if block.span.source.is_json()
-                || block.body.blocks.iter().any(|nested| nested.effective_kind() == name) =>
+                || block
+                    .body
+                    .blocks
+                    .iter()
+                    .any(|nested| nested.effective_kind() == name) =>
             {
                 return None;
             }
-            Some(old) => draft
-                .edits
-                .push(old.is_constant().then(|| hcl::replace(&old.span, &render::expression("", value, "")))?),
-            None => lines.extend(render::setting(name, value, job.subject().schema_at(&Path::attr(name.clone())), &[])),
+            Some(old) => draft.edits.push(
+                old.is_constant()
+                    .then(|| hcl::replace(&old.span, &render::expression("", value, "")))?,
+            ),
+            None => lines.extend(render::setting(
+                name,
+                value,
+                job.subject().schema_at(&Path::attr(name.clone())),
+                &[],
+            )),
         }
         draft = draft.touching(name);
     }

@@ -8,31 +8,82 @@ use crate::model::Step;
 
 pub fn drafts(job: &Job) -> Candidates {
     let difference = job.difference();
-    let rows = Row::root([difference.live.as_ref(), None, None, difference.planned.as_ref()], None).children();
-    let position = |row: &Row| if let [Step::Index(index)] = row.config_path.steps() { *index } else { usize::MAX };
+    let rows = Row::root(
+        [
+            difference.live.as_ref(),
+            None,
+            None,
+            difference.planned.as_ref(),
+        ],
+        None,
+    )
+    .children();
+    let position = |row: &Row| {
+        if let [Step::Index(index)] = row.config_path.steps() {
+            *index
+        } else {
+            usize::MAX
+        }
+    };
     let order: Vec<usize> = rows.iter().map(position).collect();
     let permuted = |spans: Vec<Span>| {
-        let moved = spans.iter().zip(&order).map(|(span, from)| Some(Edit::replace(span, spans.get(*from)?.text())));
-        let fix = Fix::new(format!("Write the service's order in {}", spans.first()?.location()), Safety::Safe);
+        let moved = spans
+            .iter()
+            .zip(&order)
+            .map(|(span, from)| Some(Edit::replace(span, spans.get(*from)?.text())));
+        let fix = Fix::new(
+            format!("Write the service's order in {}", spans.first()?.location()),
+            Safety::Safe,
+        );
         Some(Draft::new(fix, moved.collect::<Option<_>>()?)).filter(|_| spans.len() == order.len())
     };
     // A comment would be left beside another item.
-    let items = job.source(&job.place()).filter(|span| !hcl::has_comment(span)).and_then(|span| {
-        sites::at(&span, |site| match &site.expr.kind {
-            ExprKind::Tuple(items) => Some(items.iter().map(|item| item.span.clone()).collect()),
-            _ => None,
-        })
-    });
+    let items = job
+        .source(&job.place())
+        .filter(|span| !hcl::has_comment(span))
+        .and_then(|span| {
+            sites::at(&span, |site| match &site.expr.kind {
+                ExprKind::Tuple(items) => {
+                    Some(items.iter().map(|item| item.span.clone()).collect())
+                }
+                _ => None,
+            })
+        });
     let (block, rest) = job.instance.resource.block_at(&difference.config_path);
-    let blocks = rest.first().and_then(Step::name).filter(|_| rest.len() == 1);
-    let blocks = blocks.map(|kind| block.body.blocks_of(kind).map(|block| block.span.clone()).collect());
-    let is_sorted = difference
-        .live
-        .iter()
-        .all(|live| live.items().is_sorted() && live.items().iter().all(|item| item.as_str().is_some()));
-    let sorted = job.argument().filter(|(_, depth)| *depth == 0 && is_sorted).map(|(expr, _)| {
-        let fix = Fix::new(format!("Wrap the list in sort() in {}", expr.span.location()), Safety::Safe);
-        Draft::new(fix, vec![Edit::replace(&expr.span, format!("sort({})", expr.span.text()))])
+    let blocks = rest
+        .first()
+        .and_then(Step::name)
+        .filter(|_| rest.len() == 1);
+    let blocks = blocks.map(|kind| {
+        block
+            .body
+            .blocks_of(kind)
+            .map(|block| block.span.clone())
+            .collect()
     });
-    items.into_iter().chain(blocks).filter_map(permuted).chain(sorted).collect()
+    let is_sorted = difference.live.iter().all(|live| {
+        live.items().is_sorted() && live.items().iter().all(|item| item.as_str().is_some())
+    });
+    let sorted = job
+        .argument()
+        .filter(|(_, depth)| *depth == 0 && is_sorted)
+        .map(|(expr, _)| {
+            let fix = Fix::new(
+                format!("Wrap the list in sort() in {}", expr.span.location()),
+                Safety::Safe,
+            );
+            Draft::new(
+                fix,
+                vec![Edit::replace(
+                    &expr.span,
+                    format!("sort({})", expr.span.text()),
+                )],
+            )
+        });
+    items
+        .into_iter()
+        .chain(blocks)
+        .filter_map(permuted)
+        .chain(sorted)
+        .collect()
 }

@@ -27,7 +27,14 @@ pub enum Found {
 
 impl Field {
     fn new(name: &'static str, shape: Shape, default: Value) -> Self {
-        Self { name, from: Found::Reply(name), schema: Schema { default: Some(default), ..shape.into() } }
+        Self {
+            name,
+            from: Found::Reply(name),
+            schema: Schema {
+                default: Some(default),
+                ..shape.into()
+            },
+        }
     }
 
     pub fn from(self, from: Found) -> Self {
@@ -44,15 +51,35 @@ impl Field {
 
     /// It keeps its live value when the configuration is silent.
     pub fn computed(self) -> Self {
-        Self { schema: Schema { computed: true, default: None, ..self.schema }, ..self }
+        Self {
+            schema: Schema {
+                computed: true,
+                default: None,
+                ..self.schema
+            },
+            ..self
+        }
     }
 
     pub fn read_only(self) -> Self {
-        Self { schema: Schema { read_only: true, ..self.schema }, ..self }.computed()
+        Self {
+            schema: Schema {
+                read_only: true,
+                ..self.schema
+            },
+            ..self
+        }
+        .computed()
     }
 
     pub fn sensitive(self) -> Self {
-        Self { schema: Schema { sensitive: true, ..self.schema }, ..self }
+        Self {
+            schema: Schema {
+                sensitive: true,
+                ..self.schema
+            },
+            ..self
+        }
     }
 }
 
@@ -70,7 +97,11 @@ pub fn text(name: &'static str, default: &str) -> Field {
 
 pub fn strings(name: &'static str, shape: fn(Box<Schema>) -> Shape) -> Field {
     let shape = shape(Box::new(Shape::String.into()));
-    let empty = if matches!(shape, Shape::Map(_)) { Value::object::<&str>([]) } else { Value::array([]) };
+    let empty = if matches!(shape, Shape::Map(_)) {
+        Value::object::<&str>([])
+    } else {
+        Value::array([])
+    };
     Field::new(name, shape, empty)
 }
 
@@ -79,14 +110,32 @@ pub fn identity(name: &'static str) -> Field {
 }
 
 /// Its members are read under their own names.
-pub fn block(name: &'static str, shape: fn(Box<Schema>) -> Shape, members: impl IntoIterator<Item = Field>) -> Field {
-    let element = Shape::Object(members.into_iter().map(|field| (field.name.into(), field.schema)).collect());
+pub fn block(
+    name: &'static str,
+    shape: fn(Box<Schema>) -> Shape,
+    members: impl IntoIterator<Item = Field>,
+) -> Field {
+    let element = Shape::Object(
+        members
+            .into_iter()
+            .map(|field| (field.name.into(), field.schema))
+            .collect(),
+    );
     let field = Field::new(name, shape(Box::new(element.into())), Value::array([]));
-    Field { schema: Schema { block: true, nested: true, ..field.schema }, ..field }
+    Field {
+        schema: Schema {
+            block: true,
+            nested: true,
+            ..field.schema
+        },
+        ..field
+    }
 }
 
 pub fn member<'a>(object: &'a Value, path: &str) -> &'a Value {
-    path.split('.').try_fold(object, |outer, name| outer.get(name)).unwrap_or(&Value::Null)
+    path.split('.')
+        .try_fold(object, |outer, name| outer.get(name))
+        .unwrap_or(&Value::Null)
 }
 
 pub struct Table {
@@ -99,11 +148,23 @@ pub struct Table {
 }
 
 impl Table {
-    pub fn new(id: &str, spell: fn(&str) -> String, fields: impl IntoIterator<Item = Field>) -> Self {
+    pub fn new(
+        id: &str,
+        spell: fn(&str) -> String,
+        fields: impl IntoIterator<Item = Field>,
+    ) -> Self {
         let fields: Vec<Field> = fields.into_iter().chain([identity("id")]).collect();
-        let members = fields.iter().map(|field| (field.name.into(), field.schema.clone())).collect();
+        let members = fields
+            .iter()
+            .map(|field| (field.name.into(), field.schema.clone()))
+            .collect();
         let id = Regex::new(&format!("^(?:{id})$")).expect("a valid pattern");
-        Self { schema: Arc::new(Shape::Object(members).into()), id, fields, spell }
+        Self {
+            schema: Arc::new(Shape::Object(members).into()),
+            id,
+            fields,
+            spell,
+        }
     }
 
     pub fn checked<'a>(&self, id: &'a str) -> Result<&'a str, String> {
@@ -115,8 +176,11 @@ impl Table {
     pub fn attributes(&self, reply: &Value, stored: &Value) -> Attributes {
         let mut values = Attributes::new();
         for field in &self.fields {
-            let Some(before) = stored.get(field.name) else { continue };
-            let at = |path: &str| self.shaped(member(reply, &(self.spell)(path)), &field.schema, before);
+            let Some(before) = stored.get(field.name) else {
+                continue;
+            };
+            let at =
+                |path: &str| self.shaped(member(reply, &(self.spell)(path)), &field.schema, before);
             let read = match field.from {
                 Found::State => before.clone(),
                 Found::Twin(_) if before.is_blank() => before.clone(),
@@ -129,7 +193,9 @@ impl Table {
                 && !read.is_blank()
                 && member(stored, current).is_blank()
             {
-                values.entry(current.into()).and_modify(|value| *value = member(stored, current).clone());
+                values
+                    .entry(current.into())
+                    .and_modify(|value| *value = member(stored, current).clone());
             }
         }
         values
@@ -137,7 +203,9 @@ impl Table {
 
     /// In the state's types, with a block's members under the provider's names.
     fn shaped(&self, read: &Value, schema: &Schema, before: &Value) -> Value {
-        let Some(element) = schema.element().filter(|_| schema.block) else { return conform(read, None, Some(schema)) };
+        let Some(element) = schema.element().filter(|_| schema.block) else {
+            return conform(read, None, Some(schema));
+        };
         let example = before.items().first().unwrap_or(&Value::Null);
         let one = |item: &Value| {
             Value::object(element.member_names().filter_map(|name| {
@@ -145,11 +213,26 @@ impl Table {
                 let value = self.shaped(member(item, &(self.spell)(name)), schema, before);
                 let is_known = example.get(name).is_some() || !value.is_blank();
                 is_known.then(|| {
-                    (name.clone(), if value.is_null() { schema.default.clone().unwrap_or_default() } else { value })
+                    (
+                        name.clone(),
+                        if value.is_null() {
+                            schema.default.clone().unwrap_or_default()
+                        } else {
+                            value
+                        },
+                    )
                 })
             }))
         };
-        Value::array(if read.as_object().is_some() { std::slice::from_ref(read) } else { read.items() }.iter().map(one))
+        Value::array(
+            if read.as_object().is_some() {
+                std::slice::from_ref(read)
+            } else {
+                read.items()
+            }
+            .iter()
+            .map(one),
+        )
     }
 }
 

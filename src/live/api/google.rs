@@ -38,44 +38,85 @@ fn connect(settings: Settings, network: &Arc<Network>) -> Result<Client, String>
     let mut key = settings.file_or_text(&["credentials"])?;
     if token.is_none() && key.is_none() {
         token = settings.text(&["GOOGLE_OAUTH_ACCESS_TOKEN"])?;
-        key = settings.file_or_text(&["GOOGLE_CREDENTIALS", "GOOGLE_CLOUD_KEYFILE_JSON", "GCLOUD_KEYFILE_JSON"])?;
+        key = settings.file_or_text(&[
+            "GOOGLE_CREDENTIALS",
+            "GOOGLE_CLOUD_KEYFILE_JSON",
+            "GCLOUD_KEYFILE_JSON",
+        ])?;
     }
-    if settings.text(&["universe_domain"])?.is_some_and(|domain| domain != "googleapis.com") {
+    if settings
+        .text(&["universe_domain"])?
+        .is_some_and(|domain| domain != "googleapis.com")
+    {
         return Err("the direct fetcher knows only Google's public universe".into());
     }
-    let impersonate = settings.text(&["impersonate_service_account", "GOOGLE_IMPERSONATE_SERVICE_ACCOUNT"])?;
+    let impersonate = settings.text(&[
+        "impersonate_service_account",
+        "GOOGLE_IMPERSONATE_SERVICE_ACCOUNT",
+    ])?;
     let delegates = settings.list("impersonate_service_account_delegates");
     let billing = settings.text(&["billing_project", "GOOGLE_BILLING_PROJECT"])?;
-    let big_query = ["big_query_custom_endpoint", "GOOGLE_BIG_QUERY_CUSTOM_ENDPOINT"];
+    let big_query = [
+        "big_query_custom_endpoint",
+        "GOOGLE_BIG_QUERY_CUSTOM_ENDPOINT",
+    ];
     Ok(Client {
         http: network.http("Google", Connection::default()),
-        big_query: settings.url(&big_query, Some("https://bigquery.googleapis.com/bigquery/v2/"))?,
-        kms: settings
-            .url(&["kms_custom_endpoint", "GOOGLE_KMS_CUSTOM_ENDPOINT"], Some("https://cloudkms.googleapis.com/v1/"))?,
-        billing: settings.flag(&["user_project_override", "USER_PROJECT_OVERRIDE"])?.then_some(billing),
-        login: GoogleLogin::new(GoogleSource { token, key, impersonate, delegates }, network)?,
+        big_query: settings.url(
+            &big_query,
+            Some("https://bigquery.googleapis.com/bigquery/v2/"),
+        )?,
+        kms: settings.url(
+            &["kms_custom_endpoint", "GOOGLE_KMS_CUSTOM_ENDPOINT"],
+            Some("https://cloudkms.googleapis.com/v1/"),
+        )?,
+        billing: settings
+            .flag(&["user_project_override", "USER_PROJECT_OVERRIDE"])?
+            .then_some(billing),
+        login: GoogleLogin::new(
+            GoogleSource {
+                token,
+                key,
+                impersonate,
+                delegates,
+            },
+            network,
+        )?,
     })
 }
 
 fn camel_case(name: &str) -> String {
     let (first, rest) = name.split_once('_').unwrap_or((name, ""));
-    let capitalised = |word: &str| word.split_at_checked(1).map(|(head, tail)| head.to_uppercase() + tail);
-    std::iter::once(first.to_owned()).chain(rest.split('_').filter_map(capitalised)).collect()
+    let capitalised = |word: &str| {
+        word.split_at_checked(1)
+            .map(|(head, tail)| head.to_uppercase() + tail)
+    };
+    std::iter::once(first.to_owned())
+        .chain(rest.split('_').filter_map(capitalised))
+        .collect()
 }
 
 /// From provider 5.0, `labels` keeps only the keys that it had, and `effective_labels` has all.
 fn labels() -> [Field; 3] {
     let own = |reply: &Value, stored: &Value| {
-        let is_own =
-            |key: &str| stored.get("effective_labels").is_none() || member(stored, "labels").get(key).is_some();
+        let is_own = |key: &str| {
+            stored.get("effective_labels").is_none() || member(stored, "labels").get(key).is_some()
+        };
         Value::object(
-            member(reply, "labels").entries().filter(|(key, _)| is_own(key)).map(|(k, v)| (k.clone(), v.clone())),
+            member(reply, "labels")
+                .entries()
+                .filter(|(key, _)| is_own(key))
+                .map(|(k, v)| (k.clone(), v.clone())),
         )
     };
     [
         strings("labels", Shape::Map).derived(own),
-        strings("effective_labels", Shape::Map).read_only().at("labels"),
-        strings("terraform_labels", Shape::Map).read_only().from(Found::State),
+        strings("effective_labels", Shape::Map)
+            .read_only()
+            .at("labels"),
+        strings("terraform_labels", Shape::Map)
+            .read_only()
+            .from(Found::State),
     ]
 }
 
@@ -84,19 +125,46 @@ fn texts(names: &[&'static str]) -> Vec<Field> {
 }
 
 fn dataset() -> Table {
-    let shared =
-        [block("dataset", Shape::List, texts(&["project_id", "dataset_id"])), strings("target_types", Shape::List)];
-    let access = texts(&["role", "user_by_email", "group_by_email", "domain", "special_group", "iam_member"])
-        .into_iter()
-        .chain([
-            block("view", Shape::List, texts(&["project_id", "dataset_id", "table_id"])),
-            block("routine", Shape::List, texts(&["project_id", "dataset_id", "routine_id"])),
-            block("dataset", Shape::List, shared),
-            block("condition", Shape::List, texts(&["expression", "title", "description", "location"])),
-        ]);
+    let shared = [
+        block("dataset", Shape::List, texts(&["project_id", "dataset_id"])),
+        strings("target_types", Shape::List),
+    ];
+    let access = texts(&[
+        "role",
+        "user_by_email",
+        "group_by_email",
+        "domain",
+        "special_group",
+        "iam_member",
+    ])
+    .into_iter()
+    .chain([
+        block(
+            "view",
+            Shape::List,
+            texts(&["project_id", "dataset_id", "table_id"]),
+        ),
+        block(
+            "routine",
+            Shape::List,
+            texts(&["project_id", "dataset_id", "routine_id"]),
+        ),
+        block("dataset", Shape::List, shared),
+        block(
+            "condition",
+            Shape::List,
+            texts(&["expression", "title", "description", "location"]),
+        ),
+    ]);
     let location = |reply: &Value, stored: &Value| {
-        let (read, before) = (member(reply, "location").as_str().unwrap_or("US"), member(stored, "location"));
-        if before.as_str().is_some_and(|before| before.eq_ignore_ascii_case(read)) {
+        let (read, before) = (
+            member(reply, "location").as_str().unwrap_or("US"),
+            member(stored, "location"),
+        );
+        if before
+            .as_str()
+            .is_some_and(|before| before.eq_ignore_ascii_case(read))
+        {
             before.clone()
         } else {
             read.into()
@@ -108,7 +176,11 @@ fn dataset() -> Table {
         identity("deletion_policy"),
         flag("delete_contents_on_destroy", false).from(Found::State),
         block("access", Shape::Set, access).computed(),
-        block("default_encryption_configuration", Shape::List, texts(&["kms_key_name"])),
+        block(
+            "default_encryption_configuration",
+            Shape::List,
+            texts(&["kms_key_name"]),
+        ),
         text("friendly_name", ""),
         text("description", ""),
         text("location", "").computed().derived(location),
@@ -124,7 +196,11 @@ fn dataset() -> Table {
         number("creation_time").read_only(),
         number("last_modified_time").read_only(),
     ];
-    Table::new("projects/[^/]+/datasets/[^/]+", camel_case, fields.into_iter().chain(labels()))
+    Table::new(
+        "projects/[^/]+/datasets/[^/]+",
+        camel_case,
+        fields.into_iter().chain(labels()),
+    )
 }
 
 const KEY_RING: &str = "projects/[^/]+/locations/[^/]+/keyRings/[^/:]+";
@@ -134,26 +210,49 @@ fn crypto_key() -> Table {
         identity("name"),
         identity("key_ring"),
         identity("deletion_policy"),
-        flag("skip_initial_version_creation", false).computed().from(Found::State),
+        flag("skip_initial_version_creation", false)
+            .computed()
+            .from(Found::State),
         text("purpose", "ENCRYPT_DECRYPT"),
         text("rotation_period", ""),
         text("destroy_scheduled_duration", "").computed(),
         text("crypto_key_backend", "").computed(),
         flag("import_only", false).computed(),
-        block("version_template", Shape::List, [text("algorithm", ""), text("protection_level", "SOFTWARE")])
-            .computed(),
+        block(
+            "version_template",
+            Shape::List,
+            [text("algorithm", ""), text("protection_level", "SOFTWARE")],
+        )
+        .computed(),
         block("primary", Shape::List, texts(&["name", "state"])).read_only(),
         // The provider cannot tell a policy that allows nothing from none. Here the first is a block with no reasons.
-        block("key_access_justifications_policy", Shape::List, [strings("allowed_access_reasons", Shape::List)])
-            .computed(),
+        block(
+            "key_access_justifications_policy",
+            Shape::List,
+            [strings("allowed_access_reasons", Shape::List)],
+        )
+        .computed(),
     ];
-    Table::new(&format!("{KEY_RING}/cryptoKeys/[^/:]+"), camel_case, fields.into_iter().chain(labels()))
+    Table::new(
+        &format!("{KEY_RING}/cryptoKeys/[^/:]+"),
+        camel_case,
+        fields.into_iter().chain(labels()),
+    )
 }
 
 impl Google {
     pub fn new(context: &Arc<Context>) -> Self {
-        let in_kms = |table, permission| ResourceType { table, permission, base: |client| &client.kms, query: &[] };
-        let key_ring = Table::new(KEY_RING, camel_case, ["name", "location", "project"].map(identity));
+        let in_kms = |table, permission| ResourceType {
+            table,
+            permission,
+            base: |client| &client.kms,
+            query: &[],
+        };
+        let key_ring = Table::new(
+            KEY_RING,
+            camel_case,
+            ["name", "location", "project"].map(identity),
+        );
         let dataset = ResourceType {
             table: dataset(),
             permission: "bigquery.datasets.get, and getIamPolicy with fine-grained ACLs",
@@ -163,10 +262,19 @@ impl Google {
         };
         let types = HashMap::from([
             ("google_bigquery_dataset", dataset),
-            ("google_kms_key_ring", in_kms(key_ring, "cloudkms.keyRings.get")),
-            ("google_kms_crypto_key", in_kms(crypto_key(), "cloudkms.cryptoKeys.get")),
+            (
+                "google_kms_key_ring",
+                in_kms(key_ring, "cloudkms.keyRings.get"),
+            ),
+            (
+                "google_kms_crypto_key",
+                in_kms(crypto_key(), "cloudkms.cryptoKeys.get"),
+            ),
         ]);
-        Self { types, clients: Clients::new(context, connect) }
+        Self {
+            types,
+            clients: Clients::new(context, connect),
+        }
     }
 }
 
@@ -183,18 +291,35 @@ impl Fetcher for Google {
 
     async fn fetch(&self, request: &Request) -> Result<Reading, String> {
         let kind = &self.types[request.address.type_name()];
-        let (id, client) = (kind.table.checked(request.text("id"))?, self.clients.get(&request.provider)?);
+        let (id, client) = (
+            kind.table.checked(request.text("id"))?,
+            self.clients.get(&request.provider)?,
+        );
         let login = client.login.headers().await?;
-        let billed = client.billing.as_ref().and_then(|project| project.as_deref().or(id.split('/').nth(1)));
+        let billed = client
+            .billing
+            .as_ref()
+            .and_then(|project| project.as_deref().or(id.split('/').nth(1)));
         let shape = |call: RequestBuilder| {
             let mut headers = login.clone();
             headers.extend(billed.and_then(|project| {
-                Some((http::HeaderName::from_static("x-goog-user-project"), project.parse().ok()?))
+                Some((
+                    http::HeaderName::from_static("x-goog-user-project"),
+                    project.parse().ok()?,
+                ))
             }));
             call.headers(headers).query(kind.query)
         };
-        let reply = client.http.get(under((kind.base)(&client), id.split('/'))?, shape).await?;
-        let Some(reply) = client.http.document(&reply, kind.permission)? else { return Ok(Live::Gone.into()) };
-        Ok(Reading::of(kind.table.attributes(&reply, request.attributes()), reply))
+        let reply = client
+            .http
+            .get(under((kind.base)(&client), id.split('/'))?, shape)
+            .await?;
+        let Some(reply) = client.http.document(&reply, kind.permission)? else {
+            return Ok(Live::Gone.into());
+        };
+        Ok(Reading::of(
+            kind.table.attributes(&reply, request.attributes()),
+            reply,
+        ))
     }
 }

@@ -15,7 +15,11 @@ use crate::model::ProviderConfig;
 use crate::system::{Network, Settings};
 
 pub fn all(context: &Arc<Context>) -> [Box<dyn Fetcher>; 3] {
-    [Box::new(vault::Vault::new(context)), Box::new(google::Google::new(context)), Box::new(ibm::Ibm::new(context))]
+    [
+        Box::new(vault::Vault::new(context)),
+        Box::new(google::Google::new(context)),
+        Box::new(ibm::Ibm::new(context)),
+    ]
 }
 
 pub struct Context {
@@ -35,13 +39,30 @@ struct Clients<T> {
 }
 
 impl<T> Clients<T> {
-    fn new(context: &Arc<Context>, connect: fn(Settings, &Arc<Network>) -> Result<T, String>) -> Self {
-        Self { context: context.clone(), connect, by_block: Mutex::default() }
+    fn new(
+        context: &Arc<Context>,
+        connect: fn(Settings, &Arc<Network>) -> Result<T, String>,
+    ) -> Self {
+        Self {
+            context: context.clone(),
+            connect,
+            by_block: Mutex::default(),
+        }
     }
 
     fn get(&self, provider: &Arc<ProviderConfig>) -> Connected<T> {
         let Context { env, dir, network } = &*self.context;
-        let connect = || (self.connect)(Settings { block: &provider.settings, env, dir }, network).map(Arc::new);
+        let connect = || {
+            (self.connect)(
+                Settings {
+                    block: &provider.settings,
+                    env,
+                    dir,
+                },
+                network,
+            )
+            .map(Arc::new)
+        };
         self.by_block
             .lock()
             .unwrap_or_else(PoisonError::into_inner)

@@ -8,16 +8,20 @@ use crate::model::{Number, Schema, Shape, Unknown, Value};
 
 pub fn encode(value: &Value, schema: &Schema) -> Result<DynamicValue, String> {
     let mut bytes = Vec::new();
-    rmpv::encode::write_value(&mut bytes, &pack(value, &schema.shape)?).map_err(|error| error.to_string())?;
-    Ok(DynamicValue { msgpack: bytes.into(), ..DynamicValue::default() })
+    rmpv::encode::write_value(&mut bytes, &pack(value, &schema.shape)?)
+        .map_err(|error| error.to_string())?;
+    Ok(DynamicValue {
+        msgpack: bytes.into(),
+        ..DynamicValue::default()
+    })
 }
 
 /// Sets come out sorted, so equal ones compare equal.
 pub fn decode(wire: Option<&DynamicValue>, schema: &Schema) -> Result<Value, String> {
     let read = match wire {
-        Some(wire) if !wire.msgpack.is_empty() => {
-            rmpv::decode::read_value(&mut &wire.msgpack[..]).ok().and_then(|packed| unpack(&packed, &schema.shape))
-        }
+        Some(wire) if !wire.msgpack.is_empty() => rmpv::decode::read_value(&mut &wire.msgpack[..])
+            .ok()
+            .and_then(|packed| unpack(&packed, &schema.shape)),
         Some(wire) if !wire.json.is_empty() => serde_json::from_slice(&wire.json).ok(),
         _ => Some(Value::Null),
     };
@@ -30,28 +34,44 @@ fn pack(value: &Value, shape: &Shape) -> Result<Packed, String> {
         (Value::Unknown(_), _) => Packed::Ext(0, vec![0]),
         (_, Shape::Dynamic) => {
             let (ty, shape) = inferred(value);
-            Packed::Array(vec![Packed::Binary(ty.to_string().into_bytes()), pack(value, &shape)?])
+            Packed::Array(vec![
+                Packed::Binary(ty.to_string().into_bytes()),
+                pack(value, &shape)?,
+            ])
         }
         (Value::Bool(flag), Shape::Bool) => Packed::Boolean(*flag),
         (Value::String(text), Shape::String) => Packed::from(&**text),
-        (Value::Number(number), Shape::Number) => {
-            number.as_i64().map_or_else(|| number.to_string().into(), Packed::from)
-        }
-        (Value::Array(items), Shape::List(element) | Shape::Set(element)) => {
-            Packed::Array(items.iter().map(|item| pack(item, &element.shape)).collect::<Result<_, _>>()?)
-        }
+        (Value::Number(number), Shape::Number) => number
+            .as_i64()
+            .map_or_else(|| number.to_string().into(), Packed::from),
+        (Value::Array(items), Shape::List(element) | Shape::Set(element)) => Packed::Array(
+            items
+                .iter()
+                .map(|item| pack(item, &element.shape))
+                .collect::<Result<_, _>>()?,
+        ),
         (Value::Array(items), Shape::Tuple(elements)) if items.len() == elements.len() => {
-            Packed::Array(items.iter().zip(elements).map(|(item, shape)| pack(item, shape)).collect::<Result<_, _>>()?)
+            Packed::Array(
+                items
+                    .iter()
+                    .zip(elements)
+                    .map(|(item, shape)| pack(item, shape))
+                    .collect::<Result<_, _>>()?,
+            )
         }
         (Value::Object(entries), Shape::Map(element)) => {
-            let entry =
-                |(key, entry): (&crate::model::Str, &Value)| Ok((Packed::from(&**key), pack(entry, &element.shape)?));
+            let entry = |(key, entry): (&crate::model::Str, &Value)| {
+                Ok((Packed::from(&**key), pack(entry, &element.shape)?))
+            };
             Packed::Map(entries.iter().map(entry).collect::<Result<_, String>>()?)
         }
         (Value::Object(entries), Shape::Object(members)) => {
             let member = |(name, schema): (&crate::model::Str, &Schema)| {
                 let packed = pack(entries.get(name).unwrap_or(&Value::Null), &schema.shape);
-                Ok((Packed::from(&**name), packed.map_err(|problem| format!("{name}: {problem}"))?))
+                Ok((
+                    Packed::from(&**name),
+                    packed.map_err(|problem| format!("{name}: {problem}"))?,
+                ))
             };
             Packed::Map(members.iter().map(member).collect::<Result<_, String>>()?)
         }
@@ -85,7 +105,10 @@ fn inferred(value: &Value) -> (serde_json::Value, Shape) {
 
 fn unpack(packed: &Packed, shape: &Shape) -> Option<Value> {
     let all = |items: &[Packed], element: &Schema| {
-        items.iter().map(|item| unpack(item, &element.shape)).collect::<Option<Vec<_>>>()
+        items
+            .iter()
+            .map(|item| unpack(item, &element.shape))
+            .collect::<Option<Vec<_>>>()
     };
     Some(match (packed, shape) {
         (Packed::Nil, _) => Value::Null,
@@ -103,7 +126,11 @@ fn unpack(packed: &Packed, shape: &Shape) -> Option<Value> {
         (Packed::Array(items), Shape::List(element)) => Value::array(all(items, element)?),
         (Packed::Array(items), Shape::Set(element)) => Value::set(all(items, element)?),
         (Packed::Array(items), Shape::Tuple(elements)) => Value::array(
-            items.iter().zip(elements).map(|(item, shape)| unpack(item, shape)).collect::<Option<Vec<_>>>()?,
+            items
+                .iter()
+                .zip(elements)
+                .map(|(item, shape)| unpack(item, shape))
+                .collect::<Option<Vec<_>>>()?,
         ),
         (Packed::Map(entries), Shape::Map(_) | Shape::Object(_)) => {
             let entry = |(key, entry): &(Packed, Packed)| {
@@ -126,10 +153,30 @@ mod tests {
         let schema = Schema::from(Shape::from_type(&ty.into()));
         let text = r#"{"n": [0.1, 123456789012345678901234567890, -1], "s": ["a", "b"], "d": {"k": [1, "x", null]}, "t": [true, null], "m": null}"#;
         let value: Value = serde_json::from_str(text).unwrap();
-        crate::fuzz::run(&[encode(&value, &schema).unwrap().msgpack], 5000, |_, bytes| {
-            decode(Some(&DynamicValue { msgpack: bytes.to_vec().into(), ..DynamicValue::default() }), &schema).is_ok()
-        });
-        assert_eq!(decode(Some(&encode(&value, &schema).unwrap()), &schema), Ok(value));
-        assert_eq!(encode(&Value::object([("n", "x".into())]), &schema).unwrap_err().split(':').next(), Some("n"));
+        crate::fuzz::run(
+            &[encode(&value, &schema).unwrap().msgpack],
+            5000,
+            |_, bytes| {
+                decode(
+                    Some(&DynamicValue {
+                        msgpack: bytes.to_vec().into(),
+                        ..DynamicValue::default()
+                    }),
+                    &schema,
+                )
+                .is_ok()
+            },
+        );
+        assert_eq!(
+            decode(Some(&encode(&value, &schema).unwrap()), &schema),
+            Ok(value)
+        );
+        assert_eq!(
+            encode(&Value::object([("n", "x".into())]), &schema)
+                .unwrap_err()
+                .split(':')
+                .next(),
+            Some("n")
+        );
     }
 }

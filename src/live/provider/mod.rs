@@ -62,23 +62,57 @@ impl Providers {
         let search_path = package::search_path(workdir, env);
         let installed = lock.providers.iter().filter_map(|(source, entry)| {
             let package = Package::find(entry, &search_path)?;
-            Some((source.clone(), Installed { package, schemas: Once::new(), spare: Mutex::default() }))
+            Some((
+                source.clone(),
+                Installed {
+                    package,
+                    schemas: Once::new(),
+                    spare: Mutex::default(),
+                },
+            ))
         });
-        let launcher = Launcher { dir: workdir.root.clone(), env: env.clone() };
-        Self { launcher, installed: installed.collect(), configured: Mutex::default(), objects: Mutex::default() }
+        let launcher = Launcher {
+            dir: workdir.root.clone(),
+            env: env.clone(),
+        };
+        Self {
+            launcher,
+            installed: installed.collect(),
+            configured: Mutex::default(),
+            objects: Mutex::default(),
+        }
     }
 
     pub fn has(&self, source: &ProviderSource) -> bool {
         self.installed.contains_key(source)
     }
 
-    pub async fn schema_of(&self, source: &ProviderSource, resource: &ResourceName) -> Option<Arc<Schema>> {
-        Some(self.schemas(self.installed.get(source)?).await.ok()?.resource(resource.mode, &resource.type_name)?.0)
+    pub async fn schema_of(
+        &self,
+        source: &ProviderSource,
+        resource: &ResourceName,
+    ) -> Option<Arc<Schema>> {
+        Some(
+            self.schemas(self.installed.get(source)?)
+                .await
+                .ok()?
+                .resource(resource.mode, &resource.type_name)?
+                .0,
+        )
     }
 
     /// `None` unless the object was fetched, and exists.
-    pub async fn plan(&self, question: &Question<'_>, validate: bool) -> Option<Result<Change, String>> {
-        let Question { instance, stored, triggered, as_live } = *question;
+    pub async fn plan(
+        &self,
+        question: &Question<'_>,
+        validate: bool,
+    ) -> Option<Result<Change, String>> {
+        let Question {
+            instance,
+            stored,
+            triggered,
+            as_live,
+        } = *question;
         let must_replace = triggered || stored.tainted;
         let planned = if instance.provider.source.is_built_in() {
             Ok(built_in::plan(instance, &stored.attributes, must_replace))
@@ -89,13 +123,18 @@ impl Providers {
             }
             object.plan(instance, must_replace, as_live).await
         };
-        Some(planned.map(|change| Change { reason: triggered.then(|| "replace_by_triggers".into()), ..change }))
+        Some(planned.map(|change| Change {
+            reason: triggered.then(|| "replace_by_triggers".into()),
+            ..change
+        }))
     }
 
     async fn ask_schemas(process: &Process) -> Result<SchemaResponse, String> {
         let reply: SchemaResponse = process.call(Method::Schema, proto::Empty {}).await?;
-        refusal(&reply.diagnostics)
-            .map(|()| SchemaResponse { is_protocol_six: process.protocol == Protocol::Six, ..reply })
+        refusal(&reply.diagnostics).map(|()| SchemaResponse {
+            is_protocol_six: process.protocol == Protocol::Six,
+            ..reply
+        })
     }
 
     /// Every use of a provider comes through here first, and so through the check of its hash.
@@ -103,8 +142,9 @@ impl Providers {
         let load = || async {
             let cache = Cache::of_user();
             let key = format!("schemas of {}", installed.package.verify(&cache)?);
-            if let Some(cached) =
-                cache.read(&key).and_then(|bytes| SchemaResponse::decode(bytes::Bytes::from(bytes)).ok())
+            if let Some(cached) = cache
+                .read(&key)
+                .and_then(|bytes| SchemaResponse::decode(bytes::Bytes::from(bytes)).ok())
             {
                 return Ok(ProviderSchemas::new(cached));
             }
@@ -114,43 +154,78 @@ impl Providers {
             *locked(&installed.spare) = Some(process);
             Ok(ProviderSchemas::new(response))
         };
-        installed.schemas.get_or_init(load).await.as_ref().map_err(String::clone)
+        installed
+            .schemas
+            .get_or_init(load)
+            .await
+            .as_ref()
+            .map_err(String::clone)
     }
 
-    async fn configure(&self, installed: &Installed, config: &ProviderConfig) -> Result<Arc<Process>, String> {
+    async fn configure(
+        &self,
+        installed: &Installed,
+        config: &ProviderConfig,
+    ) -> Result<Arc<Process>, String> {
         let schemas = self.schemas(installed).await?;
         if let Some(why) = config.settings.unknowns().first() {
             return Err(format!("its provider's configuration is not known: {why}"));
         }
-        let schema = schemas.provider().ok_or("the provider's own schema cannot be read")?;
-        let forced = READ_ONLY_SETTINGS.iter().filter(|(provider, _)| *provider == config.source.type_name());
-        let given = config.settings.entries().map(|(name, value)| (name.clone(), value.clone()));
-        let settings = Value::object(given.chain(forced.map(|(_, name)| ((*name).into(), Value::Bool(true)))));
-        let settings = codec::encode(&proposal::completed(&conform(&settings, None, Some(&schema)), &schema), &schema)?;
+        let schema = schemas
+            .provider()
+            .ok_or("the provider's own schema cannot be read")?;
+        let forced = READ_ONLY_SETTINGS
+            .iter()
+            .filter(|(provider, _)| *provider == config.source.type_name());
+        let given = config
+            .settings
+            .entries()
+            .map(|(name, value)| (name.clone(), value.clone()));
+        let settings =
+            Value::object(given.chain(forced.map(|(_, name)| ((*name).into(), Value::Bool(true)))));
+        let settings = codec::encode(
+            &proposal::completed(&conform(&settings, None, Some(&schema)), &schema),
+            &schema,
+        )?;
 
         let spare = locked(&installed.spare).take();
         let process = match spare {
             Some(process) => process,
             None => {
                 let process = self.launcher.start(&installed.package.executable).await?;
-                if !schemas.response.capabilities.as_ref().is_some_and(|can| can.get_provider_schema_optional) {
+                if !schemas
+                    .response
+                    .capabilities
+                    .as_ref()
+                    .is_some_and(|can| can.get_provider_schema_optional)
+                {
                     Self::ask_schemas(&process).await?;
                 }
                 process
             }
         };
-        let request =
-            proto::ConfigRequest { name: TERRAFORM_VERSION.into(), config: Some(settings), capabilities: CAPABILITIES };
+        let request = proto::ConfigRequest {
+            name: TERRAFORM_VERSION.into(),
+            config: Some(settings),
+            capabilities: CAPABILITIES,
+        };
         let reply: proto::Diagnostics = process.call(Method::Configure, request).await?;
-        refusal(&reply.diagnostics).map_err(|reason| format!("the provider refused its configuration: {reason}"))?;
+        refusal(&reply.diagnostics)
+            .map_err(|reason| format!("the provider refused its configuration: {reason}"))?;
         Ok(Arc::new(process))
     }
 
     async fn read(&self, request: &Request) -> Result<Live, String> {
         locked(&self.objects).remove(&request.address);
         let installed = &self.installed[&request.provider.source];
-        let once = locked(&self.configured).entry(request.provider.clone()).or_default().clone();
-        let process = once.get_or_init(|| self.configure(installed, &request.provider)).await.clone()?;
+        let once = locked(&self.configured)
+            .entry(request.provider.clone())
+            .or_default()
+            .clone();
+        let process = once
+            .get_or_init(|| self.configure(installed, &request.provider))
+            .await
+            .clone()?;
         let object = Object::read(process, self.schemas(installed).await?, &request.stored).await?;
         if object.live.is_null() {
             return Ok(Live::Gone);

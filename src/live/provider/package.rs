@@ -18,8 +18,13 @@ pub struct Package {
 
 /// The directories that may hold unpacked providers, the working directory's own first.
 pub fn search_path(workdir: &Workdir, env: &Environment) -> Vec<PathBuf> {
-    let own = [workdir.data_dir.join("providers"), workdir.root.join("terraform.d/plugins")];
-    own.into_iter().chain(CliConfig::read(env).provider_dirs()).collect()
+    let own = [
+        workdir.data_dir.join("providers"),
+        workdir.root.join("terraform.d/plugins"),
+    ];
+    own.into_iter()
+        .chain(CliConfig::read(env).provider_dirs())
+        .collect()
 }
 
 pub fn is_installed(locked: &Locked, workdir: &Workdir, env: &Environment) -> bool {
@@ -29,28 +34,48 @@ pub fn is_installed(locked: &Locked, workdir: &Workdir, env: &Environment) -> bo
 /// `linux_amd64`, in Go's words.
 fn platform() -> String {
     let os = std::env::consts::OS.replace("macos", "darwin");
-    format!("{os}_{}", std::env::consts::ARCH.replace("x86_64", "amd64").replace("aarch64", "arm64"))
+    format!(
+        "{os}_{}",
+        std::env::consts::ARCH
+            .replace("x86_64", "amd64")
+            .replace("aarch64", "arm64")
+    )
 }
 
 impl Package {
     pub fn find(locked: &Locked, search_path: &[PathBuf]) -> Option<Self> {
         let prefix = format!("terraform-provider-{}", locked.address.rsplit('/').next()?);
         search_path.iter().find_map(|root| {
-            let dir =
-                root.join(&locked.address).join(locked.version.to_string()).join(platform()).canonicalize().ok()?;
+            let dir = root
+                .join(&locked.address)
+                .join(locked.version.to_string())
+                .join(platform())
+                .canonicalize()
+                .ok()?;
             let entries = fs::read_dir(&dir)
                 .ok()?
                 .flatten()
                 .filter(|entry| entry.file_name().to_string_lossy().starts_with(&prefix));
-            let executable = entries.map(|entry| entry.path()).filter(|path| path.is_file()).min()?;
-            Some(Self { dir, executable, allowed: locked.hashes.clone() })
+            let executable = entries
+                .map(|entry| entry.path())
+                .filter(|path| path.is_file())
+                .min()?;
+            Some(Self {
+                dir,
+                executable,
+                allowed: locked.hashes.clone(),
+            })
         })
     }
 
     /// The package's hash, if the lock file allows it.
     pub fn verify(&self, cache: &Cache) -> Result<String, String> {
-        let hash =
-            self.hash(cache).map_err(|error| format!("cannot read the provider in {}: {error}", self.dir.display()))?;
+        let hash = self.hash(cache).map_err(|error| {
+            format!(
+                "cannot read the provider in {}: {error}",
+                self.dir.display()
+            )
+        })?;
         if !self.allowed.contains(&hash) {
             return Err(format!(
                 "the provider in {} does not match the lock file, so it was not run; run `terraform init`",
@@ -67,7 +92,11 @@ impl Package {
             let path = entry?.into_path();
             let metadata = fs::metadata(&path)?;
             if !metadata.is_dir() {
-                let name = path.strip_prefix(&self.dir).unwrap_or(&path).to_string_lossy().into_owned();
+                let name = path
+                    .strip_prefix(&self.dir)
+                    .unwrap_or(&path)
+                    .to_string_lossy()
+                    .into_owned();
                 files.push((
                     name,
                     metadata.dev(),
@@ -80,21 +109,31 @@ impl Package {
         }
         files.sort();
         let key = format!("hash of {:?} {files:?}", self.dir);
-        if let Some(known) = cache.read(&key).and_then(|bytes| String::from_utf8(bytes).ok()) {
+        if let Some(known) = cache
+            .read(&key)
+            .and_then(|bytes| String::from_utf8(bytes).ok())
+        {
             return Ok(known);
         }
         let mut listing = String::new();
         for (name, ..) in &files {
             listing += &format!("{}  {name}\n", file_hash(&self.dir.join(name))?);
         }
-        let hash = format!("h1:{}", BASE64_STANDARD.encode(digest(&SHA256, listing.as_bytes())));
+        let hash = format!(
+            "h1:{}",
+            BASE64_STANDARD.encode(digest(&SHA256, listing.as_bytes()))
+        );
         cache.write(&key, hash.as_bytes());
         Ok(hash)
     }
 }
 
 fn file_hash(path: &Path) -> io::Result<String> {
-    let (mut file, mut context, mut buffer) = (fs::File::open(path)?, Context::new(&SHA256), vec![0; 1 << 20]);
+    let (mut file, mut context, mut buffer) = (
+        fs::File::open(path)?,
+        Context::new(&SHA256),
+        vec![0; 1 << 20],
+    );
     loop {
         match file.read(&mut buffer)? {
             0 => return Ok(hex::encode(context.finish())),
@@ -112,7 +151,11 @@ impl Cache {
     }
 
     fn path(&self, key: &str) -> Option<PathBuf> {
-        Some(self.0.as_ref()?.join(hex::encode(digest(&SHA256, key.as_bytes()))))
+        Some(
+            self.0
+                .as_ref()?
+                .join(hex::encode(digest(&SHA256, key.as_bytes()))),
+        )
     }
 
     pub fn read(&self, key: &str) -> Option<Vec<u8>> {
@@ -120,7 +163,9 @@ impl Cache {
     }
 
     pub fn write(&self, key: &str, bytes: &[u8]) {
-        let Some((dir, path)) = self.0.as_ref().zip(self.path(key)) else { return };
+        let Some((dir, path)) = self.0.as_ref().zip(self.path(key)) else {
+            return;
+        };
         let _ = fs::create_dir_all(dir).and_then(|()| {
             let mut file = tempfile::NamedTempFile::new_in(dir)?;
             file.write_all(bytes)?;

@@ -155,10 +155,20 @@ messages! {
     }
 }
 
-pub const CAPABILITIES: Option<ClientCapabilities> = Some(ClientCapabilities { write_only_attributes_allowed: true });
+pub const CAPABILITIES: Option<ClientCapabilities> = Some(ClientCapabilities {
+    write_only_attributes_allowed: true,
+});
 
 /// The first error's summary on one line. Its detail is left out, since providers put requests and replies there.
 pub fn refusal(diagnostics: &[Diagnostic]) -> Result<(), String> {
-    let error = diagnostics.iter().find(|diagnostic| diagnostic.severity == 1);
-    error.map_or(Ok(()), |error| Err(error.summary.split_whitespace().collect::<Vec<_>>().join(" ")))
+    let error = diagnostics
+        .iter()
+        .find(|diagnostic| diagnostic.severity == 1);
+    error.map_or(Ok(()), |error| {
+        Err(error
+            .summary
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" "))
+    })
 }

@@ -19,7 +19,10 @@ pub type Versioned = (Arc<Schema>, i64);
 
 impl ProviderSchemas {
     pub fn new(response: SchemaResponse) -> Self {
-        Self { response, decoded: Mutex::default() }
+        Self {
+            response,
+            decoded: Mutex::default(),
+        }
     }
 
     pub fn provider(&self) -> Option<Arc<Schema>> {
@@ -27,10 +30,17 @@ impl ProviderSchemas {
     }
 
     pub fn resource(&self, mode: Mode, type_name: &str) -> Option<Versioned> {
-        let all = if mode == Mode::Data { &self.response.data_sources } else { &self.response.resources };
+        let all = if mode == Mode::Data {
+            &self.response.data_sources
+        } else {
+            &self.response.resources
+        };
         let decode = || self.versioned(&all.iter().find(|entry| entry.name == type_name)?.schema);
         let mut decoded = self.decoded.lock().unwrap_or_else(PoisonError::into_inner);
-        decoded.entry((mode, type_name.to_owned())).or_insert_with(decode).clone()
+        decoded
+            .entry((mode, type_name.to_owned()))
+            .or_insert_with(decode)
+            .clone()
     }
 
     fn versioned(&self, bytes: &Bytes) -> Option<Versioned> {
@@ -43,10 +53,17 @@ impl ProviderSchemas {
         let mut members = self.attributes(&block.attributes)?;
         for nested in block.blocks {
             let inner = self.block(&nested.block)?;
-            let schema = Schema { block: true, deprecated: inner.deprecated, ..nest(nested.nesting, inner.shape) };
+            let schema = Schema {
+                block: true,
+                deprecated: inner.deprecated,
+                ..nest(nested.nesting, inner.shape)
+            };
             members.insert(nested.name.into(), schema);
         }
-        Some(Schema { deprecated: block.deprecated, ..Shape::Object(members).into() })
+        Some(Schema {
+            deprecated: block.deprecated,
+            ..Shape::Object(members).into()
+        })
     }
 
     fn attributes(&self, all: &[Bytes]) -> Option<BTreeMap<Str, Schema>> {
@@ -56,11 +73,19 @@ impl ProviderSchemas {
     fn attribute(&self, bytes: &Bytes) -> Option<(Str, Schema)> {
         let attribute = proto::Attribute::decode(bytes.clone()).ok()?;
         let (nested, write_only) = match self.response.is_protocol_six {
-            true => proto::AttributeSix::decode(bytes.clone()).map(|six| (six.nested, six.write_only)).ok()?,
-            false => (None, proto::AttributeFive::decode(bytes.clone()).ok()?.write_only),
+            true => proto::AttributeSix::decode(bytes.clone())
+                .map(|six| (six.nested, six.write_only))
+                .ok()?,
+            false => (
+                None,
+                proto::AttributeFive::decode(bytes.clone()).ok()?.write_only,
+            ),
         };
         let base = match nested {
-            Some(nested) => nest(nested.nesting, Shape::Object(self.attributes(&nested.attributes)?)),
+            Some(nested) => nest(
+                nested.nesting,
+                Shape::Object(self.attributes(&nested.attributes)?),
+            ),
             None => Shape::from_type(&serde_json::from_slice::<Value>(&attribute.ty).ok()?).into(),
         };
         let schema = Schema {
@@ -76,6 +101,12 @@ impl ProviderSchemas {
 }
 
 fn nest(nesting: i32, object: Shape) -> Schema {
-    let mode = ["list", "set", "map"].get(usize::try_from(nesting - 2).unwrap_or(usize::MAX)).unwrap_or(&"single");
-    Schema { nested: true, always_present: nesting == 5, ..Shape::collection(mode, object).into() }
+    let mode = ["list", "set", "map"]
+        .get(usize::try_from(nesting - 2).unwrap_or(usize::MAX))
+        .unwrap_or(&"single");
+    Schema {
+        nested: true,
+        always_present: nesting == 5,
+        ..Shape::collection(mode, object).into()
+    }
 }

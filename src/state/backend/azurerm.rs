@@ -16,23 +16,44 @@ struct Azure {
 }
 
 pub fn open(settings: Settings, network: &std::sync::Arc<Network>) -> Opened {
-    if settings.text(&["metadata_host", "ARM_METADATA_HOSTNAME", "ARM_METADATA_HOST"])?.is_some()
+    if settings
+        .text(&[
+            "metadata_host",
+            "ARM_METADATA_HOSTNAME",
+            "ARM_METADATA_HOST",
+        ])?
+        .is_some()
         || settings.flag(&["lookup_blob_endpoint", "ARM_USE_DNS_ZONE_ENDPOINT"])?
     {
-        return Err(Failure::Beyond("tfsettle cannot look up the storage account's endpoint".into()));
+        return Err(Failure::Beyond(
+            "tfsettle cannot look up the storage account's endpoint".into(),
+        ));
     }
     let account = settings.required(&["storage_account_name", "AZURE_STORAGE_ACCOUNT"])?;
     if !account.chars().all(|c| c.is_ascii_alphanumeric()) {
         return Err("its storage account's name is not valid".into());
     }
-    let (container, key) = (settings.required(&["container_name"])?, settings.required(&["key"])?);
-    let (suffix, authority) = match settings.text(&["environment", "ARM_ENVIRONMENT"])?.as_deref() {
+    let (container, key) = (
+        settings.required(&["container_name"])?,
+        settings.required(&["key"])?,
+    );
+    let (suffix, authority) = match settings
+        .text(&["environment", "ARM_ENVIRONMENT"])?
+        .as_deref()
+    {
         None | Some("public" | "global") => ("windows.net", "https://login.microsoftonline.com"),
         Some("usgovernment") => ("usgovcloudapi.net", "https://login.microsoftonline.us"),
         Some("china") => ("chinacloudapi.cn", "https://login.chinacloudapi.cn"),
-        Some(_) => return Err(Failure::Beyond("tfsettle does not know this cloud environment".into())),
+        Some(_) => {
+            return Err(Failure::Beyond(
+                "tfsettle does not know this cloud environment".into(),
+            ));
+        }
     };
-    let endpoint = settings.url(&["AZURE_STORAGE_ENDPOINT"], Some(&format!("https://{account}.blob.core.{suffix}")))?;
+    let endpoint = settings.url(
+        &["AZURE_STORAGE_ENDPOINT"],
+        Some(&format!("https://{account}.blob.core.{suffix}")),
+    )?;
     let (connector, retry) = policies(network, Default::default());
     let mut builder = MicrosoftAzureBuilder::new()
         .with_http_connector(connector)
@@ -43,56 +64,86 @@ pub fn open(settings: Settings, network: &std::sync::Arc<Network>) -> Opened {
     if let Some(key) = settings.text(&["customer_provided_key", "ARM_CUSTOMER_PROVIDED_KEY"])? {
         builder = builder.with_encryption_key(key);
     }
-    let secrets = (settings.text(&["access_key", "ARM_ACCESS_KEY"])?, settings.text(&["sas_token", "ARM_SAS_TOKEN"])?);
+    let secrets = (
+        settings.text(&["access_key", "ARM_ACCESS_KEY"])?,
+        settings.text(&["sas_token", "ARM_SAS_TOKEN"])?,
+    );
     let uses_identity = secrets == (None, None);
     builder = match secrets {
         (Some(key), _) => builder.with_access_key(key),
-        (_, Some(token)) => {
-            builder.with_sas_authorization(split_sas(&token).map_err(|_| "its SAS token is not valid")?)
-        }
+        (_, Some(token)) => builder
+            .with_sas_authorization(split_sas(&token).map_err(|_| "its SAS token is not valid")?),
         _ => with_identity(builder.with_authority_host(authority), settings)?,
     };
-    let store = builder.build().map_err(|_| "its key is not base64, or its identity lacks a client or tenant id")?;
+    let store = builder
+        .build()
+        .map_err(|_| "its key is not base64, or its identity lacks a client or tenant id")?;
     let place = format!("az://{container}@{account}/");
-    Ok(Box::new(Azure { bucket: Bucket(Box::new(store)), place, key, uses_identity }))
+    Ok(Box::new(Azure {
+        bucket: Bucket(Box::new(store)),
+        place,
+        key,
+        uses_identity,
+    }))
 }
 
 /// The kind is always named, or the crate would ask instance metadata when it finds nothing else.
-fn with_identity(mut builder: MicrosoftAzureBuilder, settings: Settings) -> Result<MicrosoftAzureBuilder, String> {
+fn with_identity(
+    mut builder: MicrosoftAzureBuilder,
+    settings: Settings,
+) -> Result<MicrosoftAzureBuilder, String> {
     if let Some(id) = settings.text(&["client_id", "ARM_CLIENT_ID", "AZURE_CLIENT_ID"])? {
         builder = builder.with_client_id(id);
     }
     if let Some(id) = settings.text(&["tenant_id", "ARM_TENANT_ID", "AZURE_TENANT_ID"])? {
         builder = builder.with_tenant_id(id);
     }
-    let token_file = ["oidc_token_file_path", "ARM_OIDC_TOKEN_FILE_PATH", "AZURE_FEDERATED_TOKEN_FILE"];
-    Ok(if let Some(secret) = settings.text(&["client_secret", "ARM_CLIENT_SECRET"])? {
-        builder.with_client_secret(secret).with_credential_type("client_secret")
-    } else if let Some(path) = settings.text(&token_file)? {
-        builder
-            .with_federated_token_file(settings.path(&path).to_string_lossy())
-            .with_credential_type("workload_identity")
-    } else if settings.flag(&["use_msi", "ARM_USE_MSI"])? {
-        let endpoint = settings.text(&["msi_endpoint", "ARM_MSI_ENDPOINT"])?;
-        endpoint
-            .into_iter()
-            .fold(builder, MicrosoftAzureBuilder::with_msi_endpoint)
-            .with_credential_type("managed_identity")
-    } else {
-        builder.with_credential_type("azure_cli")
-    })
+    let token_file = [
+        "oidc_token_file_path",
+        "ARM_OIDC_TOKEN_FILE_PATH",
+        "AZURE_FEDERATED_TOKEN_FILE",
+    ];
+    Ok(
+        if let Some(secret) = settings.text(&["client_secret", "ARM_CLIENT_SECRET"])? {
+            builder
+                .with_client_secret(secret)
+                .with_credential_type("client_secret")
+        } else if let Some(path) = settings.text(&token_file)? {
+            builder
+                .with_federated_token_file(settings.path(&path).to_string_lossy())
+                .with_credential_type("workload_identity")
+        } else if settings.flag(&["use_msi", "ARM_USE_MSI"])? {
+            let endpoint = settings.text(&["msi_endpoint", "ARM_MSI_ENDPOINT"])?;
+            endpoint
+                .into_iter()
+                .fold(builder, MicrosoftAzureBuilder::with_msi_endpoint)
+                .with_credential_type("managed_identity")
+        } else {
+            builder.with_credential_type("azure_cli")
+        },
+    )
 }
 
 impl Azure {
     fn key(&self, workspace: &str) -> String {
-        if workspace == "default" { self.key.clone() } else { format!("{}env:{workspace}", self.key) }
+        if workspace == "default" {
+            self.key.clone()
+        } else {
+            format!("{}env:{workspace}", self.key)
+        }
     }
 
     fn handed_on(&self, failure: Failure) -> Failure {
         match failure {
             Failure::Final(reason) if self.uses_identity => {
-                let cause = if reason.starts_with("no answer") { "no token or no answer" } else { &reason };
-                Failure::Beyond(format!("{cause} for this identity; run `az login`, or export ARM_ACCESS_KEY"))
+                let cause = if reason.starts_with("no answer") {
+                    "no token or no answer"
+                } else {
+                    &reason
+                };
+                Failure::Beyond(format!(
+                    "{cause} for this identity; run `az login`, or export ARM_ACCESS_KEY"
+                ))
             }
             other => other,
         }
@@ -106,11 +157,21 @@ impl Backend for Azure {
     }
 
     async fn read(&self, workspace: &str) -> Result<Option<Vec<u8>>, Failure> {
-        self.bucket.read(&self.key(workspace)).await.map_err(|failure| self.handed_on(failure))
+        self.bucket
+            .read(&self.key(workspace))
+            .await
+            .map_err(|failure| self.handed_on(failure))
     }
 
     async fn workspaces(&self) -> Result<Vec<String>, Failure> {
-        let keys = self.bucket.keys_below(self.key.rsplit_once('/').unwrap_or_default().0).await;
-        Ok(workspaces_among(keys.map_err(|failure| self.handed_on(failure))?, &self.key(""), ""))
+        let keys = self
+            .bucket
+            .keys_below(self.key.rsplit_once('/').unwrap_or_default().0)
+            .await;
+        Ok(workspaces_among(
+            keys.map_err(|failure| self.handed_on(failure))?,
+            &self.key(""),
+            "",
+        ))
     }
 }

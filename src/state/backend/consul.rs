@@ -28,21 +28,39 @@ struct Chunked {
 }
 
 pub fn open(settings: Settings, network: &Arc<Network>) -> Opened {
-    let address = settings.text(&["address", "CONSUL_HTTP_ADDR"])?.unwrap_or("127.0.0.1:8500".into());
-    let usual = if settings.flag(&["CONSUL_HTTP_SSL"])? { "https" } else { "http" };
+    let address = settings
+        .text(&["address", "CONSUL_HTTP_ADDR"])?
+        .unwrap_or("127.0.0.1:8500".into());
+    let usual = if settings.flag(&["CONSUL_HTTP_SSL"])? {
+        "https"
+    } else {
+        "http"
+    };
     let scheme = settings.text(&["scheme"])?.unwrap_or(usual.into());
     let (scheme, host) = match address.split_once("://") {
-        Some(("unix", _)) => return Err(Failure::Beyond("tfsettle cannot reach Consul on a Unix socket".into())),
+        Some(("unix", _)) => {
+            return Err(Failure::Beyond(
+                "tfsettle cannot reach Consul on a Unix socket".into(),
+            ));
+        }
         Some(("https", host)) => ("https", host),
         other => (&*scheme, other.map_or(&*address, |(_, host)| host)),
     };
     let base = Url::parse(&format!("{scheme}://{host}")).map_err(|_| "its address is not valid")?;
     let mut store = under(&base, ["v1", "kv"])?;
-    for (key, setting) in [("dc", "datacenter"), ("ns", "CONSUL_NAMESPACE"), ("partition", "CONSUL_PARTITION")] {
-        store.query_pairs_mut().extend_pairs(settings.text(&[setting])?.map(|name| (key, name)));
+    for (key, setting) in [
+        ("dc", "datacenter"),
+        ("ns", "CONSUL_NAMESPACE"),
+        ("partition", "CONSUL_PARTITION"),
+    ] {
+        store
+            .query_pairs_mut()
+            .extend_pairs(settings.text(&[setting])?.map(|name| (key, name)));
     }
     let connection = Connection {
-        roots: settings.file(&["ca_file", "CONSUL_CACERT"])?.or(settings.files_below(&["CONSUL_CAPATH"])?),
+        roots: settings
+            .file(&["ca_file", "CONSUL_CACERT"])?
+            .or(settings.files_below(&["CONSUL_CAPATH"])?),
         identity: settings
             .file(&["cert_file", "CONSUL_CLIENT_CERT"])?
             .zip(settings.file(&["key_file", "CONSUL_CLIENT_KEY"])?),
@@ -51,28 +69,50 @@ pub fn open(settings: Settings, network: &Arc<Network>) -> Opened {
         server_name: settings.text(&["CONSUL_TLS_SERVER_NAME"])?,
         ..Connection::default()
     };
-    let saved = settings.file(&["CONSUL_HTTP_TOKEN_FILE"])?.map(|bytes| String::from_utf8_lossy(&bytes).trim().into());
+    let saved = settings
+        .file(&["CONSUL_HTTP_TOKEN_FILE"])?
+        .map(|bytes| String::from_utf8_lossy(&bytes).trim().into());
     Ok(Box::new(Consul {
         http: network.http("Consul", connection),
         store,
-        path: settings.required(&["path"])?.trim_start_matches('/').to_owned(),
-        token: settings.text(&["access_token"])?.or(saved).or(settings.text(&["CONSUL_HTTP_TOKEN"])?),
+        path: settings
+            .required(&["path"])?
+            .trim_start_matches('/')
+            .to_owned(),
+        token: settings
+            .text(&["access_token"])?
+            .or(saved)
+            .or(settings.text(&["CONSUL_HTTP_TOKEN"])?),
         login: settings.text(&["http_auth", "CONSUL_HTTP_AUTH"])?,
     }))
 }
 
 impl Consul {
     fn key(&self, workspace: &str) -> String {
-        if workspace == "default" { self.path.clone() } else { format!("{}-env:{workspace}", self.path) }
+        if workspace == "default" {
+            self.path.clone()
+        } else {
+            format!("{}-env:{workspace}", self.path)
+        }
     }
 
     async fn get(&self, key: &str, query: &[(&str, &str)]) -> Result<Option<Vec<u8>>, String> {
         let shape = |request: RequestBuilder| {
-            let request = self.token.iter().fold(request.query(query), |r, token| r.header("X-Consul-Token", token));
-            let login = self.login.iter().map(|login| login.split_once(':').unwrap_or((login, "")));
-            login.fold(request, |request, (user, password)| request.basic_auth(user, Some(password)))
+            let request = self.token.iter().fold(request.query(query), |r, token| {
+                r.header("X-Consul-Token", token)
+            });
+            let login = self
+                .login
+                .iter()
+                .map(|login| login.split_once(':').unwrap_or((login, "")));
+            login.fold(request, |request, (user, password)| {
+                request.basic_auth(user, Some(password))
+            })
         };
-        let reply = self.http.get(under(&self.store, key.split('/'))?, shape).await?;
+        let reply = self
+            .http
+            .get(under(&self.store, key.split('/'))?, shape)
+            .await?;
         match reply.status {
             200 => Ok(Some(reply.body)),
             404 => Ok(None),
@@ -89,12 +129,19 @@ impl Backend for Consul {
 
     async fn read(&self, workspace: &str) -> Result<Option<Vec<u8>>, Failure> {
         const CHANGED: &str = "the state changed while it was read, or is damaged; try again";
-        let Some(mut bytes) = self.get(&self.key(workspace), &[("raw", "")]).await? else { return Ok(None) };
+        let Some(mut bytes) = self.get(&self.key(workspace), &[("raw", "")]).await? else {
+            return Ok(None);
+        };
         let chunked = serde_json::from_slice::<Chunked>(&bytes).ok();
         if let Some(chunked) = &chunked {
             bytes.clear();
             for key in &chunked.chunks {
-                bytes.extend(self.get(key, &[("raw", "")]).await?.filter(|_| bytes.len() < MAX_STATE).ok_or(CHANGED)?);
+                bytes.extend(
+                    self.get(key, &[("raw", "")])
+                        .await?
+                        .filter(|_| bytes.len() < MAX_STATE)
+                        .ok_or(CHANGED)?,
+                );
             }
         }
         if bytes.first() == Some(&0x1f) {
@@ -104,15 +151,23 @@ impl Backend for Consul {
                 .read_to_end(&mut bytes)
                 .map_err(|_| CHANGED)?;
         }
-        let is_whole = chunked.is_none_or(|chunked| chunked.hash == hex::encode(Md5::digest(&bytes)));
-        if is_whole { Ok(Some(bytes)) } else { Err(CHANGED.into()) }
+        let is_whole =
+            chunked.is_none_or(|chunked| chunked.hash == hex::encode(Md5::digest(&bytes)));
+        if is_whole {
+            Ok(Some(bytes))
+        } else {
+            Err(CHANGED.into())
+        }
     }
 
     async fn workspaces(&self) -> Result<Vec<String>, Failure> {
         let prefix = self.key("");
-        let listing = self.get(&prefix, &[("keys", ""), ("separator", "/")]).await?.unwrap_or(b"[]".into());
-        let keys: Vec<String> =
-            serde_json::from_slice(&listing).map_err(|_| "the server does not answer as Consul does")?;
+        let listing = self
+            .get(&prefix, &[("keys", ""), ("separator", "/")])
+            .await?
+            .unwrap_or(b"[]".into());
+        let keys: Vec<String> = serde_json::from_slice(&listing)
+            .map_err(|_| "the server does not answer as Consul does")?;
         Ok(workspaces_among(keys, &prefix, ""))
     }
 }

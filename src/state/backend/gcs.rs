@@ -26,7 +26,11 @@ struct Gcs {
 pub fn open(settings: Settings, network: &Arc<Network>) -> Opened {
     let source = GoogleSource {
         token: settings.text(&["access_token", "GOOGLE_OAUTH_ACCESS_TOKEN"])?,
-        key: settings.file_or_text(&["credentials", "GOOGLE_BACKEND_CREDENTIALS", "GOOGLE_CREDENTIALS"])?,
+        key: settings.file_or_text(&[
+            "credentials",
+            "GOOGLE_BACKEND_CREDENTIALS",
+            "GOOGLE_CREDENTIALS",
+        ])?,
         impersonate: settings.text(&[
             "impersonate_service_account",
             "GOOGLE_BACKEND_IMPERSONATE_SERVICE_ACCOUNT",
@@ -34,23 +38,46 @@ pub fn open(settings: Settings, network: &Arc<Network>) -> Opened {
         ])?,
         delegates: settings.list("impersonate_service_account_delegates"),
     };
-    let endpoint =
-        ["storage_custom_endpoint", "GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT", "GOOGLE_STORAGE_CUSTOM_ENDPOINT"];
-    let (endpoint, bucket) =
-        (settings.url(&endpoint, Some("https://storage.googleapis.com/storage/v1/"))?, settings.required(&["bucket"])?);
+    let endpoint = [
+        "storage_custom_endpoint",
+        "GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT",
+        "GOOGLE_STORAGE_CUSTOM_ENDPOINT",
+    ];
+    let (endpoint, bucket) = (
+        settings.url(
+            &endpoint,
+            Some("https://storage.googleapis.com/storage/v1/"),
+        )?,
+        settings.required(&["bucket"])?,
+    );
     let mut encryption = Vec::new();
     if let Some(key) = settings.file_or_text(&["encryption_key", "GOOGLE_ENCRYPTION_KEY"])? {
-        let bytes = BASE64_STANDARD.decode(key.trim()).map_err(|_| "its encryption key is not base64")?;
+        let bytes = BASE64_STANDARD
+            .decode(key.trim())
+            .map_err(|_| "its encryption key is not base64")?;
         encryption = vec![
             ("x-goog-encryption-algorithm", "AES256".into()),
             ("x-goog-encryption-key", key.trim().into()),
-            ("x-goog-encryption-key-sha256", BASE64_STANDARD.encode(digest(&SHA256, &bytes))),
+            (
+                "x-goog-encryption-key-sha256",
+                BASE64_STANDARD.encode(digest(&SHA256, &bytes)),
+            ),
         ];
     }
     let prefix = settings.text(&["prefix"])?.unwrap_or_default();
-    let prefix = prefix.split('/').filter(|part| !part.is_empty()).map(|part| format!("{part}/")).collect();
+    let prefix = prefix
+        .split('/')
+        .filter(|part| !part.is_empty())
+        .map(|part| format!("{part}/"))
+        .collect();
     Ok(Box::new(Gcs {
-        http: network.http("Cloud Storage", Connection { max_reply: Some(MAX_STATE), ..Connection::default() }),
+        http: network.http(
+            "Cloud Storage",
+            Connection {
+                max_reply: Some(MAX_STATE),
+                ..Connection::default()
+            },
+        ),
         login: GoogleLogin::new(source, network).map_err(Failure::Beyond)?,
         objects: under(&endpoint, ["b", &bucket, "o"])?,
         object: settings.text(&["object"])?,
@@ -62,14 +89,20 @@ pub fn open(settings: Settings, network: &Arc<Network>) -> Opened {
 
 impl Gcs {
     fn name(&self, workspace: &str) -> String {
-        self.object.clone().unwrap_or_else(|| format!("{}{workspace}.tfstate", self.prefix))
+        self.object
+            .clone()
+            .unwrap_or_else(|| format!("{}{workspace}.tfstate", self.prefix))
     }
 
     async fn get(&self, url: Url, query: &[(&str, &str)]) -> Result<Reply, Failure> {
         let login = self.login.headers().await.map_err(Failure::Beyond)?;
         let shape = |request: reqwest::RequestBuilder| {
             let request = request.headers(login.clone()).query(query);
-            self.encryption.iter().fold(request, |request, (name, value)| request.header(*name, value))
+            self.encryption
+                .iter()
+                .fold(request, |request, (name, value)| {
+                    request.header(*name, value)
+                })
         };
         Ok(self.http.get(url, shape).await?)
     }
@@ -82,12 +115,19 @@ impl Backend for Gcs {
     }
 
     async fn read(&self, workspace: &str) -> Result<Option<Vec<u8>>, Failure> {
-        let reply = self.get(under(&self.objects, [&*self.name(workspace)])?, &[("alt", "media")]).await?;
+        let reply = self
+            .get(
+                under(&self.objects, [&*self.name(workspace)])?,
+                &[("alt", "media")],
+            )
+            .await?;
         match reply.status {
             200 => Ok(Some(reply.body)),
             404 if reply.says("bucket does not exist") => Err("the bucket does not exist".into()),
             404 => Ok(None),
-            400 if reply.says("encryption key") => Err("it needs the right key in GOOGLE_ENCRYPTION_KEY".into()),
+            400 if reply.says("encryption key") => {
+                Err("it needs the right key in GOOGLE_ENCRYPTION_KEY".into())
+            }
             _ => Err(self.http.refusal(&reply, "storage.objects.get").into()),
         }
     }
@@ -95,12 +135,31 @@ impl Backend for Gcs {
     async fn workspaces(&self) -> Result<Vec<String>, Failure> {
         let (mut names, mut page) = (Vec::new(), String::new());
         loop {
-            let query = [("prefix", &*self.prefix), ("delimiter", "/"), ("pageToken", &page)];
-            let reply = self.get(self.objects.clone(), &query[..2 + usize::from(!page.is_empty())]).await?;
-            let listing = self.http.document(&reply, "storage.objects.list")?.ok_or("the bucket does not exist")?;
+            let query = [
+                ("prefix", &*self.prefix),
+                ("delimiter", "/"),
+                ("pageToken", &page),
+            ];
+            let reply = self
+                .get(
+                    self.objects.clone(),
+                    &query[..2 + usize::from(!page.is_empty())],
+                )
+                .await?;
+            let listing = self
+                .http
+                .document(&reply, "storage.objects.list")?
+                .ok_or("the bucket does not exist")?;
             let items = listing.get("items").map_or(&[][..], Value::items);
-            names.extend(items.iter().filter_map(|item| item.get("name")?.scalar_text()));
-            match listing.get("nextPageToken").and_then(Value::as_str).filter(|next| !next.is_empty() && *next != page)
+            names.extend(
+                items
+                    .iter()
+                    .filter_map(|item| item.get("name")?.scalar_text()),
+            );
+            match listing
+                .get("nextPageToken")
+                .and_then(Value::as_str)
+                .filter(|next| !next.is_empty() && *next != page)
             {
                 Some(next) => page = next.to_owned(),
                 None => return Ok(workspaces_among(names, &self.prefix, ".tfstate")),

@@ -20,7 +20,14 @@ pub fn open(settings: Settings, network: &Arc<Network>) -> Opened {
     let url = settings.url(&["address", "TF_HTTP_ADDRESS"], None)?;
     // `--state` sets this when the environment's credentials are for another host.
     let no_variables = Default::default();
-    let settings = if settings.flag(&["anonymous"])? { Settings { env: &no_variables, ..settings } } else { settings };
+    let settings = if settings.flag(&["anonymous"])? {
+        Settings {
+            env: &no_variables,
+            ..settings
+        }
+    } else {
+        settings
+    };
     let text = |name: &str| settings.text(&[name, &format!("TF_HTTP_{}", name.to_uppercase())]);
     let pem = |name| text(name).map(|pem| pem.map(String::into_bytes));
     let headers = settings.value("headers").clone();
@@ -33,7 +40,12 @@ pub fn open(settings: Settings, network: &Arc<Network>) -> Opened {
         ..Connection::default()
     };
     let login = text("username")?.zip(Some(text("password")?));
-    Ok(Box::new(Address { http: network.http("the state's server", connection), url, login, headers }))
+    Ok(Box::new(Address {
+        http: network.http("the state's server", connection),
+        url,
+        login,
+        headers,
+    }))
 }
 
 #[async_trait]
@@ -47,16 +59,22 @@ impl Backend for Address {
             return Ok(None);
         }
         let shape = |request: RequestBuilder| {
-            let request =
-                self.login.iter().fold(request, |request, (user, word)| request.basic_auth(user, word.as_ref()));
+            let request = self.login.iter().fold(request, |request, (user, word)| {
+                request.basic_auth(user, word.as_ref())
+            });
             let headers = self.headers.entries();
-            headers.fold(request, |request, (name, value)| request.header(&**name, value.as_str().unwrap_or_default()))
+            headers.fold(request, |request, (name, value)| {
+                request.header(&**name, value.as_str().unwrap_or_default())
+            })
         };
         let reply = self.http.get(self.url.clone(), shape).await?;
         match reply.status {
             200 => Ok(Some(reply.body)),
             204 | 404 => Ok(None),
-            _ => Err(self.http.refusal(&reply, "a user who may read the state").into()),
+            _ => Err(self
+                .http
+                .refusal(&reply, "a user who may read the state")
+                .into()),
         }
     }
 

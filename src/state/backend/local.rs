@@ -20,9 +20,20 @@ struct Local {
 }
 
 pub fn open(settings: Settings) -> Opened {
-    let path = |name, default: &str| Ok::<_, String>(PathBuf::from(settings.text(&[name])?.unwrap_or(default.into())));
-    let (default, others) = (path("path", "terraform.tfstate")?, path("workspace_dir", "terraform.tfstate.d")?);
-    Ok(Box::new(Local { root: settings.dir.to_owned(), default, others }))
+    let path = |name, default: &str| {
+        Ok::<_, String>(PathBuf::from(
+            settings.text(&[name])?.unwrap_or(default.into()),
+        ))
+    };
+    let (default, others) = (
+        path("path", "terraform.tfstate")?,
+        path("workspace_dir", "terraform.tfstate.d")?,
+    );
+    Ok(Box::new(Local {
+        root: settings.dir.to_owned(),
+        default,
+        others,
+    }))
 }
 
 impl Local {
@@ -44,22 +55,39 @@ impl Backend for Local {
     /// Terraform empties the file and writes it anew, while its lock file lies beside it.
     async fn read(&self, workspace: &str) -> Result<Option<Vec<u8>>, Failure> {
         let path = self.root.join(self.path(workspace));
-        let lock = path.with_file_name(format!(".{}.lock.info", path.file_name().unwrap_or_default().display()));
-        let is_whole = |bytes: &[u8]| serde_json::from_slice::<serde::de::IgnoredAny>(bytes).is_ok();
+        let lock = path.with_file_name(format!(
+            ".{}.lock.info",
+            path.file_name().unwrap_or_default().display()
+        ));
+        let is_whole =
+            |bytes: &[u8]| serde_json::from_slice::<serde::de::IgnoredAny>(bytes).is_ok();
         for _ in 0..RETRIES {
             match bounded::read(&path, super::MAX_STATE) {
-                Ok(bytes) if lock.exists() && !is_whole(&bytes) => tokio::time::sleep(Duration::from_millis(100)).await,
+                Ok(bytes) if lock.exists() && !is_whole(&bytes) => {
+                    tokio::time::sleep(Duration::from_millis(100)).await
+                }
                 Ok(bytes) => return Ok(Some(bytes)),
                 Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
                 Err(error) => return Err(format!("{}: {error}", self.place(workspace)).into()),
             }
         }
-        Err(format!("Terraform is writing {}; try again when it has finished", self.place(workspace)).into())
+        Err(format!(
+            "Terraform is writing {}; try again when it has finished",
+            self.place(workspace)
+        )
+        .into())
     }
 
     async fn workspaces(&self) -> Result<Vec<String>, Failure> {
-        let entries = std::fs::read_dir(self.root.join(&self.others)).into_iter().flatten().flatten();
+        let entries = std::fs::read_dir(self.root.join(&self.others))
+            .into_iter()
+            .flatten()
+            .flatten();
         let dirs = entries.filter(|entry| entry.path().is_dir());
-        Ok(workspaces_among(dirs.map(|dir| dir.file_name().to_string_lossy().into_owned()), "", ""))
+        Ok(workspaces_among(
+            dirs.map(|dir| dir.file_name().to_string_lossy().into_owned()),
+            "",
+            "",
+        ))
     }
 }

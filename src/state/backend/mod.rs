@@ -57,14 +57,23 @@ async fn open(kind: &str, settings: Settings<'_>, network: &Arc<Network>) -> Ope
         "http" => http::open(settings, network),
         "remote" | "cloud" => remote::open(settings, network, kind == "cloud").await,
         "consul" => consul::open(settings, network),
-        _ => Err(Failure::Beyond("tfsettle does not read this backend by itself".into())),
+        _ => Err(Failure::Beyond(
+            "tfsettle does not read this backend by itself".into(),
+        )),
     }
 }
 
 /// `default`, and the names that stand between `prefix` and `suffix` in `keys`.
-fn workspaces_among(keys: impl IntoIterator<Item = impl AsRef<str>>, prefix: &str, suffix: &str) -> Vec<String> {
+fn workspaces_among(
+    keys: impl IntoIterator<Item = impl AsRef<str>>,
+    prefix: &str,
+    suffix: &str,
+) -> Vec<String> {
     let name = |key: &str| Some(key.strip_prefix(prefix)?.strip_suffix(suffix)?.to_owned());
-    let mut names: Vec<String> = keys.into_iter().filter_map(|key| name(key.as_ref())).collect();
+    let mut names: Vec<String> = keys
+        .into_iter()
+        .filter_map(|key| name(key.as_ref()))
+        .collect();
     names.retain(|name| !name.is_empty() && !name.contains('/') && name != "default");
     names.sort();
     names.insert(0, "default".into());
@@ -81,11 +90,23 @@ pub struct Store<'a> {
 
 impl<'a> Store<'a> {
     pub fn open(declaration: &'a Declaration, tool: Tool<'a>) -> Result<Self, Diagnostic> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let runtime = runtime.map_err(|error| Diagnostic::error(format!("cannot start the backend: {error}")))?;
-        let settings = Settings { block: &declaration.settings, env: tool.env, dir: &tool.workdir.root };
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build();
+        let runtime = runtime
+            .map_err(|error| Diagnostic::error(format!("cannot start the backend: {error}")))?;
+        let settings = Settings {
+            block: &declaration.settings,
+            env: tool.env,
+            dir: &tool.workdir.root,
+        };
         let backend = runtime.block_on(open(&declaration.kind, settings, &Network::new(tool.env)));
-        Ok(Self { declaration, tool, backend, runtime })
+        Ok(Self {
+            declaration,
+            tool,
+            backend,
+            runtime,
+        })
     }
 
     fn ask<'s, T, Answer: Future<Output = Result<T, Failure>>>(
@@ -93,14 +114,18 @@ impl<'a> Store<'a> {
         natively: impl FnOnce(&'s dyn Backend) -> Answer,
         through_tool: impl FnOnce() -> Result<T, String>,
     ) -> Result<T, Diagnostic> {
-        let answer = self.backend.as_ref().map(|backend| self.runtime.block_on(natively(&**backend)));
+        let answer = self
+            .backend
+            .as_ref()
+            .map(|backend| self.runtime.block_on(natively(&**backend)));
         let failure = match answer {
             Ok(Ok(answer)) => return Ok(answer),
             Ok(Err(failure)) => failure,
             Err(failure) => failure.clone(),
         };
         let Declaration { kind, source, .. } = self.declaration;
-        let error = |reason: &str| Diagnostic::error(format!("cannot read the {kind} backend: {reason}"));
+        let error =
+            |reason: &str| Diagnostic::error(format!("cannot read the {kind} backend: {reason}"));
         match (&failure, source) {
             (Failure::Beyond(reason), declaration::Source::Init) => {
                 through_tool().map_err(|problem| error(&format!("{reason}; and {problem}")))
@@ -122,7 +147,10 @@ impl<'a> Store<'a> {
             Ok(backend) => backend.place(workspace),
             Err(_) => format!("the {} backend", self.declaration.kind),
         };
-        let stored = self.ask(|backend| backend.read(workspace), || self.tool.pull(workspace))?;
+        let stored = self.ask(
+            |backend| backend.read(workspace),
+            || self.tool.pull(workspace),
+        )?;
         if let Some(bytes) = stored.filter(|bytes| !bytes.is_empty()) {
             return Ok((bytes, place));
         }
@@ -130,19 +158,36 @@ impl<'a> Store<'a> {
             declaration::Source::Url => Vec::new(),
             _ => self.workspaces().unwrap_or_default(),
         };
-        let error = Diagnostic::error(match known.is_empty() || known.iter().any(|name| name == workspace) {
-            true => format!("there is no state at {place}"),
-            false => format!("the workspace \"{workspace}\" does not exist"),
-        });
-        Err(error.help(match known.iter().any(|name| name != workspace) {
-            true => format!("choose with --workspace from {}; or pass --state FILE", text::join(&known, ", ")),
-            false => "run tfsettle where Terraform has applied, or pass --state FILE or --plan FILE".into(),
-        }))
+        let error = Diagnostic::error(
+            match known.is_empty() || known.iter().any(|name| name == workspace) {
+                true => format!("there is no state at {place}"),
+                false => format!("the workspace \"{workspace}\" does not exist"),
+            },
+        );
+        Err(
+            error.help(match known.iter().any(|name| name != workspace) {
+                true => format!(
+                    "choose with --workspace from {}; or pass --state FILE",
+                    text::join(&known, ", ")
+                ),
+                false => {
+                    "run tfsettle where Terraform has applied, or pass --state FILE or --plan FILE"
+                        .into()
+                }
+            }),
+        )
     }
 
     /// For a state whose key only OpenTofu can get.
     pub fn read_decrypted(&self) -> Option<Result<Vec<u8>, String>> {
-        let pull = || Tool { tofu: Some(true), ..self.tool }.pull(&self.tool.workdir.workspace);
-        (self.declaration.source != declaration::Source::Url).then(|| pull().map(Option::unwrap_or_default))
+        let pull = || {
+            Tool {
+                tofu: Some(true),
+                ..self.tool
+            }
+            .pull(&self.tool.workdir.workspace)
+        };
+        (self.declaration.source != declaration::Source::Url)
+            .then(|| pull().map(Option::unwrap_or_default))
     }
 }

@@ -9,14 +9,25 @@ use crate::tui::state::{App, Item};
 use crate::tui::theme::{Role, Theme};
 
 pub fn gist(theme: &Theme, finding: &FindingView) -> Lines {
-    let cause = led(&format!("{}: ", finding.label()), theme.verdict(finding.verdict), &finding.summary);
-    let replaces = finding.replaces.then(|| line("This forces the object to be replaced.", theme.of(Role::Error)));
+    let cause = led(
+        &format!("{}: ", finding.label()),
+        theme.verdict(finding.verdict),
+        &finding.summary,
+    );
+    let replaces = finding.replaces.then(|| {
+        line(
+            "This forces the object to be replaced.",
+            theme.of(Role::Error),
+        )
+    });
     [cause].into_iter().chain(replaces).collect()
 }
 
 /// The pane under the tree, or with `is_whole` the page that also has the values and the repeats.
 pub fn explanation(app: &App, is_whole: bool) -> Lines {
-    let (Some(session), theme) = (&app.session, &app.preferences.theme) else { return Lines::new() };
+    let (Some(session), theme) = (&app.session, &app.preferences.theme) else {
+        return Lines::new();
+    };
     let listed = app.resource().map(|index| &session.report.resources[index]);
     let reasons = match app.list.selected().first() {
         Some(Item::Unchecked(index)) if app.walk.is_none() => {
@@ -24,23 +35,50 @@ pub fn explanation(app: &App, is_whole: bool) -> Lines {
         }
         _ => listed.map_or(&[][..], |listed| &listed.unchecked),
     };
-    let unchecked: Lines =
-        reasons.iter().take(MOST_LISTED).flat_map(|reason| advice::unchecked(app, reason, listed)).collect();
+    let unchecked: Lines = reasons
+        .iter()
+        .take(MOST_LISTED)
+        .flat_map(|reason| advice::unchecked(app, reason, listed))
+        .collect();
     let Some(finding) = app.finding() else {
-        return if unchecked.is_empty() { vec![line("No findings.", theme.of(Role::Success))] } else { unchecked };
+        return if unchecked.is_empty() {
+            vec![line("No findings.", theme.of(Role::Success))]
+        } else {
+            unchecked
+        };
     };
     let (mut lines, all) = (gist(theme, finding), app.fixes().unwrap_or_default());
-    for (index, fix) in all.iter().enumerate().take(if is_whole { usize::MAX } else { 1 }) {
+    for (index, fix) in all
+        .iter()
+        .enumerate()
+        .take(if is_whole { usize::MAX } else { 1 })
+    {
         let lead = format!("Fix {} of {}, {}: ", index + 1, all.len(), fix.standing());
         lines.push(led(&lead, fixes::style_of(theme, fix), &fix.title));
     }
     lines.extend(unchecked);
-    let style = if is_whole { Style::new() } else { theme.of(Role::Muted) };
-    lines.extend(finding.evidence.iter().map(|evidence| line(&format!("- {evidence}"), style)));
+    let style = if is_whole {
+        Style::new()
+    } else {
+        theme.of(Role::Muted)
+    };
+    lines.extend(
+        finding
+            .evidence
+            .iter()
+            .map(|evidence| line(&format!("- {evidence}"), style)),
+    );
     if is_whole {
-        let rule = finding.rule.as_ref().map(|rule| format!(" Rule: {rule}.")).unwrap_or_default();
+        let rule = finding
+            .rule
+            .as_ref()
+            .map(|rule| format!(" Rule: {rule}."))
+            .unwrap_or_default();
         lines.extend([
-            line(&format!("Confidence: {}.{rule}", finding.confidence), theme.of(Role::Muted)),
+            line(
+                &format!("Confidence: {}.{rule}", finding.confidence),
+                theme.of(Role::Muted),
+            ),
             Line::default(),
         ]);
         if finding.path.root().is_some() {
@@ -48,7 +86,12 @@ pub fn explanation(app: &App, is_whole: bool) -> Lines {
             lines.extend(values::sides(theme, &finding.cells, true));
         }
         let others = app.findings().count() - 1;
-        lines.extend((others > 0).then(|| line(&format!("The same in {others} more:"), theme.of(Role::Title))));
+        lines.extend((others > 0).then(|| {
+            line(
+                &format!("The same in {others} more:"),
+                theme.of(Role::Title),
+            )
+        }));
         lines.extend(
             app.findings()
                 .skip(1)

@@ -34,18 +34,39 @@ fn plain(text: &str) -> Line<'static> {
 }
 
 fn led(lead: &str, style: Style, text: &str) -> Line<'static> {
-    Line::from(vec![Span::styled(printable(lead).into_owned(), style), Span::raw(printable(text).into_owned())])
+    Line::from(vec![
+        Span::styled(printable(lead).into_owned(), style),
+        Span::raw(printable(text).into_owned()),
+    ])
 }
 
 pub fn diagnostic(theme: &Theme, diagnostic: &Diagnostic) -> Lines {
-    let style = theme.of(if diagnostic.severity == Severity::Error { Role::Error } else { Role::Warning });
-    let styled = |(index, text): (usize, &str)| line(text, if index == 0 { style } else { Style::new() });
-    diagnostic.to_string().lines().enumerate().map(styled).collect()
+    let style = theme.of(if diagnostic.severity == Severity::Error {
+        Role::Error
+    } else {
+        Role::Warning
+    });
+    let styled =
+        |(index, text): (usize, &str)| line(text, if index == 0 { style } else { Style::new() });
+    diagnostic
+        .to_string()
+        .lines()
+        .enumerate()
+        .map(styled)
+        .collect()
 }
 
 pub fn warnings(theme: &Theme, report: &Report) -> Lines {
-    let all = report.diagnostics.iter().flat_map(|found| diagnostic(theme, found).into_iter().chain([Line::default()]));
-    if report.diagnostics.is_empty() { vec![plain("There are none.")] } else { all.collect() }
+    let all = report.diagnostics.iter().flat_map(|found| {
+        diagnostic(theme, found)
+            .into_iter()
+            .chain([Line::default()])
+    });
+    if report.diagnostics.is_empty() {
+        vec![plain("There are none.")]
+    } else {
+        all.collect()
+    }
 }
 
 pub fn help(Preferences { theme, keymap, .. }: &Preferences) -> Lines {
@@ -64,8 +85,15 @@ pub fn help(Preferences { theme, keymap, .. }: &Preferences) -> Lines {
     let mut lines = Lines::new();
     for (title, bindings) in SECTIONS {
         lines.push(line(title, theme.of(Role::Title)));
-        lines.extend(bindings.iter().map(|binding| entry(&join(keymap.keys(binding.action), "  "), binding.help)));
+        lines.extend(
+            bindings
+                .iter()
+                .map(|binding| entry(&join(keymap.keys(binding.action), "  "), binding.help)),
+        );
     }
     lines.push(line("Marks", theme.of(Role::Title)));
-    lines.into_iter().chain(MARKS.map(|(mark, help)| entry(mark, help))).collect()
+    lines
+        .into_iter()
+        .chain(MARKS.map(|(mark, help)| entry(mark, help)))
+        .collect()
 }

@@ -11,7 +11,10 @@ pub struct Cursor {
 impl Cursor {
     /// Goes to `row` and stays on the same line of the screen.
     pub fn follow(&mut self, row: usize) {
-        *self = Self { top: row.saturating_sub(self.row.saturating_sub(self.top)), row };
+        *self = Self {
+            top: row.saturating_sub(self.row.saturating_sub(self.top)),
+            row,
+        };
     }
 
     pub fn row_on_line(self, line: usize) -> usize {

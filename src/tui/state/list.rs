@@ -34,11 +34,16 @@ impl List {
         self.rows.clear();
         for (index, section) in self.sections.iter().enumerate() {
             self.rows.push(Row::Heading(index));
-            let shown = if self.folded.contains(&section.title) { &[][..] } else { &section.bundles };
+            let shown = if self.folded.contains(&section.title) {
+                &[][..]
+            } else {
+                &section.bundles
+            };
             for (bundle, items) in shown.iter().enumerate() {
                 self.rows.push(Row::Bundle(index, bundle));
                 if is_bundled(items) && self.unfolded.contains(&session.id(items[0])) {
-                    self.rows.extend((0..items.len()).map(|member| Row::Member(index, bundle, member)));
+                    self.rows
+                        .extend((0..items.len()).map(|member| Row::Member(index, bundle, member)));
                 }
             }
         }
@@ -49,13 +54,17 @@ impl List {
         match row {
             Row::Heading(section) => &self.sections[section].bundles[0],
             Row::Bundle(section, bundle) => &self.sections[section].bundles[bundle],
-            Row::Member(section, bundle, member) => &self.sections[section].bundles[bundle][member..=member],
+            Row::Member(section, bundle, member) => {
+                &self.sections[section].bundles[bundle][member..=member]
+            }
         }
     }
 
     /// What the selected row stands for. For a heading, that is its first row's.
     pub fn selected(&self) -> &[Item] {
-        self.rows.get(self.cursor.row).map_or(&[], |row| self.items(*row))
+        self.rows
+            .get(self.cursor.row)
+            .map_or(&[], |row| self.items(*row))
     }
 
     /// Whether the rows below it belong to it. `None` for one that cannot fold.
@@ -63,7 +72,9 @@ impl List {
         let next = self.rows.get(position + 1);
         match *self.rows.get(position)? {
             Row::Heading(_) => Some(matches!(next, Some(Row::Bundle(..)))),
-            row @ Row::Bundle(..) if is_bundled(self.items(row)) => Some(matches!(next, Some(Row::Member(..)))),
+            row @ Row::Bundle(..) if is_bundled(self.items(row)) => {
+                Some(matches!(next, Some(Row::Member(..))))
+            }
             _ => None,
         }
     }
@@ -71,7 +82,8 @@ impl List {
     /// The cursor passes over the heading of an open section, in the direction that `downwards` gives.
     pub fn select(&mut self, row: usize, downwards: bool) {
         let row = row.min(self.rows.len().saturating_sub(1));
-        let is_passed = matches!(self.rows.get(row), Some(Row::Heading(_))) && self.is_open(row) == Some(true);
+        let is_passed =
+            matches!(self.rows.get(row), Some(Row::Heading(_))) && self.is_open(row) == Some(true);
         self.cursor.row = match is_passed {
             true if downwards || row == 0 => row + 1,
             true => row - 1,
@@ -85,7 +97,10 @@ impl List {
             let is_there = |items: &[Item]| items.iter().copied().any(&test);
             match row {
                 _ if self.is_open(position) == Some(true) => false,
-                Row::Heading(section) => self.sections[*section].bundles.iter().any(|items| is_there(items)),
+                Row::Heading(section) => self.sections[*section]
+                    .bundles
+                    .iter()
+                    .any(|items| is_there(items)),
                 _ => is_there(self.items(*row)),
             }
         };
@@ -95,8 +110,13 @@ impl List {
 
     /// False if the row is not folded.
     pub fn unfold(&mut self, session: &Session) -> bool {
-        match (self.rows.get(self.cursor.row), self.is_open(self.cursor.row)) {
-            (Some(Row::Heading(section)), Some(false)) => self.folded.remove(&self.sections[*section].title),
+        match (
+            self.rows.get(self.cursor.row),
+            self.is_open(self.cursor.row),
+        ) {
+            (Some(Row::Heading(section)), Some(false)) => {
+                self.folded.remove(&self.sections[*section].title)
+            }
             (_, Some(false)) => self.unfolded.insert(session.id(self.selected()[0])),
             _ => return false,
         };
@@ -106,9 +126,14 @@ impl List {
 
     /// Folds the row, or else what holds it.
     pub fn fold(&mut self, session: &Session) {
-        let target = match (self.rows.get(self.cursor.row).copied(), self.is_open(self.cursor.row)) {
-            (Some(Row::Member(section, bundle, _)), _) | (Some(Row::Bundle(section, bundle)), Some(true)) => {
-                self.unfolded.remove(&session.id(self.sections[section].bundles[bundle][0]));
+        let target = match (
+            self.rows.get(self.cursor.row).copied(),
+            self.is_open(self.cursor.row),
+        ) {
+            (Some(Row::Member(section, bundle, _)), _)
+            | (Some(Row::Bundle(section, bundle)), Some(true)) => {
+                self.unfolded
+                    .remove(&session.id(self.sections[section].bundles[bundle][0]));
                 Row::Bundle(section, bundle)
             }
             (Some(Row::Bundle(section, _)), _) => {

@@ -27,9 +27,16 @@ use crate::fix::Fix;
 use crate::model::{Address, Diagnostic};
 
 pub enum Dialog {
-    Page { title: String, lines: Vec<Line<'static>> },
+    Page {
+        title: String,
+        lines: Vec<Line<'static>>,
+    },
     Value(Box<Inspection>),
-    Menu { title: &'static str, entries: Vec<(String, Effect)>, cursor: Cursor },
+    Menu {
+        title: &'static str,
+        entries: Vec<(String, Effect)>,
+        cursor: Cursor,
+    },
     Prompt(Question, tui_input::Input),
     Confirm,
 }
@@ -143,24 +150,45 @@ impl App {
 
     /// The finding at hand, and then its repeats: the walk's, the one under the tree's cursor, or else the list's.
     pub fn findings(&self) -> Box<dyn Iterator<Item = &FindingView> + '_> {
-        let Some(session) = &self.session else { return Box::new(std::iter::empty()) };
+        let Some(session) = &self.session else {
+            return Box::new(std::iter::empty());
+        };
         if let Some(walk) = &self.walk {
             return Box::new(walk.open_at(walk.at, session, &self.log));
         }
         let mut listed = (self.list.selected().iter())
-            .map_while(
-                |item| if let Item::Finding(index) = item { Some(&session.report.findings[*index]) } else { None },
-            )
+            .map_while(|item| {
+                if let Item::Finding(index) = item {
+                    Some(&session.report.findings[*index])
+                } else {
+                    None
+                }
+            })
             .peekable();
-        let under_cursor = self.tree.selected().filter(|_| self.is_in_tree).zip(self.tree.resource.as_ref());
+        let under_cursor = self
+            .tree
+            .selected()
+            .filter(|_| self.is_in_tree)
+            .zip(self.tree.resource.as_ref());
         let in_tree = under_cursor.and_then(|(entry, resource)| {
-            session.finding(&Id::Finding(resource.address.clone(), entry.node.path.clone()))
+            session.finding(&Id::Finding(
+                resource.address.clone(),
+                entry.node.path.clone(),
+            ))
         });
         match (listed.peek(), in_tree) {
-            (Some(first), other) if other.is_none_or(|other| other.path == first.path) => Box::new(listed),
+            (Some(first), other) if other.is_none_or(|other| other.path == first.path) => {
+                Box::new(listed)
+            }
             (_, Some(other)) => Box::new(std::iter::once(other)),
-            _ if matches!(self.list.selected(), [Item::Unchecked(_), ..]) => Box::new(std::iter::empty()),
-            _ => Box::new(self.resource().and_then(|index| session.findings_of(index).next()).into_iter()),
+            _ if matches!(self.list.selected(), [Item::Unchecked(_), ..]) => {
+                Box::new(std::iter::empty())
+            }
+            _ => Box::new(
+                self.resource()
+                    .and_then(|index| session.findings_of(index).next())
+                    .into_iter(),
+            ),
         }
     }
 
@@ -171,27 +199,41 @@ impl App {
     /// Those of the finding at hand, unless they are not to be shown yet.
     pub fn fixes(&self) -> Option<&[std::sync::Arc<Fix>]> {
         let finding = self.finding().filter(|_| self.is_final)?;
-        (self.walk.is_none() || self.session.as_ref()?.is_proved(finding.resource)).then_some(&finding.fixes)
+        (self.walk.is_none() || self.session.as_ref()?.is_proved(finding.resource))
+            .then_some(&finding.fixes)
     }
 
     /// The one chosen in the walk, or else the best.
     pub fn fix(&self) -> Option<&Fix> {
-        self.fixes()?.get(self.walk.as_ref().map_or(0, |walk| walk.choice)).map(|fix| &**fix)
+        self.fixes()?
+            .get(self.walk.as_ref().map_or(0, |walk| walk.choice))
+            .map(|fix| &**fix)
     }
 
     /// Those of that fix, for the finding and its repeats.
     pub fn commands(&self, most: usize) -> Vec<String> {
-        let (Some(chosen), mut seen) = (self.fix(), HashSet::new()) else { return Vec::new() };
-        let alike =
-            self.findings().take(most).flat_map(|finding| &finding.fixes).filter(|fix| fix.title == chosen.title);
-        alike.filter_map(|fix| fix.command.as_ref()).filter(|command| seen.insert(*command)).cloned().collect()
+        let (Some(chosen), mut seen) = (self.fix(), HashSet::new()) else {
+            return Vec::new();
+        };
+        let alike = self
+            .findings()
+            .take(most)
+            .flat_map(|finding| &finding.fixes)
+            .filter(|fix| fix.title == chosen.title);
+        alike
+            .filter_map(|fix| fix.command.as_ref())
+            .filter(|command| seen.insert(*command))
+            .cloned()
+            .collect()
     }
 
     /// The exit code. An error is passed on, to stay on the terminal after the screen is gone.
     pub fn conclusion(self) -> Result<u8, Diagnostic> {
         match (self.failure, self.session) {
             (Some(error), _) => Err(error),
-            (None, Some(session)) if self.is_final => Ok(session.report.exit_code(&crate::diagnose::Verdict::ALL)),
+            (None, Some(session)) if self.is_final => {
+                Ok(session.report.exit_code(&crate::diagnose::Verdict::ALL))
+            }
             (None, _) => Ok(1),
         }
     }

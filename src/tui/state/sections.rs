@@ -73,32 +73,46 @@ impl Arrangement {
         let report = &session.report;
         // Each item comes with a number that its repeats share.
         let mut items: Vec<(Item, usize)> = if self.has_all_resources {
-            (0..report.resources.len()).map(|index| (Item::Resource(index), index)).collect()
+            (0..report.resources.len())
+                .map(|index| (Item::Resource(index), index))
+                .collect()
         } else {
             let mut firsts = HashMap::new();
-            let unchecked = report
-                .unchecked
-                .iter()
-                .enumerate()
-                .map(|(index, entry)| (Item::Unchecked(index), *firsts.entry(&entry.reason).or_insert(index)));
+            let unchecked = report.unchecked.iter().enumerate().map(|(index, entry)| {
+                (
+                    Item::Unchecked(index),
+                    *firsts.entry(&entry.reason).or_insert(index),
+                )
+            });
             // What the user has chosen comes after what needs something done.
             let mut unchecked: Vec<_> = unchecked.collect();
-            unchecked
-                .sort_by_key(|(_, first)| report.unchecked[*first].reason.starts_with(crate::live::Live::NOT_ASKED));
-            let findings = session.order.iter().map(|(index, first)| (Item::Finding(*index), *first));
+            unchecked.sort_by_key(|(_, first)| {
+                report.unchecked[*first]
+                    .reason
+                    .starts_with(crate::live::Live::NOT_ASKED)
+            });
+            let findings = session
+                .order
+                .iter()
+                .map(|(index, first)| (Item::Finding(*index), *first));
             findings.chain(unchecked).collect()
         };
         self.sift(&mut items, session);
         let verdict = |item: &Item| match item {
-            Item::Finding(index) => Some(&report.findings[*index]).filter(|f| f.accepted.is_none()).map(|f| f.verdict),
+            Item::Finding(index) => Some(&report.findings[*index])
+                .filter(|f| f.accepted.is_none())
+                .map(|f| f.verdict),
             _ => None,
         };
         let section = |(title, items): (String, Vec<(Item, usize)>)| Section {
-            verdict: verdict(&items[0].0).filter(|first| items.iter().all(|(item, _)| verdict(item) == Some(*first))),
+            verdict: verdict(&items[0].0)
+                .filter(|first| items.iter().all(|(item, _)| verdict(item) == Some(*first))),
             count: match items[0].0 {
-                Item::Unchecked(_) => {
-                    items.iter().map(|(item, _)| session.id(*item)).collect::<std::collections::HashSet<_>>().len()
-                }
+                Item::Unchecked(_) => items
+                    .iter()
+                    .map(|(item, _)| session.id(*item))
+                    .collect::<std::collections::HashSet<_>>()
+                    .len(),
                 _ => items.len(),
             },
             bundles: gathered(items.into_iter().map(|(item, first)| (first, item)))
@@ -107,10 +121,14 @@ impl Arrangement {
                 .collect(),
             title,
         };
-        gathered(items.into_iter().map(|entry| (self.title(entry.0, session), entry)))
-            .into_iter()
-            .map(section)
-            .collect()
+        gathered(
+            items
+                .into_iter()
+                .map(|entry| (self.title(entry.0, session), entry)),
+        )
+        .into_iter()
+        .map(section)
+        .collect()
     }
 
     fn title(&self, item: Item, session: &Session) -> String {
@@ -120,13 +138,18 @@ impl Arrangement {
                 match self.grouping {
                     _ if finding.accepted.is_some() => "accepted".into(),
                     Grouping::Verdict => finding.verdict.to_string(),
-                    grouping => grouping.title_of(&finding.address).unwrap_or_else(|| finding.label()),
+                    grouping => grouping
+                        .title_of(&finding.address)
+                        .unwrap_or_else(|| finding.label()),
                 }
             }
-            Item::Resource(index) => {
-                self.grouping.title_of(&session.report.resources[index].address).unwrap_or("resources".into())
+            Item::Resource(index) => self
+                .grouping
+                .title_of(&session.report.resources[index].address)
+                .unwrap_or("resources".into()),
+            Item::Unchecked(index) if *session.report.unchecked[index].reason == *BEING_READ => {
+                "not read yet".into()
             }
-            Item::Unchecked(index) if *session.report.unchecked[index].reason == *BEING_READ => "not read yet".into(),
             Item::Unchecked(_) => "unchecked".into(),
         }
     }
@@ -142,16 +165,38 @@ impl Arrangement {
                 format!("{} {} {}", finding.address, finding.path, finding.label())
             }
             Item::Resource(index) => session.report.resources[index].address.to_string(),
-            Item::Unchecked(index) => format!("{} unchecked", session.report.unchecked[index].address),
+            Item::Unchecked(index) => {
+                format!("{} unchecked", session.report.unchecked[index].address)
+            }
         };
-        let (texts, mut matcher, mut buffer) =
-            (items.iter().map(text).collect::<Vec<_>>(), Matcher::default(), Vec::new());
+        let (texts, mut matcher, mut buffer) = (
+            items.iter().map(text).collect::<Vec<_>>(),
+            Matcher::default(),
+            Vec::new(),
+        );
         let matching = |kind| {
-            let pattern = Pattern::new(&self.filter, CaseMatching::Smart, Normalization::Smart, kind);
-            let mut matches = |text: &&String| pattern.score(Utf32Str::new(text, &mut buffer), &mut matcher).is_some();
-            items.iter().zip(&texts).filter(|(_, text)| matches(text)).map(|(item, _)| *item).collect::<Vec<_>>()
+            let pattern = Pattern::new(
+                &self.filter,
+                CaseMatching::Smart,
+                Normalization::Smart,
+                kind,
+            );
+            let mut matches = |text: &&String| {
+                pattern
+                    .score(Utf32Str::new(text, &mut buffer), &mut matcher)
+                    .is_some()
+            };
+            items
+                .iter()
+                .zip(&texts)
+                .filter(|(_, text)| matches(text))
+                .map(|(item, _)| *item)
+                .collect::<Vec<_>>()
         };
-        let found = [AtomKind::Substring, AtomKind::Fuzzy].into_iter().map(matching).find(|found| !found.is_empty());
+        let found = [AtomKind::Substring, AtomKind::Fuzzy]
+            .into_iter()
+            .map(matching)
+            .find(|found| !found.is_empty());
         *items = found.unwrap_or_default();
     }
 }

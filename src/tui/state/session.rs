@@ -45,16 +45,49 @@ impl Session {
         let (mut by_id, mut by_resource) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
         for (index, finding) in ranked {
             // Real changes repeat each other only if their values do too.
-            let values =
-                finding.cause.is_none().then(|| (&finding.summary, finding.cells.each_ref().map(|cell| cell.value())));
-            let kind = (finding.verdict, &finding.cause, &finding.rule, finding.replaces, finding.accepted.is_some());
-            let place = (&finding.location, &finding.address.resource, finding.path.names().collect::<Vec<_>>());
+            let values = finding.cause.is_none().then(|| {
+                (
+                    &finding.summary,
+                    finding.cells.each_ref().map(|cell| cell.value()),
+                )
+            });
+            let kind = (
+                finding.verdict,
+                &finding.cause,
+                &finding.rule,
+                finding.replaces,
+                finding.accepted.is_some(),
+            );
+            let place = (
+                &finding.location,
+                &finding.address.resource,
+                finding.path.names().collect::<Vec<_>>(),
+            );
             order.push((index, *firsts.entry((kind, place, values)).or_insert(index)));
-            by_id.insert(Id::Finding(finding.address.clone(), finding.path.clone()), index);
+            by_id.insert(
+                Id::Finding(finding.address.clone(), finding.path.clone()),
+                index,
+            );
             by_resource.entry(finding.resource).or_default().push(index);
         }
-        let (tally, failed) = (report.tally(), report.resources.iter().filter(|listed| listed.has_failed).count());
-        Self { audit, report, tally, failed, order, by_id, by_resource, proved: HashSet::new() }
+        let (tally, failed) = (
+            report.tally(),
+            report
+                .resources
+                .iter()
+                .filter(|listed| listed.has_failed)
+                .count(),
+        );
+        Self {
+            audit,
+            report,
+            tally,
+            failed,
+            order,
+            by_id,
+            by_resource,
+            proved: HashSet::new(),
+        }
     }
 
     pub fn id(&self, item: Item) -> Id {
@@ -81,12 +114,19 @@ impl Session {
     }
 
     pub fn resource_at(&self, address: &Address) -> Option<usize> {
-        self.report.resources.binary_search_by(|listed| listed.address.cmp(address)).ok()
+        self.report
+            .resources
+            .binary_search_by(|listed| listed.address.cmp(address))
+            .ok()
     }
 
     /// The gravest first.
     pub fn findings_of(&self, resource: usize) -> impl Iterator<Item = &FindingView> {
-        self.by_resource.get(&resource).into_iter().flatten().map(|index| &self.report.findings[*index])
+        self.by_resource
+            .get(&resource)
+            .into_iter()
+            .flatten()
+            .map(|index| &self.report.findings[*index])
     }
 
     pub fn is_proved(&self, resource: usize) -> bool {
@@ -96,7 +136,9 @@ impl Session {
     /// Takes the fixes of a later report of the same audit. Those that the user may be looking at stay.
     pub fn adopt(&mut self, report: Report) {
         let pairs = self.report.findings.iter_mut().zip(report.findings);
-        pairs.filter(|(own, _)| !self.proved.contains(&own.resource)).for_each(|(own, later)| own.fixes = later.fixes);
+        pairs
+            .filter(|(own, _)| !self.proved.contains(&own.resource))
+            .for_each(|(own, later)| own.fixes = later.fixes);
         self.report.is_proved = report.is_proved;
     }
 

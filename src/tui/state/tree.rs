@@ -53,7 +53,9 @@ impl Tree {
     pub fn fill(&mut self, content: Option<(ResourceView, Vec<Node>)>, focus: Option<&Path>) {
         let (resource, nodes) = content.unzip();
         let mut selected = self.selected().map(|entry| entry.node.path.clone());
-        if resource.as_ref().map(|new| &new.address) != self.resource.as_ref().map(|old| &old.address) {
+        if resource.as_ref().map(|new| &new.address)
+            != self.resource.as_ref().map(|old| &old.address)
+        {
             (self.toggled, self.cursor, selected) = Default::default();
         }
         (self.resource, self.entries) = (resource, Vec::new());
@@ -64,10 +66,23 @@ impl Tree {
     fn flatten(&mut self, nodes: Vec<Node>, depth: usize, is_in_finding: bool) {
         for mut node in nodes {
             let (index, is_found) = (self.entries.len(), is_in_finding || node.verdict.is_some());
-            let (mark, is_unset, holds_finding) = (node.mark(), node.is_unset(), node.holds_finding());
-            let (children, starts_open) = (std::mem::take(&mut node.children), node.differs || is_in_finding);
+            let (mark, is_unset, holds_finding) =
+                (node.mark(), node.is_unset(), node.holds_finding());
+            let (children, starts_open) = (
+                std::mem::take(&mut node.children),
+                node.differs || is_in_finding,
+            );
             let is_open = (!children.is_empty()).then_some(false);
-            self.entries.push(Entry { node, depth, mark, holds_finding, is_open, is_unset, starts_open, end: 0 });
+            self.entries.push(Entry {
+                node,
+                depth,
+                mark,
+                holds_finding,
+                is_open,
+                is_unset,
+                starts_open,
+                end: 0,
+            });
             self.flatten(children, depth + 1, is_found);
             self.entries[index].end = self.entries.len();
         }
@@ -82,24 +97,41 @@ impl Tree {
                 Shown::Differences => entry.node.differs,
                 Shown::Everything => true,
             };
-            entry.is_open = entry.is_open.map(|_| entry.starts_open != self.toggled.contains(&entry.node.path));
+            entry.is_open = entry
+                .is_open
+                .map(|_| entry.starts_open != self.toggled.contains(&entry.node.path));
             self.rows.extend(is_shown.then_some(index));
-            index = if is_shown && entry.is_open == Some(true) { index + 1 } else { entry.end };
+            index = if is_shown && entry.is_open == Some(true) {
+                index + 1
+            } else {
+                entry.end
+            };
         }
         let shown = || self.rows.iter().map(|index| &self.entries[*index]);
-        self.label_width = shown().map(|entry| 2 * entry.depth + entry.node.label.width()).max().unwrap_or(0);
-        self.cursor.row =
-            focus.and_then(|path| shown().rposition(|entry| path.starts_with(&entry.node.path))).unwrap_or(0);
+        self.label_width = shown()
+            .map(|entry| 2 * entry.depth + entry.node.label.width())
+            .max()
+            .unwrap_or(0);
+        self.cursor.row = focus
+            .and_then(|path| shown().rposition(|entry| path.starts_with(&entry.node.path)))
+            .unwrap_or(0);
     }
 
     pub fn show(&mut self, shown: Shown) {
         self.shown = shown;
-        self.lay_out(self.selected().map(|entry| entry.node.path.clone()).as_ref());
+        self.lay_out(
+            self.selected()
+                .map(|entry| entry.node.path.clone())
+                .as_ref(),
+        );
     }
 
     /// Goes to `path`, or to the nearest row that holds it.
     pub fn focus(&mut self, path: &Path) {
-        let nearest = self.rows.iter().rposition(|index| path.starts_with(&self.entries[*index].node.path));
+        let nearest = self
+            .rows
+            .iter()
+            .rposition(|index| path.starts_with(&self.entries[*index].node.path));
         self.cursor.row = nearest.unwrap_or(0);
     }
 
@@ -121,8 +153,12 @@ impl Tree {
 
     /// Opens, closes or (with `None`) toggles the selected node. False if that changes nothing.
     pub fn fold(&mut self, open: Option<bool>) -> bool {
-        let entry = self.selected().filter(|entry| entry.is_open.is_some() && entry.is_open != open);
-        let Some(path) = entry.map(|entry| entry.node.path.clone()) else { return false };
+        let entry = self
+            .selected()
+            .filter(|entry| entry.is_open.is_some() && entry.is_open != open);
+        let Some(path) = entry.map(|entry| entry.node.path.clone()) else {
+            return false;
+        };
         if !self.toggled.remove(&path) {
             self.toggled.insert(path.clone());
         }

@@ -42,10 +42,12 @@ impl Walk {
         log: &'a Log,
     ) -> impl Iterator<Item = &'a FindingView> {
         self.stops.get(stop).into_iter().flat_map(move |stop| {
-            let ids = stop
-                .findings
-                .iter()
-                .filter(|id| !log.0.iter().skip(self.first_deed).any(|deed| deed.is_written && deed.finding == **id));
+            let ids = stop.findings.iter().filter(|id| {
+                !log.0
+                    .iter()
+                    .skip(self.first_deed)
+                    .any(|deed| deed.is_written && deed.finding == **id)
+            });
             ids.filter_map(|id| session.finding(id))
                 .filter(|found| found.verdict == stop.verdict && found.accepted.is_none())
         })
@@ -60,8 +62,13 @@ impl Log {
     /// Each once, and a plain apply or plan last.
     pub fn commands(&self, tool: &str) -> Vec<String> {
         let (apply, mut seen) = (format!("{tool} apply"), std::collections::HashSet::new());
-        let mut all: Vec<String> =
-            self.0.iter().flat_map(|deed| &deed.commands).filter(|command| seen.insert(*command)).cloned().collect();
+        let mut all: Vec<String> = self
+            .0
+            .iter()
+            .flat_map(|deed| &deed.commands)
+            .filter(|command| seen.insert(*command))
+            .cloned()
+            .collect();
         all.sort_by_key(|command| *command == apply);
         all.extend((!self.0.is_empty()).then(|| format!("{tool} plan")));
         all

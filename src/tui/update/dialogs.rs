@@ -19,7 +19,10 @@ impl App {
     }
 
     pub(super) fn open_page(&mut self, title: &str, lines: Vec<Line<'static>>) {
-        self.open(Dialog::Page { title: title.into(), lines });
+        self.open(Dialog::Page {
+            title: title.into(),
+            lines,
+        });
     }
 
     pub(super) fn prompt(&mut self, question: Question, start: String) {
@@ -27,27 +30,54 @@ impl App {
     }
 
     pub(super) fn explain(&mut self) {
-        let title = self.finding().map_or("Why".into(), |finding| finding.address.to_string());
+        let title = self
+            .finding()
+            .map_or("Why".into(), |finding| finding.address.to_string());
         self.open_page(&title, pages::explanation(self, true));
     }
 
     pub(super) fn inspect(&mut self) {
-        let (Some(session), Some(index), Some(entry)) = (&self.session, self.resource(), self.tree.selected()) else {
+        let (Some(session), Some(index), Some(entry)) =
+            (&self.session, self.resource(), self.tree.selected())
+        else {
             return;
         };
-        let (address, node) = (session.report.resources[index].address.clone(), entry.node.clone());
+        let (address, node) = (
+            session.report.resources[index].address.clone(),
+            entry.node.clone(),
+        );
         self.start(Job::Trace(session.audit.clone(), index, node.path.clone()));
-        self.open(Dialog::Value(Box::new(Inspection { address, node, provenance: None, revealed: None })));
+        self.open(Dialog::Value(Box::new(Inspection {
+            address,
+            node,
+            provenance: None,
+            revealed: None,
+        })));
     }
 
     pub(super) fn act_in_dialog(&mut self, action: Action) {
         let distance = self.distance(action);
         match (action, &mut self.dialog, distance) {
-            (_, Some(Dialog::Menu { entries, cursor, .. }), Some(distance)) => {
-                cursor.row = cursor.row.saturating_add_signed(distance).min(entries.len().saturating_sub(1))
+            (
+                _,
+                Some(Dialog::Menu {
+                    entries, cursor, ..
+                }),
+                Some(distance),
+            ) => {
+                cursor.row = cursor
+                    .row
+                    .saturating_add_signed(distance)
+                    .min(entries.len().saturating_sub(1))
             }
             (.., Some(distance)) => self.scroll = self.scroll.saturating_add_signed(distance),
-            (Action::Choose, Some(Dialog::Menu { entries, cursor, .. }), _) => {
+            (
+                Action::Choose,
+                Some(Dialog::Menu {
+                    entries, cursor, ..
+                }),
+                _,
+            ) => {
                 let effect = entries.get(cursor.row).map(|(_, effect)| effect.clone());
                 self.dialog = None;
                 match effect {
@@ -55,33 +85,46 @@ impl App {
                     other => self.effects.extend(other),
                 }
             }
-            (Action::Reveal, Some(Dialog::Value(inspection)), _) if inspection.revealed.is_some() => {
+            (Action::Reveal, Some(Dialog::Value(inspection)), _)
+                if inspection.revealed.is_some() =>
+            {
                 inspection.revealed = None
             }
             (Action::Reveal, Some(Dialog::Value(inspection)), _) if inspection.is_hidden() => {
                 let reveal = |session: &crate::tui::state::Session| {
-                    session.audit.audit().ok()?.reveal(session.resource_at(&inspection.address)?, &inspection.node)
+                    session
+                        .audit
+                        .audit()
+                        .ok()?
+                        .reveal(session.resource_at(&inspection.address)?, &inspection.node)
                 };
                 inspection.revealed = self.session.as_ref().and_then(reveal);
             }
-            (Action::Reveal, ..) => self.say(Role::Muted, "Open one hidden value by itself to reveal it."),
+            (Action::Reveal, ..) => {
+                self.say(Role::Muted, "Open one hidden value by itself to reveal it.")
+            }
             (Action::Yes, ..) => {
                 self.dialog = None;
                 self.write_fix();
             }
-            (Action::Back | Action::No | Action::Quit, ..) => (self.dialog, self.scroll) = (None, 0),
+            (Action::Back | Action::No | Action::Quit, ..) => {
+                (self.dialog, self.scroll) = (None, 0)
+            }
             _ => {}
         }
     }
 
     pub(super) fn type_into_prompt(&mut self, event: &Event) {
-        let Some(Dialog::Prompt(question, input)) = &mut self.dialog else { return };
+        let Some(Dialog::Prompt(question, input)) = &mut self.dialog else {
+            return;
+        };
         let code = event.as_key_press_event().map(|key| key.code);
         match (code, event) {
             (Some(KeyCode::Esc), _) => input.reset(),
-            (_, Event::Paste(text)) => {
-                text.chars().filter(|c| !c.is_control()).for_each(|c| _ = input.handle(InputRequest::InsertChar(c)))
-            }
+            (_, Event::Paste(text)) => text
+                .chars()
+                .filter(|c| !c.is_control())
+                .for_each(|c| _ = input.handle(InputRequest::InsertChar(c))),
             _ => drop(input.handle_event(event)),
         }
         let (question, answer) = (*question, input.value().trim().to_owned());
@@ -91,7 +134,10 @@ impl App {
         match question {
             Question::Filter => self.arrangement.filter = answer,
             _ if code != Some(KeyCode::Enter) => {}
-            _ if answer.is_empty() => self.say(Role::Warning, "Nothing was written, as the answer was empty."),
+            _ if answer.is_empty() => self.say(
+                Role::Warning,
+                "Nothing was written, as the answer was empty.",
+            ),
             Question::Reason(_) => self.accept(&answer),
             Question::FileName => self.save(answer.into()),
         }

@@ -27,14 +27,19 @@ impl App {
     fn take_input(&mut self, event: &Event) {
         let key = event.as_key_press_event();
         self.notice.take_if(|_| key.is_some());
-        if key.is_some_and(|key| key.code == KeyCode::Char('c') && key.modifiers == KeyModifiers::CONTROL) {
+        if key.is_some_and(|key| {
+            key.code == KeyCode::Char('c') && key.modifiers == KeyModifiers::CONTROL
+        }) {
             return self.effects.push(Effect::Quit);
         }
         if matches!(self.dialog, Some(Dialog::Prompt(..))) {
             return self.type_into_prompt(event);
         }
         self.catch_up();
-        match (key.and_then(|key| self.preferences.keymap.action(self.context(), key)), event) {
+        match (
+            key.and_then(|key| self.preferences.keymap.action(self.context(), key)),
+            event,
+        ) {
             (Some(action), _) => self.act(action),
             (None, Event::Mouse(mouse)) => self.point(*mouse),
             _ => {}
@@ -42,7 +47,9 @@ impl App {
     }
 
     fn distance(&self, action: Action) -> Option<isize> {
-        let half = isize::try_from(self.areas.body.height / 2).unwrap_or(1).max(1);
+        let half = isize::try_from(self.areas.body.height / 2)
+            .unwrap_or(1)
+            .max(1);
         Some(match action {
             Action::Down => 1,
             Action::Up => -1,
@@ -57,13 +64,22 @@ impl App {
     fn act(&mut self, action: Action) {
         let context = self.context();
         let is_main = matches!(context, Context::Empty | Context::List | Context::Tree);
-        let in_snapshot = self.session.as_ref().and_then(|session| session.audit.audit().err());
+        let in_snapshot = self
+            .session
+            .as_ref()
+            .and_then(|session| session.audit.audit().err());
         let edits = action == Action::Apply && self.fix().is_some_and(|fix| fix.is_edit());
-        if let Some(refusal) =
-            in_snapshot.filter(|_| edits || matches!(action, Action::Accept | Action::Edit | Action::Reveal))
+        if let Some(refusal) = in_snapshot
+            .filter(|_| edits || matches!(action, Action::Accept | Action::Edit | Action::Reveal))
         {
-            return self
-                .say(Role::Warning, format!("Not here: {}; {}.", refusal.summary, refusal.help.unwrap_or_default()));
+            return self.say(
+                Role::Warning,
+                format!(
+                    "Not here: {}; {}.",
+                    refusal.summary,
+                    refusal.help.unwrap_or_default()
+                ),
+            );
         }
         match action {
             Action::Quit if is_main => self.effects.push(Effect::Quit),
@@ -80,9 +96,13 @@ impl App {
             Action::Undo => self.undo(),
             Action::Summary => self.show_summary(),
             Action::Refresh | Action::RefreshAll if self.is_idle() => {
-                let one =
-                    self.resource().filter(|_| action == Action::Refresh && self.is_final).zip(self.session.as_ref());
-                self.audit(one.map_or(Reading::All, |(index, session)| Reading::One(session.audit.clone(), index)));
+                let one = self
+                    .resource()
+                    .filter(|_| action == Action::Refresh && self.is_final)
+                    .zip(self.session.as_ref());
+                self.audit(one.map_or(Reading::All, |(index, session)| {
+                    Reading::One(session.audit.clone(), index)
+                }));
             }
             Action::Workspace if self.is_idle() => {
                 self.say(Role::Muted, "Listing the workspaces...");
@@ -107,7 +127,10 @@ impl App {
         if self.busy.is_some() {
             self.say(
                 Role::Warning,
-                format!("The audit is still running; {} stops it.", self.preferences.keymap.name(Action::Cancel)),
+                format!(
+                    "The audit is still running; {} stops it.",
+                    self.preferences.keymap.name(Action::Cancel)
+                ),
             );
         }
         self.busy.is_none()
@@ -134,10 +157,18 @@ impl App {
             Progress::Diagnosing
         };
         if matches!(reading, Reading::Workspace(_)) {
-            (self.session, self.list, self.tree, self.has_moved, self.is_in_tree, self.is_whole) = Default::default();
+            (
+                self.session,
+                self.list,
+                self.tree,
+                self.has_moved,
+                self.is_in_tree,
+                self.is_whole,
+            ) = Default::default();
             self.marks.clear();
         }
-        (self.busy, self.is_final, self.is_cancelling, self.failure) = (Some(stage), false, false, None);
+        (self.busy, self.is_final, self.is_cancelling, self.failure) =
+            (Some(stage), false, false, None);
         self.start(Job::Audit(reading));
     }
 

@@ -12,7 +12,8 @@ use crate::tui::theme::Role;
 impl App {
     pub(super) fn hear(&mut self, news: Message) {
         match news {
-            Message::Progress(_) | Message::Preview(_) | Message::Audited(_) if self.busy.is_none() => {}
+            Message::Progress(_) | Message::Preview(_) | Message::Audited(_)
+                if self.busy.is_none() => {}
             Message::Progress(progress) => self.busy = Some(progress),
             // An earlier whole audit says more than the start of a new one.
             Message::Preview(_) if self.is_whole => {}
@@ -40,7 +41,9 @@ impl App {
                 }
             }
             Message::Traced(path, hops) => match &mut self.dialog {
-                Some(Dialog::Value(inspection)) if inspection.node.path == path => inspection.provenance = Some(hops),
+                Some(Dialog::Value(inspection)) if inspection.node.path == path => {
+                    inspection.provenance = Some(hops)
+                }
                 _ => {}
             },
             Message::Workspaces(names, selected) => self.offer_workspaces(names, &selected),
@@ -54,7 +57,11 @@ impl App {
                 self.hear(Message::Edited);
             }
             Message::Edited => {
-                let audit = self.session.as_ref().filter(|_| self.is_whole).map(|session| session.audit.clone());
+                let audit = self
+                    .session
+                    .as_ref()
+                    .filter(|_| self.is_whole)
+                    .map(|session| session.audit.clone());
                 self.audit(audit.map_or(Reading::All, Reading::Files));
             }
             Message::Notice(role, text) => self.say(role, text),
@@ -67,21 +74,35 @@ impl App {
     }
 
     fn session_of(&mut self, audit: &Arc<dyn Review>) -> Option<&mut Session> {
-        self.session.as_mut().filter(|session| Arc::ptr_eq(&session.audit, audit))
+        self.session
+            .as_mut()
+            .filter(|session| Arc::ptr_eq(&session.audit, audit))
     }
 
     /// The cursor keeps its finding, or else its resource, or else its row.
     fn adopt(&mut self, session: Session) {
-        let old = self.session.replace(session).zip(self.list.selected().first().copied()).filter(|_| self.has_moved);
+        let old = self
+            .session
+            .replace(session)
+            .zip(self.list.selected().first().copied())
+            .filter(|_| self.has_moved);
         let Some(session) = &self.session else { return };
         self.proving.clear();
         self.list.arrange(&self.arrangement, session);
         match &old {
             Some((old, item)) => {
-                let address = old.resource_of(*item).map(|index| &old.report.resources[index].address);
-                let (id, resource) = (old.id(*item), address.and_then(|address| session.resource_at(address)));
+                let address = old
+                    .resource_of(*item)
+                    .map(|index| &old.report.resources[index].address);
+                let (id, resource) = (
+                    old.id(*item),
+                    address.and_then(|address| session.resource_at(address)),
+                );
                 let is_near = |other: Item| session.resource_of(other) == resource;
-                let _ = self.list.find(|other| is_near(other) && session.id(other) == id) || self.list.find(is_near);
+                let _ = self
+                    .list
+                    .find(|other| is_near(other) && session.id(other) == id)
+                    || self.list.find(is_near);
             }
             None => self.list.select(0, true),
         }
@@ -94,11 +115,19 @@ impl App {
         let mut cursor = Cursor::default();
         cursor.row = names.iter().position(|name| name == selected).unwrap_or(0);
         let entry = |name: String| {
-            let label = format!("{}{}", printable(&name), if name == selected { "  (current)" } else { "" });
+            let label = format!(
+                "{}{}",
+                printable(&name),
+                if name == selected { "  (current)" } else { "" }
+            );
             (label, Effect::Job(Job::Audit(Reading::Workspace(name))))
         };
         if self.dialog.is_none() && self.walk.is_none() && self.busy.is_none() {
-            self.open(Dialog::Menu { title: "Workspaces", entries: names.into_iter().map(entry).collect(), cursor });
+            self.open(Dialog::Menu {
+                title: "Workspaces",
+                entries: names.into_iter().map(entry).collect(),
+                cursor,
+            });
         }
     }
 }

@@ -15,7 +15,9 @@ use crate::tui::state::{App, Grouping, Item, Row, Section, Session};
 use crate::tui::theme::{Role, Theme};
 
 pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
-    let (Some(session), theme, arrangement) = (&app.session, &app.preferences.theme, &app.list.arrangement) else {
+    let (Some(session), theme, arrangement) =
+        (&app.session, &app.preferences.theme, &app.list.arrangement)
+    else {
         return;
     };
     let mut title = match (arrangement.has_all_resources, arrangement.grouping) {
@@ -25,9 +27,14 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
     };
     title.extend((!arrangement.filter.is_empty()).then(|| format!("  /{}", arrangement.filter)));
     title.extend((!app.marks.is_empty()).then(|| format!("  {} marked", app.marks.len())));
-    let window = app.list.cursor.window(app.list.rows.len(), area.height.saturating_sub(1).into());
+    let window = app
+        .list
+        .cursor
+        .window(app.list.rows.len(), area.height.saturating_sub(1).into());
     title.extend(
-        Some(app.list.rows.len() - window.end).filter(|more| *more > 0).map(|more| format!("  ({more} more below)")),
+        Some(app.list.rows.len() - window.end)
+            .filter(|more| *more > 0)
+            .map(|more| format!("  ({more} more below)")),
     );
     app.areas.list = titled(frame, area, theme, &title, bars::problems(app));
     for (position, area) in window.zip(app.areas.list.rows()) {
@@ -54,7 +61,9 @@ fn meaning(verdict: Verdict) -> &'static str {
 
 /// `note` stands at the right edge, if there is room.
 fn spread(mut spans: Vec<Span<'static>>, note: Span<'static>, width: usize) -> Line<'static> {
-    if let Some(gap) = width.checked_sub(spans.iter().map(Span::width).sum::<usize>() + note.width() + 1) {
+    if let Some(gap) =
+        width.checked_sub(spans.iter().map(Span::width).sum::<usize>() + note.width() + 1)
+    {
         spans.extend([Span::raw(" ".repeat(gap)), note]);
     }
     spans.into()
@@ -66,37 +75,81 @@ fn heading(theme: &Theme, section: &Section, fold: char, width: usize) -> Line<'
         (None, Item::Unchecked(_)) => theme.of(Role::Warning),
         (None, _) => Style::new(),
     };
-    let text = format!("{fold} {}: {}", tail(&printable(&section.title), width.saturating_sub(10)), section.count);
+    let text = format!(
+        "{fold} {}: {}",
+        tail(&printable(&section.title), width.saturating_sub(10)),
+        section.count
+    );
     let note = Span::styled(section.verdict.map_or("", meaning), theme.of(Role::Muted));
-    spread(vec![Span::styled(text, style.patch(theme.of(Role::Title)))], note, width)
+    spread(
+        vec![Span::styled(text, style.patch(theme.of(Role::Title)))],
+        note,
+        width,
+    )
 }
 
 /// The module path gives way first, as the tree's title has it too. Repeats are named without their key.
 fn fitted(finding: &FindingView, is_repeated: bool, width: usize) -> (String, String) {
-    let address = Address { key: finding.address.key.clone().filter(|_| !is_repeated), ..finding.address.clone() };
-    let bare = Address { module: Default::default(), ..address.clone() }.to_string();
-    let (path, root) = (format!("  {}", finding.path), format!("  {}", finding.path.prefix(1)));
-    let forms = [(address.to_string(), path), (address.to_string(), root.clone()), (bare.clone(), root.clone())];
-    forms.into_iter().find(|(name, path)| name.width() + path.width() <= width).unwrap_or_else(|| {
-        let name = tail(&bare, width.saturating_sub(root.width().min(width / 4)));
-        let path = clip(&root, width.saturating_sub(name.width())).into_owned();
-        (name, path)
-    })
+    let address = Address {
+        key: finding.address.key.clone().filter(|_| !is_repeated),
+        ..finding.address.clone()
+    };
+    let bare = Address {
+        module: Default::default(),
+        ..address.clone()
+    }
+    .to_string();
+    let (path, root) = (
+        format!("  {}", finding.path),
+        format!("  {}", finding.path.prefix(1)),
+    );
+    let forms = [
+        (address.to_string(), path),
+        (address.to_string(), root.clone()),
+        (bare.clone(), root.clone()),
+    ];
+    forms
+        .into_iter()
+        .find(|(name, path)| name.width() + path.width() <= width)
+        .unwrap_or_else(|| {
+            let name = tail(&bare, width.saturating_sub(root.width().min(width / 4)));
+            let path = clip(&root, width.saturating_sub(name.width())).into_owned();
+            (name, path)
+        })
 }
 
 fn row(app: &App, session: &Session, position: usize, width: usize) -> Line<'static> {
-    let (theme, report, row) = (&app.preferences.theme, &session.report, app.list.rows[position]);
+    let (theme, report, row) = (
+        &app.preferences.theme,
+        &session.report,
+        app.list.rows[position],
+    );
     let (items, fold) = (app.list.items(row), fold_mark(app.list.is_open(position)));
     let (section, indent) = match row {
         Row::Heading(section) => return heading(theme, &app.list.sections[section], fold, width),
         Row::Bundle(section, _) => (&app.list.sections[section], ""),
         Row::Member(section, ..) => (&app.list.sections[section], "  "),
     };
-    let mark = if app.marks.contains(&session.id(items[0])) { '*' } else { ' ' };
-    let count = if items.len() > 1 { format!(" (x{})", items.len()) } else { String::new() };
-    let verdict = |finding: &FindingView| Span::styled(format!(" {}", finding.verdict), theme.verdict(finding.verdict));
+    let mark = if app.marks.contains(&session.id(items[0])) {
+        '*'
+    } else {
+        ' '
+    };
+    let count = if items.len() > 1 {
+        format!(" (x{})", items.len())
+    } else {
+        String::new()
+    };
+    let verdict = |finding: &FindingView| {
+        Span::styled(
+            format!(" {}", finding.verdict),
+            theme.verdict(finding.verdict),
+        )
+    };
     let note = match items[0] {
-        Item::Finding(index) if report.findings[index].replaces => Span::styled(" replaces", theme.of(Role::Error)),
+        Item::Finding(index) if report.findings[index].replaces => {
+            Span::styled(" replaces", theme.of(Role::Error))
+        }
         Item::Finding(index) if section.verdict.is_none() => verdict(&report.findings[index]),
         Item::Resource(index) => match session.findings_of(index).next() {
             Some(finding) => verdict(finding),
@@ -118,15 +171,33 @@ fn row(app: &App, session: &Session, position: usize, width: usize) -> Line<'sta
                 '?'
             };
             let name = tail(&listed.address.to_string(), room);
-            let reason = listed.unchecked.first().map(|reason| format!("  {}", printable(reason))).unwrap_or_default();
-            (sign, (name.clone(), clip(&reason, room.saturating_sub(name.width())).into_owned()))
+            let reason = listed
+                .unchecked
+                .first()
+                .map(|reason| format!("  {}", printable(reason)))
+                .unwrap_or_default();
+            (
+                sign,
+                (
+                    name.clone(),
+                    clip(&reason, room.saturating_sub(name.width())).into_owned(),
+                ),
+            )
         }
-        (Item::Unchecked(index), Row::Member(..)) => {
-            ('?', (tail(&printable(&report.unchecked[index].address), room), String::new()))
-        }
-        (Item::Unchecked(index), _) => {
-            (fold, (clip(&printable(&report.unchecked[index].reason), room).into_owned(), String::new()))
-        }
+        (Item::Unchecked(index), Row::Member(..)) => (
+            '?',
+            (
+                tail(&printable(&report.unchecked[index].address), room),
+                String::new(),
+            ),
+        ),
+        (Item::Unchecked(index), _) => (
+            fold,
+            (
+                clip(&printable(&report.unchecked[index].reason), room).into_owned(),
+                String::new(),
+            ),
+        ),
     };
     let spans = vec![
         Span::styled(format!("{mark} "), theme.of(Role::Key)),

@@ -22,13 +22,25 @@ use crate::model::text::printable;
 const WIDE: u16 = 130;
 
 pub fn draw(frame: &mut Frame, app: &mut App) {
-    frame.render_widget(Block::new().style(app.preferences.theme.of(Role::Base)), frame.area());
-    let [top, body, bottom] =
-        Layout::vertical([Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1)]).areas(frame.area());
-    app.areas = super::state::Areas { body, ..Default::default() };
+    frame.render_widget(
+        Block::new().style(app.preferences.theme.of(Role::Base)),
+        frame.area(),
+    );
+    let [top, body, bottom] = Layout::vertical([
+        Constraint::Length(1),
+        Constraint::Fill(1),
+        Constraint::Length(1),
+    ])
+    .areas(frame.area());
+    app.areas = super::state::Areas {
+        body,
+        ..Default::default()
+    };
     let theme = &app.preferences.theme;
     match &app.dialog {
-        Some(Dialog::Page { title, lines }) => app.scroll = page(frame, body, app, title, lines.clone()),
+        Some(Dialog::Page { title, lines }) => {
+            app.scroll = page(frame, body, app, title, lines.clone())
+        }
         Some(Dialog::Value(inspection)) => {
             let title = format!("{}  {}", inspection.address, inspection.node.path);
             app.scroll = page(frame, body, app, &title, pages::value(theme, inspection));
@@ -73,7 +85,10 @@ fn to_ascii(buffer: &mut Buffer) {
 fn tail(text: &str, width: usize) -> String {
     match text.width() <= width {
         true => text.into(),
-        false => format!("..{}", text.unicode_truncate_start(width.saturating_sub(2)).0),
+        false => format!(
+            "..{}",
+            text.unicode_truncate_start(width.saturating_sub(2)).0
+        ),
     }
 }
 
@@ -88,13 +103,25 @@ fn titled(frame: &mut Frame, area: Rect, theme: &Theme, left: &str, right: Span)
     let right = if right.content.is_empty() {
         right
     } else {
-        Span::styled(format!(" {} ", tail(&right.content, width / 2)), right.style)
+        Span::styled(
+            format!(" {} ", tail(&right.content, width / 2)),
+            right.style,
+        )
     };
-    let left = format!(" {} ", tail(&printable(left), width.saturating_sub(right.width() + 5)));
+    let left = format!(
+        " {} ",
+        tail(&printable(left), width.saturating_sub(right.width() + 5))
+    );
     let dashes = |count: usize| Span::styled("─".repeat(count), theme.of(Role::Border));
     let between = dashes(width.saturating_sub(left.width() + right.width() + 2));
     frame.render_widget(
-        Line::from(vec![dashes(1), Span::styled(left, theme.of(Role::Title)), between, right, dashes(1)]),
+        Line::from(vec![
+            dashes(1),
+            Span::styled(left, theme.of(Role::Title)),
+            between,
+            right,
+            dashes(1),
+        ]),
         rule,
     );
     rest
@@ -111,27 +138,51 @@ fn rows(count: usize) -> u16 {
 /// Returns the scroll position, brought into range.
 fn page(frame: &mut Frame, area: Rect, app: &App, title: &str, lines: Lines) -> usize {
     let (text, theme) = (prose(lines), &app.preferences.theme);
-    let last = text.line_count(area.width).saturating_sub(area.height.saturating_sub(1).into());
-    let scroll = app.scroll.min(last).min(usize::from(u16::MAX - area.height));
-    let more =
-        if scroll < last { format!("{}: more", app.preferences.keymap.name(Action::PageDown)) } else { String::new() };
-    let inner = titled(frame, area, theme, title, Span::styled(more, theme.of(Role::Key)));
+    let last = text
+        .line_count(area.width)
+        .saturating_sub(area.height.saturating_sub(1).into());
+    let scroll = app
+        .scroll
+        .min(last)
+        .min(usize::from(u16::MAX - area.height));
+    let more = if scroll < last {
+        format!("{}: more", app.preferences.keymap.name(Action::PageDown))
+    } else {
+        String::new()
+    };
+    let inner = titled(
+        frame,
+        area,
+        theme,
+        title,
+        Span::styled(more, theme.of(Role::Key)),
+    );
     frame.render_widget(text.scroll((rows(scroll), 0)), inner);
     scroll
 }
 
 fn panes(frame: &mut Frame, area: Rect, app: &mut App) {
     let [list_area, detail] = if area.width >= WIDE {
-        let [list, rule, detail] =
-            Layout::horizontal([Constraint::Percentage(36), Constraint::Length(1), Constraint::Fill(1)]).areas(area);
+        let [list, rule, detail] = Layout::horizontal([
+            Constraint::Percentage(36),
+            Constraint::Length(1),
+            Constraint::Fill(1),
+        ])
+        .areas(area);
         frame.render_widget(
-            Block::new().borders(Borders::LEFT).border_style(app.preferences.theme.of(Role::Border)),
+            Block::new()
+                .borders(Borders::LEFT)
+                .border_style(app.preferences.theme.of(Role::Border)),
             rule,
         );
         [list, detail]
     } else {
         let most = if app.is_in_tree { 3 } else { area.height / 2 };
-        Layout::vertical([Constraint::Length(rows(app.list.rows.len() + 1).min(most)), Constraint::Fill(1)]).areas(area)
+        Layout::vertical([
+            Constraint::Length(rows(app.list.rows.len() + 1).min(most)),
+            Constraint::Fill(1),
+        ])
+        .areas(area)
     };
     list::draw(frame, list_area, app);
     // The pane keeps its height as the cursor moves, or each move would draw the whole screen.
@@ -139,48 +190,109 @@ fn panes(frame: &mut Frame, area: Rect, app: &mut App) {
         None => detail.height,
         Some(_) => (area.height / 4).clamp(5, 10),
     };
-    let [tree_area, text_area] = Layout::vertical([Constraint::Fill(1), Constraint::Length(height)]).areas(detail);
+    let [tree_area, text_area] =
+        Layout::vertical([Constraint::Fill(1), Constraint::Length(height)]).areas(detail);
     tree::draw(frame, tree_area, app);
-    let (text, theme) = (prose(pages::explanation(app, false)), &app.preferences.theme);
+    let (text, theme) = (
+        prose(pages::explanation(app, false)),
+        &app.preferences.theme,
+    );
     let is_cut = text.line_count(detail.width) >= text_area.height.into();
-    let more = if is_cut { format!("{}: more", app.preferences.keymap.name(Action::Explain)) } else { String::new() };
-    let inner = titled(frame, text_area, theme, "Why", Span::styled(more, theme.of(Role::Key)));
+    let more = if is_cut {
+        format!("{}: more", app.preferences.keymap.name(Action::Explain))
+    } else {
+        String::new()
+    };
+    let inner = titled(
+        frame,
+        text_area,
+        theme,
+        "Why",
+        Span::styled(more, theme.of(Role::Key)),
+    );
     frame.render_widget(text, inner);
 }
 
 fn walk(frame: &mut Frame, area: Rect, app: &mut App) {
-    let (Some(walk), Some(finding), theme) = (&app.walk, app.finding(), &app.preferences.theme) else {
+    let (Some(walk), Some(finding), theme) = (&app.walk, app.finding(), &app.preferences.theme)
+    else {
         page(frame, area, app, "Fix", pages::fix(app));
         return;
     };
     let (gist, (values, choices)) = (prose(pages::gist(theme, finding)), pages::choices(app));
-    let heights = [gist.line_count(area.width).min(3) + 1, values.len(), choices.len().max(1) + 1];
+    let heights = [
+        gist.line_count(area.width).min(3) + 1,
+        values.len(),
+        choices.len().max(1) + 1,
+    ];
     let [cause, sides, list, detail] = Layout::vertical(
-        heights.map(|height| Constraint::Length(rows(height))).into_iter().chain([Constraint::Fill(1)]),
+        heights
+            .map(|height| Constraint::Length(rows(height)))
+            .into_iter()
+            .chain([Constraint::Fill(1)]),
     )
     .areas(area);
     let repeats = Some(walk.stops[walk.at].findings.len()).filter(|count| *count > 1);
-    let repeats = repeats.map(|count| format!(" (x{count})")).unwrap_or_default();
-    let place = Span::styled(format!("step {} of {}", walk.at + 1, walk.stops.len()), theme.of(Role::Title));
-    let inner = titled(frame, cause, theme, &format!("{}  {}{repeats}", finding.address, finding.path), place);
+    let repeats = repeats
+        .map(|count| format!(" (x{count})"))
+        .unwrap_or_default();
+    let place = Span::styled(
+        format!("step {} of {}", walk.at + 1, walk.stops.len()),
+        theme.of(Role::Title),
+    );
+    let inner = titled(
+        frame,
+        cause,
+        theme,
+        &format!("{}  {}{repeats}", finding.address, finding.path),
+        place,
+    );
     frame.render_widget(gist, inner);
-    let values: Lines = values.into_iter().map(|line| tree::clipped(line, area.width.into())).collect();
+    let values: Lines = values
+        .into_iter()
+        .map(|line| tree::clipped(line, area.width.into()))
+        .collect();
     frame.render_widget(Paragraph::new(values), sides);
     let inner = titled(frame, list, theme, "Choices", Span::default());
-    choices.into_iter().zip(inner.rows()).for_each(|(choice, row)| frame.render_widget(choice, row));
+    choices
+        .into_iter()
+        .zip(inner.rows())
+        .for_each(|(choice, row)| frame.render_widget(choice, row));
     app.scroll = page(frame, detail, app, "What it does", pages::fix(app));
 }
 
 fn menu(frame: &mut Frame, area: Rect, app: &mut App) {
-    let (Some(Dialog::Menu { title, entries, cursor }), theme) = (&mut app.dialog, &app.preferences.theme) else {
+    let (
+        Some(Dialog::Menu {
+            title,
+            entries,
+            cursor,
+        }),
+        theme,
+    ) = (&mut app.dialog, &app.preferences.theme)
+    else {
         return;
     };
-    let [_, area] = Layout::vertical([Constraint::Fill(1), Constraint::Length(rows(entries.len() + 1))]).areas(area);
+    let [_, area] = Layout::vertical([
+        Constraint::Fill(1),
+        Constraint::Length(rows(entries.len() + 1)),
+    ])
+    .areas(area);
     blank(frame, area, theme);
     let inner = titled(frame, area, theme, title, Span::default());
-    for (row, area) in cursor.window(entries.len(), inner.height.into()).zip(inner.rows()) {
-        let (mark, style) = if row == cursor.row { ('>', theme.of(Role::Selected)) } else { (' ', Default::default()) };
-        frame.render_widget(Line::styled(format!("{mark} {}", entries[row].0), style), area);
+    for (row, area) in cursor
+        .window(entries.len(), inner.height.into())
+        .zip(inner.rows())
+    {
+        let (mark, style) = if row == cursor.row {
+            ('>', theme.of(Role::Selected))
+        } else {
+            (' ', Default::default())
+        };
+        frame.render_widget(
+            Line::styled(format!("{mark} {}", entries[row].0), style),
+            area,
+        );
     }
 }
 

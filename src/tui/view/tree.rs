@@ -14,9 +14,17 @@ use crate::tui::state::{App, Entry, Shown};
 use crate::tui::theme::{Role, Theme};
 
 pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
-    let (Some(resource), theme) = (&app.tree.resource, &app.preferences.theme) else { return };
-    let location = app.finding().and_then(|finding| finding.location.as_ref()).or(resource.location.as_ref());
-    let location = Span::styled(location.map(ToString::to_string).unwrap_or_default(), theme.of(Role::Muted));
+    let (Some(resource), theme) = (&app.tree.resource, &app.preferences.theme) else {
+        return;
+    };
+    let location = app
+        .finding()
+        .and_then(|finding| finding.location.as_ref())
+        .or(resource.location.as_ref());
+    let location = Span::styled(
+        location.map(ToString::to_string).unwrap_or_default(),
+        theme.of(Role::Muted),
+    );
     let inner = titled(frame, area, theme, &resource.address.to_string(), location);
     let width = usize::from(inner.width);
     let label_width = (app.tree.label_width + 4).max(18).min(width / 3);
@@ -27,15 +35,37 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
         Shown::Everything => "everything",
     };
     let title = |text: &str| Line::styled(text.to_owned(), theme.of(Role::Title));
-    let heading = columns(Line::styled(shown, theme.of(Role::Key)), ["config", "state", "live"].map(title), widths);
+    let heading = columns(
+        Line::styled(shown, theme.of(Role::Key)),
+        ["config", "state", "live"].map(title),
+        widths,
+    );
     let mut areas = inner.rows();
-    areas.by_ref().take(1).for_each(|area| frame.render_widget(&heading, area));
-    app.areas.tree = Rect { y: inner.y + 1, height: inner.height.saturating_sub(1), ..inner };
-    for (position, area) in app.tree.cursor.window(app.tree.count(), app.areas.tree.height.into()).zip(areas) {
+    areas
+        .by_ref()
+        .take(1)
+        .for_each(|area| frame.render_widget(&heading, area));
+    app.areas.tree = Rect {
+        y: inner.y + 1,
+        height: inner.height.saturating_sub(1),
+        ..inner
+    };
+    for (position, area) in app
+        .tree
+        .cursor
+        .window(app.tree.count(), app.areas.tree.height.into())
+        .zip(areas)
+    {
         let mut line = row(theme, app.tree.row(position), widths);
         if position == app.tree.cursor.row && app.is_in_tree {
             // Colours would show as blocks under the selection. The marks on words stay.
-            line.spans.iter_mut().for_each(|span| span.style = Style { fg: None, ..span.style }.not_dim());
+            line.spans.iter_mut().for_each(|span| {
+                span.style = Style {
+                    fg: None,
+                    ..span.style
+                }
+                .not_dim()
+            });
             line = line.style(theme.of(Role::Selected));
         }
         frame.render_widget(line, area);
@@ -48,26 +78,62 @@ fn columns(
     (label_width, cell_width): (usize, usize),
 ) -> Line<'static> {
     let padded = |(line, width): (Line<'static>, usize)| {
-        let (gap, style) = (Span::raw(" ".repeat((width + 1).saturating_sub(line.width()))), line.style);
-        line.spans.into_iter().map(move |span| span.patch_style(style)).chain([gap])
+        let (gap, style) = (
+            Span::raw(" ".repeat((width + 1).saturating_sub(line.width()))),
+            line.style,
+        );
+        line.spans
+            .into_iter()
+            .map(move |span| span.patch_style(style))
+            .chain([gap])
     };
-    [(label, label_width)].into_iter().chain(cells.map(|cell| (cell, cell_width))).flat_map(padded).collect()
+    [(label, label_width)]
+        .into_iter()
+        .chain(cells.map(|cell| (cell, cell_width)))
+        .flat_map(padded)
+        .collect()
 }
 
 fn row(theme: &Theme, entry: &Entry, widths: (usize, usize)) -> Line<'static> {
-    let (node, found) = (&entry.node, entry.node.verdict.map(|verdict| theme.verdict(verdict)).unwrap_or_default());
-    let mark = if entry.is_open == Some(false) && entry.holds_finding { '!' } else { entry.mark };
-    let label = format!("{mark} {}{} {}", "  ".repeat(entry.depth), fold_mark(entry.is_open), node.label);
+    let (node, found) = (
+        &entry.node,
+        entry
+            .node
+            .verdict
+            .map(|verdict| theme.verdict(verdict))
+            .unwrap_or_default(),
+    );
+    let mark = if entry.is_open == Some(false) && entry.holds_finding {
+        '!'
+    } else {
+        entry.mark
+    };
+    let label = format!(
+        "{mark} {}{} {}",
+        "  ".repeat(entry.depth),
+        fold_mark(entry.is_open),
+        node.label
+    );
     let whole = [0, 1, 2].map(|column| node.cell_text(column));
     let is_text = whole.each_ref().map(|text| text.starts_with('"'));
     let shown = around_difference(whole, widths.1);
-    let compared = [0, 1, 2].map(|column| (node.differs && is_text[column]).then(|| shown[column].clone()));
+    let compared =
+        [0, 1, 2].map(|column| (node.differs && is_text[column]).then(|| shown[column].clone()));
     let cell = |column: usize| {
         let style = theme.cell(&node.cells[column]).unwrap_or(found);
-        let line = marked(&shown[column], counterpart(&compared, column), (style, theme.of(Role::Changed))).remove(0);
+        let line = marked(
+            &shown[column],
+            counterpart(&compared, column),
+            (style, theme.of(Role::Changed)),
+        )
+        .remove(0);
         clipped(line, widths.1)
     };
-    columns(Line::styled(clip(&label, widths.0).into_owned(), found), [0, 1, 2].map(cell), widths)
+    columns(
+        Line::styled(clip(&label, widths.0).into_owned(), found),
+        [0, 1, 2].map(cell),
+        widths,
+    )
 }
 
 pub fn clipped(line: Line<'static>, width: usize) -> Line<'static> {
@@ -80,13 +146,21 @@ pub fn clipped(line: Line<'static>, width: usize) -> Line<'static> {
         spans.push(Span::styled(part.to_owned(), span.style));
         room = if used < span.width() { 0 } else { room - used };
     }
-    spans.into_iter().chain([Span::raw(&".."[..width.min(2)])]).collect()
+    spans
+        .into_iter()
+        .chain([Span::raw(&".."[..width.min(2)])])
+        .collect()
 }
 
 /// A little more of each text than fits. If they first differ beyond `width`, their shared start goes.
 fn around_difference(texts: [String; 3], width: usize) -> [String; 3] {
     let strings: Vec<&String> = texts.iter().filter(|text| text.starts_with('"')).collect();
-    let first_difference = |other: &&String| strings[0].char_indices().zip(other.chars()).find(|((_, a), b)| a != b);
+    let first_difference = |other: &&String| {
+        strings[0]
+            .char_indices()
+            .zip(other.chars())
+            .find(|((_, a), b)| a != b)
+    };
     let shared = strings
         .iter()
         .filter_map(first_difference)
@@ -95,10 +169,17 @@ fn around_difference(texts: [String; 3], width: usize) -> [String; 3] {
     let is_cut = strings.iter().any(|text| text.width() > width);
     let skipped = shared
         .filter(|start| is_cut && start.width() + 8 > width)
-        .map_or(0, |start| start.len() - start.unicode_truncate_start(width / 3).0.len());
+        .map_or(0, |start| {
+            start.len() - start.unicode_truncate_start(width / 3).0.len()
+        });
     texts.each_ref().map(|text| {
-        let (lead, rest) =
-            if text.starts_with('"') && skipped > 2 { ("..", &text[skipped..]) } else { ("", &text[..]) };
-        lead.chars().chain(rest.chars().take(2 * width + 40)).collect()
+        let (lead, rest) = if text.starts_with('"') && skipped > 2 {
+            ("..", &text[skipped..])
+        } else {
+            ("", &text[..])
+        };
+        lead.chars()
+            .chain(rest.chars().take(2 * width + 40))
+            .collect()
     })
 }

@@ -8,12 +8,20 @@ use crate::model::{Shape, Value};
 const CRN: &str = "crn:[^?#]+";
 
 fn shown(names: &[&'static str]) -> Vec<Field> {
-    names.iter().map(|name| text(name, "").read_only()).collect()
+    names
+        .iter()
+        .map(|name| text(name, "").read_only())
+        .collect()
 }
 
 fn secret() -> Table {
     let part = |name, given, derived| {
-        block(name, Shape::List, [text(given, "").computed(), text(derived, "").read_only()]).computed()
+        block(
+            name,
+            Shape::List,
+            [text(given, "").computed(), text(derived, "").read_only()],
+        )
+        .computed()
     };
     let access = [
         part("resource_key", "id", "name"),
@@ -30,18 +38,33 @@ fn secret() -> Table {
         text("secret_id", "").read_only().at("id"),
         text("etag", "").read_only().at("entity_tag"),
     ];
-    let rest = shown(&["created_at", "entity_tag", "href", "resource_type", "region", "generated_by"]);
+    let rest = shown(&[
+        "created_at",
+        "entity_tag",
+        "href",
+        "resource_type",
+        "region",
+        "generated_by",
+    ]);
     Table::new("[^/]+/[^/]+", str::to_owned, fields.into_iter().chain(rest))
 }
 
 /// The reply has only the plan's id, so a plan that has changed is shown as that.
 fn plan(reply: &Value, stored: &Value) -> Value {
     let id = member(reply, "resource_plan_id");
-    if id == member(stored, "resource_plan_id") { member(stored, "plan") } else { id }.clone()
+    if id == member(stored, "resource_plan_id") {
+        member(stored, "plan")
+    } else {
+        id
+    }
+    .clone()
 }
 
 fn service_endpoints(reply: &Value, stored: &Value) -> Value {
-    member(reply, "parameters").get("service-endpoints").unwrap_or(member(stored, "service_endpoints")).clone()
+    member(reply, "parameters")
+        .get("service-endpoints")
+        .unwrap_or(member(stored, "service_endpoints"))
+        .clone()
 }
 
 /// `...:serviceRole:Writer` is the role `Writer`. A custom role's display name is not in its CRN.
@@ -56,12 +79,18 @@ fn role(reply: &Value, stored: &Value) -> Value {
 
 pub fn all() -> HashMap<&'static str, Table> {
     let controlled = |own: Vec<Field>| {
-        let shared =
-            [text("name", ""), text("resource_group_id", "").computed(), text("status", "").read_only().at("state")];
+        let shared = [
+            text("name", ""),
+            text("resource_group_id", "").computed(),
+            text("status", "").read_only().at("state"),
+        ];
         Table::new(
             CRN,
             str::to_owned,
-            shared.into_iter().chain(shown(&["guid", "crn", "state", "account_id"])).chain(own),
+            shared
+                .into_iter()
+                .chain(shown(&["guid", "crn", "state", "account_id"]))
+                .chain(own),
         )
     };
     let mut instance = shown(&["resource_id", "resource_plan_id"]);
@@ -69,11 +98,15 @@ pub fn all() -> HashMap<&'static str, Table> {
         identity("service"),
         identity("location"),
         text("plan", "").derived(plan),
-        text("service_endpoints", "").computed().derived(service_endpoints),
+        text("service_endpoints", "")
+            .computed()
+            .derived(service_endpoints),
         flag("locked", false).read_only(),
     ]);
-    let key =
-        vec![text("resource_instance_id", "").computed().at("source_crn"), text("role", "").computed().derived(role)];
+    let key = vec![
+        text("resource_instance_id", "").computed().at("source_crn"),
+        text("role", "").computed().derived(role),
+    ];
     HashMap::from([
         ("ibm_code_engine_secret", secret()),
         ("ibm_resource_instance", controlled(instance)),

@@ -17,7 +17,8 @@ pub(super) fn all() -> [(&'static str, ResourceType); 3] {
         let shared = [
             text("name", "").computed(),
             strings("metadata", Shape::Map),
-            strings("policies", Shape::Set).derived(|reply, stored| unless_external("policies", reply, stored)),
+            strings("policies", Shape::Set)
+                .derived(|reply, stored| unless_external("policies", reply, stored)),
             switch("external_policies"),
         ];
         ResourceType::new(prefix, "[^/]+", shared.into_iter().chain(own))
@@ -38,8 +39,14 @@ pub(super) fn all() -> [(&'static str, ResourceType); 3] {
         strings("custom_metadata", Shape::Map),
     ];
     [
-        ("vault_identity_entity", named("identity/entity/id/", vec![flag("disabled", false)])),
+        (
+            "vault_identity_entity",
+            named("identity/entity/id/", vec![flag("disabled", false)]),
+        ),
         ("vault_identity_group", named("identity/group/id/", group)),
-        ("vault_identity_entity_alias", ResourceType::new("identity/entity-alias/id/", "[^/]+", alias)),
+        (
+            "vault_identity_entity_alias",
+            ResourceType::new("identity/entity-alias/id/", "[^/]+", alias),
+        ),
     ]
 }

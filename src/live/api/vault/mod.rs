@@ -42,29 +42,50 @@ impl ResourceType {
     fn new(prefix: &'static str, id: &str, fields: impl IntoIterator<Item = Field>) -> Self {
         Self {
             prefix,
-            table: Table::new(id, str::to_owned, fields.into_iter().chain([identity("namespace")])),
+            table: Table::new(
+                id,
+                str::to_owned,
+                fields.into_iter().chain([identity("namespace")]),
+            ),
             extra: None,
         }
     }
 
     fn extra_for(&self, request: &Request) -> Option<&Extra> {
-        self.extra.as_ref().filter(|extra| !member(&request.configured, extra.attribute).is_null())
+        self.extra
+            .as_ref()
+            .filter(|extra| !member(&request.configured, extra.attribute).is_null())
     }
 }
 
 impl Vault {
     pub fn new(context: &Arc<Context>) -> Self {
-        let policy =
-            ("vault_policy", ResourceType::new("sys/policies/acl/", ".+", [identity("name"), text("policy", "")]));
-        let types = roles::all().into_iter().chain(mounts::all()).chain(identities::all()).chain([policy]).collect();
-        Self { types, clients: Clients::new(context, Client::new) }
+        let policy = (
+            "vault_policy",
+            ResourceType::new(
+                "sys/policies/acl/",
+                ".+",
+                [identity("name"), text("policy", "")],
+            ),
+        );
+        let types = roles::all()
+            .into_iter()
+            .chain(mounts::all())
+            .chain(identities::all())
+            .chain([policy])
+            .collect();
+        Self {
+            types,
+            clients: Clients::new(context, Client::new),
+        }
     }
 }
 
 #[async_trait]
 impl Fetcher for Vault {
     fn covers(&self, request: &Request) -> bool {
-        request.provider.source.type_name() == "vault" && self.types.contains_key(request.address.type_name())
+        request.provider.source.type_name() == "vault"
+            && self.types.contains_key(request.address.type_name())
     }
 
     fn schema(&self, type_name: &str) -> Option<Arc<Schema>> {
@@ -72,17 +93,29 @@ impl Fetcher for Vault {
     }
 
     fn sees_more(&self, request: &Request) -> bool {
-        self.types[request.address.type_name()].extra_for(request).is_some_and(|extra| extra.is_hidden)
+        self.types[request.address.type_name()]
+            .extra_for(request)
+            .is_some_and(|extra| extra.is_hidden)
     }
 
     async fn fetch(&self, request: &Request) -> Result<Reading, String> {
-        let (kind, stored) = (&self.types[request.address.type_name()], request.attributes());
+        let (kind, stored) = (
+            &self.types[request.address.type_name()],
+            request.attributes(),
+        );
         let path = format!("{}{}", kind.prefix, kind.table.checked(request.text("id"))?);
-        let (client, namespace) = (self.clients.get(&request.provider)?, request.text("namespace"));
-        let Some(reply) = client.get(&path, namespace).await? else { return Ok(Live::Gone.into()) };
+        let (client, namespace) = (
+            self.clients.get(&request.provider)?,
+            request.text("namespace"),
+        );
+        let Some(reply) = client.get(&path, namespace).await? else {
+            return Ok(Live::Gone.into());
+        };
         let (mut values, mut in_force) = (kind.table.attributes(&reply, stored), Value::Null);
         if let Some(extra) = kind.extra_for(request)
-            && let Some(reply) = client.get(&format!("{path}/{}", extra.suffix), namespace).await?
+            && let Some(reply) = client
+                .get(&format!("{path}/{}", extra.suffix), namespace)
+                .await?
         {
             let value = (extra.read)(&reply, stored);
             if extra.is_hidden {

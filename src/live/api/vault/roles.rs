@@ -12,8 +12,19 @@ fn sets(names: &[&'static str]) -> Vec<Field> {
     names.iter().map(|name| strings(name, Shape::Set)).collect()
 }
 
-fn role(id: &str, default_type: &str, sets: Vec<Field>, own: impl IntoIterator<Item = Field>) -> ResourceType {
-    let numbers = ["token_ttl", "token_max_ttl", "token_explicit_max_ttl", "token_period", "token_num_uses"];
+fn role(
+    id: &str,
+    default_type: &str,
+    sets: Vec<Field>,
+    own: impl IntoIterator<Item = Field>,
+) -> ResourceType {
+    let numbers = [
+        "token_ttl",
+        "token_max_ttl",
+        "token_explicit_max_ttl",
+        "token_period",
+        "token_num_uses",
+    ];
     let shared = [
         identity("backend"),
         identity("role_name"),
@@ -25,7 +36,16 @@ fn role(id: &str, default_type: &str, sets: Vec<Field>, own: impl IntoIterator<I
         number("period").from(Found::Twin("token_period")),
         strings("policies", Shape::Set).from(Found::Twin("token_policies")),
     ];
-    ResourceType::new("", id, numbers.into_iter().map(number).chain(shared).chain(sets).chain(own))
+    ResourceType::new(
+        "",
+        id,
+        numbers
+            .into_iter()
+            .map(number)
+            .chain(shared)
+            .chain(sets)
+            .chain(own),
+    )
 }
 
 /// Vault drops the mask of a single host. The provider puts it back unless the state has the bare address.
@@ -36,7 +56,12 @@ fn host_masks(reply: &Value, stored: &Value) -> Value {
         }
         _ => cidr.clone(),
     };
-    Value::array(member(reply, "token_bound_cidrs").items().iter().map(masked))
+    Value::array(
+        member(reply, "token_bound_cidrs")
+            .items()
+            .iter()
+            .map(masked),
+    )
 }
 
 fn approle() -> ResourceType {
@@ -49,12 +74,25 @@ fn approle() -> ResourceType {
         strings("bound_cidr_list", Shape::Set).from(Found::Twin("secret_id_bound_cidrs")),
     ];
     let read = |reply: &Value, _: &Value| member(reply, "role_id").clone();
-    let extra = Some(Extra { attribute: "role_id", suffix: "role-id", read, is_hidden: false });
-    ResourceType { extra, ..role(ROLE, "default", Vec::new(), own) }
+    let extra = Some(Extra {
+        attribute: "role_id",
+        suffix: "role-id",
+        read,
+        is_hidden: false,
+    });
+    ResourceType {
+        extra,
+        ..role(ROLE, "default", Vec::new(), own)
+    }
 }
 
 fn token() -> ResourceType {
-    let policies = ["allowed_policies", "allowed_policies_glob", "disallowed_policies", "disallowed_policies_glob"];
+    let policies = [
+        "allowed_policies",
+        "allowed_policies_glob",
+        "disallowed_policies",
+        "disallowed_policies_glob",
+    ];
     let own = [
         strings("allowed_entity_aliases", Shape::Set),
         flag("orphan", false),
@@ -63,7 +101,12 @@ fn token() -> ResourceType {
         number("explicit_max_ttl").from(Found::Twin("token_explicit_max_ttl")),
         strings("bound_cidrs", Shape::Set).from(Found::Twin("token_bound_cidrs")),
     ];
-    role("auth/token/roles/[^/]+", "default-service", sets(&policies), own)
+    role(
+        "auth/token/roles/[^/]+",
+        "default-service",
+        sets(&policies),
+        own,
+    )
 }
 
 fn kubernetes() -> ResourceType {
@@ -72,20 +115,40 @@ fn kubernetes() -> ResourceType {
         text("bound_service_account_namespace_selector", ""),
         text("alias_name_source", "").computed(),
     ];
-    role(ROLE, "default", sets(&["bound_service_account_names", "bound_service_account_namespaces"]), own)
+    role(
+        ROLE,
+        "default",
+        sets(&[
+            "bound_service_account_names",
+            "bound_service_account_namespaces",
+        ]),
+        own,
+    )
 }
 
 /// The provider joins a claim's values with commas.
 fn bound_claims(reply: &Value, _: &Value) -> Value {
     let joined = |claim: &Value| match claim.as_array() {
-        Some(values) => crate::model::text::join(values.iter().filter_map(Value::scalar_text), ",").as_str().into(),
+        Some(values) => crate::model::text::join(values.iter().filter_map(Value::scalar_text), ",")
+            .as_str()
+            .into(),
         None => claim.clone(),
     };
-    Value::object(member(reply, "bound_claims").entries().map(|(name, claim)| (name.clone(), joined(claim))))
+    Value::object(
+        member(reply, "bound_claims")
+            .entries()
+            .map(|(name, claim)| (name.clone(), joined(claim))),
+    )
 }
 
 fn jwt() -> ResourceType {
-    let numbers = ["clock_skew_leeway", "expiration_leeway", "not_before_leeway", "max_age"].map(number);
+    let numbers = [
+        "clock_skew_leeway",
+        "expiration_leeway",
+        "not_before_leeway",
+        "max_age",
+    ]
+    .map(number);
     let own = [
         text("role_type", "").computed(),
         text("user_claim", ""),
@@ -142,8 +205,17 @@ fn cert() -> ResourceType {
         "allowed_organizational_units",
         "required_extensions",
     ];
-    let own = [identity("name"), text("certificate", ""), text("display_name", "").computed()];
-    role("auth/.+/certs/[^/]+", "default", sets(&allowed).into_iter().map(Field::computed).collect(), own)
+    let own = [
+        identity("name"),
+        text("certificate", ""),
+        text("display_name", "").computed(),
+    ];
+    role(
+        "auth/.+/certs/[^/]+",
+        "default",
+        sets(&allowed).into_iter().map(Field::computed).collect(),
+        own,
+    )
 }
 
 pub(super) fn all() -> [(&'static str, ResourceType); 6] {
