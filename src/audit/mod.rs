@@ -36,7 +36,7 @@ pub use self::review::{Review, review};
 pub use self::snapshot::Snapshot;
 pub use self::states::workspaces;
 pub use self::tree::{Node, SourceHop};
-pub use self::view::{Cell, FindingView, Group, Listed, Report, ResourceView};
+pub use self::view::{Cell, FindingView, Group, Listed, Report, ResourceView, UndecidedView};
 use crate::config::{Configuration, Evaluation};
 use crate::diagnose::{Secrets, Subject, is_secret_name};
 use crate::fix::Case;

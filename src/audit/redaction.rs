@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::view::{Cell, FindingView, Group, Listed, Report, ResourceView, Unchecked};
+use super::view::{
+    Cell, FindingView, Group, Listed, Report, ResourceView, Unchecked, UndecidedView,
+};
 use super::{Acceptance, Audit, Proving};
 use crate::diagnose::{Comparison, Configured, Finding, Subject};
 use crate::fix::{Case, Fix};
@@ -170,6 +172,10 @@ impl Audit {
             cause: finding.cause.map(|cause| cause.id.into()),
             rule: finding.rule.map(|rule| rule.id.as_str().into()),
             confidence: finding.confidence,
+            undecided: finding.undecided.as_ref().map(|undecided| UndecidedView {
+                suspected: undecided.suspected.map(|cause| cause.id.into()),
+                next: undecided.next.into(),
+            }),
             summary: self.shown(&finding.summary),
             accepted,
             location: subject

@@ -43,6 +43,8 @@ pub struct FindingView {
     pub cause: Option<Name>,
     pub rule: Option<Name>,
     pub confidence: Confidence,
+    #[serde(default)]
+    pub undecided: Option<UndecidedView>,
     pub summary: Str,
     pub evidence: Box<[Str]>,
     /// Config, state and live.
@@ -51,6 +53,14 @@ pub struct FindingView {
     pub replaces: bool,
     pub accepted: Option<Acceptance>,
     pub fixes: Vec<Arc<Fix>>,
+}
+
+/// A finding that may be noise or a real change.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct UndecidedView {
+    pub suspected: Option<Name>,
+    /// What would decide it.
+    pub next: Name,
 }
 
 /// Findings with one cause and one source line. A real change always stands alone.

@@ -58,6 +58,14 @@ impl Remedy {
         Self::Warning("Use a setting that the service accepts, or take this one out");
 }
 
+/// The evidence at hand cannot tell a perpetual diff from a real change.
+#[derive(Clone)]
+pub struct Undecided {
+    pub suspected: Option<&'static Cause>,
+    /// What would decide it, as a sentence.
+    pub next: &'static str,
+}
+
 #[derive(Clone)]
 pub struct Finding {
     /// Its path is empty when the finding is about the whole object.
@@ -65,6 +73,8 @@ pub struct Finding {
     pub verdict: Verdict,
     pub cause: Option<&'static Cause>,
     pub confidence: Confidence,
+    /// The verdict is then drift or pending, and `remedy` is that of the suspected cause.
+    pub undecided: Option<Undecided>,
     /// One sentence that says why. Like the evidence, it quotes no value of the object.
     pub summary: Str,
     pub evidence: Vec<Str>,
@@ -88,6 +98,7 @@ impl Finding {
             verdict,
             cause: None,
             confidence: Confidence::Likely,
+            undecided: None,
             summary: summary.into().into(),
             evidence: Vec::new(),
             rule: None,

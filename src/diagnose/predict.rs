@@ -159,7 +159,7 @@ impl Predictor<'_> {
             .rules_at(&row.path)
             .filter(|rule| self.subject.is_past(rule))
             .any(|rule| match &rule.behaviour {
-                Behaviour::KeysAdded { keys } => {
+                Behaviour::KeysAdded { keys, .. } => {
                     config.is_none() && key.is_some_and(|key| matches_any(keys, key))
                 }
                 Behaviour::Adjusted { grows: true, .. } => config

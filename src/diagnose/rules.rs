@@ -49,6 +49,9 @@ pub struct Rule {
     pub overlooked: bool,
     #[serde(default)]
     pub refused: bool,
+    /// A real change can look the same, so the rule names a suspect and decides nothing.
+    #[serde(default)]
+    pub suspected: bool,
     pub summary: String,
     pub source: String,
     pub caution: Option<String>,
@@ -80,6 +83,9 @@ pub enum Behaviour {
     /// The service adds keys or elements, and the provider plans to remove them.
     KeysAdded {
         keys: Vec<String>,
+        /// What it gives them, where that is known.
+        #[serde(default)]
+        values: Vec<String>,
     },
     /// A deprecated attribute that is read back with the value of this sibling.
     Mirrors(String),

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use crate::audit::{Acceptance, Cell, FindingView, Node, Report, Review, SourceHop};
+use crate::audit::{Acceptance, Cell, FindingView, Node, Report, Review, SourceHop, UndecidedView};
 use crate::diagnose::{Confidence, Verdict};
 use crate::fix::Fix;
 use crate::model::{Address, Diagnostic, Location, Path, Str, Unknown, Value};
@@ -41,6 +41,8 @@ struct Finding<'a> {
     cause: Option<&'a str>,
     rule: Option<&'a str>,
     confidence: Confidence,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    undecided: Option<&'a UndecidedView>,
     summary: &'a str,
     #[serde(flatten)]
     values: Sides<Value>,
@@ -108,6 +110,7 @@ fn finding(view: &FindingView) -> Finding<'_> {
         cause: view.cause.as_deref(),
         rule: view.rule.as_deref(),
         confidence: view.confidence,
+        undecided: view.undecided.as_ref(),
         summary: &view.summary,
         values: sides(&view.cells, value),
         presence: sides(&view.cells, Cell::presence),

@@ -87,7 +87,7 @@ fn is_whole_object(difference: &Difference) -> bool {
 
 fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
     let (subject, keys) = (comparison.subject, removed(difference)?);
-    let owns_all = |rule: &Rule| matches!(&rule.behaviour, Behaviour::KeysAdded { keys: own } if keys.iter().all(|key| matches_any(own, key)));
+    let owns_all = |rule: &Rule| matches!(&rule.behaviour, Behaviour::KeysAdded { keys: own, .. } if keys.iter().all(|key| matches_any(own, key)));
     let rule = subject.rule_at(&difference.path, owns_all);
     let is_platforms = |key: &Str| {
         let is_record = key
