@@ -140,6 +140,30 @@ fn a_provider_that_insists_on_tls_is_read_and_says_what_forces_replacement() {
 
 #[test]
 #[ignore = "needs Terraform"]
+fn a_provider_gets_our_certificate_and_its_socket_is_removed() {
+    let project = applied(TWO_SITES).env("TEST_MUTUAL_TLS", "1");
+    let temporary = tempfile::tempdir().unwrap();
+    let project = project.env("TMPDIR", temporary.path().to_str().unwrap());
+
+    let run = project.run("audit --format json");
+    assert_eq!((run.code, run.unchecked()), (0, vec![]));
+
+    let left = walkdir::WalkDir::new(temporary.path()).into_iter();
+    assert!(left.flatten().all(|entry| entry.file_type().is_dir()));
+}
+
+#[test]
+#[ignore = "needs Terraform"]
+fn a_provider_that_prints_megabytes_is_not_blocked() {
+    let project = live(applied(TWO_SITES), json!({"a": "chatter"}));
+
+    let run = project.run("audit --format json");
+    assert_eq!((run.code, run.unchecked()), (0, vec![]));
+    assert!(!(run.out + &run.err).contains("canary"));
+}
+
+#[test]
+#[ignore = "needs Terraform"]
 fn a_fault_costs_only_the_resources_of_that_provider_block() {
     let mut project = applied(TWO_SITES).env("TFSETTLE_PROVIDER_TIMEOUT", "10");
     for (fault, words) in [

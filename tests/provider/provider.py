@@ -1,16 +1,48 @@
-"""A provider that insists on TLS and fails on request. What it reads live is in live.json, by name."""
+"""A provider that insists on TLS and fails on request. What it reads live is in live.json, by name.
+
+Its key is the 1024-bit one that `tf` makes. Like a Go provider, it blocks until what it prints has been read.
+"""
 
 import json
 import os
+import queue
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
+import grpc
 from tf import types
+from tf.gen import grpc_stdio_pb2, grpc_stdio_pb2_grpc
 from tf.iface import Provider, Resource
 from tf.runner import run_provider
 from tf.schema import Attribute, Schema
+
+printed: queue.Queue[bytes] = queue.Queue(maxsize=1)
+add_stdio = grpc_stdio_pb2_grpc.add_GRPCStdioServicer_to_server
+server_credentials = grpc.ssl_server_credentials
+
+
+class Stdio(grpc_stdio_pb2_grpc.GRPCStdioServicer):
+    def StreamStdio(self, request: object, context: grpc.ServicerContext) -> Iterator[grpc_stdio_pb2.StdioData]:
+        while context.is_active():
+            try:
+                yield grpc_stdio_pb2.StdioData(data=printed.get(timeout=0.1))
+            except queue.Empty:
+                pass
+
+
+def mutual_credentials(
+    private_key_certificate_chain_pairs: list[tuple[bytes, bytes]], require_client_auth: bool
+) -> grpc.ServerCredentials:
+    client = os.environ["PLUGIN_CLIENT_CERT"].encode()
+    return server_credentials(private_key_certificate_chain_pairs, root_certificates=client, require_client_auth=True)
+
+
+grpc_stdio_pb2_grpc.add_GRPCStdioServicer_to_server = lambda _, server: add_stdio(Stdio(), server)
+if os.environ.get("TEST_MUTUAL_TLS"):
+    grpc.ssl_server_credentials = mutual_credentials
 
 
 class Thing(Resource):
@@ -34,6 +66,11 @@ class Thing(Resource):
     def read(self, ctx, current):
         live = json.loads(Path("live.json").read_text()).get(current["name"], {})
         print("canary-in-the-log " * 20_000, file=sys.stderr, flush=True)
+        if live == "chatter":
+            print("canary-on-stdout " * 20_000, flush=True)
+            for _ in range(200):
+                printed.put(b"canary-in-the-stream " * 2_000)
+            return current
         if live == "crash":
             os._exit(2)
         if live == "hang":

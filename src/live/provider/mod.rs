@@ -2,6 +2,8 @@
 
 mod built_in;
 mod codec;
+mod greeting;
+mod identity;
 mod object;
 mod package;
 mod process;
@@ -131,8 +133,17 @@ impl Providers {
 
     async fn ask_schemas(process: &Process) -> Result<SchemaResponse, String> {
         let reply: SchemaResponse = process.call(Method::Schema, proto::Empty {}).await?;
-        refusal(&reply.diagnostics).map(|()| SchemaResponse {
+        refusal(&reply.diagnostics)?;
+
+        let identities: proto::IdentitySchemasResponse = process
+            .call_if_known(Method::IdentitySchemas, proto::Empty {})
+            .await?
+            .unwrap_or_default();
+        refusal(&identities.diagnostics)?;
+
+        Ok(SchemaResponse {
             is_protocol_six: process.protocol == Protocol::Six,
+            identities: identities.identities,
             ..reply
         })
     }
@@ -141,7 +152,8 @@ impl Providers {
     async fn schemas<'a>(&self, installed: &'a Installed) -> Result<&'a ProviderSchemas, String> {
         let load = || async {
             let cache = Cache::of_user();
-            let key = format!("schemas of {}", installed.package.verify(&cache)?);
+            let hash = installed.package.verify(&cache)?;
+            let key = format!("schemas and identities of {hash}");
             if let Some(cached) = cache
                 .read(&key)
                 .and_then(|bytes| SchemaResponse::decode(bytes::Bytes::from(bytes)).ok())

@@ -78,16 +78,7 @@ impl Object {
                 refusal(&reply.diagnostics).map(|()| reply.state)?
             }
         };
-        let mut identity = None;
-        if let Some(stored) = &wire.identity {
-            let reply: proto::UpgradeIdentityResponse = process
-                .call(
-                    Method::UpgradeIdentity,
-                    upgrade(wire.identity_version, as_json(stored)),
-                )
-                .await?;
-            identity = refusal(&reply.diagnostics).map(|()| reply.identity)?;
-        }
+        let identity = super::identity::current(&process, schemas, stored).await?;
         let meta = schemas.response.provider_meta.as_ref().map(|_| nil());
         let private = BASE64_STANDARD
             .decode(&*wire.private)

@@ -5,16 +5,17 @@ use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
-use hyper_util::rt::TokioIo;
+use http::uri::PathAndQuery;
 use prost::Message;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
-use tokio::net::UnixStream;
 use tokio::time::timeout;
-use tonic::transport::{Channel, Endpoint};
+use tonic::transport::Channel;
+use tonic::{Code, Request, Status};
+use tonic_prost::ProstCodec;
 
-use super::proto::{Method, Protocol};
-use super::tls;
+use super::greeting::Greeting;
+use super::proto::{Empty, Method, Protocol, STREAM_STDIO};
+use super::tls::Credentials;
 use crate::config::Environment;
 use crate::system::Tether;
 
@@ -40,7 +41,7 @@ pub struct Process {
 }
 
 impl Launcher {
-    fn command(&self, executable: &Path, sockets: &Path) -> Command {
+    fn command(&self, executable: &Path, sockets: &Path, credentials: &Credentials) -> Command {
         let mut command = Command::new(executable);
         // A Go provider that lives for seconds has little use for garbage collection. The user's own setting wins.
         command
@@ -53,7 +54,7 @@ impl Launcher {
             .env("PLUGIN_PROTOCOL_VERSIONS", "5,6");
         command
             .env("PLUGIN_UNIX_SOCKET_DIR", sockets)
-            .env_remove("PLUGIN_CLIENT_CERT");
+            .env("PLUGIN_CLIENT_CERT", credentials.certificate_as_pem());
         // Its log holds whole requests and replies, so it is switched off and what remains is discarded.
         command
             .env("TF_LOG_SDK", "off")
@@ -75,28 +76,37 @@ impl Launcher {
         let patience = seconds.map_or(DEFAULT_PATIENCE, Duration::from_secs);
         let unstarted =
             |error: std::io::Error| format!("cannot start {}: {error}", executable.display());
-        // A configured provider holds credentials. Its socket is private, and is removed as soon as we are connected.
+
+        // Providers built on go-plugin before 1.5 ignore this directory. TLS keeps others out of those.
         let permissions = std::os::unix::fs::PermissionsExt::from_mode(0o700);
         let sockets = tempfile::Builder::new()
             .prefix("tfsettle")
             .permissions(permissions)
             .tempdir()
             .map_err(unstarted)?;
-        let mut command = self.command(executable, sockets.path());
+        let credentials = Credentials::generate().map_err(unstarted)?;
+
+        let mut command = self.command(executable, sockets.path(), &credentials);
         let tether = Tether::hold(&mut command).map_err(unstarted)?;
         let mut child = tokio::process::Command::from(command)
             .spawn()
             .map_err(unstarted)?;
         let mut stdout = BufReader::new(child.stdout.take().ok_or("the provider has no output")?);
+
         let connecting = async {
-            let mut greeting = String::new();
-            let _ = (&mut stdout).take(1 << 16).read_line(&mut greeting).await;
+            let mut line = String::new();
+            let _ = (&mut stdout).take(1 << 16).read_line(&mut line).await;
             tokio::spawn(async move { tokio::io::copy(&mut stdout, &mut tokio::io::sink()).await });
-            connect(&greeting).await
+
+            let greeting = Greeting::parse(&line, sockets.path())?;
+            let channel = greeting.connect(&credentials).await?;
+            Ok::<_, String>((greeting.protocol, channel))
         };
         let (protocol, channel) = timeout(patience, connecting)
             .await
             .map_err(|_| silence(patience))??;
+        tokio::spawn(discard_output(channel.clone()));
+
         Ok(Process {
             protocol,
             channel,
@@ -114,48 +124,18 @@ fn silence(patience: Duration) -> String {
     )
 }
 
-/// The greeting is `1|protocol|network|address|grpc|certificate`. A certificate means that it insists on TLS.
-async fn connect(greeting: &str) -> Result<(Protocol, Channel), String> {
-    let fields: Vec<&str> = greeting.trim().split('|').collect();
-    let [
-        "1",
-        version @ ("5" | "6"),
-        "unix",
-        socket,
-        "grpc",
-        rest @ ..,
-    ] = fields.as_slice()
-    else {
-        return Err("the provider did not start, or speaks neither plugin protocol 5 nor 6".into());
-    };
-    let certificate = rest
-        .first()
-        .filter(|text| !text.is_empty())
-        .map(|text| BASE64_STANDARD_NO_PAD.decode(text.trim_end_matches('=')));
-    let certificate = certificate
-        .transpose()
-        .map_err(|_| "the provider's certificate is not base64")?;
-    let socket = PathBuf::from(socket);
-    let connector = tower::service_fn(move |_| {
-        let (socket, certificate) = (socket.clone(), certificate.clone());
-        async move {
-            Ok::<_, std::io::Error>(TokioIo::new(
-                tls::secured(UnixStream::connect(socket).await?, certificate).await?,
-            ))
-        }
-    });
-    let channel = Endpoint::from_static("http://localhost")
-        .connect_with_connector(connector)
-        .await;
-    let channel = channel.map_err(|error| format!("cannot connect to the provider: {error}"))?;
-    Ok((
-        if *version == "5" {
-            Protocol::Five
-        } else {
-            Protocol::Six
-        },
-        channel,
-    ))
+/// Once it has greeted, a Go provider sends what it prints over the connection, and blocks until that is read.
+async fn discard_output(channel: Channel) -> Option<()> {
+    let mut client = tonic::client::Grpc::new(channel);
+    client.ready().await.ok()?;
+
+    let path = PathAndQuery::from_static(STREAM_STDIO);
+    let codec = ProstCodec::<Empty, Empty>::default();
+    let reply = client.server_streaming(Request::new(Empty {}), path, codec);
+    let mut output = reply.await.ok()?.into_inner();
+
+    while output.message().await.ok()?.is_some() {}
+    Some(())
 }
 
 impl Process {
@@ -164,40 +144,52 @@ impl Process {
         method: Method,
         request: impl Message + 'static,
     ) -> Result<Reply, String> {
+        let reply = self.call_if_known(method, request).await?;
+        reply.ok_or_else(|| "the provider does not know a call that it needs".into())
+    }
+
+    /// `None` if the provider is older than the method.
+    pub async fn call_if_known<Reply: Message + Default + 'static>(
+        &self,
+        method: Method,
+        request: impl Message + 'static,
+    ) -> Result<Option<Reply>, String> {
         if let Some(reason) = self.broken.get() {
             return Err(reason.clone());
         }
+
         let mut client =
             tonic::client::Grpc::new(self.channel.clone()).max_decoding_message_size(MAX_MESSAGE);
         let exchange = async {
             let path = method
                 .path(self.protocol)
                 .try_into()
-                .map_err(|_| tonic::Status::internal(""))?;
+                .map_err(|_| Status::internal(""))?;
+            client.ready().await.map_err(|_| Status::unavailable(""))?;
             client
-                .ready()
-                .await
-                .map_err(|_| tonic::Status::unavailable(""))?;
-            client
-                .unary(
-                    tonic::Request::new(request),
-                    path,
-                    tonic_prost::ProstCodec::default(),
-                )
+                .unary(Request::new(request), path, ProstCodec::default())
                 .await
         };
+
         let break_with = |reason: String| self.broken.get_or_init(|| reason).clone();
-        match timeout(self.patience, exchange).await {
-            Ok(Ok(reply)) => Ok(reply.into_inner()),
-            // A status that has a source came from the connection, not from the provider.
-            Ok(Err(status))
-                if std::error::Error::source(&status).is_some()
-                    || status.code() == tonic::Code::Unavailable =>
-            {
+        let status = match timeout(self.patience, exchange).await {
+            Ok(Ok(reply)) => return Ok(Some(reply.into_inner())),
+            Ok(Err(status)) => status,
+            Err(_) => return Err(break_with(silence(self.patience))),
+        };
+
+        // A status that has a source came from the connection, not from the provider.
+        let is_cut_off = std::error::Error::source(&status).is_some();
+        match status.code() {
+            code if is_cut_off || code == Code::Unavailable => {
                 Err(break_with("the provider crashed".into()))
             }
-            Ok(Err(status)) => Err(format!("the provider failed ({:?})", status.code())),
-            Err(_) => Err(break_with(silence(self.patience))),
+            Code::Unimplemented => Ok(None),
+            Code::OutOfRange => Err(format!(
+                "the provider sent more than the limit of {} MiB",
+                MAX_MESSAGE >> 20
+            )),
+            code => Err(format!("the provider failed ({code:?})")),
         }
     }
 }

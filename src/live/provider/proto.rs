@@ -11,10 +11,14 @@ pub enum Protocol {
     Six,
 }
 
-/// Every call that tfsettle can make.
+/// The stream of what a provider prints. It is go-plugin's, and the same in both protocols.
+pub const STREAM_STDIO: &str = "/plugin.GRPCStdio/StreamStdio";
+
+/// Every other call that tfsettle can make.
 #[derive(Clone, Copy)]
 pub enum Method {
     Schema,
+    IdentitySchemas,
     Configure,
     UpgradeState,
     UpgradeIdentity,
@@ -27,6 +31,7 @@ impl Method {
     pub fn path(self, protocol: Protocol) -> String {
         let (five, six) = match self {
             Self::Schema => ("GetSchema", "GetProviderSchema"),
+            Self::IdentitySchemas => ("GetResourceIdentitySchemas", "GetResourceIdentitySchemas"),
             Self::Configure => ("Configure", "ConfigureProvider"),
             Self::UpgradeState => ("UpgradeResourceState", "UpgradeResourceState"),
             Self::UpgradeIdentity => ("UpgradeResourceIdentity", "UpgradeResourceIdentity"),
@@ -69,7 +74,7 @@ messages! {
     ClientCapabilities { 2: [bool] write_only_attributes_allowed: bool }
     ServerCapabilities { 2: [bool] get_provider_schema_optional: bool }
 
-    /// Schemas stay as bytes, so that only the types in use are decoded. Field 1000 is ours, for the cache.
+    /// Schemas stay as bytes, so that only the types in use are decoded. Fields from 1000 on are ours, for the cache.
     SchemaResponse {
         1: [bytes = "bytes"] provider: Bytes,
         2: [message, repeated] resources: Vec<NamedSchema>,
@@ -78,7 +83,14 @@ messages! {
         5: [bytes = "bytes", optional] provider_meta: Option<Bytes>,
         6: [message, optional] capabilities: Option<ServerCapabilities>,
         1000: [bool] is_protocol_six: bool,
+        1001: [btree_map = "string, message"] identities: BTreeMap<String, IdentitySchema>,
     }
+    IdentitySchemasResponse {
+        1: [btree_map = "string, message"] identities: BTreeMap<String, IdentitySchema>,
+        2: [message, repeated] diagnostics: Vec<Diagnostic>,
+    }
+    IdentitySchema { 1: [int64] version: i64, 2: [message, repeated] attributes: Vec<IdentityAttribute> }
+    IdentityAttribute { 1: [string] name: String, 2: [bytes = "bytes"] ty: Bytes }
     /// An entry of a protobuf map.
     NamedSchema { 1: [string] name: String, 2: [bytes = "bytes"] schema: Bytes }
     VersionedSchema { 1: [int64] version: i64, 2: [bytes = "bytes"] block: Bytes }

@@ -43,6 +43,18 @@ impl ProviderSchemas {
             .clone()
     }
 
+    /// `None` if objects of this type have no identity.
+    pub fn identity(&self, type_name: &str) -> Option<Versioned> {
+        let identity = self.response.identities.get(type_name)?;
+        let member = |attribute: &proto::IdentityAttribute| {
+            Some((attribute.name.as_str().into(), of_type(&attribute.ty)?))
+        };
+        let members = identity.attributes.iter().map(member);
+        let shape = Shape::Object(members.collect::<Option<_>>()?);
+
+        Some((Arc::new(shape.into()), identity.version))
+    }
+
     fn versioned(&self, bytes: &Bytes) -> Option<Versioned> {
         let schema = proto::VersionedSchema::decode(bytes.clone()).ok()?;
         Some((Arc::new(self.block(&schema.block)?), schema.version))
@@ -86,7 +98,7 @@ impl ProviderSchemas {
                 nested.nesting,
                 Shape::Object(self.attributes(&nested.attributes)?),
             ),
-            None => Shape::from_type(&serde_json::from_slice::<Value>(&attribute.ty).ok()?).into(),
+            None => of_type(&attribute.ty)?,
         };
         let schema = Schema {
             computed: attribute.computed,
@@ -98,6 +110,11 @@ impl ProviderSchemas {
         };
         Some((attribute.name.into(), schema))
     }
+}
+
+fn of_type(json: &[u8]) -> Option<Schema> {
+    let ty: Value = serde_json::from_slice(json).ok()?;
+    Some(Shape::from_type(&ty).into())
 }
 
 fn nest(nesting: i32, object: Shape) -> Schema {
