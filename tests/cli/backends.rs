@@ -183,6 +183,11 @@ fn cloud_storage_is_paged_and_gets_the_customer_key() {
         .env("GOOGLE_ENCRYPTION_KEY", &format!("{}=", "A".repeat(43)));
     assert_eq!(project.offline("audit --workspace prod").code, 0);
     assert_eq!(project.run("workspaces").out, "* default\n  prod\n  test\n");
+
+    let as_in_the_manual = format!("{}/storage/v1/b", server.url);
+    let project = project.env("GOOGLE_STORAGE_CUSTOM_ENDPOINT", &as_in_the_manual);
+    assert_eq!(project.offline("audit --workspace prod").code, 0);
+
     assert!(
         server
             .heard()

@@ -196,7 +196,7 @@ fn cloud_storage_is_read_from_its_emulator() {
     let port = free_port();
     let endpoint = format!("http://127.0.0.1:{port}/storage/v1/");
     let project = with_backend("backend \"gcs\" {\n  bucket = \"states\"\n  prefix = \"app\"\n}")
-        .env("GOOGLE_STORAGE_CUSTOM_ENDPOINT", &endpoint)
+        .env("GOOGLE_STORAGE_CUSTOM_ENDPOINT", &format!("{endpoint}b"))
         .env("GOOGLE_OAUTH_ACCESS_TOKEN", "test");
     let flags = format!("start --host 127.0.0.1 --port {port} --in-memory --default-bucket states");
     let _server = start(&project, "gcp-storage-emulator", &flags, port);

@@ -79,12 +79,21 @@ pub fn open(settings: Settings, network: &Arc<Network>) -> Opened {
             },
         ),
         login: GoogleLogin::new(source, network).map_err(Failure::Beyond)?,
-        objects: under(&endpoint, ["b", &bucket, "o"])?,
+        objects: objects_of(&endpoint, &bucket)?,
         object: settings.text(&["object"])?,
         bucket,
         prefix,
         encryption,
     }))
+}
+
+/// Terraform's manual ends an endpoint in `/storage/v1/b`, and emulators' in `/storage/v1/`. Both work in Terraform.
+fn objects_of(endpoint: &Url, bucket: &str) -> Result<Url, String> {
+    if endpoint.path().ends_with("/b") {
+        under(endpoint, [bucket, "o"])
+    } else {
+        under(endpoint, ["b", bucket, "o"])
+    }
 }
 
 impl Gcs {

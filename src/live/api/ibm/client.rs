@@ -50,7 +50,7 @@ impl Endpoints {
         self.visibility != "public"
     }
 
-    /// The one that the user set, if any.
+    /// The one that the user set, if any. As in the provider, a variable beats the file and the visibility.
     pub fn overridden(&self, service: Service, region: &str) -> Option<&str> {
         let variable = match service {
             Service::Iam => "IBMCLOUD_IAM_API_ENDPOINT",
@@ -62,16 +62,13 @@ impl Endpoints {
             .file
             .get(variable)
             .and_then(|file| file.get(&self.visibility)?.get(region)?.as_str());
-        match service {
-            // Only for IAM do the file and a private visibility beat the variable.
-            Service::Iam => filed.or(self.env.get(variable).filter(|_| !self.is_private())),
-            Service::KeyProtect => self
-                .env
-                .get(variable)
-                .or(filed)
-                .map(|url| url.trim_end_matches("/api/v2/keys")),
-            _ => self.env.get(variable).or(filed),
-        }
+        let filed = filed.filter(|_| self.visibility != "public-and-private");
+
+        let url = self.env.get(variable).or(filed)?;
+        Some(match service {
+            Service::KeyProtect => url.trim_end_matches("/api/v2/keys"),
+            _ => url,
+        })
     }
 
     /// `region` can come from a state, and must not lead the token to another host.
@@ -297,12 +294,7 @@ mod tests {
             ]
         );
         assert_eq!(
-            hosts(
-                "private",
-                "eu-de",
-                &[("IBMCLOUD_IAM_API_ENDPOINT", "https://unused")],
-                json!({})
-            ),
+            hosts("private", "eu-de", &[], json!({})),
             [
                 "private.iam",
                 "private.us-south.resource-controller",
@@ -319,7 +311,11 @@ mod tests {
             &exported,
             json!({"IBMCLOUD_IAM_API_ENDPOINT": filed, "IBMCLOUD_KP_API_ENDPOINT": filed}),
         );
-        assert_eq!([&found[0], &found[3]], ["filed", "exported"]);
+        assert_eq!([&found[0], &found[3]], ["exported", "exported"]);
+        assert_eq!(hosts("private", "r", &exported, json!({}))[0], "exported");
+
+        let only_filed = json!({"IBMCLOUD_IAM_API_ENDPOINT": filed});
+        assert_eq!(hosts("public", "r", &[], only_filed)[0], "filed");
         assert_eq!(
             hosts("public", "example.com/", &[], json!({})),
             ["", "", "", ""]
