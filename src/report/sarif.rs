@@ -1,14 +1,16 @@
 //! The audit as SARIF 2.1.0, for code scanning.
 
+use std::collections::HashMap;
 use std::io::{self, Write};
 use std::path::Path;
 
+use aws_lc_rs::digest::{SHA256, digest};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::json::Streamed;
-use crate::audit::{FindingView, Report};
+use crate::audit::{FindingView, Report, UndecidedView};
 use crate::diagnose::Verdict;
 use crate::diagnose::causes::CAUSES;
 use crate::fix::{Fix, Splice};
@@ -20,6 +22,7 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'.')
     .remove(b'-')
     .remove(b'_');
+const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
 const VALUE_WIDTH: usize = 200;
 const REAL_CHANGES: [(&str, &str); 2] = [
     (
@@ -34,6 +37,8 @@ const REAL_CHANGES: [(&str, &str); 2] = [
 
 #[derive(Serialize)]
 struct Log<Results> {
+    #[serde(rename = "$schema")]
+    schema: &'static str,
     version: &'static str,
     runs: [Run<Results>; 1],
 }
@@ -97,17 +102,58 @@ fn fix(report: &Report, fix: &Fix) -> Value {
            "artifactChanges": fix.edits.chunk_by(|a, b| a.file == b.file).map(change).collect::<Value>()})
 }
 
-fn result(report: &Report, finding: &FindingView) -> Value {
+fn name_of(FindingView { address, path, .. }: &FindingView) -> String {
+    path.root()
+        .map_or(address.to_string(), |_| format!("{address} {path}"))
+}
+
+/// What GitHub knows each alert by. Left to itself it hashes the line, and so joins the instances of one block.
+fn line_hashes(report: &Report, findings: &[&FindingView]) -> Vec<String> {
+    let root = report.in_repository.display();
+    let mut counts: HashMap<String, usize> = HashMap::new();
+
+    let line_hash = |finding: &&FindingView| {
+        let place = format!("{root}\0{}\0{}", report.workspace, name_of(finding));
+        let hash = hex::encode(&digest(&SHA256, place.as_bytes()).as_ref()[..8]);
+        let count = counts.entry(hash.clone()).or_default();
+        *count += 1;
+        format!("{hash}:{count}")
+    };
+    findings.iter().map(line_hash).collect()
+}
+
+/// The verdict as a person should read it, and what would decide one that is open.
+fn judgement(verdict: Verdict, summary: &str, undecided: Option<&UndecidedView>) -> String {
+    let Some(undecided) = undecided else {
+        return format!("{verdict}. {summary}");
+    };
+
+    let suspicion = match &undecided.suspected {
+        Some(cause) => format!("perpetual ({cause})"),
+        None => "perpetual".to_owned(),
+    };
+    let next = undecided.next.trim_end_matches('.');
+    format!("undecided between {verdict} and {suspicion}. {summary} Next: {next}.")
+}
+
+/// GitHub ignores `suppressions`, and would keep an alert open for a result that has one.
+fn acceptance(report: &Report, finding: &FindingView) -> Option<Value> {
+    let reason = &finding.accepted.as_ref()?.reason;
+    let text = format!("{} is accepted: {reason}", name_of(finding));
+
+    Some(json!({"level": "note", "message": message(&text),
+                "locations": [{"physicalLocation": place(report, finding.location.as_ref())}]}))
+}
+
+fn result(report: &Report, finding: &FindingView, line_hash: &str) -> Value {
     let FindingView {
         address,
         path,
         verdict,
-        summary,
         ..
     } = finding;
-    let name = path
-        .root()
-        .map_or(address.to_string(), |_| format!("{address} {path}"));
+    let name = name_of(finding);
+    let judgement = judgement(*verdict, &finding.summary, finding.undecided.as_ref());
     let sides = ["Config", "state", "live"].iter().zip(&finding.cells);
     let sides =
         sides.map(|(side, cell)| format!("{side} {}", clip(&cell.to_string(), VALUE_WIDTH)));
@@ -125,10 +171,6 @@ fn result(report: &Report, finding: &FindingView) -> Value {
         Verdict::Perpetual => "warning",
         Verdict::Pending => "note",
     };
-    let accepted = finding
-        .accepted
-        .iter()
-        .map(|accepted| json!({"kind": "external", "justification": accepted.reason}));
     let edits = finding
         .fixes
         .iter()
@@ -136,13 +178,14 @@ fn result(report: &Report, finding: &FindingView) -> Value {
     json!({
         "ruleId": finding.cause.as_deref().map_or(verdict.to_string(), str::to_owned),
         "level": level,
-        "message": message(&format!("{name}: {verdict}. {summary}{sides}{}", best.unwrap_or_default())),
+        "message": message(&format!("{name}: {judgement}{sides}{}", best.unwrap_or_default())),
         "locations": [{"physicalLocation": place(report, finding.location.as_ref()),
                        "logicalLocations": [{"fullyQualifiedName": address, "kind": "resource"}]}],
-        "partialFingerprints": {"place/v1": format!("{} {name}", report.workspace)},
-        "suppressions": accepted.collect::<Value>(),
+        "partialFingerprints": {"place/v1": format!("{} {name}", report.workspace), "primaryLocationLineHash": line_hash},
+        "suppressions": [],
         "fixes": edits.map(|edit| fix(report, edit)).collect::<Value>(),
-        "properties": {"verdict": verdict, "confidence": finding.confidence, "forcesReplacement": finding.replaces},
+        "properties": {"verdict": verdict, "confidence": finding.confidence, "forcesReplacement": finding.replaces,
+                       "undecided": finding.undecided.is_some()},
     })
 }
 
@@ -159,24 +202,58 @@ pub fn audit(out: &mut impl Write, report: &Report) -> io::Result<()> {
     let unchecked = report.unchecked.iter().map(|entry| {
         json!({"level": "warning", "message": message(&format!("{} was not checked: {}", entry.address, entry.reason))})
     });
+    let findings = report.findings.iter();
+    let accepted = findings
+        .clone()
+        .filter_map(|finding| acceptance(report, finding));
+    let notifications: Value = problems.chain(unchecked).chain(accepted).collect();
+
+    let open: Vec<&FindingView> = findings
+        .filter(|finding| finding.accepted.is_none())
+        .collect();
+    let line_hashes = line_hashes(report, &open);
+    let results = open
+        .iter()
+        .zip(&line_hashes)
+        .map(|(finding, line_hash)| result(report, finding, line_hash));
+
     let run = Run {
         tool: json!({"driver": {"name": "tfsettle", "semanticVersion": env!("CARGO_PKG_VERSION"),
                                 "rules": rules.collect::<Value>()}}),
         column_kind: "unicodeCodePoints",
         invocations: [json!({"executionSuccessful": !report.faulty,
-                             "toolExecutionNotifications": problems.chain(unchecked).collect::<Value>()})],
-        results: Streamed(
-            report
-                .findings
-                .iter()
-                .map(|finding| result(report, finding)),
-        ),
+                             "toolExecutionNotifications": notifications})],
+        results: Streamed(results),
     };
     super::json::print(
         out,
         &Log {
+            schema: SCHEMA,
             version: "2.1.0",
             runs: [run],
         },
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_undecided_finding_says_so_with_the_suspicion_and_the_next_step() {
+        let undecided = UndecidedView {
+            suspected: Some("normalized".into()),
+            next: "Apply it, and audit again.".into(),
+        };
+
+        assert_eq!(
+            judgement(
+                Verdict::Pending,
+                "The two differ in case.",
+                Some(&undecided)
+            ),
+            "undecided between pending and perpetual (normalized). The two differ in case. \
+             Next: Apply it, and audit again."
+        );
+    }
 }

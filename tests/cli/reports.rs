@@ -222,3 +222,40 @@ fn fail_on_chooses_the_verdicts_and_a_fault_still_fails() {
     );
     assert_eq!(with_faults().offline("audit --fail-on none").code, 1);
 }
+
+#[test]
+fn sarif_gives_github_no_result_for_an_accepted_finding() {
+    let log = with_faults().offline("audit --format sarif").json();
+    let run = &log["runs"][0];
+
+    assert!(log["$schema"].as_str().unwrap().ends_with("2.1.0.json"));
+    assert!(run["results"].to_string().contains("x_thing.left"));
+    assert!(!run["results"].to_string().contains("x_thing.a v"));
+
+    let notes = run["invocations"][0]["toolExecutionNotifications"].to_string();
+    assert!(notes.contains("x_thing.a v is accepted: known"), "{notes}");
+}
+
+#[test]
+fn a_sarif_line_hash_tells_instances_and_workspaces_apart_and_survives_an_edit_above() {
+    let hashes = |above: &str, workspace: &str| {
+        let main = format!("{above}resource \"x_thing\" \"a\" {{\n  count = 2\n  v = 2\n}}\n");
+        let project =
+            Project::new(&main).state(json!({"x_thing.a[0]": {"v": 1}, "x_thing.a[1]": {"v": 1}}));
+        let flags = format!("--state terraform.tfstate --workspace {workspace}");
+        let log = project
+            .offline(&format!("audit --format sarif {flags}"))
+            .json();
+
+        let results = &log["runs"][0]["results"];
+        [0, 1].map(|n| {
+            let hash = &results[n]["partialFingerprints"]["primaryLocationLineHash"];
+            hash.as_str().unwrap().to_owned()
+        })
+    };
+
+    let [first, second] = hashes("", "dev");
+    assert_ne!(first, second);
+    assert_ne!(first, hashes("", "prod")[0]);
+    assert_eq!([first, second], hashes("# a new line\n", "dev"));
+}
