@@ -8,6 +8,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use super::{Audit, Node, Proving, Report, ResourceView, Review};
+use crate::config::deep_json;
 use crate::model::Diagnostic;
 use crate::model::text::{join, printable};
 use crate::state::Input;
@@ -102,15 +103,14 @@ impl Snapshot {
         // The parser's own words can quote a value, and a wrong file may be a state.
         let damaged = |error: serde_json::Error| match error.classify() {
             serde_json::error::Category::Eof => "is cut off".into(),
-            _ if error.to_string().starts_with("recursion limit") => {
-                "nests more than 128 levels deep".into()
-            }
             _ => format!(
                 "is damaged at line {} column {}",
                 error.line(),
                 error.column()
             ),
         };
+        deep_json::check_depth(text).map_err(|too_deep| too_deep.to_string())?;
+
         let is_json = text.trim_start().starts_with('{');
         let mut snapshot: Self = match is_json
             .then(|| version_of(text))
@@ -118,7 +118,7 @@ impl Snapshot {
             .map_err(damaged)?
             .flatten()
         {
-            Some(VERSION) => serde_json::from_str(text).map_err(damaged)?,
+            Some(VERSION) => deep_json::parse_object(text).map_err(damaged)?,
             Some(other) => {
                 return Err(format!(
                     "is version {other}, and this tfsettle reads version {VERSION}"

@@ -38,3 +38,16 @@ pub fn read_text(path: impl AsRef<Path>) -> io::Result<String> {
     String::from_utf8(read(path, MAX_FILE)?)
         .map_err(|_| io::Error::new(ErrorKind::InvalidData, "it is not UTF-8"))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_limit_itself_is_read_whether_or_not_the_size_is_known() {
+        for (known, known_beyond) in [(0, 0), (4, 5)] {
+            assert!(read_all(&b"1234"[..], known, 4).is_ok());
+            assert!(read_all(&b"12345"[..], known_beyond, 4).is_err());
+        }
+    }
+}

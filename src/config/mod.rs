@@ -2,6 +2,7 @@
 
 pub mod bounded;
 mod cli_config;
+pub mod deep_json;
 mod evaluate;
 mod files;
 mod functions;

@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use crate::config::bounded;
+use crate::config::{bounded, deep_json};
 use crate::model::{Diagnostic, Value};
 
 const PLAN_TEXT: [&str; 3] = [
@@ -199,7 +199,7 @@ impl Text {
                 "starts with a line from the wrapper of setup-terraform; set terraform_wrapper to false".into()
             }
             _ if !start.starts_with('{') => "is not JSON".into(),
-            _ => match self.parse::<Signature>()?.format() {
+            _ => match self.signature()?.format() {
                 Ok((found, layout)) if found == self.format => return Ok(layout),
                 Ok((found, _)) => format!("is a {}", found.name()),
                 Err(what) => format!("is {what}"),
@@ -208,8 +208,14 @@ impl Text {
         Err(refusal(self.format, &self.name, problem))
     }
 
+    fn signature(&self) -> Result<Signature, Diagnostic> {
+        deep_json::check_depth(&self.text)
+            .map_err(|too_deep| refusal(self.format, &self.name, too_deep))?;
+        self.parse()
+    }
+
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Diagnostic> {
-        serde_json::from_str(&self.text).map_err(|error| self.damaged(&error))
+        deep_json::parse_object(&self.text).map_err(|error| self.damaged(&error))
     }
 
     /// The parser's own message can quote a value, so only its kind is passed on.
@@ -225,9 +231,6 @@ impl Text {
                     error.line(),
                     error.column()
                 )
-            }
-            _ if message.starts_with("recursion limit") => {
-                "nests beyond the limit of 128 levels".into()
             }
             _ => format!("is damaged: {message}"),
         };

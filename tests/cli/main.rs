@@ -2,6 +2,7 @@
 
 mod backends;
 mod bad_input;
+mod boundaries;
 mod canaries;
 mod cases;
 mod causes;

@@ -52,8 +52,12 @@ fn text(raw: &RawValue) -> Evaluated<String> {
     read(raw.get()).map_err(|_| EvalError::refusal("a string holds half of a surrogate pair"))
 }
 
+/// `depth` is the number of arrays and objects around `raw`.
 fn decode(raw: &RawValue, depth: usize) -> Evaluated<Val> {
-    limit(depth, MAX_DEPTH, "levels")?;
+    if raw.get().starts_with(['[', '{']) {
+        limit(depth + 1, MAX_DEPTH, "levels")?;
+    }
+
     Ok(match raw.get().as_bytes() {
         b"null" => Val::null(),
         b"true" | b"false" => (raw.get() == "true").into(),

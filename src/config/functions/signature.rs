@@ -152,6 +152,9 @@ impl Function {
         let result = (self.body)(&Call { args: &args, eval })?;
         match &result.kind {
             Kind::String(text) => limit(text.len(), MAX_TEXT, "bytes")?,
+            Kind::Map(_, entries) | Kind::Object(entries) => {
+                limit(entries.len(), MAX_ELEMENTS, "elements")?
+            }
             _ => limit(
                 result.items().map_or(0, <[Val]>::len),
                 MAX_ELEMENTS,

@@ -125,7 +125,8 @@ impl Reader<'_> {
 
     fn count(&mut self, nodes: usize, depth: usize) -> Evaluated<()> {
         (self.nodes, self.deepest) = (self.nodes + nodes, self.deepest.max(depth));
-        limit(self.nodes, MAX_ELEMENTS, "elements").and(limit(depth, MAX_DEPTH, "levels"))
+        limit(self.nodes, MAX_ELEMENTS, "values in one YAML document")
+            .and(limit(depth, MAX_DEPTH, "levels"))
     }
 
     fn node(&mut self, event: EventData, depth: usize) -> Evaluated<Val> {
@@ -143,7 +144,8 @@ impl Reader<'_> {
         };
         self.anchors.extend(anchor.clone().map(|name| (name, None)));
         let (nodes_before, deepest_before) = (self.nodes, std::mem::take(&mut self.deepest));
-        self.count(1, depth)?;
+        let is_collection = !matches!(event, EventData::Scalar { .. });
+        self.count(1, depth + usize::from(is_collection))?;
         let val = self.content(event, depth)?;
         let anchored = (val.clone(), self.nodes - nodes_before, self.deepest - depth);
         self.anchors

@@ -74,7 +74,13 @@ impl<'a> Env<'a> {
 /// Results of expressions that read no loop variable, by the address of their node. Without it,
 /// `element(other[*].id, count.index)` would take quadratic time. It must not outlive the syntax tree.
 #[derive(Default)]
-pub struct Invariants(RefCell<HashMap<*const Expr, Val>>);
+pub struct Invariants(RefCell<HashMap<*const Expr, Invariant>>);
+
+struct Invariant {
+    val: Val,
+    /// What it took to work out. Each use counts as many, so the limit does not depend on what is kept here.
+    iterations: usize,
+}
 
 pub struct Eval<'a> {
     pub host: &'a Host,
@@ -123,8 +129,12 @@ impl<'a> Eval<'a> {
                 .map_err(|error| error.at(&expr.span));
         }
         if let Some(known) = self.invariants.0.borrow().get(&(expr as *const Expr)) {
-            return Ok(known.clone());
+            self.spend(known.iterations)
+                .map_err(|error| error.at(&expr.span))?;
+            return Ok(known.val.clone());
         }
+
+        let iterations_before = self.iterations.get();
         let before = self.outermost_read.replace(usize::MAX);
         let result = self
             .compute(expr, env)
@@ -132,7 +142,11 @@ impl<'a> Eval<'a> {
         let read = self.outermost_read.get();
         self.outermost_read.set(before.min(read));
         if let (Ok(val), true) = (&result, read > env.depth) {
-            self.invariants.0.borrow_mut().insert(expr, val.clone());
+            let invariant = Invariant {
+                val: val.clone(),
+                iterations: self.iterations.get() - iterations_before,
+            };
+            self.invariants.0.borrow_mut().insert(expr, invariant);
         }
         result
     }
@@ -161,8 +175,14 @@ impl<'a> Eval<'a> {
     }
 
     fn spend(&self, iterations: usize) -> Evaluated<()> {
-        self.iterations.set(self.iterations.get() + iterations);
-        limit(self.iterations.get(), MAX_ITERATIONS, "loop iterations")
+        // A result that is not taken may have gone over, and must not fail what has no loop.
+        if iterations == 0 {
+            return Ok(());
+        }
+
+        let spent = self.iterations.get().saturating_add(iterations);
+        self.iterations.set(spent);
+        limit(spent, MAX_ITERATIONS, "loop iterations")
     }
 
     /// Notes that `val` was made at `span` from `inputs`.
@@ -364,7 +384,7 @@ impl<'a> Eval<'a> {
                     .at(&key.span));
                 }
                 group.push(self.eval(&each.value, env)?);
-                Ok(())
+                limit(groups.len(), MAX_ELEMENTS, "elements")
             },
         )?;
         if let Some(unknown) = unknown {

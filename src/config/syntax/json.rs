@@ -11,6 +11,7 @@ use serde_json::value::RawValue;
 
 use super::native::{self, normalized};
 use super::{Attribute, Block, Body, Expr, ExprKind, Parsed, Source, Span, SyntaxError, template};
+use crate::config::deep_json::check_depth;
 use crate::model::Number;
 
 /// How a string is read.
@@ -96,7 +97,7 @@ pub fn values_file(source: &Arc<Source>) -> Parsed<Body> {
 
 /// The JSON text at `span`, which may be a part of another file.
 pub fn document(span: &Span) -> Option<Expr> {
-    serde_json::from_str::<serde_json::Value>(span.text()).ok()?;
+    check_depth(span.text()).ok()?;
     Reader(&span.source)
         .expr(serde_json::from_str(span.text()).ok()?, Strings::Literal)
         .ok()
@@ -107,20 +108,22 @@ struct Reader<'a>(&'a Arc<Source>);
 impl<'a> Reader<'a> {
     fn root(&self) -> Parsed<&'a RawValue> {
         let text = &self.0.text;
-        // Reading it whole first bounds the nesting, which raw values do not.
-        serde_json::from_str::<serde_json::Value>(text)
-            .and_then(|_| serde_json::from_str(text))
-            .map_err(|error| {
-                let line: usize = text
-                    .split_inclusive('\n')
-                    .take(error.line().saturating_sub(1))
-                    .map(str::len)
-                    .sum();
-                SyntaxError {
-                    message: format!("invalid JSON: {error}"),
-                    span: self.0.span(line..line),
-                }
-            })
+        check_depth(text).map_err(|too_deep| SyntaxError {
+            message: format!("the JSON {too_deep}"),
+            span: self.0.span(too_deep.offset..too_deep.offset),
+        })?;
+
+        serde_json::from_str(text).map_err(|error| {
+            let line: usize = text
+                .split_inclusive('\n')
+                .take(error.line().saturating_sub(1))
+                .map(str::len)
+                .sum();
+            SyntaxError {
+                message: format!("invalid JSON: {error}"),
+                span: self.0.span(line..line),
+            }
+        })
     }
 
     /// A raw value borrows from the source, so its address gives its offset.

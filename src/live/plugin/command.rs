@@ -130,7 +130,7 @@ impl ByCommand {
                 .write_all(format!("{question}\n").as_bytes())
                 .await?;
             (&mut running.output)
-                .take(MAX_LINE)
+                .take(MAX_LINE + 1)
                 .read_until(b'\n', &mut line)
                 .await
         };
@@ -145,7 +145,7 @@ impl ByCommand {
             .unwrap_or(0)
         {
             0 => return Err("ended without an answer".into()),
-            length if length as u64 == MAX_LINE => {
+            length if length as u64 > MAX_LINE && !line.ends_with(b"\n") => {
                 return Err(format!(
                     "wrote more than the limit of {} MiB",
                     MAX_LINE >> 20
