@@ -63,11 +63,7 @@ impl Evidence {
             .map(|input| Plan::read(input, site.tool(options)))
             .transpose()?
             .map(Arc::new);
-        if plan.as_ref().is_some_and(|plan| plan.errored) {
-            diagnostics.push(Diagnostic::error(
-                "Terraform stopped with an error while it made this plan, so it is incomplete",
-            ));
-        }
+        diagnostics.extend(plan.as_deref().and_then(Plan::caveat));
         let (mut state, state_name) = site.state(options, &schemas, &mut diagnostics)?;
         let credentials = site.credentials(options);
         let backup = site

@@ -23,6 +23,9 @@ pub struct Plan {
     pub variables: BTreeMap<Str, Value>,
     /// Planning stopped early, so an object without a change was not planned.
     pub errored: bool,
+    /// False after `-target`, or if changes were deferred. OpenTofu, and Terraform before 1.8, do not say.
+    complete: Option<bool>,
+    drifted: HashSet<Address>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,6 +87,7 @@ struct File {
     prior_state: Option<ShownState>,
     #[serde(default)]
     errored: bool,
+    complete: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -333,7 +337,40 @@ impl Plan {
             stored,
             variables,
             errored: file.errored,
+            complete: file.complete,
+            drifted: file.resource_drift.iter().map(Entry::address).collect(),
         })
+    }
+
+    /// Whether Terraform read the object for this plan. Its prior state also holds those that `-target` left out.
+    pub fn has_read(&self, address: &Address) -> bool {
+        let is_listed = self.changes.contains_key(address) || self.drifted.contains(address);
+        self.refreshed.contains_key(address) && (is_listed || self.is_whole_refresh())
+    }
+
+    /// `-refresh-only` lists no change, not even for the objects that it found as they were.
+    fn is_whole_refresh(&self) -> bool {
+        self.changes.is_empty() && !self.errored && self.complete != Some(false)
+    }
+
+    /// What a reader must know of how much the plan covers.
+    pub fn caveat(&self) -> Option<Diagnostic> {
+        if self.errored {
+            return Some(Diagnostic::error(
+                "Terraform stopped with an error while it made this plan, so it is incomplete",
+            ));
+        }
+
+        let summary = match self.complete {
+            Some(false) => {
+                "the plan is incomplete, as after -target, so it checks only the objects that it lists"
+            }
+            None if self.is_whole_refresh() && !self.refreshed.is_empty() => {
+                "the plan lists no change, so it is taken for a refresh of everything; it does not say whether -target was used"
+            }
+            _ => return None,
+        };
+        Some(Diagnostic::warning(summary))
     }
 }
 

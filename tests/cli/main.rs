@@ -17,6 +17,7 @@ mod history;
 mod limits;
 mod meaning;
 mod modules;
+mod partial_plans;
 mod plugins;
 mod project;
 mod providers;
