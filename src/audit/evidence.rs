@@ -8,6 +8,7 @@ use super::states::Site;
 use super::{Options, load_rules};
 use crate::config::{Configuration, Evaluator, Known, LockFile, Objects, Workdir};
 use crate::diagnose::{Rules, Subject};
+use crate::fix::Journal;
 use crate::live::{Live, Plugins, Registry};
 use crate::model::{Address, Diagnostic, InstanceKey, ProviderSource, Str, Value};
 use crate::state::{Action, Change, Input, Plan, Schemas, State, Stored};
@@ -55,6 +56,8 @@ impl Evidence {
         }
         let mut diagnostics = Vec::new();
         let site = Site::open(options, &mut diagnostics)?;
+        Journal::new(&site.workdir.root, options.data_dir.as_deref()).tidy();
+
         let plugins = Plugins::load(&options.fetchers, &options.env)?;
         let schemas = Schemas::read(options.schema.as_ref())?;
         let plan = options

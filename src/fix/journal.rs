@@ -12,9 +12,10 @@ use serde::{Deserialize, Serialize};
 use similar::{DiffTag, TextDiff};
 
 use super::Patch;
-use super::write::{Rewrite, content, refusal, rewrite};
+use super::underway::{clear_killed_write, noted};
+use super::write::{Rewrite, Staged, busy, content, refusal};
 use crate::model::Diagnostic;
-use crate::system::save_private;
+use crate::system::{Exclusive, create_private_dir, save_private_under_lock};
 
 const VERSION: u32 = 1;
 /// For one directory. Older records are dropped.
@@ -48,6 +49,11 @@ fn fingerprint(content: &Option<String>) -> Option<String> {
 fn unreadable(path: &Path, why: &dyn std::fmt::Display) -> Diagnostic {
     Diagnostic::error(format!("cannot read the record {}: {why}", path.display()))
         .help("nothing was changed; delete it to reach the writes before it")
+}
+
+pub(super) fn unsaved(why: &dyn std::fmt::Display) -> Diagnostic {
+    Diagnostic::error(format!("cannot save the record for undo: {why}"))
+        .help("nothing was changed; point XDG_DATA_HOME at a writable directory")
 }
 
 impl Record {
@@ -170,6 +176,29 @@ impl Journal {
         records
     }
 
+    /// Removes what a killed write left. One that is still running is left alone.
+    pub fn tidy(&self) {
+        if let Some(dir) = &self.dir
+            && let Ok(_records) = Exclusive::try_for([dir.as_path()])
+        {
+            clear_killed_write(dir);
+        }
+
+        // The writer may have been another user, whose note is out of reach.
+        let _ = Exclusive::try_for([self.root.as_path()]);
+    }
+
+    /// The records are always locked before the files' directories, so two writers never wait for each other.
+    fn lock(&self) -> Result<(&Path, Exclusive), Diagnostic> {
+        let dir = self.dir.as_deref();
+        let dir = dir.ok_or_else(|| unsaved(&"there is no home directory"))?;
+        create_private_dir(dir).map_err(|error| unsaved(&error))?;
+
+        let lock = Exclusive::wait_for([dir]).map_err(busy)?;
+        clear_killed_write(dir);
+        Ok((dir, lock))
+    }
+
     pub fn write(&self, patch: &Patch) -> Result<(), Diagnostic> {
         let of_change = |file: &super::patch::FileChange| {
             let path = self.root.join(&file.before.path);
@@ -194,44 +223,39 @@ impl Journal {
             .iter()
             .map(of_change)
             .collect::<Result<_, Diagnostic>>()?;
-        rewrite(&files, || {
-            if files.is_empty() {
-                Ok(())
-            } else {
-                self.record(&files)
+        if files.is_empty() {
+            return Ok(());
+        }
+
+        let (dir, _lock) = self.lock()?;
+        noted(dir, &files, || {
+            let staged = Staged::new(&files)?;
+            let record = self.record(dir, &files)?;
+            if let Err(refused) = staged.check_unchanged() {
+                let _ = std::fs::remove_file(record);
+                return Err(refused);
             }
+            staged.commit()
         })
     }
 
-    fn record(&self, files: &[Rewrite]) -> Result<(), Diagnostic> {
-        let failure = |why: &dyn std::fmt::Display| {
-            Diagnostic::error(format!("cannot save the record for undo: {why}"))
-                .help("nothing was changed; point XDG_DATA_HOME at a writable directory")
-        };
-        let (dir, records) = (
-            self.dir
-                .as_ref()
-                .ok_or_else(|| failure(&"there is no home directory"))?,
-            self.records(),
-        );
-        let path = dir.join(format!(
-            "{}.json",
-            records
-                .last()
-                .map_or(1, |(number, _)| number.saturating_add(1))
-        ));
-        let bytes = serde_json::to_vec(&Record {
+    /// Returns where the record is.
+    fn record(&self, dir: &Path, files: &[Rewrite]) -> Result<PathBuf, Diagnostic> {
+        let earlier = self.records();
+        let number = earlier.last().map_or(1, |(last, _)| last.saturating_add(1));
+        let path = dir.join(format!("{number}.json"));
+
+        let record = Record {
             version: VERSION,
             files: files.iter().map(Entry::of).collect(),
-        });
-        save_private(&path, &bytes.map_err(|error| failure(&error))?, false)
-            .map_err(|error| failure(&error))?;
-        records
-            .iter()
-            .rev()
-            .skip(KEPT)
-            .for_each(|(_, old)| drop(std::fs::remove_file(old)));
-        Ok(())
+        };
+        let bytes = serde_json::to_vec(&record).map_err(|error| unsaved(&error))?;
+        save_private_under_lock(&path, &bytes, false).map_err(|error| unsaved(&error))?;
+
+        for (_, old) in earlier.iter().rev().skip(KEPT) {
+            let _ = std::fs::remove_file(old);
+        }
+        Ok(path)
     }
 
     /// The files as they were before the writes that were made after `time`, less those edited by others since.
@@ -275,6 +299,12 @@ impl Journal {
                 self.root.display()
             ))
         };
+        self.tidy();
+        if self.records().is_empty() {
+            return Err(nothing());
+        }
+
+        let (dir, _lock) = self.lock()?;
         let (_, path) = self.records().pop().ok_or_else(nothing)?;
         let reversal = |entry: &Entry| {
             content(&entry.path)
@@ -286,7 +316,12 @@ impl Journal {
             .iter()
             .filter_map(reversal)
             .collect::<Result<_, _>>()?;
-        rewrite(&files, || Ok(()))?;
+
+        noted(dir, &files, || {
+            let staged = Staged::new(&files)?;
+            staged.check_unchanged()?;
+            staged.commit()
+        })?;
         std::fs::remove_file(&path)
             .map_err(|error| unreadable(&path, &error).help("the files are restored"))?;
         Ok(files
@@ -304,6 +339,7 @@ impl Journal {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::system::save_private;
 
     #[test]
     fn a_record_of_version_1_is_undone() {

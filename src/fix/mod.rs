@@ -11,6 +11,7 @@ mod propose;
 mod remedies;
 mod render;
 mod sites;
+mod underway;
 mod write;
 
 use std::fmt;

@@ -1,5 +1,8 @@
 //! Replaces files. Each is replaced in one step, and only after all of them are ready.
+//!
+//! Their directories are locked from the first comparison to the last replacement, so no write is lost to another.
 
+use std::collections::HashSet;
 use std::fs;
 use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
@@ -8,6 +11,7 @@ use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
 use crate::model::{Diagnostic, text};
+use crate::system::{Busy, Exclusive, staged_file};
 
 /// A file's content before and after. `None` where it does not exist.
 pub struct Rewrite {
@@ -15,6 +19,25 @@ pub struct Rewrite {
     pub path: PathBuf,
     pub before: Option<String>,
     pub after: Option<String>,
+}
+
+impl Rewrite {
+    pub fn dir(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
+    }
+}
+
+/// Files whose new content is on disk beside them. Dropping this leaves them as they were.
+pub struct Staged<'a> {
+    files: &'a [Rewrite],
+    /// `None` for a file that is to be removed.
+    copies: Vec<Option<NamedTempFile>>,
+    _dirs: Exclusive,
+}
+
+pub fn busy(Busy(dir): Busy) -> Diagnostic {
+    Diagnostic::error(format!("another tfsettle is writing in {}", dir.display()))
+        .help("nothing was changed; try again when it has finished")
 }
 
 pub fn refusal(path: &Path, why: impl std::fmt::Display) -> Diagnostic {
@@ -42,14 +65,12 @@ fn stage(target: &Path, text: Option<&str>) -> io::Result<Option<NamedTempFile>>
             "the file is read-only",
         ));
     }
-    let mut builder = tempfile::Builder::new();
-    builder
-        .prefix(".tfsettle")
-        .permissions(fs::Permissions::from_mode(if metadata.is_some() {
-            0o600
-        } else {
-            0o666
-        }));
+    let mut builder = staged_file();
+    builder.permissions(fs::Permissions::from_mode(if metadata.is_some() {
+        0o600
+    } else {
+        0o666
+    }));
     let mut copy = builder.tempfile_in(target.parent().unwrap_or(target))?;
     copy.write_all(text.as_bytes())?;
     if let Some(metadata) = metadata {
@@ -69,54 +90,97 @@ fn commit(target: &Path, copy: Option<NamedTempFile>) -> io::Result<()> {
     )
 }
 
-/// `when_ready` is called once every copy is on disk, and before the first takes its place.
-pub fn rewrite(
-    files: &[Rewrite],
-    when_ready: impl FnOnce() -> Result<(), Diagnostic>,
-) -> Result<(), Diagnostic> {
-    let mut staged = Vec::new();
-    for (position, file) in files.iter().enumerate() {
-        if files[..position]
-            .iter()
-            .any(|other| other.path == file.path)
-        {
-            return Err(refusal(
-                &file.path,
-                "two of the edited paths are this one file",
-            ));
-        }
+fn check_unchanged(files: &[Rewrite]) -> Result<(), Diagnostic> {
+    for file in files {
         if content(&file.path)? != file.before {
             return Err(refusal(&file.path, "it changed after it was read")
                 .help("nothing was changed; audit again to get a fix for the file as it is now"));
         }
-        staged.push(
-            stage(&file.path, file.after.as_deref()).map_err(|error| refusal(&file.path, error))?,
-        );
-    }
-    when_ready()?;
-    for (position, (file, copy)) in files.iter().zip(staged).enumerate() {
-        if let Err(error) = commit(&file.path, copy) {
-            let is_stuck = |file: &&Rewrite| {
-                stage(&file.path, file.before.as_deref())
-                    .and_then(|copy| commit(&file.path, copy))
-                    .is_err()
-            };
-            let stuck = text::join(
-                files[..position]
-                    .iter()
-                    .filter(is_stuck)
-                    .map(|file| file.path.display()),
-                ", ",
-            );
-            let refusal = refusal(&file.path, error);
-            return Err(if stuck.is_empty() {
-                refusal
-            } else {
-                refusal.help(format!(
-                    "these files were changed; run `tfsettle undo`: {stuck}"
-                ))
-            });
-        }
     }
     Ok(())
+}
+
+/// Puts the old content back after `failure`, and names the files where that fails too.
+fn roll_back(replaced: &[Rewrite], failure: Diagnostic) -> Diagnostic {
+    let is_stuck = |file: &&Rewrite| {
+        stage(&file.path, file.before.as_deref())
+            .and_then(|copy| commit(&file.path, copy))
+            .is_err()
+    };
+    let stuck = replaced.iter().filter(is_stuck);
+    let stuck = text::join(stuck.map(|file| file.path.display()), ", ");
+
+    if stuck.is_empty() {
+        failure
+    } else {
+        failure.help(format!(
+            "these files were changed; run `tfsettle undo`: {stuck}"
+        ))
+    }
+}
+
+impl<'a> Staged<'a> {
+    pub fn new(files: &'a [Rewrite]) -> Result<Self, Diagnostic> {
+        let mut paths = HashSet::new();
+        if let Some(twin) = files.iter().find(|file| !paths.insert(&file.path)) {
+            return Err(refusal(
+                &twin.path,
+                "two of the edited paths are this one file",
+            ));
+        }
+
+        let dirs = Exclusive::wait_for(files.iter().map(Rewrite::dir)).map_err(busy)?;
+        check_unchanged(files)?;
+
+        let copy_of = |file: &Rewrite| {
+            stage(&file.path, file.after.as_deref()).map_err(|error| refusal(&file.path, error))
+        };
+        Ok(Self {
+            files,
+            copies: files.iter().map(copy_of).collect::<Result<_, _>>()?,
+            _dirs: dirs,
+        })
+    }
+
+    /// An editor takes no lock, and a slow disk gives it time. So call this last before [`Self::commit`].
+    pub fn check_unchanged(&self) -> Result<(), Diagnostic> {
+        check_unchanged(self.files)
+    }
+
+    pub fn commit(self) -> Result<(), Diagnostic> {
+        for (position, (file, copy)) in self.files.iter().zip(self.copies).enumerate() {
+            if let Err(error) = commit(&file.path, copy) {
+                return Err(roll_back(
+                    &self.files[..position],
+                    refusal(&file.path, error),
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_edit_that_is_saved_while_the_copy_is_made_is_seen() {
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join("main.tf");
+        fs::write(&path, "old").unwrap();
+        let files = [Rewrite {
+            path: path.clone(),
+            before: Some("old".into()),
+            after: Some("new".into()),
+        }];
+
+        let staged = Staged::new(&files).unwrap();
+        assert!(Exclusive::try_for([dir.path()]).is_err());
+        fs::write(&path, "theirs").unwrap();
+        assert!(staged.check_unchanged().is_err());
+
+        drop(staged);
+        assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 1);
+    }
 }

@@ -3,11 +3,15 @@
 mod google;
 mod http;
 mod settings;
+mod staging;
 mod tether;
 mod user_files;
 
 pub use self::google::{GoogleLogin, GoogleSource};
 pub use self::http::{Connection, Http, Network, Reply, root_cause, under};
 pub use self::settings::Settings;
+pub use self::staging::{Busy, Exclusive, staged_file};
 pub use self::tether::Tether;
-pub use self::user_files::{read_toml, save_private, user_files};
+pub use self::user_files::{
+    create_private_dir, read_toml, save_private, save_private_under_lock, user_files,
+};

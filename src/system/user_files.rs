@@ -70,14 +70,27 @@ pub fn read_toml<T: DeserializeOwned>(path: &Path, what: &str) -> Result<T, Diag
     }
 }
 
-/// It appears whole or not at all, and only its owner can read it.
-pub fn save_private(path: &Path, bytes: &[u8], may_replace: bool) -> io::Result<()> {
-    let dir = path.parent().ok_or(io::ErrorKind::NotFound)?;
+pub fn create_private_dir(dir: &Path) -> io::Result<()> {
     std::fs::DirBuilder::new()
         .recursive(true)
         .mode(0o700)
-        .create(dir)?;
-    let mut file = tempfile::NamedTempFile::new_in(dir)?;
+        .create(dir)
+}
+
+/// It appears whole or not at all, and only its owner can read it.
+pub fn save_private(path: &Path, bytes: &[u8], may_replace: bool) -> io::Result<()> {
+    let dir = path.parent().ok_or(io::ErrorKind::NotFound)?;
+    create_private_dir(dir)?;
+
+    // The lock only keeps the staged file from being taken for a stray, so a busy directory is no reason to stop.
+    let _lock = super::Exclusive::wait_for([&*Path::new(".").join(dir)]);
+    save_private_under_lock(path, bytes, may_replace)
+}
+
+/// The same, for a caller that holds the file's directory.
+pub fn save_private_under_lock(path: &Path, bytes: &[u8], may_replace: bool) -> io::Result<()> {
+    let dir = path.parent().ok_or(io::ErrorKind::NotFound)?;
+    let mut file = super::staged_file().tempfile_in(dir)?;
     file.write_all(bytes)?;
     file.as_file().sync_all()?;
     if may_replace {

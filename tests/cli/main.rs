@@ -33,3 +33,4 @@ mod terminal;
 mod undo;
 mod variables;
 mod vault;
+mod writers;
