@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
+use super::evidence::Evidence;
 use super::options::Target;
+use super::state_marks::{AuditedState, Likeness, StateMarks};
 use super::{Audit, Cell, FindingView};
 use crate::config::Workdir;
 use crate::config::syntax::Source;
@@ -38,6 +40,30 @@ struct Entry {
     value: Option<String>,
     reason: String,
     expires: Option<Day>,
+    /// Without it, the entry holds in every workspace.
+    workspace: Option<String>,
+    /// These three are the [`StateMarks`]. Without any, the entry holds for every state.
+    lineage: Option<String>,
+    backend: Option<String>,
+    object: Option<String>,
+}
+
+impl Entry {
+    fn marks(&self) -> StateMarks {
+        StateMarks {
+            lineage: self.lineage.clone(),
+            backend: self.backend.clone(),
+            object: self.object.clone(),
+        }
+    }
+
+    fn warning(&self, problem: &str) -> Diagnostic {
+        let Self { path, address, .. } = self;
+        Diagnostic::warning(format!(
+            "the acceptance of {path} in {} {problem}",
+            address.text
+        ))
+    }
 }
 
 /// A date, with or without quotes.
@@ -87,38 +113,68 @@ fn changed_value(verdict: Verdict, [config, _, live]: &[Cell; 3]) -> String {
     .to_string()
 }
 
-impl Audit {
-    /// Adds entries for `findings` to the file. Several instances of one resource share an entry.
-    pub fn accepting(&self, findings: &[&FindingView], reason: &str) -> Result<Patch, Diagnostic> {
-        let mut alike: BTreeMap<_, Vec<&Address>> = BTreeMap::new();
-        for FindingView {
+/// Findings that one entry can accept. Noise in several instances of one resource is alike, and a real change is not.
+fn alike<'a>(findings: &[&'a FindingView]) -> Vec<Vec<&'a FindingView>> {
+    let mut groups: BTreeMap<_, Vec<&FindingView>> = BTreeMap::new();
+    for finding in findings {
+        let address = Address {
+            key: finding
+                .address
+                .key
+                .clone()
+                .filter(|_| finding.cause.is_none()),
+            deposed: None,
+            ..finding.address.clone()
+        };
+        let key = (
             address,
-            path,
-            verdict,
-            cause,
-            cells,
-            ..
-        } in findings.iter().copied()
-        {
-            let key = address.key.clone().filter(|_| cause.is_none());
-            let value = path
-                .root()
-                .filter(|_| cause.is_none())
-                .map(|_| changed_value(*verdict, cells));
-            alike
-                .entry((
-                    Address {
-                        key,
-                        deposed: None,
-                        ..address.clone()
-                    },
-                    path,
-                    verdict,
-                    value,
-                ))
-                .or_default()
-                .push(address);
-        }
+            &finding.path,
+            finding.verdict,
+            pinned_value(finding),
+        );
+        groups.entry(key).or_default().push(finding);
+    }
+    groups.into_values().collect()
+}
+
+/// A real change is accepted only while it keeps its value.
+fn pinned_value(finding: &FindingView) -> Option<String> {
+    let is_real_change = finding.cause.is_none() && finding.path.root().is_some();
+    is_real_change.then(|| changed_value(finding.verdict, &finding.cells))
+}
+
+fn entry_text(group: &[&FindingView], reason: &str, evidence: &Evidence) -> String {
+    let first = group[0];
+    let is_whole_resource = group.len() > 1 && first.cause.is_some();
+    let address = Address {
+        key: first.address.key.clone().filter(|_| !is_whole_resource),
+        deposed: None,
+        ..first.address.clone()
+    };
+    let marks = AuditedState::new(evidence).marks(&first.address, first.replaces);
+
+    let fields = [
+        ("address", Some(address.to_string())),
+        ("path", Some(first.path.to_string())),
+        ("verdict", Some(first.verdict.to_string())),
+        ("value", pinned_value(first)),
+        ("reason", Some(reason.to_owned())),
+        ("workspace", Some(evidence.workdir.workspace.clone())),
+        ("lineage", marks.lineage),
+        ("backend", marks.backend),
+        ("object", marks.object),
+    ];
+    let line = |(name, text): (&str, Option<String>)| {
+        Some(format!("{name} = {}\n", toml::Value::from(text?)))
+    };
+    let lines: String = fields.into_iter().filter_map(line).collect();
+
+    format!("\n[[accept]]\n{lines}")
+}
+
+impl Audit {
+    /// Adds entries for `findings` to the file. They hold for this workspace and state.
+    pub fn accepting(&self, findings: &[&FindingView], reason: &str) -> Result<Patch, Diagnostic> {
         let path = place(&self.evidence.workdir);
         let failure = |why: &dyn std::fmt::Display| {
             Diagnostic::error(format!("cannot add to {}: {why}", path.display()))
@@ -127,37 +183,20 @@ impl Audit {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => String::new(),
             read => read.map_err(|error| failure(&error))?,
         };
-        let mut added = String::from(if before.is_empty() {
-            "version = 1\n"
-        } else if before.ends_with('\n') {
-            ""
-        } else {
-            "\n"
-        });
-        for ((resource, path, verdict, value), instances) in &alike {
-            let address = if let [only] = instances[..] {
-                Address {
-                    deposed: None,
-                    ..only.clone()
-                }
-            } else {
-                resource.clone()
-            };
-            let [address, path, reason] =
-                [address.to_string(), path.to_string(), reason.into()].map(toml::Value::from);
-            let value = value
-                .as_deref()
-                .map(|value| format!("value = {}\n", toml::Value::from(value)))
-                .unwrap_or_default();
-            added += &format!(
-                "\n[[accept]]\naddress = {address}\npath = {path}\nverdict = \"{verdict}\"\n{value}reason = {reason}\n"
-            );
+
+        let mut added = String::new();
+        if before.is_empty() {
+            added += "version = 1\n";
+        } else if !before.ends_with('\n') {
+            added += "\n";
         }
-        let added = if before.contains("\r\n") {
-            added.replace('\n', "\r\n")
-        } else {
-            added
-        };
+        for group in alike(findings) {
+            added += &entry_text(&group, reason, &self.evidence);
+        }
+        if before.contains("\r\n") {
+            added = added.replace('\n', "\r\n");
+        }
+
         let patch = Patch::appending(Source::new(&path, &before, true), &added);
         toml::from_str::<File>(&patch.files[0].after.text)
             .map_err(|error| failure(&error.message()))?;
@@ -166,28 +205,44 @@ impl Audit {
 }
 
 impl Accepted {
-    /// An entry that has expired accepts nothing, and is a warning.
-    pub fn read(workdir: &Workdir, diagnostics: &mut Vec<Diagnostic>) -> Result<Self, Diagnostic> {
-        let path = place(workdir);
-        let mut entries = if path.exists() {
-            read_toml::<File>(&path, "list of accepted findings")?.accept
-        } else {
-            Vec::new()
-        };
-        let today =
-            chrono::DateTime::<chrono::Utc>::from(std::time::SystemTime::now()).date_naive();
-        for entry in entries.extract_if(.., |entry| {
-            entry.expires.is_some_and(|Day(last)| last < today)
-        }) {
-            let summary = format!(
-                "the acceptance of {} in {} has expired",
-                entry.path, entry.address.text
-            );
-            diagnostics.push(
-                Diagnostic::warning(summary)
-                    .help(format!("fix the finding, or set a later date in {NAME}")),
-            );
+    /// The entries that hold for the workspace and state of `evidence`.
+    ///
+    /// One that has expired, or whose state cannot be told, accepts nothing and is a warning.
+    pub fn read(evidence: &Evidence, warnings: &mut Vec<Diagnostic>) -> Result<Self, Diagnostic> {
+        let path = place(&evidence.workdir);
+        if !path.exists() {
+            return Ok(Self::default());
         }
+        let file: File = read_toml(&path, "list of accepted findings")?;
+
+        let state = AuditedState::new(evidence);
+        let now = chrono::DateTime::<chrono::Utc>::from(std::time::SystemTime::now());
+        let is_for_workspace = |entry: &Entry| {
+            let named = entry.workspace.as_ref();
+            named.is_none_or(|name| *name == evidence.workdir.workspace)
+        };
+
+        let mut entries = Vec::new();
+        for entry in file.accept.into_iter().filter(is_for_workspace) {
+            let has_expired = entry
+                .expires
+                .is_some_and(|Day(last)| last < now.date_naive());
+            match state.compare(&entry.marks()) {
+                Likeness::Other => {}
+                _ if has_expired => warnings.push(
+                    entry
+                        .warning("has expired")
+                        .help(format!("fix the finding, or set a later date in {NAME}")),
+                ),
+                Likeness::Unknown => warnings.push(
+                    entry
+                        .warning("is for one state, and nothing here shows whether this is it")
+                        .help("pass the state with --state, or take lineage and backend out of the entry"),
+                ),
+                Likeness::Same => entries.push(entry),
+            }
+        }
+
         Ok(Self(entries))
     }
 

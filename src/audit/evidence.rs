@@ -26,6 +26,8 @@ pub struct Evidence {
     pub state_name: String,
     pub serial: Option<u64>,
     pub lineage: Option<String>,
+    /// A hash of where the directory's backend keeps the state.
+    pub backend_mark: Option<String>,
     /// The objects that the state's backup has otherwise.
     pub backup: HashMap<Address, Value>,
     pub accepted: Accepted,
@@ -73,10 +75,8 @@ impl Evidence {
             .backup(options, &schemas)
             .into_iter()
             .flat_map(|backup| backup.objects);
-        let (rules, accepted) = (
-            load_rules(&options.rules, &options.env)?,
-            Accepted::read(&site.workdir, &mut diagnostics)?,
-        );
+        let rules = load_rules(&options.rules, &options.env)?;
+        let backend_mark = site.backend_mark(options);
         let backup: Vec<Stored> = backup.collect();
         let Site {
             workdir,
@@ -135,7 +135,8 @@ impl Evidence {
                 .map(|object| (object.address, object.attributes))
                 .collect(),
             lineage: state.lineage,
-            accepted,
+            backend_mark,
+            accepted: Accepted::default(),
             data_dir: options.data_dir.clone(),
             serial: state.serial,
             workdir,
@@ -148,6 +149,11 @@ impl Evidence {
         };
         evidence.secrets.extend(evidence.registry.credentials());
         evidence.adopt_schemas(false);
+
+        let mut warnings = Vec::new();
+        evidence.accepted = Accepted::read(&evidence, &mut warnings)?;
+        evidence.diagnostics.extend(warnings);
+
         Ok((evidence, config))
     }
 

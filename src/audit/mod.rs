@@ -16,6 +16,7 @@ mod repair;
 mod review;
 mod saved;
 mod snapshot;
+mod state_marks;
 mod states;
 mod subjects;
 mod tree;

@@ -139,7 +139,7 @@ impl Audit {
     pub fn reloaded(&self) -> Result<Self, Diagnostic> {
         Ok(self.with_config(
             self.config.reloaded(),
-            Accepted::read(&self.evidence.workdir, &mut Vec::new())?,
+            Accepted::read(&self.evidence, &mut Vec::new())?,
             None,
         ))
     }

@@ -66,6 +66,14 @@ impl Site {
         }
     }
 
+    /// There is none with `--state`, which can name any state in any way.
+    pub fn backend_mark(&self, options: &Options) -> Option<String> {
+        match (&self.source, &options.state) {
+            (Source::Kept(declaration), None) => super::state_marks::backend_mark(declaration),
+            _ => None,
+        }
+    }
+
     pub fn tool<'a>(&'a self, options: &'a Options) -> Tool<'a> {
         let tofu = self.lock.by_tofu.or(self.config.host.tofu.then_some(true));
         Tool {

@@ -1,5 +1,6 @@
 //! Tests of the built binary. Those that need Terraform or Vault are ignored by default; `.ci/run` runs them.
 
+mod accepting;
 mod backends;
 mod bad_input;
 mod boundaries;
