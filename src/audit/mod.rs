@@ -5,7 +5,6 @@ pub mod demo;
 mod doctor;
 mod evidence;
 mod foreign;
-mod forgotten;
 mod history;
 mod options;
 mod pipeline;
@@ -21,10 +20,10 @@ mod states;
 mod subjects;
 mod tree;
 mod trial;
+mod var_files;
 mod view;
 
 use std::collections::HashSet;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use self::accepted::Acceptance;
@@ -55,8 +54,8 @@ pub struct Audit {
     /// In the order of their addresses.
     cases: Vec<Case>,
     secrets: Secrets,
-    /// A file of variables that was not loaded, and that fits the state better than those that were.
-    forgotten_file: Option<PathBuf>,
+    /// Says that other files of variables fit the state better than those that were loaded.
+    var_file_warning: Option<Diagnostic>,
 }
 
 impl Audit {
@@ -100,9 +99,9 @@ impl Audit {
             config,
             evaluation,
             secrets,
-            forgotten_file: None,
+            var_file_warning: None,
         };
-        audit.discount_forgotten_file();
+        audit.discount_wrong_var_files();
         audit
     }
 
@@ -119,7 +118,7 @@ impl Audit {
             ..diagnostic.clone()
         })
         .collect();
-        all.extend(self.unloaded_files_notice());
+        all.extend(self.var_files_notice());
         all.sort_by_key(|diagnostic| diagnostic.severity);
         all
     }
@@ -138,7 +137,7 @@ impl Audit {
             .iter()
             .chain(&self.config.diagnostics)
             .chain(evaluated);
-        let is_broken = self.forgotten_file.is_some()
+        let is_broken = self.var_file_warning.is_some()
             || diagnostics.any(|diagnostic| diagnostic.severity == Severity::Error);
         is_broken
             || self.cases.iter().map(|case| &case.subject).any(|subject| {

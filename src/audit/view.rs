@@ -159,21 +159,28 @@ impl fmt::Display for Cell {
 }
 
 impl FindingView {
-    /// "perpetual (normalized)"
+    /// "perpetual (normalized)", or "pending (undecided)".
     pub fn label(&self) -> String {
         let accepted = if self.accepted.is_some() {
             "accepted: "
         } else {
             ""
         };
-        format!(
-            "{accepted}{}{}",
-            self.verdict,
-            self.cause
-                .as_ref()
-                .map(|cause| format!(" ({cause})"))
-                .unwrap_or_default()
-        )
+        let verdict = self.verdict;
+        match (&self.cause, &self.undecided) {
+            (Some(cause), _) => format!("{accepted}{verdict} ({cause})"),
+            (None, Some(_)) => format!("{accepted}{verdict} (undecided)"),
+            (None, None) => format!("{accepted}{verdict}"),
+        }
+    }
+}
+
+impl fmt::Display for UndecidedView {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(cause) = &self.suspected {
+            write!(f, "It may be perpetual ({cause}). ")?;
+        }
+        f.write_str(&self.next)
     }
 }
 

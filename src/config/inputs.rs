@@ -70,11 +70,29 @@ impl Inputs {
         }
     }
 
+    /// Loads `path` before the files that the flags name.
     pub fn add_file(&mut self, path: &Path) {
         self.flags.insert(0, VarFlag::File(path.to_owned()));
     }
 
-    /// The winning assignment of each variable, and the files of values that were passed over.
+    /// Loads `other`, or nothing, in the place of the file that a flag names.
+    pub fn replace_file(&mut self, chosen: &Path, other: Option<&Path>) {
+        let replaced = |flag: VarFlag| match flag {
+            VarFlag::File(path) if path == chosen => other.map(|other| VarFlag::File(other.into())),
+            flag => Some(flag),
+        };
+        self.flags = self.flags.drain(..).filter_map(replaced).collect();
+    }
+
+    pub(super) fn chosen_files(&self) -> Vec<PathBuf> {
+        let file = |flag: &VarFlag| match flag {
+            VarFlag::File(path) => Some(path.clone()),
+            VarFlag::Value { .. } => None,
+        };
+        self.flags.iter().filter_map(file).collect()
+    }
+
+    /// The winning assignment of each variable, and the files of values that were loaded.
     pub(super) fn assign(
         &self,
         root: &Module,
@@ -126,17 +144,7 @@ impl Inputs {
                 VarFlag::Value { name, text } => assigner.text(name, text, "--var".into()),
             }
         }
-        // Someone who named one file has chosen among them.
-        let chose = self
-            .flags
-            .iter()
-            .any(|flag| matches!(flag, VarFlag::File(_)));
-        let unloaded = if chose {
-            Vec::new()
-        } else {
-            assigner.unloaded()
-        };
-        (assigner.winners, unloaded)
+        (assigner.winners, assigner.loaded)
     }
 }
 
@@ -204,47 +212,5 @@ impl Assigner<'_> {
             }
         }
         self.loaded.push(path);
-    }
-
-    /// Looks in the directory and one level down, where folders such as `envs` keep them.
-    fn unloaded(&mut self) -> Vec<PathBuf> {
-        let walk = walkdir::WalkDir::new(&self.workdir.root)
-            .min_depth(1)
-            .max_depth(2)
-            .sort_by_file_name()
-            .into_iter();
-        let visible = walk
-            .filter_entry(|entry| !entry.file_name().to_string_lossy().starts_with('.'))
-            .flatten();
-        let paths = visible.filter_map(|entry| {
-            Some(
-                entry
-                    .path()
-                    .strip_prefix(&self.workdir.root)
-                    .ok()?
-                    .to_owned(),
-            )
-        });
-        let mut paths: Vec<PathBuf> = paths.filter(|path| !self.loaded.contains(path)).collect();
-        paths.retain(|path| {
-            path.to_string_lossy()
-                .trim_end_matches(".json")
-                .ends_with(".tfvars")
-        });
-        paths.retain(|path| {
-            // A folder with its own configuration is another root module, and the file is its own.
-            let dir = path.parent().filter(|dir| !dir.as_os_str().is_empty());
-            let names = dir
-                .and_then(|dir| self.files.list(dir).ok())
-                .unwrap_or_default();
-            let declared =
-                |attribute: &Attribute| self.root.variables.contains_key(&attribute.name);
-            super::files::module_files(&names, true).is_empty()
-                && self
-                    .files
-                    .parse(path, Role::Values, false)
-                    .is_ok_and(|body| body.attributes.iter().any(declared))
-        });
-        paths
     }
 }

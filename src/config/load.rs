@@ -21,13 +21,12 @@ const MAX_MODULE_DEPTH: usize = 64;
 pub struct Configuration {
     pub host: Host,
     pub diagnostics: Vec<Diagnostic>,
-    /// Files of variable values that lie beside the configuration, set its variables, and were not loaded.
-    pub unloaded_var_files: Vec<PathBuf>,
+    pub(super) loaded_var_files: Vec<PathBuf>,
     pub(super) root: Module,
     pub(super) assignments: BTreeMap<Str, Assignment>,
-    workdir: Workdir,
-    inputs: Inputs,
-    files: Files,
+    pub(super) workdir: Workdir,
+    pub(super) inputs: Inputs,
+    pub(super) files: Files,
 }
 
 struct Loader<'a> {
@@ -146,12 +145,12 @@ impl Configuration {
                 unloaded
             });
         let mut diagnostics = loader.diagnostics;
-        let (assignments, unloaded_var_files) =
+        let (assignments, loaded_var_files) =
             inputs.assign(&root, &workdir, &mut files, &mut diagnostics);
         Self {
             host,
             diagnostics,
-            unloaded_var_files,
+            loaded_var_files,
             root,
             assignments,
             workdir,

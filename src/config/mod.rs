@@ -14,6 +14,7 @@ mod module;
 mod refactoring;
 mod resource;
 pub mod syntax;
+mod var_files;
 mod workdir;
 
 pub use cli_config::CliConfig;

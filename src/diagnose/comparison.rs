@@ -1,16 +1,17 @@
 //! An object's sides, made comparable.
 
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::Subject;
 use super::align::{Row, Side};
-
 use super::difference::{self, Difference};
+use super::past::PastAgainstLive;
 use super::predict::{Prediction, Predictor};
 use crate::config::Instance;
 use crate::model::{Path, Str, Unknown, Value, conform};
-use crate::state::Action;
+use crate::state::{Action, Stored};
 
 pub struct Comparison<'a> {
     pub subject: &'a Subject,
@@ -19,7 +20,9 @@ pub struct Comparison<'a> {
     pub config: Option<Value>,
     /// The state, refreshed with whatever was read live.
     pub prior: Option<Value>,
-    planned: Option<Value>,
+    pub(super) planned: Option<Value>,
+    pub(super) past: PastAgainstLive,
+    neighbours: OnceCell<Vec<Arc<Stored>>>,
 }
 
 impl<'a> Comparison<'a> {
@@ -54,7 +57,15 @@ impl<'a> Comparison<'a> {
             config,
             prior,
             planned,
+            past: PastAgainstLive::default(),
+            neighbours: OnceCell::new(),
         }
+    }
+
+    /// The other objects in the state that name this one.
+    pub(super) fn neighbours(&self) -> &[Arc<Stored>] {
+        self.neighbours
+            .get_or_init(|| self.subject.neighbours.of(self.subject))
     }
 
     pub fn root(&self) -> Row<'_> {

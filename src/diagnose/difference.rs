@@ -109,6 +109,12 @@ impl Difference {
             && Row::reordered(&row.children(), Side::Planned, Side::Live)
     }
 
+    pub fn is_partly_unknown(&self) -> bool {
+        self.planned
+            .as_ref()
+            .is_some_and(|planned| !planned.unknowns().is_empty())
+    }
+
     /// The objects whose change makes the configured value unknown, if nothing else does.
     pub fn awaited(&self) -> Option<Vec<&Address>> {
         let is_planned_unknown = !self.planned.as_ref()?.unknowns().is_empty();

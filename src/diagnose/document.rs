@@ -3,7 +3,10 @@
 use super::Difference;
 use super::difference::Siblings;
 use super::equivalence::document;
-use crate::model::{Step, Value};
+use crate::model::{Path, Step, Value, text};
+
+/// How many places within a document the evidence names.
+const NAMED: usize = 5;
 
 /// The innermost places at which the planned and live documents differ, with paths that go on into them.
 /// `None` unless both are documents.
@@ -57,5 +60,19 @@ fn descend(at: Difference, found: &mut Vec<Difference>) {
             state,
         };
         descend(inner, found);
+    }
+}
+
+/// A sentence that says where the documents at `outer` differ.
+pub fn places(outer: &Difference, inner: &[Difference]) -> String {
+    let within = |inner: &Difference| -> Path {
+        let steps = inner.path.steps().iter();
+        steps.skip(outer.path.steps().len()).cloned().collect()
+    };
+    let named = text::join(inner.iter().take(NAMED).map(within), ", ");
+
+    match inner.len().saturating_sub(NAMED) {
+        0 => format!("The documents differ at {named}."),
+        more => format!("The documents differ at {named} and {more} more."),
     }
 }

@@ -22,7 +22,7 @@ pub enum Verdict {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Confidence {
-    /// The provider's own plan shows it, and a cause rests on a rule or on what the values mean.
+    /// The provider's own plan shows it, and the evidence leaves no other reading.
     Proven,
     Likely,
 }
@@ -80,6 +80,8 @@ pub struct Finding {
     pub evidence: Vec<Str>,
     pub rule: Option<&'static Rule>,
     pub remedy: Remedy,
+    /// A commit whose configuration had the live value.
+    pub edited_since: Option<Str>,
     /// Another attribute whose change is only a consequence of this one.
     pub folds: Option<Path>,
     /// For a document: evidence that names the keys at which it differs, and so is left out if it is secret.
@@ -88,6 +90,8 @@ pub struct Finding {
     pub parts: Vec<Finding>,
     /// Something else could look the same, so even a rule and a plan do not prove it.
     pub is_doubtful: bool,
+    /// A real change would look just the same, so it becomes an undecided finding unless history tells.
+    pub is_suspicion: bool,
     pub replaces: bool,
 }
 
@@ -103,10 +107,12 @@ impl Finding {
             evidence: Vec::new(),
             rule: None,
             remedy: Remedy::None,
+            edited_since: None,
             folds: None,
             places: None,
             parts: Vec::new(),
             is_doubtful: false,
+            is_suspicion: false,
             replaces: false,
         }
     }
@@ -143,6 +149,17 @@ impl Finding {
 
     pub fn remedied_by(self, remedy: Remedy) -> Self {
         Self { remedy, ..self }
+    }
+
+    pub fn only_suspected_if(self, could_be_real: bool) -> Self {
+        Self {
+            is_suspicion: self.is_suspicion || could_be_real,
+            ..self
+        }
+    }
+
+    pub fn is_caused_by(&self, id: &str) -> bool {
+        self.cause.is_some_and(|cause| cause.id == id)
     }
 
     pub fn path(&self) -> &Path {

@@ -1,13 +1,11 @@
-//! From one difference to its finding. What no cause explains is a real change.
+//! From one difference to its finding. It is noise only on evidence, and otherwise a real change or undecided.
 
-use super::causes::CAUSES;
-use super::document::inner_differences;
+use super::causes::{CAUSES, Cause};
+use super::document::{inner_differences, places};
+use super::unexplained::{shaped_like, unexplained};
 use super::{Behaviour, Comparison, Confidence, Difference, Finding, Remedy, Subject, Verdict};
-use crate::model::{Path, Value, text};
+use crate::model::Path;
 use crate::state::{Action, Change};
-
-/// How many places within a document the evidence names.
-const NAMED: usize = 5;
 
 pub fn forces_replacement(change: &Change, path: &Path) -> bool {
     change
@@ -17,135 +15,102 @@ pub fn forces_replacement(change: &Change, path: &Path) -> bool {
 }
 
 pub fn judge(comparison: &Comparison, difference: &Difference) -> Finding {
-    let subject = comparison.subject;
-    let has_survived = subject.past.survived.contains(&difference.path);
-    let explained =
-        explain(comparison, difference).or_else(|| explain_within(comparison, difference));
-    // A value that is back as it was may have been rolled back by hand. Its own spelling or default was not.
-    let came_back = subject.past.came_back.contains(&difference.path);
-    let is_own_form = |finding: &Finding| {
-        finding
-            .cause
-            .is_some_and(|cause| matches!(cause.id, "normalized" | "reordered" | "null-vs-empty"))
+    let explained = explain(comparison, difference)
+        .or_decided(|| explain_within(comparison, difference))
+        .or_else(|| by_shape(difference));
+
+    let finding = match explained {
+        Some(finding) if has_returned(comparison.subject, &finding) => returned(finding),
+        Some(finding) if !finding.is_suspicion => finding,
+        suspicion => unexplained(comparison, difference, suspicion),
     };
-    let explained = explained.or_else(|| {
-        by_shape(difference).filter(|finding| has_survived || (came_back && is_own_form(finding)))
-    });
-    let mut finding = supported(
-        subject,
-        explained.unwrap_or_else(|| real_change(comparison, difference)),
-    );
-    if (has_survived || came_back) && finding.cause.is_some() {
-        finding.evidence.push(
-            "An earlier audit saw this same difference, and an apply since has not ended it."
-                .into(),
-        );
-        finding.confidence = Confidence::Proven;
-    }
-    let replaced = subject
-        .change
-        .as_deref()
-        .filter(|change| change.action == Action::Replace);
-    finding.replaces = replaced.is_some_and(|change| forces_replacement(change, &difference.path));
-    let refusal = subject
-        .rule_at(&difference.path, |rule| {
-            rule.behaviour == Behaviour::UpdateRefused
-        })
-        .filter(|_| replaced.is_none());
-    finding.note(refusal.map(|rule| rule.summary.clone()));
-    let is_refused =
-        refusal.is_some() || (replaced.is_none() && finding.rule.is_some_and(|rule| rule.refused));
-    if is_refused && finding.verdict == Verdict::Perpetual {
-        finding.verdict = Verdict::ApplyFails;
-    }
-    if comparison.outdates(difference) {
-        finding.evidence.push(
-            "The configuration no longer asks for this, so the plan is older than the files. Make a new plan.".into(),
-        );
-    }
+
+    let mut finding = supported(comparison.subject, finding);
+    note_consequences(comparison, &mut finding);
     finding
 }
 
-fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
-    // No service stands behind Terraform's own resources, so only the configuration can make them recur.
-    let is_own = comparison.subject.address.type_name() == "terraform_data";
-    let causes = CAUSES.iter().filter(|_| {
-        !is_own
-            || difference
-                .planned
-                .as_ref()
-                .is_some_and(|planned| !planned.unknowns().is_empty())
-    });
-    causes.into_iter().find_map(|cause| {
-        Some(Finding {
-            cause: Some(cause),
-            ..(cause.explain)(comparison, difference)?
-        })
-    })
+trait Explanation {
+    /// Takes `other` where there is no explanation, and where this one is a suspicion and `other` is more.
+    fn or_decided(self, other: impl FnOnce() -> Self) -> Self;
 }
 
-/// A document is noise only if every difference within it is. The commonest cause stands for them all.
+impl Explanation for Option<Finding> {
+    fn or_decided(self, other: impl FnOnce() -> Self) -> Self {
+        match self {
+            None => other(),
+            Some(own) if own.is_suspicion => {
+                other().filter(|other| !other.is_suspicion).or(Some(own))
+            }
+            decided => decided,
+        }
+    }
+}
+
+/// The first cause that decides, or else the first that is suspected.
+fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
+    // Without a service, only the configuration can make a change recur.
+    if !comparison.subject.has_service() && !difference.is_partly_unknown() {
+        return None;
+    }
+
+    let by = |cause: &'static Cause| {
+        let finding = (cause.explain)(comparison, difference)?;
+        let is_unvouched = !comparison.subject.rule_decides(&finding);
+        Some(Finding {
+            cause: Some(cause),
+            ..finding.only_suspected_if(is_unvouched)
+        })
+    };
+    CAUSES
+        .iter()
+        .fold(None, |found, cause| found.or_decided(|| by(cause)))
+}
+
+/// A document is noise only if every difference within it is. One of their causes stands for them all.
 fn explain_within(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
-    let inner =
-        inner_differences(difference).filter(|_| comparison.edited_since(difference).is_none())?;
-    let findings: Vec<Finding> = inner
+    if comparison.edited_since(difference).is_some() {
+        return None;
+    }
+    let inner = inner_differences(difference)?;
+    let parts: Vec<Finding> = inner
         .iter()
         .map(|inner| explain(comparison, inner))
         .collect::<Option<_>>()?;
-    let id = |finding: &Finding| finding.cause.map(|cause| cause.id);
-    let is_addition = |finding: &&Finding| id(finding) == Some("server-added");
-    let chief = findings
+
+    let addition = parts.iter().find(|part| part.is_caused_by("server-added"));
+    let telling = parts
         .iter()
-        .find(is_addition)
-        .or_else(|| findings.iter().find(|f| id(f) != Some("null-vs-empty")))
-        .or(findings.first())?;
-    let is_respelling = findings
+        .find(|part| !part.is_caused_by("null-vs-empty"));
+    let chief = addition.or(telling).or(parts.first())?.clone();
+
+    let warned = parts
         .iter()
-        .all(|finding| matches!(finding.remedy, Remedy::WriteLive | Remedy::Declare));
-    let remedy = match findings
+        .find(|part| matches!(part.remedy, Remedy::Warning(_)));
+    let is_respelling = parts
         .iter()
-        .find(|finding| matches!(finding.remedy, Remedy::Warning(_)))
-    {
+        .all(|part| matches!(part.remedy, Remedy::WriteLive | Remedy::Declare));
+    let remedy = match warned {
         Some(warned) => warned.remedy.clone(),
         None if is_respelling => Remedy::WriteLive,
         None => Remedy::None,
     };
-    let is_doubtful = findings.iter().any(|finding| finding.is_doubtful);
+
     Some(Finding {
         difference: difference.clone(),
         remedy,
         folds: None,
-        is_doubtful,
-        parts: findings.clone(),
+        is_doubtful: parts.iter().any(|part| part.is_doubtful),
+        is_suspicion: parts.iter().any(|part| part.is_suspicion),
         places: Some(places(difference, &inner)),
-        ..chief.clone()
+        parts,
+        ..chief
     })
 }
 
-fn places(outer: &Difference, inner: &[Difference]) -> String {
-    let within = |inner: &Difference| {
-        Path::from_iter(
-            inner.path.steps()[outer.path.steps().len()..]
-                .iter()
-                .cloned(),
-        )
-    };
-    let more = if inner.len() > NAMED {
-        format!(" and {} more", inner.len() - NAMED)
-    } else {
-        String::new()
-    };
-    format!(
-        "The documents differ at {}{more}.",
-        text::join(inner.iter().take(NAMED).map(within), ", ")
-    )
-}
-
-/// The finding that a difference is once it has survived an apply.
+/// The suspicion that a difference raises by its shape alone.
 fn by_shape(difference: &Difference) -> Option<Finding> {
-    let (cause, clause) = CAUSES
-        .iter()
-        .find_map(|cause| Some((*cause, (cause.suspect)(difference)?)))?;
+    let (cause, clause) = shaped_like(difference)?;
     let remedy = match cause.id {
         "normalized" | "reordered" | "null-vs-empty" => {
             Remedy::Consider("Check that it means the same.")
@@ -154,79 +119,61 @@ fn by_shape(difference: &Difference) -> Option<Finding> {
         "server-added" => Remedy::Consider("Check that it belongs there."),
         _ => Remedy::NOT_IN_FORCE,
     };
-    let finding = Finding::new(
-        difference,
-        Verdict::Perpetual,
-        format!("It returns after an apply, so {clause}."),
-    );
+
+    let summary = format!("It returns after an apply, which suggests that {clause}.");
     Some(Finding {
         cause: Some(cause),
-        ..finding.remedied_by(remedy)
+        is_suspicion: true,
+        ..Finding::new(difference, Verdict::Perpetual, summary).remedied_by(remedy)
     })
 }
 
-fn real_change(comparison: &Comparison, difference: &Difference) -> Finding {
-    let (subject, commit) = (comparison.subject, comparison.edited_since(difference));
-    let is_unknown = matches!(difference.planned, Some(Value::Unknown(_)));
-    let mut finding = match (difference.drifted, is_unknown) {
-        (true, _) => Finding::new(
-            difference,
-            Verdict::Drift,
-            "It changed outside Terraform; the next apply overwrites that.",
-        )
-        .because("Live differs from the state, and nothing shows that the two mean the same."),
-        (false, true) => Finding::new(
-            difference,
-            Verdict::Pending,
-            "It depends on something that the next apply changes.",
-        ),
-        (false, false) => {
-            let summary =
-                "The configuration differs from what was applied; the next apply changes it.";
-            let shown = commit
-                .map(|commit| format!("The configuration had the live value in commit {commit}."));
-            Finding::new(difference, Verdict::Pending, summary).because(
-                shown.unwrap_or("Nothing shows that the difference has survived an apply.".into()),
-            )
-        }
-    };
-    let awaited = difference.awaited().filter(|_| is_unknown);
-    finding.note(awaited.map(|all| format!("It waits for {}.", text::join(all, ", "))));
-    let inner = inner_differences(difference)
-        .filter(|inner| inner.iter().any(|inner| inner.path != difference.path));
-    finding.places = inner.map(|inner| places(difference, &inner));
-    let has_outlived = [&subject.past.outlived_write, &subject.past.came_back]
+/// Whether earlier audits show that an apply has not ended the difference.
+fn has_returned(subject: &Subject, finding: &Finding) -> bool {
+    // A value that is back as it was may have been rolled back by hand. Its own spelling was not.
+    let is_own_form = ["normalized", "reordered", "null-vs-empty"]
         .iter()
-        .any(|paths| paths.contains(&difference.path));
-    let suspicion = CAUSES
-        .iter()
-        .find_map(|cause| Some((cause.id, (cause.suspect)(difference)?)));
-    // Any value could be one that the service ignores, so that is worth saying only with a reason.
-    if let Some((id, clause)) =
-        suspicion.filter(|(id, _)| commit.is_none() && (*id != "write-ignored" || has_outlived))
-    {
-        let seen = if has_outlived {
-            "An earlier audit saw it too, and the state was written since. "
-        } else {
-            ""
-        };
-        finding.note([format!(
-            "{seen}If {clause}, this is perpetual ({id}). To settle that, apply it and audit again with --applied."
-        )]);
-    }
-    if subject.change.is_none() {
-        finding.evidence.push(
-            "There is no plan for it, so this is tfsettle's own comparison and not the provider's."
-                .into(),
-        );
-    }
+        .any(|id| finding.is_caused_by(id));
+
+    subject.past.survived.contains(finding.path())
+        || (is_own_form && subject.past.came_back.contains(finding.path()))
+}
+
+fn returned(finding: Finding) -> Finding {
     Finding {
-        confidence: if commit.is_some() {
-            Confidence::Proven
-        } else {
-            Confidence::Likely
-        },
-        ..finding
+        is_suspicion: false,
+        confidence: Confidence::Proven,
+        ..finding.because(
+            "An earlier audit saw this same difference, and an apply since has not ended it.",
+        )
+    }
+}
+
+/// What the apply would do about it: replace the object, fail, or nothing any more.
+fn note_consequences(comparison: &Comparison, finding: &mut Finding) {
+    let replacement = comparison
+        .subject
+        .change
+        .as_deref()
+        .filter(|change| change.action == Action::Replace);
+    finding.replaces = replacement.is_some_and(|change| forces_replacement(change, finding.path()));
+
+    if replacement.is_none() {
+        let refusal = comparison.rule_for(&finding.difference, |rule| {
+            rule.behaviour == Behaviour::UpdateRefused
+        });
+        finding.note(refusal.map(|rule| rule.summary.clone()));
+
+        let is_refused = refusal.is_some() || finding.rule.is_some_and(|rule| rule.refused);
+        if is_refused && finding.verdict == Verdict::Perpetual {
+            finding.verdict = Verdict::ApplyFails;
+        }
+    }
+
+    if comparison.outdates(&finding.difference) {
+        finding.note([
+            "The configuration no longer asks for this, so the plan is older than the files. Make a new plan.",
+        ]);
     }
 }
 
@@ -242,10 +189,13 @@ pub fn supported(subject: &Subject, mut finding: Finding) -> Finding {
         }));
         finding.note(rule.caution.clone());
     }
+
     let is_planned = subject.change.is_some() && subject.planned_for.is_none();
-    if !is_planned || finding.is_doubtful {
+    let is_in_doubt =
+        finding.is_doubtful || finding.undecided.is_some() || !subject.rule_decides(&finding);
+    if !is_planned || is_in_doubt {
         finding.confidence = Confidence::Likely;
-    } else if finding.rule.is_some() || finding.verdict == Verdict::Drift {
+    } else if finding.rule.is_some() {
         finding.confidence = Confidence::Proven;
     }
     finding

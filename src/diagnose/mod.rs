@@ -3,6 +3,7 @@
 mod align;
 pub mod causes;
 mod comparison;
+mod conditions;
 mod difference;
 mod document;
 mod equivalence;
@@ -16,6 +17,7 @@ mod predict;
 mod rules;
 mod secrets;
 mod subject;
+mod unexplained;
 mod verdict;
 
 pub use align::{Row, Side};

@@ -88,3 +88,13 @@ pub fn is_opaque(path: &Path) -> bool {
         || Words::at(path).has("password passphrase secret token")
             && !Words::at(path).has("ttl policy cidr type period id arn")
 }
+
+/// Whether the value, or the document that it lies in, is text that a service may well store as it is written.
+pub fn is_free_form(path: &Path) -> bool {
+    let is_text = |name: &Str| {
+        Words::of(name).ends_in(
+            "value content text data string body description comment note name arg command",
+        )
+    };
+    is_opaque(path) || path.names().any(is_text)
+}

@@ -103,7 +103,7 @@ impl Neighbours {
     }
 
     /// The objects that hold the subject's id, ARN, link or name. For an attachment, also its kin on the same target.
-    pub fn of(&self, subject: &Subject) -> Vec<&Stored> {
+    pub fn of(&self, subject: &Subject) -> Vec<Arc<Stored>> {
         let Some(own) = subject.stored.as_deref() else {
             return Vec::new();
         };
@@ -138,9 +138,9 @@ impl Neighbours {
             );
         }
         let id_of = |object: &'_ Stored| object.attributes.get("id").cloned();
-        let mut others: Vec<&Stored> = found
+        let mut others: Vec<Arc<Stored>> = found
             .into_iter()
-            .map(|position| &*self.objects[*position])
+            .map(|position| self.objects[*position].clone())
             .collect();
         // Two objects of one type are peers, unless they are one object twice, or attachments to one target.
         others.retain(|other| {
@@ -149,7 +149,7 @@ impl Neighbours {
                     || id_of(other) == id_of(own)
                     || is_kin(own, other))
         });
-        others.sort_by_key(|other| &other.address);
+        others.sort_by(|a, b| a.address.cmp(&b.address));
         others
     }
 }

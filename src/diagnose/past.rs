@@ -1,5 +1,8 @@
 //! What earlier configurations, states and audits say. Without any, the audit says less.
 
+use std::cell::OnceCell;
+use std::collections::{HashMap, HashSet};
+
 use super::align::{Row, Side};
 use super::{Comparison, Difference};
 use crate::model::{Path, Str, Value, conform};
@@ -11,11 +14,11 @@ pub struct Past {
     /// The object in the state's backup.
     pub backup: Option<Value>,
     /// Differences that an earlier audit saw, and that an apply since has not ended.
-    pub survived: Vec<Path>,
+    pub survived: HashSet<Path>,
     /// The same, where someone may also have put the old value back after the apply.
-    pub came_back: Vec<Path>,
+    pub came_back: HashSet<Path>,
     /// The same, where the state was written since, but perhaps not by an apply of this object.
-    pub outlived_write: Vec<Path>,
+    pub outlived_write: HashSet<Path>,
 }
 
 #[derive(Clone)]
@@ -24,59 +27,111 @@ pub struct Earlier {
     pub value: Value,
 }
 
-impl Comparison<'_> {
-    /// Calls `look` with the row at `path`, in which `other` stands on the configuration's side.
-    fn beside<T>(&self, other: &Value, path: &Path, look: impl FnOnce(&Row) -> T) -> Option<T> {
-        let schema = self.subject.schema.as_deref();
-        let other = conform(other, self.prior.as_ref(), schema);
-        let mut row = Row::root(
-            [
-                self.prior.as_ref(),
-                self.subject.state(),
-                None,
-                Some(&other),
-            ],
-            schema,
-        );
-        for step in path.steps() {
-            row = row.children().into_iter().find(|child| {
-                child
-                    .path
-                    .steps()
-                    .last()
-                    .is_some_and(|own| own.matches(step))
-            })?;
+/// The past held against live, once for all the differences of an object.
+#[derive(Default)]
+pub(super) struct PastAgainstLive {
+    commits: OnceCell<Vec<Commit>>,
+    backup: OnceCell<Departures>,
+}
+
+struct Commit {
+    /// The top-level attributes that have been edited since.
+    edited: HashSet<Str>,
+    departures: Departures,
+}
+
+/// The places, keyed, at which an earlier version of an object is not what is live.
+#[derive(Default)]
+struct Departures(HashMap<Path, Departure>);
+
+struct Departure {
+    value: Option<Value>,
+    /// It cannot be compared part by part, so all within it departs too.
+    is_whole: bool,
+}
+
+impl Departures {
+    /// Returns whether `row` departs. The earlier version stands on the configuration's side.
+    fn gather(&mut self, row: &Row) -> bool {
+        if row.get(Side::Config) == row.get(Side::Live) {
+            return false;
         }
-        Some(look(&row))
+
+        let is_whole = !row.nests(Side::Config, Side::Live);
+        let departs = if is_whole {
+            row.differs(Side::Config, Side::Live)
+        } else {
+            let children = row.children();
+            let departing = children.iter().filter(|child| self.gather(child)).count();
+            departing > 0 || Row::reordered(&children, Side::Config, Side::Live)
+        };
+
+        if departs {
+            let value = row.get(Side::Config).cloned();
+            self.0
+                .insert(row.path.keyed(), Departure { value, is_whole });
+        }
+        departs
+    }
+
+    fn agrees_at(&self, path: &Path) -> bool {
+        let path = path.keyed();
+        let is_whole = |outer: Path| self.0.get(&outer).is_some_and(|found| found.is_whole);
+        !self.0.contains_key(&path) && !path.prefixes().any(is_whole)
+    }
+}
+
+impl Comparison<'_> {
+    fn departures_of(&self, earlier: &Value) -> Departures {
+        let schema = self.subject.schema.as_deref();
+        let earlier = conform(earlier, self.prior.as_ref(), schema);
+        let sides = [
+            self.prior.as_ref(),
+            self.subject.state(),
+            None,
+            Some(&earlier),
+        ];
+
+        let mut departures = Departures::default();
+        departures.gather(&Row::root(sides, schema));
+        departures
+    }
+
+    fn commit(&self, earlier: &Earlier) -> Commit {
+        let now = self.subject.instance().map(|instance| &instance.value);
+        let entries = now.into_iter().flat_map(Value::entries);
+        let names = entries.chain(earlier.value.entries()).map(|(name, _)| name);
+        let is_edited = |name: &&Str| earlier.value.get(name) != now.and_then(|now| now.get(name));
+
+        Commit {
+            edited: names.filter(is_edited).cloned().collect(),
+            departures: self.departures_of(&earlier.value),
+        }
     }
 
     /// The commit in which the configuration had what is live, so that the difference is an edit.
     pub(super) fn edited_since(&self, difference: &Difference) -> Option<&Str> {
         let root = difference.path.root().filter(|_| !difference.drifted)?;
-        let had_live = |row: &Row| {
-            !row.differs(Side::Config, Side::Live)
-                && !Row::reordered(&row.children(), Side::Config, Side::Live)
-        };
-        let mut earlier = self.subject.past.configured.iter().filter(|earlier| {
-            earlier.value.get(root)
-                != self
-                    .subject
-                    .instance()
-                    .and_then(|instance| instance.value.get(root))
+        let configured = &self.subject.past.configured;
+        let commits = self.past.commits.get_or_init(|| {
+            let each = configured.iter().map(|earlier| self.commit(earlier));
+            each.collect()
         });
-        earlier
-            .find(|earlier| self.beside(&earlier.value, &difference.path, had_live) == Some(true))
-            .map(|e| &e.commit)
+
+        let had_live = |commit: &Commit| {
+            commit.edited.contains(root) && commit.departures.agrees_at(&difference.path)
+        };
+        let position = commits.iter().position(had_live)?;
+        Some(&configured[position].commit)
     }
 
     /// Whether the state had the configured value until its last write.
     pub(super) fn backup_has_planned(&self, difference: &Difference) -> bool {
-        let has_planned = |row: &Row| row.get(Side::Config) == difference.planned.as_ref();
-        self.subject
-            .past
-            .backup
-            .as_ref()
-            .and_then(|backup| self.beside(backup, &difference.path, has_planned))
-            == Some(true)
+        let Some(backup) = &self.subject.past.backup else {
+            return false;
+        };
+        let departures = self.past.backup.get_or_init(|| self.departures_of(backup));
+        let departure = departures.0.get(&difference.path.keyed());
+        departure.is_some_and(|departure| departure.value == difference.planned)
     }
 }

@@ -173,11 +173,10 @@ impl Predictor<'_> {
     /// Scalars that differ. A provider may overlook a difference in spelling, and only a rule tells whether it does.
     fn visit_leaf(&self, row: &Row, out: &mut Prediction) {
         let (config, live) = (row.get(Side::Config), row.get(Side::Live));
-        let has_service = self.subject.address.type_name() != "terraform_data";
         let found = config.zip(live).and_then(|(config, live)| {
             self.subject
                 .equivalence(&row.path, config, live)
-                .filter(|_| has_service)
+                .filter(|_| self.subject.has_service())
         });
         match found {
             _ if self.is_overlooked(row) => {}

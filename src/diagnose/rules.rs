@@ -157,6 +157,30 @@ pub fn matches_any(patterns: &[String], text: &str) -> bool {
         .any(|pattern| WildMatch::new(pattern).matches(text))
 }
 
+/// Whether a value meets a condition. A lone `*` asks only that it be set.
+pub fn is_among(value: &Value, allowed: &[String]) -> bool {
+    if allowed == ["*"] {
+        return !value.is_blank();
+    }
+    value
+        .scalar_text()
+        .is_some_and(|text| matches_any(allowed, &text))
+}
+
+impl Behaviour {
+    /// It says that two forms of a value mean the same.
+    pub fn is_about_spelling(&self) -> bool {
+        matches!(
+            self,
+            Self::Aliases(_)
+                | Self::LowerCased
+                | Self::Recased
+                | Self::Respelled(_)
+                | Self::Unordered
+        )
+    }
+}
+
 #[derive(Clone)]
 pub struct Rules(Arc<[&'static Rule]>);
 
@@ -212,15 +236,11 @@ impl Rules {
 
 impl Rule {
     pub fn holds_for(&self, object: &Value) -> bool {
-        let is_allowed = |value: &Value, allowed: &[String]| match value.scalar_text() {
-            _ if allowed == ["*"] => !value.is_blank(),
-            text => text.is_some_and(|text| matches_any(allowed, &text)),
-        };
         self.when.iter().all(|(path, allowed)| {
             object
                 .all_at(path)
                 .into_iter()
-                .any(|value| is_allowed(value, allowed))
+                .any(|value| is_among(value, allowed))
         })
     }
 
@@ -258,5 +278,20 @@ mod tests {
                 matches!(&rule.behaviour, Behaviour::Adjusted { by, .. } if by.is_empty());
             assert!(!is_unconditional || !rule.when.is_empty(), "{}", rule.id);
         }
+    }
+
+    #[test]
+    fn no_built_in_rule_vouches_for_any_value_at_all() {
+        let fits_anything = |patterns: &[String]| {
+            patterns.is_empty() || matches_any(patterns, "Whatever a person chose")
+        };
+        let is_too_wide = |rule: &&Rule| match &rule.behaviour {
+            Behaviour::FilledIn { values, .. } => fits_anything(values),
+            Behaviour::KeysAdded { keys, .. } => fits_anything(keys),
+            _ => false,
+        };
+        let deciding = BUILT_IN.iter().filter(|rule| !rule.suspected);
+        let too_wide: Vec<_> = deciding.filter(is_too_wide).map(|rule| &rule.id).collect();
+        assert!(too_wide.is_empty(), "{too_wide:?}");
     }
 }

@@ -92,6 +92,11 @@ impl Subject {
         }
     }
 
+    /// Terraform's own resources exist only in the state.
+    pub fn has_service(&self) -> bool {
+        self.address.type_name() != "terraform_data"
+    }
+
     pub fn schema_at(&self, path: &Path) -> Option<&Schema> {
         self.schema.as_ref()?.at(path)
     }

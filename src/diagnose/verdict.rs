@@ -1,6 +1,9 @@
 //! The findings of one object.
 
-use super::causes::CAUSES;
+use std::collections::HashSet;
+
+use super::causes::{CAUSES, Cause};
+use super::finding::Undecided;
 use super::judgement::{forces_replacement, judge, supported};
 use super::{Comparison, Confidence, Configured, Difference, Finding, Subject, Verdict};
 use crate::live::Live;
@@ -77,7 +80,7 @@ fn whole_object(subject: &Subject) -> Option<Finding> {
     let (verdict, summary) = match action {
         _ if subject.live == Live::Gone && !matches!(subject.config, Configured::Absent) => (
             Verdict::Drift,
-            "It was deleted outside Terraform; the next apply creates it again.",
+            "The service no longer has it; the next apply creates it again.",
         ),
         _ if importing => (
             Verdict::Pending,
@@ -128,6 +131,18 @@ fn about_object(subject: &Subject, verdict: Verdict, summary: &str) -> Finding {
     }
 }
 
+fn without_visible_reason() -> Finding {
+    let summary =
+        "The plan changes it without a visible reason, as it does when a value becomes sensitive.";
+    Finding {
+        undecided: Some(Undecided {
+            suspected: None,
+            next: "Apply it and plan again. If the change is still there, it is perpetual.",
+        }),
+        ..Finding::new(&Difference::default(), Verdict::Pending, summary)
+    }
+}
+
 fn attributes(comparison: &Comparison, explained: bool, diagnosis: &mut Diagnosis) {
     let subject = comparison.subject;
     let prediction = comparison.differences();
@@ -163,10 +178,7 @@ fn attributes(comparison: &Comparison, explained: bool, diagnosis: &mut Diagnosi
             .find(|found| !found.is_empty())
             .unwrap_or_default();
         if differences.is_empty() {
-            let summary = "The plan changes it without a visible reason, as it does when a value becomes sensitive.";
-            diagnosis
-                .findings
-                .push(about_object(subject, Verdict::Pending, summary));
+            diagnosis.findings.push(without_visible_reason());
         }
     }
 
@@ -174,34 +186,46 @@ fn attributes(comparison: &Comparison, explained: bool, diagnosis: &mut Diagnosi
         .iter()
         .map(|difference| judge(comparison, difference))
         .collect();
-    let folded: Vec<Path> = findings
+    let folded: HashSet<Path> = findings
         .iter()
-        .filter_map(|finding| finding.folds.clone())
+        .filter_map(|finding| Some(finding.folds.as_ref()?.keyed()))
         .collect();
-    findings.retain(|finding| {
-        finding.folds.is_some() || !folded.iter().any(|path| finding.path().starts_with(path))
-    });
+    findings.retain(|finding| finding.folds.is_some() || !lies_within(finding.path(), &folded));
     if subject.planned_for.is_none() {
         apply_probes(subject, &mut findings);
     }
-    for cause in CAUSES {
-        let mut silent = (cause.find_silent)(comparison);
-        silent.retain(|finding| {
-            differences.iter().all(|other| {
-                !other.path.starts_with(finding.path()) && !finding.path().starts_with(&other.path)
-            })
-        });
-        findings.extend(silent.into_iter().map(|finding| {
-            supported(
-                subject,
-                Finding {
-                    cause: Some(cause),
-                    ..finding
-                },
-            )
-        }));
-    }
+    findings.extend(silent_findings(comparison, &differences));
     diagnosis.findings.extend(findings);
+}
+
+/// `places` are keyed.
+fn lies_within(path: &Path, places: &HashSet<Path>) -> bool {
+    !places.is_empty() && path.keyed().prefixes().any(|outer| places.contains(&outer))
+}
+
+/// What is wrong at the places where no change is planned.
+fn silent_findings(comparison: &Comparison, planned: &[Difference]) -> Vec<Finding> {
+    let of_cause = |cause: &&'static Cause| {
+        let cause = *cause;
+        let found = (cause.find_silent)(comparison).into_iter();
+        found.map(move |finding| Finding {
+            cause: Some(cause),
+            ..finding
+        })
+    };
+    let mut silent: Vec<Finding> = CAUSES.iter().flat_map(of_cause).collect();
+    if silent.is_empty() {
+        return silent;
+    }
+
+    let changed: HashSet<Path> = planned.iter().map(|other| other.path.keyed()).collect();
+    let holding_change: HashSet<Path> = changed.iter().flat_map(Path::prefixes).collect();
+    silent.retain(|finding| {
+        !holding_change.contains(&finding.path().keyed()) && !lies_within(finding.path(), &changed)
+    });
+
+    let support = |finding| supported(comparison.subject, finding);
+    silent.into_iter().map(support).collect()
 }
 
 /// Configured attributes that a fetcher read around.

@@ -52,6 +52,17 @@ impl Path {
         self.0.iter().take(length).cloned().collect()
     }
 
+    /// From the empty path to this one.
+    pub fn prefixes(&self) -> impl Iterator<Item = Self> {
+        (0..=self.0.len()).map(|length| self.prefix(length))
+    }
+
+    /// With every name as a key, so that paths which match are equal.
+    pub fn keyed(&self) -> Self {
+        let as_key = |step: &Step| step.name().cloned().map_or(step.clone(), Step::Key);
+        self.0.iter().map(as_key).collect()
+    }
+
     /// The top-level attribute or block.
     pub fn root(&self) -> Option<&Str> {
         self.0.first()?.name()

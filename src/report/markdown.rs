@@ -111,6 +111,9 @@ fn explanation(report: &Report, group: &Group) -> String {
         location.unwrap_or_default(),
         prose(&first.summary)
     );
+    if let Some(undecided) = &first.undecided {
+        text += &format!("**Undecided:** {}\n\n", prose(&undecided.to_string()));
+    }
     if let Some(fix) = first.fixes.iter().find(|fix| fix.rejected.is_none()) {
         let notes: String = fix
             .notes

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::audit::{Group, Report};
+use crate::audit::{FindingView, Group, Report};
 use crate::model::text::{clip, counted, join, printable, some_of};
 
 /// Longer values are cut short; `show --format json` has them whole.
@@ -74,11 +74,14 @@ fn finding(out: &mut impl Write, report: &Report, group: &Group) -> io::Result<(
         .evidence
         .iter()
         .try_for_each(|line| writeln!(out, "  - {}", printable(line)))?;
+    if let Some(undecided) = &first.undecided {
+        writeln!(out, "  Undecided: {}", printable(&undecided.to_string()))?;
+    }
     if group.members.len() > 1 {
         let others = group.members[1..]
             .iter()
             .map(|index| &report.findings[*index]);
-        let name = |other: &crate::audit::FindingView| {
+        let name = |other: &FindingView| {
             if other.address == first.address {
                 other.path.to_string()
             } else {
@@ -122,6 +125,11 @@ pub fn totals(report: &Report) -> String {
         0 => "No findings in what could be checked".into(),
         count => format!("{} ({tally})", counted(count, "finding")),
     };
+    let is_undecided = |finding: &&FindingView| finding.undecided.is_some();
+    let undecided = match report.findings.iter().filter(is_undecided).count() {
+        0 => String::new(),
+        count => format!(", {count} undecided"),
+    };
     let (read, existing) = report.fetched;
     let when = if report.from_plan {
         " when the plan was made"
@@ -134,7 +142,7 @@ pub fn totals(report: &Report) -> String {
         .map(|time| format!(" From a snapshot of {time}."))
         .unwrap_or_default();
     format!(
-        "{found}. {}, {read} of {existing} read live{when}.{taken}",
+        "{found}{undecided}. {}, {read} of {existing} read live{when}.{taken}",
         counted(report.resources.len(), "resource")
     )
 }

@@ -92,7 +92,11 @@ impl Jobs {
             self.options.cancel = CancellationToken::new();
         }
         self.abandoned = CancellationToken::new();
-        let (options, abandoned) = (self.options.clone(), self.abandoned.clone());
+        let options = self.options.clone();
+        let abandoned = self.abandoned.clone();
+        // The user vouched for an apply before the first audit, and not for one before each refresh.
+        self.options.was_applied = false;
+
         Box::new(move |tell| {
             let tell = |message| {
                 if !abandoned.is_cancelled() {

@@ -23,6 +23,7 @@ mod plugins;
 mod project;
 mod providers;
 mod real_backends;
+mod real_edits;
 mod real_vault;
 mod reports;
 mod screen;

@@ -45,6 +45,20 @@ impl Run {
         lines
     }
 
+    /// "address path suspect" of the undecided findings, sorted.
+    pub fn suspicions(&self) -> Vec<String> {
+        let line = |finding: &Value| {
+            let suspected = &finding.get("undecided")?["suspected"];
+            let words = [&finding["address"], &finding["path"], suspected];
+            Some(words.map(|word| word.as_str().unwrap_or("-")).join(" "))
+        };
+        let report = self.json();
+        let findings = report["findings"].as_array().unwrap().iter();
+        let mut lines: Vec<String> = findings.filter_map(line).collect();
+        lines.sort();
+        lines
+    }
+
     /// "address: reason".
     pub fn unchecked(&self) -> Vec<String> {
         let line = |entry: &Value| {

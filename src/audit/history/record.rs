@@ -168,17 +168,14 @@ pub fn recall(cases: &mut [Case], evidence: &Evidence) -> Option<()> {
             let seen = before.get(&key).map_or(seen.clone(), |earlier| {
                 seen.following(earlier, evidence.was_applied)
             });
-            match seen.standing {
-                Standing::Survived => Arc::make_mut(&mut case.subject.past)
-                    .survived
-                    .push(difference.path.clone()),
-                Standing::CameBack => Arc::make_mut(&mut case.subject.past)
-                    .came_back
-                    .push(difference.path.clone()),
-                Standing::OutlivedWrite => Arc::make_mut(&mut case.subject.past)
-                    .outlived_write
-                    .push(difference.path.clone()),
-                Standing::Seen => {}
+            if seen.standing != Standing::Seen {
+                let past = Arc::make_mut(&mut case.subject.past);
+                let paths = match seen.standing {
+                    Standing::Survived => &mut past.survived,
+                    Standing::CameBack => &mut past.came_back,
+                    _ => &mut past.outlived_write,
+                };
+                paths.insert(difference.path.clone());
             }
             now.insert(key, seen);
         }

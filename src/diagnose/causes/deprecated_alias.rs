@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+
 use super::{Cause, NONE};
 use crate::diagnose::{Behaviour, Comparison, Difference, Finding, Remedy, Rule, Verdict};
 use crate::model::{Step, Str, Value};
@@ -5,9 +7,9 @@ use crate::model::{Step, Str, Value};
 pub static CAUSE: Cause = Cause {
     id: "deprecated-alias",
     manual: "An old attribute mirrors the one that took its place. \
-        Terraform clears or sets the old one, and the next read brings the other's value back. It takes a rule, or a \
-        state that holds one value in both, where the schema calls one deprecated or they have like names and are lists or \
-        the read blanks the new one. The fix is a provider that no longer reads it, or a command that clears it in the service.",
+        Terraform clears or sets the old one, and the next read brings the other's value back. It takes a rule. A state \
+        that holds one value in both only raises the suspicion, as taking the old one out looks the same. The fix is a \
+        provider that no longer reads it, or a command that clears it in the service.",
     explain,
     ..NONE
 };
@@ -33,7 +35,7 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
             .and_then(|object| object.get(twin))
             .is_none_or(Value::is_blank)
     };
-    let rule = subject.rules_at(&difference.path).find(|rule| {
+    let rule = comparison.rules_for(difference).find(|rule| {
         matches!(rule.behaviour, Behaviour::Mirrors(_)) && rule.names(&difference.path)
     });
     // A document is sent as it is written, so a key that has left it is an edit.
@@ -89,7 +91,8 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
     )
     .because(format!(
         "{old} is read back with the value that {twin} is given."
-    ));
+    ))
+    .only_suspected_if(rule.is_none());
     mirrors(&siblings.planned, &twin).then(|| Finding {
         folds,
         remedy: if is_sent_too {
@@ -102,6 +105,6 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
 }
 
 fn same_members(a: &Value, b: &Value) -> bool {
-    let within = |a: &Value, b: &Value| a.items().iter().all(|item| b.items().contains(item));
-    !a.items().is_empty() && within(a, b) && within(b, a)
+    let [a, b] = [a, b].map(|list| list.items().iter().collect::<HashSet<_>>());
+    !a.is_empty() && a == b
 }

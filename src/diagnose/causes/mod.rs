@@ -16,7 +16,7 @@ mod wrong_field;
 
 use super::{Comparison, Difference, Finding};
 
-/// The first that explains a difference wins.
+/// The first that decides a difference wins, or else the first that suspects it.
 pub static CAUSES: &[&Cause] = &[
     &unstable_expression::CAUSE,
     &deferred_read::CAUSE,
@@ -37,7 +37,8 @@ pub struct Cause {
     pub id: &'static str,
     /// What `tfsettle rules ID` prints. The first sentence stands alone in the list.
     pub manual: &'static str,
-    /// Explains a change that would be planned. In doubt it must not, since a real change would pass for noise.
+    /// Explains a change that would be planned. Where a real change would look the same, it must say that it only
+    /// suspects, or that change would pass for noise.
     pub(super) explain: fn(&Comparison, &Difference) -> Option<Finding>,
     /// If a difference that nothing explains has this cause's shape: what the service would be doing, as a clause.
     /// It is a suspicion until the difference survives an apply.

@@ -1,59 +1,51 @@
 use super::{Cause, NONE};
 use crate::diagnose::equivalence::{Fit, Spelling};
 use crate::diagnose::{Comparison, Confidence, Difference, Finding, Remedy, Verdict};
+use crate::model::Value;
 
 pub static CAUSE: Cause = Cause {
     id: "normalized",
     manual: "The service stores its own spelling of the configured value. \
         The two must mean the same: in case, white space, JSON, YAML, XML, as a policy, duration, size, number, moment, \
         version, network, DNS name, URL, key or base64, or as a short and a full name. Live must also be the form that \
-        services write, unless the state shows that the configured one was applied. The attribute's name decides where \
-        case counts: in a path, a handler or a tag it is a real change. The fix is to write the service's form.",
+        services write, unless the state shows that the configured one was applied. Where state equals live, an edit \
+        looks the same, so it takes a rule, history, or spellings that no service could tell apart, such as 72h and \
+        259200. The fix is to write the service's form.",
     explain,
     suspect,
     ..NONE
 };
 
 fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
-    let found = comparison.subject.equivalence(
-        &difference.path,
-        difference.planned.as_ref()?,
-        difference.live.as_ref()?,
-    )?;
-    // A short name fits many full ones, so a move from one of those to another is no respelling.
-    let stored = difference
-        .state
-        .as_ref()
-        .filter(|state| difference.drifted && !difference.was_applied() && !state.is_blank());
-    let is_same = |a, b| {
-        comparison
-            .subject
-            .equivalence(&difference.path, a, b)
-            .is_some()
-    };
-    if stored
-        .zip(difference.live.as_ref())
-        .is_some_and(|(state, live)| !is_same(state, live) && !is_same(live, state))
-    {
+    let live = difference.live.as_ref()?;
+    let found = comparison.equivalence(difference, difference.planned.as_ref()?, live)?;
+    if has_moved_elsewhere(comparison, difference, live) {
         return None;
     }
-    let applied = match difference.was_applied() {
-        true => {
-            Some("The state holds the configured spelling, so it was applied and then rewritten.")
-        }
-        false => comparison
-            .backup_has_planned(difference)
-            .then_some("The state's backup holds the configured spelling."),
-    };
-    let is_edit = || found.fit < Fit::Folded || comparison.edited_since(difference).is_some();
-    if applied.is_none() && found.rule.is_none() && is_edit() {
+
+    // Only the rule says that the two are one project, and an edit may name another.
+    let is_unchecked = found.spelling == Some(Spelling::Project);
+    let has_rule = found.rule.is_some() && !is_unchecked;
+    if !has_rule && comparison.edited_since(difference).is_some() {
         return None;
     }
+
+    let applied = if difference.was_applied() {
+        Some("The state holds the configured spelling, so it was applied and then rewritten.")
+    } else if comparison.backup_has_planned(difference) {
+        Some("The state's backup holds the configured spelling.")
+    } else {
+        None
+    };
+    let is_decided = has_rule || applied.is_some() || found.is_unmistakable;
+
     let summary = "The service stores its own spelling of this value.";
     let mut finding = Finding::by(found.rule, difference, Verdict::Perpetual, summary)
-        .because(format!("The configured and live values {}.", found.how));
-    finding.note(applied.map(str::to_owned));
-    if found.spelling == Some(Spelling::Project) {
+        .because(format!("The configured and live values {}.", found.how))
+        .only_suspected_if(!is_decided);
+    finding.note(applied);
+
+    if is_unchecked {
         let advice = Remedy::Consider("Check that the number is that of the configured project.");
         return Some(Finding {
             is_doubtful: true,
@@ -66,8 +58,22 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
     Some(finding.remedied_by(Remedy::WriteLive))
 }
 
+/// A short name fits many full ones, so a move from one of those to another is no respelling.
+fn has_moved_elsewhere(comparison: &Comparison, difference: &Difference, live: &Value) -> bool {
+    let Some(state) = &difference.state else {
+        return false;
+    };
+    let is_same = |a, b| comparison.equivalence(difference, a, b).is_some();
+
+    difference.drifted
+        && !difference.was_applied()
+        && !state.is_blank()
+        && !is_same(state, live)
+        && !is_same(live, state)
+}
+
 fn suspect(difference: &Difference) -> Option<&'static str> {
-    let plain = |side: &Option<crate::model::Value>| {
+    let plain = |side: &Option<Value>| {
         Some(
             side.as_ref()?
                 .as_str()?

@@ -53,7 +53,7 @@ fn is_masked(written: &str, read: &str) -> bool {
 
 fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
     let (subject, path) = (comparison.subject, &difference.path);
-    let rule = subject.rule_at(path, |rule| rule.behaviour == Behaviour::NotReturned);
+    let rule = comparison.rule_for(difference, |rule| rule.behaviour == Behaviour::NotReturned);
     let texts = difference
         .planned
         .as_ref()?

@@ -5,8 +5,8 @@ use crate::model::{Step, Value};
 pub static CAUSE: Cause = Cause {
     id: "null-vs-empty",
     manual: "The configuration has one kind of nothing, and the service returns another. \
-        Null, an empty string and an empty collection mean the same. Zero, false and an empty block can be meant, so they \
-        count only if the state shows that the configured form was applied. The fix is to write the form that is read back.",
+        It takes a state that shows that the configured form was applied. Without that, null, an empty string and an \
+        empty collection only raise the suspicion. The fix is to write the form that is read back.",
     explain,
     suspect: |difference| {
         is_nothing_else(difference, Value::is_blank)
@@ -142,6 +142,7 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
     Some(
         Finding::new(difference, Verdict::Perpetual, summary)
             .because(evidence)
+            .only_suspected_if(!difference.was_applied())
             .remedied_by(remedy),
     )
 }

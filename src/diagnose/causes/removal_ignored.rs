@@ -74,8 +74,9 @@ fn kept(comparison: &Comparison, row: &Row, live: &Value) -> Option<Finding> {
         _ => false,
     };
     // What the state does not have was put there by someone else.
-    let rule = subject
-        .rule_at(&row.path, is_kept)
+    let difference = Difference::at(row, Some(live));
+    let rule = comparison
+        .rule_for(&difference, |rule| is_kept(rule) && !rule.suspected)
         .filter(|_| row.get(Side::State).is_some_and(|state| !state.is_blank()));
     let (block, _) = subject.instance()?.resource.block_at(&row.config_path);
     let is_dynamic = block
@@ -121,13 +122,7 @@ fn kept(comparison: &Comparison, row: &Row, live: &Value) -> Option<Finding> {
         "the state still has it"
     };
     let summary = "The provider keeps this setting when it leaves the configuration.";
-    let finding = Finding::by(
-        rule,
-        &Difference::at(row, Some(live)),
-        Verdict::Silent,
-        summary,
-    )
-    .because(format!(
+    let finding = Finding::by(rule, &difference, Verdict::Silent, summary).because(format!(
         "{absence}, yet {presence}, and no change is planned."
     ));
 
@@ -140,7 +135,7 @@ fn kept(comparison: &Comparison, row: &Row, live: &Value) -> Option<Finding> {
 fn is_declared_elsewhere(comparison: &Comparison, path: &Path, live: &Value) -> bool {
     let subject = comparison.subject;
     let names = || path.steps().iter().filter_map(Step::name);
-    subject.neighbours.of(subject).into_iter().any(|other| {
+    comparison.neighbours().iter().any(|other| {
         names().any(|name| is_named_after(other, subject, name))
             || declares_value(other, subject, path, live)
             || live

@@ -6,9 +6,9 @@ use crate::model::Value;
 pub static CAUSE: Cause = Cause {
     id: "reordered",
     manual: "The service returns the same elements in another order, and order means nothing here. \
-        A list keeps its meaning unless a rule says otherwise, its name is that of a set, each element has its own \
-        priority, or the service undid the applied order or sorted it. Name servers, rules, steps and arguments are \
-        always real changes, as is an order that git shows to be an edit. The fix is to write the service's order.",
+        It takes a rule, or a state that shows that the service undid the applied order. A name that is that of a set, \
+        a priority in each element or a sorted live list only raises the suspicion. Name servers, rules, steps and \
+        arguments keep their order's meaning. The fix is to write the service's order.",
     explain,
     suspect: |difference| {
         difference
@@ -31,9 +31,8 @@ const SETS: &str = "tag label scope id arn cidr range zone region location membe
     capability feature grant entity audience uri url variable env setting flag";
 
 fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
-    let subject = comparison.subject;
     let rule = |behaviour: Behaviour| {
-        subject.rule_at(&difference.path, |rule| {
+        comparison.rule_for(difference, |rule| {
             rule.behaviour == behaviour && rule.names(&difference.path)
         })
     };
@@ -86,6 +85,7 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
     Some(
         Finding::by(rule, difference, Verdict::Perpetual, summary)
             .because(evidence)
+            .only_suspected_if(rule.is_none() && !difference.was_applied())
             .remedied_by(Remedy::WriteLive),
     )
 }

@@ -1,15 +1,15 @@
 use super::{Cause, NONE};
 use crate::diagnose::naming::Words;
-use crate::diagnose::rules::matches_any;
+use crate::diagnose::rules::{is_among, matches_any};
 use crate::diagnose::{Behaviour, Comparison, Difference, Finding, Remedy, Rule, Verdict};
 use crate::model::{Step, Str, Value};
 
 pub static CAUSE: Cause = Cause {
     id: "server-added",
     manual: "The service adds keys or elements of its own, and Terraform plans to remove them. \
-        One that a person added looks the same. So it takes a rule, a key that a platform reserves or uses for its \
-        records, or a document that comes back with many keys at their zero values. The fix is to declare them, or to \
-        ignore just those.",
+        One that a person added, or took out of the configuration, looks the same. So it takes a rule, a key that a \
+        platform reserves, or a key for the service's records or at its zero value that appeared after the apply. A key \
+        whose value has changed since the last read is undecided. The fix is to declare them, or to ignore just those.",
     explain,
     suspect: |difference| {
         let is_member = !matches!(difference.path.steps().last(), Some(Step::Attr(_)));
@@ -31,25 +31,75 @@ const RESERVED: [&str; 6] = [
 /// Last words of what a service or controller notes about an object.
 const RECORDS: &str = "uid etag status revision generation creator modifier created updated modified timestamp checksum hash";
 
-/// The keys or elements that the apply would remove, each by its name.
-fn removed(difference: &Difference) -> Option<Vec<Str>> {
-    let name_of = |element: &Value| {
-        element
-            .scalar_text()
-            .or_else(|| element.get("key").or(element.get("name"))?.scalar_text())
-    };
-    match (difference.path.steps().last()?, difference.live.as_ref()?) {
+/// A key or element that the apply would remove.
+struct Addition<'a> {
+    name: Str,
+    /// What it holds besides its name.
+    settings: Vec<&'a Value>,
+}
+
+impl<'a> Addition<'a> {
+    fn entry(key: &Str, value: &'a Value) -> Self {
+        let mut settings = Vec::new();
+        value.each_leaf(&mut |leaf| settings.push(leaf));
+        settings.retain(|leaf| !leaf.is_blank());
+        Self {
+            name: key.clone(),
+            settings,
+        }
+    }
+
+    fn element(element: &'a Value) -> Option<Self> {
+        let name = element.get("key").or(element.get("name"));
+        let name = name.unwrap_or(element);
+        let content = element.get("value").unwrap_or(element);
+
+        let mut addition = Self::entry(&name.scalar_text()?, content);
+        addition.settings.retain(|leaf| !std::ptr::eq(*leaf, name));
+        Some(addition)
+    }
+
+    fn is_named_by(&self, rule: &Rule) -> bool {
+        let Behaviour::KeysAdded { keys, values } = &rule.behaviour else {
+            return false;
+        };
+        let is_services = |leaf: &&Value| values.is_empty() || is_among(leaf, values);
+        matches_any(keys, &self.name) && self.settings.iter().all(is_services)
+    }
+}
+
+fn removed(difference: &Difference) -> Option<Vec<Addition<'_>>> {
+    let live = difference.live.as_ref()?;
+    match (difference.path.steps().last()?, live) {
         (Step::Key(key), _) if difference.planned.as_ref().is_none_or(Value::is_null) => {
-            Some(vec![key.clone()])
+            Some(vec![Addition::entry(key, live)])
         }
         _ if !difference.clears_unconfigured() => None,
-        (Step::Index(_), element) => Some(vec![name_of(element)?]),
-        (_, Value::Object(entries)) => Some(entries.keys().cloned().collect()),
-        (_, Value::Array(elements)) => elements.iter().map(name_of).collect(),
+        (Step::Index(_), element) => Some(vec![Addition::element(element)?]),
+        (_, Value::Object(entries)) => {
+            let each = entries
+                .iter()
+                .map(|(key, value)| Addition::entry(key, value));
+            Some(each.collect())
+        }
+        (_, Value::Array(elements)) => elements.iter().map(Addition::element).collect(),
         // Without a schema, a map's key can pass for an attribute.
         (Step::Attr(key), _) => (difference.planned.is_none() && difference.path.steps().len() > 1)
-            .then(|| vec![key.clone()]),
+            .then(|| vec![Addition::entry(key, live)]),
         (Step::Key(_), _) => None,
+    }
+}
+
+/// Whether something that the state holds has another value now, which a person may have given it.
+fn has_changed(difference: &Difference) -> bool {
+    let Some(state) = difference.state.as_ref().filter(|_| difference.drifted) else {
+        return false;
+    };
+    match (state, &difference.live) {
+        (Value::Object(stored), Some(live)) => stored
+            .iter()
+            .any(|(key, value)| live.get(key).is_some_and(|now| now != value)),
+        _ => !state.is_blank(),
     }
 }
 
@@ -85,44 +135,69 @@ fn is_whole_object(difference: &Difference) -> bool {
             || (difference.drifted && added.iter().all(|(key, _)| is_record(key))))
 }
 
+fn is_reserved(key: &str) -> bool {
+    RESERVED.iter().any(|prefix| key.starts_with(prefix))
+}
+
+/// Such as `example.com/revision`.
+fn is_controllers_record(key: &str) -> bool {
+    key.split_once('/')
+        .is_some_and(|(domain, name)| domain.contains('.') && Words::of(name).ends_in(RECORDS))
+}
+
 fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
-    let (subject, keys) = (comparison.subject, removed(difference)?);
-    let owns_all = |rule: &Rule| matches!(&rule.behaviour, Behaviour::KeysAdded { keys: own, .. } if keys.iter().all(|key| matches_any(own, key)));
-    let rule = subject.rule_at(&difference.path, owns_all);
-    let is_platforms = |key: &Str| {
-        let is_record = key
-            .split_once('/')
-            .is_some_and(|(domain, name)| domain.contains('.') && Words::of(name).ends_in(RECORDS));
-        RESERVED.iter().any(|prefix| key.starts_with(prefix)) || is_record
-    };
+    let additions = removed(difference)?;
+    if comparison.edited_since(difference).is_some() {
+        return None;
+    }
+
+    let all_keys = |test: &dyn Fn(&str) -> bool| additions.iter().all(|added| test(&added.name));
+    let rule = comparison.rule_for(difference, |rule| {
+        additions.iter().all(|added| added.is_named_by(rule))
+    });
     let is_within_document = difference.path.steps().len() > difference.config_path.steps().len();
-    let repeats_own = |key: &Str| {
-        let own = subject
-            .state()
-            .and_then(|state| state.get(key.strip_suffix("_id")?));
+    let repeats_own = |key: &str| {
+        let state = comparison.subject.state();
+        let own = state.and_then(|state| state.get(key.strip_suffix("_id")?));
         difference.path.steps().len() > 2 && own.is_some() && own == difference.live.as_ref()
     };
-    let evidence = match () {
-        () if comparison.edited_since(difference).is_some() => return None,
-        () if rule.is_some() => {
-            "Live has keys that are not configured, and the apply would remove them."
-        }
-        () if keys.iter().all(is_platforms) => {
-            "The key is one that a platform reserves, or keeps its own records under."
-        }
-        () if keys.iter().all(repeats_own) => "The key repeats one of the object's own attributes.",
-        () if is_within_document && is_whole_object(difference) => {
-            "The document comes back with keys that were not sent, mostly unset values or the service's records."
-        }
-        () => return None,
+
+    // A key that the state holds too may have been configured until now.
+    let may_be_deleted = !difference.drifted;
+    let (evidence, could_be_real) = if rule.is_some() {
+        (
+            "Live has keys that are not configured, and the apply would remove them.",
+            has_changed(difference) && !all_keys(&is_controllers_record),
+        )
+    } else if all_keys(&is_reserved) {
+        (
+            "The key is one that a platform reserves.",
+            has_changed(difference),
+        )
+    } else if all_keys(&|key| is_reserved(key) || is_controllers_record(key)) {
+        (
+            "The key is one that a controller keeps its own records under.",
+            may_be_deleted,
+        )
+    } else if all_keys(&repeats_own) {
+        (
+            "The key repeats one of the object's own attributes.",
+            may_be_deleted,
+        )
+    } else if is_within_document && is_whole_object(difference) {
+        (
+            "The document comes back with keys that were not sent, mostly unset values or the service's records.",
+            may_be_deleted,
+        )
+    } else {
+        return None;
     };
-    let finding = Finding::by(
-        rule,
-        difference,
-        Verdict::Perpetual,
-        "The service adds keys of its own here.",
-    );
-    Some(finding.because(evidence).remedied_by(Remedy::Consider(
+
+    let summary = "The service adds keys of its own here.";
+    let finding = Finding::by(rule, difference, Verdict::Perpetual, summary)
+        .because(evidence)
+        .only_suspected_if(could_be_real);
+    Some(finding.remedied_by(Remedy::Consider(
         "The difference returns if the service changes it.",
     )))
 }

@@ -1,17 +1,16 @@
 use super::{Cause, NONE};
 use crate::diagnose::judgement::forces_replacement;
 use crate::diagnose::naming::Words;
-use crate::diagnose::rules::matches_any;
-use crate::diagnose::{Behaviour, Comparison, Difference, Finding, Remedy, Rule, Subject, Verdict};
+use crate::diagnose::rules::is_among;
+use crate::diagnose::{Behaviour, Comparison, Difference, Finding, Remedy, Rule, Verdict};
 use crate::model::{Path, Step, Value};
 
 pub static CAUSE: Cause = Cause {
     id: "server-default",
     manual: "The service fills in what the configuration leaves out, and Terraform plans to remove it. \
-        This looks just like a setting that was deleted on purpose. So it takes a rule, a value that calls itself the \
-        default, a zone or currency whose removal replaces nothing, the id of what is configured by name, or a block \
-        that holds nothing but read-only values; and git must not show that it was deleted. The fix is to set it \
-        explicitly where the schema allows that.",
+        This looks just like a setting that was deleted on purpose. So it takes a rule that names the value, or a value \
+        that appeared after the apply and calls itself the default, is a zone or a currency, or cannot be configured. \
+        Git must not show that it was deleted. The fix is to set it explicitly where the schema allows that.",
     explain,
     suspect: |difference| {
         difference
@@ -34,24 +33,22 @@ fn settings<'a>(path: &Path, value: &'a Value) -> Vec<(Path, &'a Value)> {
     items.chain(members).chain(own).collect()
 }
 
+/// The rule that says that the service gives `value` to `path`, which lies within the difference.
 fn rule_for(
-    subject: &Subject,
-    removed: &Path,
+    comparison: &Comparison,
+    difference: &Difference,
     path: &Path,
     value: &Value,
 ) -> Option<&'static Rule> {
+    let subject = comparison.subject;
+    // A rule about a block does not say that each of its members is filled in when the block is written.
+    let is_whole = |own: &Path| own.is_within(&difference.path) && path.is_within(own);
+
     subject.rule_at(path, |rule| match &rule.behaviour {
-        // A rule about a block does not say that each of its members is filled in when the block is written.
-        Behaviour::FilledIn { values, .. }
-            if rule
-                .paths
-                .iter()
-                .any(|own| own.is_within(removed) && path.is_within(own)) =>
-        {
-            values.is_empty()
-                || value
-                    .scalar_text()
-                    .is_some_and(|text| matches_any(values, &text))
+        Behaviour::FilledIn { values, .. } => {
+            rule.paths.iter().any(is_whole)
+                && (values.is_empty() || is_among(value, values))
+                && comparison.meets(rule, difference)
         }
         _ => false,
     })
@@ -107,7 +104,7 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
     let set = settings(removed, difference.live.as_ref()?);
     let rules: Option<Vec<_>> = set
         .iter()
-        .map(|(path, value)| rule_for(subject, removed, path, value))
+        .map(|(path, value)| rule_for(comparison, difference, path, value))
         .collect();
     let is_read_only = |path: &Path| {
         let schema = path
@@ -133,7 +130,9 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
         .change
         .as_ref()
         .is_some_and(|change| forces_replacement(change, removed));
-    let (rule, evidence) = match rules.and_then(|rules| rules.first().copied()) {
+    // One rule that only suspects leaves the whole in doubt.
+    let weakest = rules.and_then(|rules| rules.into_iter().min_by_key(|rule| !rule.suspected));
+    let (rule, evidence) = match weakest {
         Some(rule) => (
             Some(rule),
             "It is not configured, and the apply would remove it.",
@@ -161,6 +160,7 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
     Some(
         Finding::by(rule, difference, Verdict::Perpetual, summary)
             .because(evidence)
+            .only_suspected_if(rule.is_none() && !difference.drifted)
             .remedied_by(Remedy::Declare),
     )
 }

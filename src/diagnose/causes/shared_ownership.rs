@@ -29,7 +29,7 @@ fn by_resource(comparison: &Comparison, difference: &Difference) -> Option<Findi
         difference.live.as_ref()?,
     );
     let is_removal = difference.planned.as_ref().is_none_or(Value::is_blank);
-    let others = subject.neighbours.of(subject);
+    let others = comparison.neighbours();
     let owner = |declares: &dyn Fn(&Stored) -> bool| {
         others
             .iter()
@@ -129,13 +129,10 @@ fn own_switch(difference: &Difference) -> Option<(&str, bool)> {
 }
 
 fn by_automation(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
-    let (subject, path, live) = (
-        comparison.subject,
-        &difference.path,
-        difference.live.as_ref()?,
-    );
+    let path = &difference.path;
+    let live = difference.live.as_ref()?;
     let (planned, name) = (difference.planned.as_ref()?.scalar_text()?, Words::at(path));
-    let rule = subject.rule_at(path, |rule| {
+    let rule = comparison.rule_for(difference, |rule| {
         matches!(rule.behaviour, Behaviour::Adjusted { .. })
     });
     let is_amount = matches!(live, Value::Number(_))
@@ -151,10 +148,10 @@ fn by_automation(comparison: &Comparison, difference: &Difference) -> Option<Fin
                     .any(|text| Words::of(text).has(word))
             })
         };
-        subject
-            .neighbours
-            .of(subject)
-            .into_iter()
+        comparison
+            .neighbours()
+            .iter()
+            .map(|other| &**other)
             .find(|other| is_of_type(other.address.type_name()) && is_for_this(other))
     };
     let named = |other: &Stored| {
@@ -207,5 +204,6 @@ fn by_automation(comparison: &Comparison, difference: &Difference) -> Option<Fin
         ..finding
             .because(evidence)
             .because("A change by hand within its bounds would look the same.")
+            .only_suspected_if(rule.is_none() && !difference.drifted)
     })
 }

@@ -39,12 +39,8 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
         .as_ref()
         .zip(difference.live.as_ref())
         .filter(|(_, live)| difference.drifted && !live.is_blank());
-    if moved.is_some_and(|(state, live)| {
-        comparison
-            .subject
-            .equivalence(&difference.path, state, live)
-            .is_none()
-    }) {
+    if moved.is_some_and(|(state, live)| comparison.equivalence(difference, state, live).is_none())
+    {
         return None;
     }
     let summary =

@@ -5,9 +5,9 @@ use crate::model::Value;
 pub static CAUSE: Cause = Cause {
     id: "write-ignored",
     manual: "The apply succeeds, and the service keeps the old value. \
-        What is configured is not in force, so ignoring the difference is never offered. It looks just like drift, so it \
-        takes a rule, a provider's default that the service has as zero, or a difference \
-        that is seen to survive an apply. The fix is a setting that the service accepts.",
+        What is configured is not in force, so ignoring the difference is never offered. It looks just like drift or an edit, so it \
+        takes a rule that git does not contradict, or a difference that is seen to survive an apply. The fix is a \
+        setting that the service accepts.",
     explain,
     suspect: |difference| {
         difference
@@ -21,9 +21,7 @@ pub static CAUSE: Cause = Cause {
 };
 
 fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
-    let rule = comparison.subject.rule_at(&difference.path, |rule| {
-        rule.behaviour == Behaviour::WriteIgnored
-    });
+    let rule = comparison.rule_for(difference, |rule| rule.behaviour == Behaviour::WriteIgnored);
     let evidence = match rule {
         Some(_) => "What is configured here is not in force.",
         None if is_lost_default(comparison, difference) => {
@@ -31,13 +29,16 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
         }
         None => return None,
     };
-    let finding = Finding::by(
-        rule,
-        difference,
-        Verdict::Perpetual,
-        "The service does not keep this value.",
-    );
-    Some(finding.because(evidence).remedied_by(Remedy::NOT_IN_FORCE))
+
+    // Deleting `timeout = 0` looks just like a lost default.
+    let may_be_edit = rule.is_none() || comparison.edited_since(difference).is_some();
+    let has_moved = difference.drifted && !difference.was_applied();
+
+    let summary = "The service does not keep this value.";
+    let finding = Finding::by(rule, difference, Verdict::Perpetual, summary)
+        .because(evidence)
+        .only_suspected_if(may_be_edit || has_moved);
+    Some(finding.remedied_by(Remedy::NOT_IN_FORCE))
 }
 
 /// A flag could have been `false` on purpose, and a null is an attribute that is new to the provider.

@@ -35,8 +35,7 @@ fn relocation(rule: &'static Rule) -> Option<&'static Relocation> {
 
 fn refused(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
     let (rule, target) = comparison
-        .subject
-        .rules_at(&difference.path)
+        .rules_for(difference)
         .find_map(|rule| Some((rule, relocation(rule)?)))?;
     let finding = Finding::by_rule(difference, Verdict::ApplyFails, rule)
         .remedied_by(Remedy::Relocate(target));
@@ -217,6 +216,7 @@ fn in_computed_sibling(
     )
     .because(format!(
         "{name} is read back blank, and {other}, which is not configured, already holds the value."
-    ));
+    ))
+    .only_suspected_if(!difference.drifted);
     Some(finding.remedied_by(Remedy::Rename(other.clone())))
 }

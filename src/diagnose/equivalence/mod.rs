@@ -15,7 +15,7 @@ use serde::Deserialize;
 pub use self::documents::parse as document;
 pub use self::quantities::version;
 pub use self::text::is_lowered;
-use super::naming::{Words, is_opaque};
+use super::naming::{Words, is_free_form, is_opaque};
 use super::{Behaviour, Rule};
 use crate::model::{Path, Value};
 
@@ -149,11 +149,30 @@ struct Pair<'a> {
     object: &'a Value,
 }
 
+impl Pair<'_> {
+    /// Whether the two are one amount, moment or address, in a place where a service reads it as that.
+    fn is_one_quantity(&self, spelling: Spelling) -> bool {
+        let is_quantity = matches!(
+            spelling,
+            Spelling::Duration
+                | Spelling::Size
+                | Spelling::Number
+                | Spelling::Timestamp
+                | Spelling::Network
+        );
+        // `"80"` and `80` are two types, and `True` and `true` two cases.
+        let is_same_text = self.written.eq_ignore_ascii_case(self.read);
+        is_quantity && !is_same_text && !is_free_form(self.path)
+    }
+}
+
 pub struct Equivalence {
     pub spelling: Option<Spelling>,
     /// Completes "the two values ...".
     pub how: &'static str,
     pub fit: Fit,
+    /// No service could take the two for different things, so nobody would edit one into the other.
+    pub is_unmistakable: bool,
     pub rule: Option<&'static Rule>,
 }
 
@@ -201,6 +220,7 @@ impl Equivalence {
                 spelling,
                 how,
                 fit: Fit::Folded,
+                is_unmistakable: false,
                 rule: Some(rule),
             })
         });
@@ -217,6 +237,7 @@ impl Equivalence {
                 spelling: Some(spelling),
                 how,
                 fit,
+                is_unmistakable: fit == Fit::Folded && pair.is_one_quantity(spelling),
                 rule: None,
             })
         })

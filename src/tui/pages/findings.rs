@@ -48,6 +48,9 @@ pub fn explanation(app: &App, is_whole: bool) -> Lines {
         };
     };
     let (mut lines, all) = (gist(theme, finding), app.fixes().unwrap_or_default());
+    if let Some(undecided) = &finding.undecided {
+        lines.push(led("Next: ", theme.of(Role::Key), &undecided.to_string()));
+    }
     for (index, fix) in all
         .iter()
         .enumerate()
