@@ -26,6 +26,7 @@ mod real_backends;
 mod real_edits;
 mod real_vault;
 mod reports;
+mod rule_lookalikes;
 mod screen;
 mod secrets;
 mod servers;
