@@ -14,6 +14,7 @@ use crate::config::Workdir;
 use crate::config::syntax::Source;
 use crate::diagnose::{Finding, Verdict};
 use crate::fix::Patch;
+use crate::model::text::HIDDEN;
 use crate::model::{Address, Diagnostic, Path};
 use crate::system::read_toml;
 
@@ -261,7 +262,11 @@ impl Accepted {
                 (_, false) => finding.path().is_within(&entry.path),
             };
             let has_value = |value: &String| {
-                cells.is_some_and(|cells| *value == changed_value(finding.verdict, cells))
+                cells.is_some_and(|cells| {
+                    // Such an entry is for a secret, however much of the text around it is shown.
+                    let is_for_secret = value == HIDDEN && cells.iter().any(Cell::is_hidden);
+                    is_for_secret || *value == changed_value(finding.verdict, cells)
+                })
             };
             is_there
                 && entry.value.as_ref().is_none_or(has_value)

@@ -128,12 +128,10 @@ impl Audit {
     ) -> FindingView {
         let (subject, difference) = (comparison.subject, &finding.difference);
         let (path, config_path) = (&difference.path, &difference.config_path);
+        let hidden_depth = self.hidden_depth(comparison, (path, config_path));
+        let values = [&difference.config, &difference.state, &difference.live].map(Option::as_ref);
         let cells = match path.root() {
-            Some(_) => self.cells(
-                comparison,
-                (path, config_path),
-                [&difference.config, &difference.state, &difference.live].map(Option::as_ref),
-            ),
+            Some(_) => self.cells(subject, path, values, hidden_depth.is_some()),
             None => self.resource(resource).cells,
         };
         let accepted = self
@@ -153,7 +151,6 @@ impl Audit {
         let why = accepted
             .iter()
             .map(|accepted| format!("Accepted{}: {}", until(&accepted.expires), accepted.reason));
-        let hidden_depth = self.hidden_depth(comparison, (path, config_path));
         let lines = finding
             .evidence
             .iter()
@@ -203,15 +200,19 @@ impl Audit {
         path.steps().iter().map(step).collect()
     }
 
-    pub(super) fn hidden_depth(
+    fn hidden_depth(
         &self,
         comparison: &Comparison,
         (path, config_path): (&Path, &Path),
     ) -> Option<usize> {
+        // A path into a document is the same on every side, and the configuration's may stop at the document.
+        let within = path.steps().iter().skip(config_path.steps().len());
+        let config_path = config_path.steps().iter().chain(within).cloned().collect();
+
         let sides = [
             (comparison.prior.as_ref(), path),
             (comparison.subject.state(), path),
-            (comparison.config.as_ref(), config_path),
+            (comparison.config.as_ref(), &config_path),
         ];
         sides
             .into_iter()
@@ -219,24 +220,15 @@ impl Audit {
             .min()
     }
 
-    /// The three cells at one place. What is secret on one side is hidden on all.
+    /// The three cells at one place. `is_hidden` says that what surrounds the place makes it a secret.
     pub(super) fn cells(
         &self,
-        comparison: &Comparison,
-        paths: (&Path, &Path),
+        subject: &Subject,
+        path: &Path,
         values: [Option<&Value>; 3],
+        is_hidden: bool,
     ) -> [Cell; 3] {
-        let (subject, path) = (comparison.subject, paths.0);
-        let mut shown =
-            values.map(|value| value.map(|value| self.secrets.redact(subject, path, value)));
-        if self.hidden_depth(comparison, paths).is_some() || shown.contains(&Some(Value::Sensitive))
-        {
-            shown
-                .iter_mut()
-                .flatten()
-                .filter(|v| !matches!(v, Value::Null | Value::Unknown(_)))
-                .for_each(|v| *v = Value::Sensitive);
-        }
+        let shown = self.secrets.redact_sides(subject, path, values, is_hidden);
         let [config, state, live] = shown.map(|value| value.map_or(Cell::Absent, Cell::Value));
         let config = match &subject.config {
             Configured::Undetermined(reason) => {
@@ -279,7 +271,7 @@ impl Audit {
                 .subject
                 .instance()
                 .map(|instance| instance.resource.block.span.location()),
-            cells: self.cells(&comparison, (&root, &root), values),
+            cells: self.cells(subject, &root, values, false),
             provider: text::join(
                 provider
                     .map(ToString::to_string)

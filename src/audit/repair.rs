@@ -65,10 +65,7 @@ pub(super) fn as_planned(
 
 impl Audit {
     fn redactor(&self) -> Redactor<'_> {
-        Redactor {
-            secrets: &self.secrets,
-            names: self.secret_names(),
-        }
+        Redactor::new(&self.secrets, self.secret_names())
     }
 
     /// The start of a command that runs Terraform here.

@@ -2,6 +2,7 @@
 //!
 //! It holds the redacted views and not the inputs: with its secrets taken out, a state would give other findings.
 
+use std::borrow::Cow;
 use std::path::Path;
 use std::time::SystemTime;
 
@@ -10,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{Audit, Node, Proving, Report, ResourceView, Review};
 use crate::config::deep_json;
 use crate::model::Diagnostic;
-use crate::model::text::{join, printable};
+use crate::model::text::{join, printable, printable_json};
 use crate::state::Input;
 use crate::system::save_private;
 
@@ -65,6 +66,11 @@ impl Snapshot {
         let text = serde_json::to_string(&self)
             .map_err(|error| failure(format!("cannot be made: {error}")))?;
         drop(self);
+        let text = match printable_json(&text) {
+            Cow::Owned(escaped) => escaped,
+            Cow::Borrowed(_) => text,
+        };
+
         if text.len() >= Input::MAX_SIZE {
             return Err(failure(format!(
                 "would be larger than the limit of {} MiB",

@@ -6,11 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use super::{Audit, Cell, saved};
 use crate::config::{Evaluator, Traced};
-use crate::diagnose::{Comparison, Row, Side, Verdict, document};
+use crate::diagnose::{Comparison, Row, Secrets, Side, Verdict, document};
 use crate::model::{Location, Path, Step, Value, text};
 
 /// A value made from very many others lists only the nearest.
 const MAX_HOPS: usize = 24;
+
+const COLUMNS: [Side; 3] = [Side::Config, Side::State, Side::Live];
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Node {
@@ -97,6 +99,8 @@ struct Builder<'a> {
     audit: &'a Audit,
     comparison: &'a Comparison<'a>,
     verdicts: HashMap<&'a Path, Verdict>,
+    /// The gravest verdict at or below each place, by [`keyed`] paths.
+    verdicts_below: HashMap<Path, Verdict>,
     traced: Option<Traced<'a>>,
     /// Every document is opened whole, and not just the differences in those with a finding.
     opens_documents: bool,
@@ -131,64 +135,102 @@ impl Audit {
         Builder {
             audit: self,
             comparison: &comparison,
+            verdicts_below: verdicts_below(&verdicts),
             verdicts,
             traced,
             opens_documents,
         }
-        .children(&comparison.root())
+        .children(&comparison.root(), false)
     }
 
     /// The cells of one node with nothing hidden. Only a deliberate key may lead here.
     pub fn reveal(&self, index: usize, node: &Node) -> Option<[Cell; 3]> {
         let comparison = Comparison::new(&self.cases[index].subject);
-        let mut row = comparison.root();
-        for depth in 1..=node.path.steps().len() {
-            row = row
-                .children()
-                .into_iter()
-                .find(|child| self.scrubbed(&child.path) == node.path.prefix(depth))?;
+        self.reveal_within(&comparison.root(), node)
+    }
+
+    fn reveal_within(&self, row: &Row, node: &Node) -> Option<[Cell; 3]> {
+        if row.path.steps().len() == node.path.steps().len() {
+            let revealed = |column: usize| match row.get(COLUMNS[column]) {
+                Some(value) if node.cells[column].is_hidden() => Cell::Value(value.clone()),
+                _ => node.cells[column].clone(),
+            };
+            return Some(std::array::from_fn(revealed));
         }
-        let sides = [Side::Config, Side::State, Side::Live];
-        Some(std::array::from_fn(|column| {
-            match (&node.cells[column], row.get(sides[column])) {
-                (Cell::Value(Value::Sensitive), Some(value)) => Cell::Value(value.clone()),
-                (cell, _) => cell.clone(),
-            }
-        }))
+
+        let documents = texts(row).map(|text| document(text?));
+        let opened = row.opened(documents.each_ref().map(Option::as_ref));
+        let mut children = row.children().into_iter().chain(opened.children());
+        let next = children.find(|child| node.path.starts_with(&self.scrubbed(&child.path)))?;
+        self.reveal_within(&next, node)
     }
 }
 
+/// In the order of a row's sides.
+fn texts<'a>(row: &Row<'a>) -> [Option<&'a Value>; 4] {
+    let is_text = |value: &&Value| value.as_str().is_some_and(|text| !text.is_empty());
+    [Side::Live, Side::State, Side::Planned, Side::Config].map(|side| row.get(side).filter(is_text))
+}
+
+/// With a key for each attribute, since the two match each other.
+fn keyed(path: &Path) -> Path {
+    let as_key = |step: &Step| step.name().cloned().map_or(step.clone(), Step::Key);
+    path.steps().iter().map(as_key).collect()
+}
+
+fn verdicts_below(verdicts: &HashMap<&Path, Verdict>) -> HashMap<Path, Verdict> {
+    let mut below = HashMap::new();
+    for (path, verdict) in verdicts {
+        let path = keyed(path);
+        for depth in 1..=path.steps().len() {
+            let gravest = below.entry(path.prefix(depth)).or_insert(*verdict);
+            *gravest = (*gravest).min(*verdict);
+        }
+    }
+    below
+}
+
+/// Whether its neighbours make a secret of it, on any side.
+fn is_declared_secret(row: &Row) -> bool {
+    let on_side = |side: Side| {
+        let step = row.path.steps().last()?;
+        Some(Secrets::is_secret_within(
+            row.around(side)?,
+            step,
+            row.get(side)?,
+        ))
+    };
+    COLUMNS.into_iter().any(|side| on_side(side) == Some(true))
+}
+
 impl Builder<'_> {
-    fn children(&self, row: &Row) -> Vec<Node> {
+    /// `is_opened` says that the row is a document that a text holds, or lies in one.
+    fn children(&self, row: &Row, is_opened: bool) -> Vec<Node> {
         let is_shown = |row: &Row| {
-            [Side::Config, Side::State, Side::Live]
-                .iter()
-                .any(|side| row.get(*side).is_some())
+            COLUMNS.iter().any(|side| row.get(*side).is_some())
                 || self.verdicts.contains_key(&row.path)
         };
         row.children()
             .into_iter()
             .filter(is_shown)
-            .map(|row| self.node(&row))
+            .map(|row| self.node(&row, is_opened))
             .collect()
     }
 
-    fn node(&self, row: &Row) -> Node {
-        let values = [Side::Config, Side::State, Side::Live].map(|side| row.get(side));
+    fn node(&self, row: &Row, is_opened: bool) -> Node {
+        let subject = self.comparison.subject;
+        let values = COLUMNS.map(|side| row.get(side));
         let cells = self
             .audit
-            .cells(self.comparison, (&row.path, &row.config_path), values);
+            .cells(subject, &row.path, values, is_declared_secret(row));
         let is_hidden = cells.contains(&Cell::Value(Value::Sensitive));
-        let mut children = if is_hidden {
-            Vec::new()
-        } else {
-            self.children(row)
-        };
-        if !is_hidden
-            && children.is_empty()
-            && (self.opens_documents || self.verdicts.contains_key(&row.path))
-        {
-            children.extend(self.within_documents(row));
+
+        let mut children = Vec::new();
+        if !is_hidden {
+            children = self.children(row, is_opened);
+        }
+        if !is_hidden && children.is_empty() {
+            children = self.within_documents(row);
         }
         // Within a collection that is unknown as a whole, each part is unknown too.
         if matches!(values[0], Some(Value::Unknown(_))) {
@@ -196,18 +238,15 @@ impl Builder<'_> {
                 .iter_mut()
                 .for_each(|child| inherit(child, &cells[0]));
         }
-        let within = || {
-            self.verdicts
-                .iter()
-                .filter(|(path, _)| path.starts_with(&row.path))
-                .map(|(_, verdict)| *verdict)
-                .min()
-        };
-        let verdict = if is_hidden {
-            within()
+
+        // A text that stays closed for its secrets stands for the findings within it.
+        let is_closed = children.is_empty() && cells.iter().any(Cell::is_hidden);
+        let verdict = if is_closed {
+            self.verdicts_below.get(&keyed(&row.path)).copied()
         } else {
             self.verdicts.get(&row.path).copied()
         };
+
         let is_configured =
             values[0].is_some_and(|value| !matches!(value, Value::Null | Value::Unknown(_)));
         let own_difference =
@@ -219,24 +258,22 @@ impl Builder<'_> {
             || row.differs(Side::State, Side::Live)
             || (is_in_document && row.differs(Side::Config, Side::Live))
             || (own_difference() && row.differs(Side::Config, Side::Live));
-        let provenance = if values[0].is_some()
-            && (children.is_empty()
-                || !is_configured
-                || values[0].is_some_and(|value| value.as_str().is_some()))
-        {
+
+        let is_text = values[0].is_some_and(|value| value.as_str().is_some());
+        let is_leaf = children.is_empty() || !is_configured || is_text;
+        let provenance = if values[0].is_some() && is_leaf && !is_opened {
             self.provenance(row)
         } else {
             Vec::new()
         };
-        let label = self.label(row, &cells);
-        let written = self
-            .comparison
-            .subject
+
+        let written = subject
             .instance()
             .and_then(|instance| instance.value.at(&row.config_path));
-        let is_written = written.is_some() || values[0].is_some_and(|value| !value.is_blank());
+        let is_written =
+            is_opened || written.is_some() || values[0].is_some_and(|value| !value.is_blank());
         Node {
-            label,
+            label: self.label(row, &cells),
             path: self.audit.scrubbed(&row.path),
             cells,
             differs,
@@ -249,35 +286,30 @@ impl Builder<'_> {
 
     /// What the documents in a row's strings hold.
     fn within_documents(&self, row: &Row) -> Vec<Node> {
-        fn adopt(nodes: &mut Vec<Node>, keeps_all: bool) {
-            nodes.retain(|node| keeps_all || node.differs);
+        fn keep_differences(nodes: &mut Vec<Node>) {
+            nodes.retain(|node| node.differs);
             for node in nodes {
-                (node.provenance, node.is_written) = (Vec::new(), true);
-                adopt(&mut node.children, keeps_all);
+                keep_differences(&mut node.children);
             }
         }
-        let texts = [Side::Live, Side::State, Side::Planned, Side::Config].map(|side| {
-            row.get(side)
-                .filter(|value| value.as_str().is_some_and(|text| !text.is_empty()))
+        if !self.opens_documents && !self.verdicts.contains_key(&row.path) {
+            return Vec::new();
+        }
+
+        let texts = texts(row);
+        let documents = texts.map(|text| document(text?));
+        let is_open = texts.iter().zip(&documents).all(|(text, document)| {
+            text.is_none_or(|text| document.is_some() && self.audit.secrets.may_open(text))
         });
-        let sides = texts.map(|text| document(text?));
-        // Only JSON is searched for secrets as a whole.
-        let is_public = |all: &Value| {
-            self.audit
-                .secrets
-                .redact(self.comparison.subject, &row.path, all)
-                == *all
-        };
-        let is_open = texts
-            .iter()
-            .zip(&sides)
-            .all(|(text, all)| text.is_none() || all.as_ref().is_some_and(is_public));
-        let mut nodes = if is_open {
-            self.children(&row.opened(sides.each_ref().map(Option::as_ref)))
-        } else {
-            Vec::new()
-        };
-        adopt(&mut nodes, self.opens_documents);
+        if !is_open {
+            return Vec::new();
+        }
+
+        let opened = row.opened(documents.each_ref().map(Option::as_ref));
+        let mut nodes = self.children(&opened, true);
+        if !self.opens_documents {
+            keep_differences(&mut nodes);
+        }
         nodes
     }
 

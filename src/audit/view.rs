@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{Acceptance, saved};
 use crate::diagnose::{Confidence, Verdict};
 use crate::fix::Fix;
-use crate::model::{Address, Diagnostic, Location, Path, Str, Value};
+use crate::model::{Address, Diagnostic, Location, Path, Str, Value, text};
 
 /// The id of a cause or a rule.
 type Name = std::borrow::Cow<'static, str>;
@@ -134,6 +134,14 @@ impl Cell {
             Some(value)
         } else {
             None
+        }
+    }
+
+    /// Whether it is a secret, or a text from which one was taken.
+    pub fn is_hidden(&self) -> bool {
+        match self {
+            Self::Value(Value::String(shown)) => text::has_hidden_part(shown),
+            cell => *cell == Self::Value(Value::Sensitive),
         }
     }
 

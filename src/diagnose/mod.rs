@@ -28,6 +28,6 @@ pub use finding::{Confidence, Finding, Remedy, Verdict};
 pub use neighbours::{Neighbours, texts};
 pub use past::{Earlier, Past};
 pub use rules::{Behaviour, Pack, Prescription, Relocation, Rule, Rules};
-pub use secrets::{Secrets, is_secret_name};
+pub use secrets::{Secrets, is_secret_item, is_secret_member, is_secret_name};
 pub use subject::{Configured, Postponement, Subject};
 pub use verdict::{Diagnosis, diagnose};

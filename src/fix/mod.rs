@@ -5,6 +5,7 @@ mod hcl;
 mod ignore;
 mod journal;
 mod layout;
+mod masking;
 mod patch;
 mod proof;
 mod propose;

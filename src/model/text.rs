@@ -11,10 +11,23 @@ use unicode_width::UnicodeWidthStr;
 /// Stands where a secret was.
 pub const HIDDEN: &str = "(sensitive)";
 
+/// Stands where a secret was that the other sides do not share. Equal secrets have equal numbers.
+pub fn hidden_numbered(number: usize) -> String {
+    format!("(sensitive {number})")
+}
+
+/// Whether something stands where a secret was.
+pub fn has_hidden_part(text: &str) -> bool {
+    text.split("(sensitive").skip(1).any(|rest| {
+        let after_number = rest.trim_start_matches(|c: char| c == ' ' || c.is_ascii_digit());
+        after_number.starts_with(')')
+    })
+}
+
 /// Characters that a terminal acts on, and those that reorder or break a line.
 fn is_unprintable(c: char) -> bool {
     c.is_control()
-        || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 fn push_escaped(out: &mut String, c: char) {
@@ -34,6 +47,24 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     }
     let mut out = String::new();
     text.chars().for_each(|c| push_escaped(&mut out, c));
+    out.into()
+}
+
+/// JSON that is safe to print. An encoder escapes the controls below the space, and leaves the others as they are.
+pub fn printable_json(json: &str) -> Cow<'_, str> {
+    let needs_escape = |c: char| c > '~' && is_unprintable(c);
+    if !json.contains(needs_escape) {
+        return json.into();
+    }
+
+    let mut out = String::with_capacity(json.len());
+    for c in json.chars() {
+        if needs_escape(c) {
+            push_escaped(&mut out, c);
+        } else {
+            out.push(c);
+        }
+    }
     out.into()
 }
 

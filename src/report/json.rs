@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::audit::{Acceptance, Cell, FindingView, Node, Report, Review, SourceHop, UndecidedView};
 use crate::diagnose::{Confidence, Verdict};
 use crate::fix::Fix;
-use crate::model::{Address, Diagnostic, Location, Path, Str, Unknown, Value};
+use crate::model::{Address, Diagnostic, Location, Path, Str, Unknown, Value, text};
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -122,8 +122,27 @@ fn finding(view: &FindingView) -> Finding<'_> {
     }
 }
 
+/// Passes on what the encoder writes, which is always whole characters, with the controls in it escaped.
+struct Printable<W>(W);
+
+impl<W: Write> Write for Printable<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if bytes.iter().all(|byte| *byte <= b'~') {
+            self.0.write_all(bytes)?;
+        } else {
+            let json = String::from_utf8_lossy(bytes);
+            self.0.write_all(text::printable_json(&json).as_bytes())?;
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
 pub(super) fn print(out: &mut impl Write, document: &impl Serialize) -> io::Result<()> {
-    serde_json::to_writer_pretty(&mut *out, document)?;
+    serde_json::to_writer_pretty(Printable(&mut *out), document)?;
     writeln!(out)
 }
 

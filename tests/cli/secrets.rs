@@ -9,7 +9,10 @@ fn assert_never_prints(project: &Project, canary: &str) {
     for command in [
         "audit",
         "audit --format json",
+        "audit --format markdown",
+        "audit --format sarif",
         "audit --no-rules",
+        "snapshot -o saved",
         "show",
         "show --format json",
         "fix",
@@ -22,6 +25,9 @@ fn assert_never_prints(project: &Project, canary: &str) {
             "{command}: {printed}"
         );
     }
+
+    let saved = std::fs::read_to_string(project.path("saved")).unwrap_or_default();
+    assert!(!saved.to_lowercase().contains(canary), "{saved}");
 }
 
 #[test]
@@ -142,4 +148,166 @@ fn copies_of_a_secret_from_a_document_or_a_url_hide_also_as_keys_and_escaped() {
         &Project::new(main).planned(json!({"x_thing.a": [state, live, state]})),
         "canar",
     );
+}
+
+const SAMPLES: &str = include_str!("../secrets/hidden.txt");
+
+/// The samples as texts, each with a secret of its own that ends in `version`.
+fn samples(version: &str) -> impl Iterator<Item = String> {
+    let texts = SAMPLES.trim_end().split("\n====\n").skip(1).enumerate();
+    texts.map(move |(index, text)| {
+        let secret = format!("Canary7xQ2mZ9vK4pL8wR{index}{version}");
+        text.replace(['«', '»'], "").replace('§', &secret)
+    })
+}
+
+fn as_hcl(text: &str) -> String {
+    text.replace("${", "$${").replace("%{", "%%{")
+}
+
+#[test]
+fn no_secret_within_text_gets_out() {
+    let mut main = String::new();
+    let mut objects = serde_json::Map::new();
+    for (index, (written, live)) in samples("C").zip(samples("L")).enumerate() {
+        let literal = as_hcl(&json!(written).to_string());
+        main += &format!("resource \"x_thing\" \"r{index}\" {{\n  text = {literal}\n}}\n");
+
+        let sides = [&written, &live, &written].map(|text| json!({"text": text}));
+        objects.insert(format!("x_thing.r{index}"), json!(sides));
+    }
+
+    let project = Project::new(&main).planned(objects.into());
+    assert_never_prints(&project, "canary");
+}
+
+/// No value holds these secrets, so only the source itself can give them away.
+#[test]
+fn no_secret_on_a_diffs_context_lines_gets_out() {
+    let mut main = String::new();
+    let mut objects = serde_json::Map::new();
+    for (index, text) in samples("C").enumerate() {
+        let literal = as_hcl(&json!(text).to_string());
+        let heredoc = as_hcl(&text).replace('\n', "\n    ");
+        main += &format!(
+            "locals {{\n  before{index} = <<-TEXT\n    {heredoc}\n  TEXT\n  mail{index} = \"Admin@a.io\"\n  after{index} = {literal}\n}}\n\
+             resource \"x_thing\" \"r{index}\" {{\n  email = local.mail{index}\n}}\n"
+        );
+
+        let sides = ["admin@a.io", "admin@a.io", "Admin@a.io"].map(|mail| json!({"email": mail}));
+        objects.insert(format!("x_thing.r{index}"), json!(sides));
+    }
+
+    let printed = Project::new(&main)
+        .planned(objects.into())
+        .offline("fix")
+        .out;
+    assert!(
+        printed.contains("postgres://u:(sensitive)@db/x"),
+        "{printed}"
+    );
+    assert!(!printed.contains("Canary"), "{printed}");
+}
+
+#[test]
+fn pairs_arguments_and_comments_in_the_source_are_hidden_in_diffs() {
+    let main = r#"
+locals {
+  env  = [{ value = "canary-1", name = "DB_PASSWORD" }]
+  args = ["redis-server", "--requirepass", "canary-2"]
+  # see postgres://app:canary-3@db/x
+  mail = "Admin@a.io"
+  tag  = { parameter_key = "DBPassword", parameter_value = "canary-4" }
+  url  = "https://example.com/${lower("?token=canary-5")}"
+  tls  = { kind = "Secret", data = { crt = "canary-6" } }
+}
+resource "x_thing" "a" {
+  email = local.mail
+}
+"#;
+    let sides = ["admin@a.io", "admin@a.io", "Admin@a.io"].map(|mail| json!({"email": mail}));
+    let project = Project::new(main).planned(json!({"x_thing.a": sides}));
+
+    assert!(
+        project
+            .offline("fix")
+            .out
+            .contains(r#"["redis-server", "--requirepass", "(sensitive)"]"#)
+    );
+    assert_never_prints(&project, "canary");
+}
+
+fn drifted(written: &str, live: &str) -> Project {
+    let main = format!(
+        "resource \"x_thing\" \"a\" {{\n  text = {}\n}}\n",
+        json!(written)
+    );
+    let sides = [written, live, written].map(|text| json!({"text": text}));
+    Project::new(&main).planned(json!({"x_thing.a": sides}))
+}
+
+#[test]
+fn a_change_of_only_the_secret_still_shows() {
+    let report = drifted("run --token canary-1 -v", "run --token canary-2 -v")
+        .audit()
+        .json();
+    let shown = ["config", "state", "live"].map(|side| report["findings"][0][side].clone());
+
+    assert_eq!(
+        shown,
+        [1, 1, 2].map(|n| json!(format!("run --token (sensitive {n}) -v")))
+    );
+}
+
+#[test]
+fn a_document_with_a_secret_still_shows_where_it_differs() {
+    let values = |count: u8, secret: &str| {
+        format!("replicas: {count}\nenv:\n- name: DB_PASSWORD\n  value: {secret}\n")
+    };
+    let project = drifted(&values(2, "pw1"), &values(3, "pw2"));
+    let shown = project.offline("show").out;
+    let row = |label: &str| {
+        let rows = shown
+            .lines()
+            .map(|line| line.split_whitespace().collect::<Vec<_>>());
+        rows.filter(|cells| cells.get(1) == Some(&label))
+            .map(|cells| cells[2..].join(" "))
+            .collect::<String>()
+    };
+
+    assert_eq!(row("replicas"), "2 2 3", "{shown}");
+    assert_eq!(
+        row("value"),
+        "(sensitive) (sensitive) (sensitive)",
+        "{shown}"
+    );
+    assert_never_prints(&project, "pw1");
+}
+
+#[test]
+fn json_escapes_what_a_terminal_would_act_on() {
+    let controls = [
+        '\u{7f}', '\u{9b}', '\u{61c}', '\u{2028}', '\u{2029}', '\u{202e}', '\u{2066}',
+    ];
+    let live = String::from_iter(controls) + "é";
+    let project = drifted("a", &live);
+
+    project.offline("snapshot -o saved");
+    let printed =
+        ["audit --format json", "show --format json"].map(|command| project.offline(command).out);
+    for json in printed.into_iter().chain([project.read("saved")]) {
+        assert!(
+            !json.contains(controls) && json.contains("\\u202e\\u2066é"),
+            "{json}"
+        );
+    }
+    assert_eq!(project.audit().json()["findings"][0]["live"], live);
+}
+
+#[test]
+fn a_finding_accepted_as_wholly_hidden_stays_accepted() {
+    let entry = "[[accept]]\naddress = \"x_thing.a\"\npath = \"text\"\nvalue = \"(sensitive)\"\nreason = \"known\"\n";
+    let project = drifted("db://u:one@h", "db://u:two@h").file(".tfsettle.toml", entry);
+
+    assert_eq!(project.audit().code, 0);
 }

@@ -6,7 +6,6 @@ use tui_input::InputRequest;
 use tui_input::backend::crossterm::EventHandler;
 
 use crate::audit::Cell;
-use crate::model::Value;
 use crate::tui::keys::Action;
 use crate::tui::messages::{Effect, Job};
 use crate::tui::pages;
@@ -146,6 +145,6 @@ impl App {
 
 impl Inspection {
     pub fn is_hidden(&self) -> bool {
-        self.node.cells.contains(&Cell::Value(Value::Sensitive))
+        self.node.cells.iter().any(Cell::is_hidden)
     }
 }
