@@ -7,6 +7,7 @@ mod evidence;
 mod foreign;
 mod history;
 mod options;
+mod overlay;
 mod pipeline;
 mod planning;
 mod redaction;

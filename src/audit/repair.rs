@@ -1,23 +1,33 @@
 //! Proposes the fixes, makes the recommended ones, and audits what results.
 
+use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use super::accepted::Accepted;
+use super::trial::Trials;
 use super::{Audit, Evidence, Options, planning, subjects};
 use crate::config::syntax::Source;
 use crate::config::{Configuration, Evaluator};
 use crate::diagnose::Subject;
-use crate::fix::{self, Edit, Fix, Fixes, Intent, Journal, Patch, Redactor, Safety, Workshop};
+use crate::fix::{
+    self, Budget, Fix, Fixes, Intent, Journal, Laboratory, Patch, Redactor, Safety, Taken, Workshop,
+};
 use crate::model::Diagnostic;
 use crate::state::Input;
 
-/// A report proves at most this many different edits, and evaluates at most about so many instances for them.
-const REPORT_BUDGET: (usize, usize) = (200, 200_000);
+/// A report proves at most this many different edits of each kind.
+const REPORT_EDITS: usize = 200;
+/// Edits that cannot be tried together take an evaluation each. About so many instances are evaluated for them.
+const EVALUATED_INSTANCES: usize = 200_000;
+/// However small the configuration is, and however large, in a report and otherwise.
+const MAX_EVALUATIONS: usize = 200;
+const MIN_EVALUATIONS_IN_REPORT: usize = 4;
+const MIN_EVALUATIONS: usize = 32;
 /// Edits that clash wait for the next round, and each round settles at least one finding.
 const MAX_ROUNDS: usize = 200;
 
-/// Which edits to prove. Each costs an evaluation of the configuration.
+/// Which edits to prove.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Proving {
     Nothing,
@@ -86,7 +96,11 @@ impl Audit {
     }
 
     pub(super) fn fixes(&self, proving: Proving, wanted: &dyn Fn(usize) -> bool) -> Fixes {
-        let (most, evaluated) = REPORT_BUDGET;
+        self.fixes_by(&Trials::new(self), proving, wanted)
+    }
+
+    fn fixes_by(&self, trials: &Trials, proving: Proving, wanted: &dyn Fn(usize) -> bool) -> Fixes {
+        let affordable = EVALUATED_INSTANCES / self.cases.len().max(1);
         let budget = match proving {
             Proving::Nothing => {
                 return Fixes {
@@ -98,15 +112,21 @@ impl Audit {
                     incomplete: false,
                 };
             }
-            Proving::ForReport => (evaluated / self.cases.len().max(1)).clamp(4, most),
-            Proving::Best | Proving::All => usize::MAX,
+            Proving::ForReport => Budget {
+                edits: Some(REPORT_EDITS),
+                evaluations: affordable.clamp(MIN_EVALUATIONS_IN_REPORT, MAX_EVALUATIONS),
+            },
+            Proving::Best | Proving::All => Budget {
+                edits: None,
+                evaluations: affordable.clamp(MIN_EVALUATIONS, MAX_EVALUATIONS),
+            },
         };
-        let baseline = std::cell::LazyCell::new(|| self.baseline());
+
         let workshop = Workshop {
             cases: &self.cases,
             tracer: Evaluator::tracer(&self.config, &*self.evidence),
             redactor: &self.redactor(),
-            recompare: &|patch| self.recompare(patch, &baseline),
+            laboratory: trials,
             with_choices: proving != Proving::Best,
             tool: &self.tool(),
             wanted,
@@ -229,8 +249,9 @@ impl Audit {
         (whole, made, after)
     }
 
-    fn round(&self, scope: Scope) -> Option<(Arc<Patch>, Vec<Fix>)> {
-        let fixes = self.fixes(Proving::Best, &|_| true).by_case;
+    fn round(&self, scope: Scope) -> Option<(Patch, Vec<Fix>)> {
+        let trials = Trials::new(self);
+        let fixes = self.fixes_by(&trials, Proving::Best, &|_| true).by_case;
         let of_findings = self.cases.iter().zip(&fixes).flat_map(|(case, fixes)| {
             let is_open = |finding| {
                 self.evidence
@@ -247,31 +268,36 @@ impl Audit {
         let wanted = of_findings.filter(|fix| {
             fix.recommended && (fix.safety == Safety::Safe || scope == Scope::Unsafe)
         });
-        let (mut edits, mut chosen): (Vec<Edit>, Vec<Fix>) = Default::default();
-        for (fix, patch) in wanted.filter_map(|fix| Some((fix, fix.writable()?))) {
-            if !patch
-                .edits
-                .iter()
-                .any(|edit| edits.iter().any(|taken| taken.clashes_with(edit)))
-            {
-                edits.extend(patch.edits.iter().cloned());
-                chosen.push(Fix::clone(fix));
+
+        let mut taken = Taken::default();
+        let mut seen = HashSet::new();
+        let mut chosen: Vec<&Fix> = Vec::new();
+        for fix in wanted.filter(|fix| fix.is_edit() && seen.insert(fix.byte_edits().as_ptr())) {
+            if taken.has_room_for(fix.byte_edits()) {
+                taken.add(fix.byte_edits());
+                chosen.push(fix);
             }
         }
-        let first = chosen.first()?.clone();
-        // Edits that hold one by one need not hold together.
-        let intent = chosen
+
+        // Edits that hold one by one need not hold together. Those that are left out wait for the next round.
+        while !chosen.is_empty() {
+            if let Some(patch) = self.together(&trials, &chosen) {
+                return Some((patch, chosen.into_iter().cloned().collect()));
+            }
+            chosen.truncate(chosen.len() / 2);
+        }
+        None
+    }
+
+    /// The patch of all `fixes`, if it holds as it will be written.
+    fn together(&self, trials: &Trials, fixes: &[&Fix]) -> Option<Patch> {
+        let edits = fixes.iter().flat_map(|fix| fix.byte_edits());
+        let intent = fixes
             .iter()
             .fold(Intent::default(), |all, fix| all.and(&fix.intent));
-        let together = Patch::new(edits).ok().filter(|patch| {
-            chosen.len() > 1
-                && self
-                    .recompare(patch, &self.baseline())
-                    .is_ok_and(|reached| fix::holds(&self.cases, &reached, &intent))
-        });
-        Some(match together {
-            Some(patch) => (Arc::new(patch), chosen),
-            None => (first.writable()?.clone(), vec![first]),
-        })
+
+        let patch = Patch::new(edits.cloned().collect()).ok()?;
+        let reached = trials.recompare(&patch, &intent).ok()?;
+        fix::holds(&self.cases, &reached, &intent).then_some(patch)
     }
 }

@@ -1,16 +1,41 @@
 //! Tries a patch in memory, against the same state and live values.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::Audit;
+use super::overlay::{Applied, Overlay};
 use super::subjects::is_edited;
-use crate::config::{Configuration, Evaluation, Evaluator, Instance};
-use crate::diagnose::{Configured, Subject, diagnose};
-use crate::fix::{Edit, Patch, REPLACES, Reached};
+use crate::config::syntax::Span;
+use crate::config::{Condition, Configuration, Evaluation, Evaluator, Instance, Objects, Readers};
+use crate::diagnose::{Comparison, Configured, Finding, Subject, diagnose};
+use crate::fix::{Case, Intent, Laboratory, Patch, Reached, Rejection};
 use crate::live::Question;
-use crate::model::{Address, Str, Value};
+use crate::model::{Address, Diagnostic, Path, Str, Value};
 use crate::state::Action;
+
+/// How many references in a row a change is followed along. Past the first, it is rejected unless each step ends a diff.
+const MAX_HOPS: usize = 8;
+
+pub(super) struct Trials<'a> {
+    audit: &'a Audit,
+    readers: OnceCell<Readers<'a>>,
+    baseline: OnceCell<Baseline>,
+    applied_outputs: OnceCell<BTreeMap<Str, Value>>,
+}
+
+/// The configuration as it is, targeted or not.
+struct Baseline {
+    /// In the order of their addresses.
+    instances: Vec<Arc<Instance>>,
+    rest: Evaluated,
+}
+
+struct Evaluated {
+    outputs: BTreeMap<Str, Value>,
+    evaluation: Evaluation,
+}
 
 fn reconfigured(subject: &Subject, instance: Instance) -> Subject {
     let planned_for = subject.planned_instance().cloned();
@@ -72,217 +97,302 @@ impl Audit {
             .edited(patch.files.iter().map(|file| file.after.clone()))
     }
 
-    /// Every instance, targeted or not, and the root's outputs.
-    pub(super) fn baseline(&self) -> Baseline {
-        let evaluator = Evaluator::checker(&self.config, &*self.evidence);
-        let outputs = evaluator.root_outputs();
-        let mut evaluation = evaluator.run();
-        let own = |instance: Instance| {
-            let audited = self
-                .case_of(&instance.address)
-                .map(|case| &self.cases[case].subject.config);
-            match audited {
+    pub(super) fn case_of(&self, address: &Address) -> Option<usize> {
+        Case::position(&self.cases, address)
+    }
+
+    /// What has become of the case at `index`, now that it is `subject` with other values for `names`.
+    fn reached(&self, index: usize, names: Vec<Str>, subject: &Subject) -> Reached {
+        let case = &self.cases[index];
+        let replaces = |subject: &Subject| {
+            subject
+                .change
+                .as_ref()
+                .is_some_and(|change| change.action == Action::Replace)
+        };
+        let address = subject.address.clone();
+        let rejection = match &subject.plan_failure {
+            Some(reason) => Some(Rejection::Refused(address, self.secrets.scrub(reason))),
+            None => (replaces(subject) && !replaces(&case.subject))
+                .then_some(Rejection::Replaces(address)),
+        };
+
+        let Comparison { config, prior, .. } = Comparison::new(subject);
+        let is_live = |name: &Str| {
+            let [config, live] = [&config, &prior].map(|side| side.as_ref()?.get(name));
+            config.is_some() && config == live
+        };
+        let (brought_to_live, attributes) = names.into_iter().partition(is_live);
+
+        let findings = diagnose(subject).findings;
+        let identity = |finding: &Finding| (finding.path().clone(), finding.verdict);
+        let before: HashSet<_> = case.findings.iter().map(identity).collect();
+        let after: HashSet<_> = findings.iter().map(identity).collect();
+        let is_ended = |position: &usize| !after.contains(&identity(&case.findings[*position]));
+
+        Reached {
+            attributes,
+            brought_to_live,
+            ended: (0..case.findings.len()).filter(is_ended).collect(),
+            added: findings
+                .iter()
+                .map(identity)
+                .filter(|finding| !before.contains(finding))
+                .collect(),
+            rejection,
+            replanned: subject.change.is_some() && subject.planned_for.is_none(),
+            ..Reached::new(index)
+        }
+    }
+}
+
+impl Evaluated {
+    fn new(config: &Configuration, objects: &dyn Objects) -> Self {
+        let evaluator = Evaluator::checker(config, objects);
+
+        Self {
+            outputs: evaluator.root_outputs(),
+            evaluation: evaluator.run(),
+        }
+    }
+}
+
+impl Baseline {
+    fn new(audit: &Audit) -> Self {
+        let mut rest = Evaluated::new(&audit.config, &*audit.evidence);
+        let shared = |instance: Instance| {
+            let case = audit.case_of(&instance.address);
+            match case.map(|case| &audit.cases[case].subject.config) {
                 Some(Configured::Present(same)) if !is_edited(same, &instance) => same.clone(),
                 _ => Arc::new(instance),
             }
         };
-        let mut instances: Vec<_> = std::mem::take(&mut evaluation.instances)
-            .into_iter()
-            .map(own)
-            .collect();
+
+        let instances = std::mem::take(&mut rest.evaluation.instances);
+        let mut instances: Vec<_> = instances.into_iter().map(shared).collect();
         instances.shrink_to_fit();
         instances.sort_unstable_by(|a, b| a.address.cmp(&b.address));
-        Baseline {
-            instances,
-            outputs,
-            evaluation,
+        Self { instances, rest }
+    }
+
+    fn instance(&self, address: &Address) -> Option<&Instance> {
+        let position = self
+            .instances
+            .binary_search_by(|old| old.address.cmp(address));
+        Some(&self.instances[position.ok()?])
+    }
+}
+
+impl<'a> Trials<'a> {
+    pub fn new(audit: &'a Audit) -> Self {
+        Self {
+            audit,
+            readers: OnceCell::new(),
+            baseline: OnceCell::new(),
+            applied_outputs: OnceCell::new(),
         }
     }
 
-    pub(super) fn recompare(
+    fn baseline(&self) -> &Baseline {
+        self.baseline.get_or_init(|| Baseline::new(self.audit))
+    }
+
+    /// References read the plan or the state, which know nothing of the edit, so its effects are laid over them.
+    fn evaluate(&self, config: &Configuration, intent: &Intent) -> Evaluated {
+        let mut overlay = Overlay::new(&self.audit.evidence);
+        let mut after = Evaluated::new(config, &overlay);
+
+        for _ in (0..MAX_HOPS).filter(|_| intent.follows_references()) {
+            let mut has_news = false;
+            for new in &after.evaluation.instances {
+                let Some(old) = self.baseline().instance(&new.address) else {
+                    continue;
+                };
+                let is_read = |name: &Str| {
+                    !self
+                        .readers()
+                        .of_attribute(&old.resource, &Path::attr(name.clone()))
+                        .is_empty()
+                };
+
+                let mut names = changed_attributes(old, new);
+                names.retain(is_read);
+                has_news |= !names.is_empty() && overlay.update(old, new, &names);
+            }
+
+            if !has_news {
+                break;
+            }
+            after = Evaluated::new(config, &overlay);
+        }
+        after
+    }
+
+    /// What an edit must leave alone, besides instances.
+    fn check_surroundings(
         &self,
-        patch: &Patch,
-        before: &Baseline,
-    ) -> Result<Vec<Reached>, String> {
-        let config = self.patched(patch);
-        let evaluator = Evaluator::checker(&config, &*self.evidence);
-        let outputs = evaluator.root_outputs();
-        let after = evaluator.run();
-        drop(evaluator);
-        if config.diagnostics.len() + after.diagnostics.len()
-            > self.config.diagnostics.len() + before.evaluation.diagnostics.len()
-        {
-            return Err("the configuration would have an error".into());
-        }
-        if let Some((name, _)) = outputs.iter().find(|(name, value)| {
-            before
-                .outputs
-                .get(*name)
-                .is_some_and(|old| differs(old, value))
-        }) {
-            return Err(format!("it would also change the output {name}"));
-        }
-        if after
-            .providers
+        config: &Configuration,
+        after: &Evaluated,
+    ) -> Result<(), Rejection> {
+        let before = &self.baseline().rest;
+
+        let old = self
+            .audit
+            .config
+            .diagnostics
             .iter()
-            .zip(&before.evaluation.providers)
-            .any(|(new, old)| differs(&old.settings, &new.settings))
-        {
-            return Err("it would also change a provider's configuration".into());
-        }
-        if after.unmet_conditions > before.evaluation.unmet_conditions {
-            return Err("it would fail a validation or a precondition".into());
-        }
-        let is_changed = |(key, (_, new)): &(_, &(String, Value))| {
-            before
-                .evaluation
-                .dormant
-                .get(*key)
-                .is_some_and(|(_, old)| differs(old, new))
-        };
-        if let Some((_, (place, _))) = after.dormant.iter().find(is_changed) {
-            return Err(format!(
-                "it would also change {place}, which is switched off or cannot be checked"
+            .chain(&before.evaluation.diagnostics);
+        let new = config
+            .diagnostics
+            .iter()
+            .chain(&after.evaluation.diagnostics);
+        if new.clone().count() > old.clone().count() {
+            let known: HashSet<_> = old.map(|diagnostic| &diagnostic.summary).collect();
+            let is_new = |diagnostic: &&Diagnostic| !known.contains(&diagnostic.summary);
+            let fault = new.clone().find(is_new).or(new.last());
+            return Err(Rejection::Error(
+                fault.and_then(|fault| fault.location.clone()),
             ));
         }
-        if before.has_blind_spot() && patch.edits.iter().any(|edit| before.may_be_shared(edit)) {
-            return Err("part of the configuration is unknown, and may use this value too".into());
-        }
-        let moved = || "it would change the keys of instances, and so replace them".to_owned();
-        let (forgets, forgot) = (config.forgets(), self.config.forgets());
-        let forgotten: Vec<&Address> = before
-            .instances
-            .iter()
-            .map(|instance| &instance.address)
-            .filter(|address| forgets(address) && !forgot(address))
-            .collect();
-        if after.instances.len() + forgotten.len() != before.instances.len() {
-            return Err(moved());
-        }
-        let forget = |address: &Address| {
-            let case = self.case_of(address).ok_or(format!(
-                "it would also change {address}, which is not being audited"
-            ))?;
-            Ok(Reached {
-                case,
-                attributes: Vec::new(),
-                findings: Vec::new(),
-                replanned: false,
-                is_forgotten: true,
-            })
-        };
-        let (mut edited, mut changed) = (Vec::new(), Vec::new());
-        for instance in after.instances {
-            let old = &before.instances[before
-                .instances
-                .binary_search_by(|old| old.address.cmp(&instance.address))
-                .map_err(|_| moved())?];
-            if !is_edited(old, &instance) {
-                continue;
-            }
-            let names: BTreeSet<&Str> = old
-                .value
-                .entries()
-                .chain(instance.value.entries())
-                .map(|(name, _)| name)
-                .collect();
-            let is_new = |name: &&Str| {
-                old.value
-                    .get(name)
-                    .zip(instance.value.get(name))
-                    .is_none_or(|(a, b)| differs(a, b))
+
+        for (name, new) in &after.outputs {
+            let differs_from = |outputs: &BTreeMap<Str, Value>| {
+                outputs.get(name).is_some_and(|old| differs(old, new))
             };
-            let attributes: Vec<Str> = names.into_iter().filter(is_new).cloned().collect();
-            match self.case_of(&instance.address) {
-                Some(case) => {
-                    edited.push((case, instance));
-                    changed.push((case, attributes));
-                }
-                None if attributes.is_empty()
-                    && old.resource.ignored == instance.resource.ignored => {}
-                None => {
-                    return Err(format!(
-                        "it would also change {}, which is not being audited",
-                        instance.address
-                    ));
-                }
+            if differs_from(&before.outputs) && differs_from(self.applied_outputs()) {
+                return Err(Rejection::ChangesOutput(name.clone()));
             }
         }
-        let reach = |((case, attributes), subject): ((usize, _), Subject)| {
-            if let Some(reason) = &subject.plan_failure {
-                return Err(format!(
-                    "the provider refuses it: {}",
-                    self.secrets.scrub(reason)
-                ));
-            }
-            let replaces = |subject: &Subject| {
-                subject
-                    .change
-                    .as_ref()
-                    .is_some_and(|change| change.action == Action::Replace)
-            };
-            if replaces(&subject) && !replaces(&self.cases[case].subject) {
-                return Err(format!("{REPLACES} {}", subject.address));
-            }
-            let replanned = subject.change.is_some() && subject.planned_for.is_none();
-            let findings = diagnose(&subject)
-                .findings
-                .iter()
-                .map(|finding| (finding.path().clone(), finding.verdict))
-                .collect();
-            Ok(Reached {
-                case,
-                attributes,
-                findings,
-                replanned,
-                is_forgotten: false,
-            })
-        };
-        changed
-            .into_iter()
-            .zip(self.replanned(edited))
-            .map(reach)
-            .chain(forgotten.into_iter().map(forget))
-            .collect()
-    }
 
-    pub(super) fn case_of(&self, address: &Address) -> Option<usize> {
-        self.cases
-            .binary_search_by(|case| case.subject.address.cmp(address))
-            .ok()
-    }
-}
-
-pub(super) struct Baseline {
-    /// In the order of their addresses.
-    instances: Vec<Arc<Instance>>,
-    outputs: BTreeMap<Str, Value>,
-    evaluation: Evaluation,
-}
-
-impl Baseline {
-    fn has_blind_spot(&self) -> bool {
-        let providers = self
+        let mut providers = after
             .evaluation
             .providers
             .iter()
-            .map(|provider| &provider.settings);
-        let mut values = self
-            .instances
-            .iter()
-            .map(|instance| &instance.value)
-            .chain(self.outputs.values())
-            .chain(providers);
-        !self.evaluation.gaps.is_empty() || values.any(|value| !value.unknowns().is_empty())
+            .zip(&before.evaluation.providers);
+        if let Some((new, _)) = providers.find(|(new, old)| differs(&old.settings, &new.settings)) {
+            return Err(Rejection::ChangesProvider(
+                new.source.type_name().to_owned(),
+            ));
+        }
+
+        let unmet_before = unmet_conditions(&before.evaluation);
+        let unmet_after = unmet_conditions(&after.evaluation);
+        let is_newly_unmet = |condition: &&Condition| {
+            let text = condition.span.text();
+            condition.unmet > 0 && unmet_after.get(text) > unmet_before.get(text)
+        };
+        match after.evaluation.conditions.values().find(is_newly_unmet) {
+            Some(condition) => Err(Rejection::FailsCondition(condition.span.location())),
+            None => Ok(()),
+        }
     }
 
-    /// Whether an edit lies outside every resource's own arguments.
-    fn may_be_shared(&self, edit: &Edit) -> bool {
-        !self
+    fn applied_outputs(&self) -> &BTreeMap<Str, Value> {
+        let Audit {
+            config, evidence, ..
+        } = self.audit;
+        self.applied_outputs
+            .get_or_init(|| Evaluator::new(config, &Applied(evidence)).root_outputs())
+    }
+
+    /// The instances that are gone. Only a new `removed` block may take one away.
+    fn forgotten(
+        &self,
+        config: &Configuration,
+        after: &[Instance],
+    ) -> Result<Vec<Reached>, Rejection> {
+        let remaining: HashSet<&Address> = after.iter().map(|instance| &instance.address).collect();
+        let addresses = self
+            .baseline()
             .instances
             .iter()
-            .any(|instance| instance.resource.contains(&edit.span))
+            .map(|instance| &instance.address);
+        let forgets = config.forgets();
+
+        let forget = |address: &Address| match self.audit.case_of(address) {
+            _ if !forgets(address) => Err(Rejection::ChangesKeys(address.clone())),
+            None => Err(Rejection::ChangesUnaudited(address.clone())),
+            Some(case) => Ok(Reached {
+                is_forgotten: true,
+                ..Reached::new(case)
+            }),
+        };
+        addresses
+            .filter(|address| !remaining.contains(address))
+            .map(forget)
+            .collect()
     }
+}
+
+impl Laboratory for Trials<'_> {
+    fn readers(&self) -> &Readers<'_> {
+        self.readers
+            .get_or_init(|| Readers::new(&self.audit.config))
+    }
+
+    fn is_met(&self, condition: &Span) -> bool {
+        let conditions = &self.baseline().rest.evaluation.conditions;
+        let tried = conditions.get(&(condition.source.path.clone(), condition.range.start));
+        tried.is_some_and(|tried| tried.unmet == 0)
+    }
+
+    fn recompare(&self, patch: &Patch, intent: &Intent) -> Result<Vec<Reached>, Rejection> {
+        let audit = self.audit;
+        let config = audit.patched(patch);
+        let after = self.evaluate(&config, intent);
+
+        self.check_surroundings(&config, &after)?;
+        let forgotten = self.forgotten(&config, &after.evaluation.instances)?;
+
+        let mut edited = Vec::new();
+        let mut changed = Vec::new();
+        for new in after.evaluation.instances {
+            let Some(old) = self.baseline().instance(&new.address) else {
+                return Err(Rejection::ChangesKeys(new.address));
+            };
+            let names = changed_attributes(old, &new);
+            if names.is_empty() && old.resource.ignored == new.resource.ignored {
+                continue;
+            }
+            let Some(case) = audit.case_of(&new.address) else {
+                return Err(Rejection::ChangesUnaudited(new.address));
+            };
+            edited.push((case, new));
+            changed.push((case, names));
+        }
+
+        let subjects = changed.into_iter().zip(audit.replanned(edited));
+        let reached = subjects.map(|((case, names), subject)| audit.reached(case, names, &subject));
+        Ok(reached.chain(forgotten).collect())
+    }
+}
+
+/// By their text, since an edit moves them.
+fn unmet_conditions(evaluation: &Evaluation) -> HashMap<&str, usize> {
+    let mut unmet = HashMap::new();
+    for condition in evaluation.conditions.values() {
+        *unmet.entry(condition.span.text()).or_default() += condition.unmet;
+    }
+    unmet
+}
+
+/// The top-level attributes that have another value.
+fn changed_attributes(old: &Instance, new: &Instance) -> Vec<Str> {
+    if old.value == new.value {
+        return Vec::new();
+    }
+
+    let is_changed = |name: &&Str| {
+        let values = old.value.get(name).zip(new.value.get(name));
+        values.is_none_or(|(old, new)| differs(old, new))
+    };
+    let names = old
+        .value
+        .entries()
+        .chain(new.value.entries())
+        .map(|(name, _)| name);
+    let changed: BTreeSet<&Str> = names.filter(is_changed).collect();
+    changed.into_iter().cloned().collect()
 }
 
 /// The reason of an unknown can name a line, which an edit moves, so unknowns count as equal.

@@ -29,6 +29,7 @@ pub struct Module {
     pub encryption: Vec<Body>,
     /// `moved`, `removed` and `import`.
     pub statements: Vec<Block>,
+    /// `check` and `action`.
     pub checks: Vec<Block>,
     provider_sources: BTreeMap<Str, ProviderSource>,
 }
@@ -88,7 +89,7 @@ impl Declarations {
                     .attributes
                     .iter()
                     .for_each(|local| self.add_local(local, is_override)),
-                ("check", _) => self.module.checks.push(block.clone()),
+                ("check" | "action", _) => self.module.checks.push(block.clone()),
                 ("terraform", _) => self.add_settings(&block.body),
                 ("moved" | "removed" | "import", _) => self.module.statements.push(block.clone()),
                 _ => {}

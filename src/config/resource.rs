@@ -21,6 +21,13 @@ pub struct Resource {
     pub ignored: Ignored,
 }
 
+/// Tells the blocks of one loaded configuration apart. It is the same in every call of a module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct BlockId {
+    file: usize,
+    offset: usize,
+}
+
 /// `lifecycle.ignore_changes`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Ignored {
@@ -75,6 +82,13 @@ impl Resource {
         resource
     }
 
+    pub fn id(&self) -> BlockId {
+        BlockId {
+            file: std::sync::Arc::as_ptr(&self.block.span.source).addr(),
+            offset: self.block.span.range.start,
+        }
+    }
+
     pub fn lifecycle(&self) -> Option<&Block> {
         self.block.body.blocks_of("lifecycle").next()
     }
@@ -116,25 +130,6 @@ impl Resource {
                 key,
                 path: steps.iter().map_while(constant_step).collect(),
             })
-        })
-    }
-
-    /// Whether `span` lies in this block, or in what an override file adds to it.
-    pub fn contains(&self, span: &Span) -> bool {
-        let body = &self.block.body;
-        let parts = body
-            .attributes
-            .iter()
-            .chain(self.ignore_changes())
-            .map(|attribute| &attribute.span);
-        let mut parts = parts.chain(
-            body.blocks
-                .iter()
-                .chain([&self.block])
-                .map(|block| &block.span),
-        );
-        parts.any(|part| {
-            part.source.path == span.source.path && part.range.contains(&span.range.start)
         })
     }
 

@@ -219,18 +219,16 @@ pub fn remove(span: &Span) -> Edit {
     Edit::replace(&span.source.span(range), "")
 }
 
-/// Removes one of a list's or object's `entries`, with its comma.
-pub fn remove_entry(entries: &[Span], position: usize) -> Edit {
-    let Span { source, range } = &entries[position];
+/// Removes an entry of a list or object, with its comma. `earlier` is where the entry before it ends.
+pub fn remove_entry(entry: &Span, earlier: Option<usize>) -> Edit {
+    let Span { source, range } = entry;
     let after = source.text[range.end..].trim_start_matches([' ', '\t']);
-    let earlier = position
-        .checked_sub(1)
-        .map(|earlier| entries[earlier].range.end);
+
     match (after.strip_prefix(','), earlier) {
         (Some(rest), _) => remove(&source.span(range.start..source.text.len() - rest.len())),
         (None, Some(end)) if source.text[end..range.start].trim() == "," => {
             Edit::replace(&source.span(end..range.end), "")
         }
-        (None, _) => remove(&entries[position]),
+        (None, _) => remove(entry),
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::config::syntax::Source;
 use crate::config::syntax::scan::{Class, scan_code};
 
 /// A line, where a heredoc counts as part of the line that opens it.
@@ -78,6 +79,10 @@ fn align_cells(text: &str, cell: fn(&Line) -> Option<usize>) -> String {
 
 pub fn align(text: &str) -> String {
     align_cells(&align_cells(text, |line| line.assign), |line| line.comment)
+}
+
+pub fn is_aligned(source: &Source) -> bool {
+    !source.is_json() && align(&source.text) == source.text
 }
 
 #[cfg(test)]

@@ -1,14 +1,20 @@
 //! Proposes edits, proves them in memory, and writes them.
 
+mod batch;
 mod diff;
+mod doubt;
 mod hcl;
 mod ignore;
 mod journal;
 mod layout;
 mod masking;
 mod patch;
+mod preview;
 mod proof;
 mod propose;
+mod prover;
+mod readership;
+mod rejection;
 mod remedies;
 mod render;
 mod sites;
@@ -21,11 +27,14 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use diff::{Redactor, Splice};
+use doubt::Doubt;
 pub use journal::Journal;
-pub use patch::{Edit, Patch};
+use patch::Proposal;
+pub use patch::{Edit, Patch, Taken};
 use proof::Effect;
-pub use proof::{Case, Intent, REPLACES, Reached, holds};
-pub use propose::{Fixes, Workshop};
+pub use proof::{Case, Intent, Laboratory, Reached, holds};
+pub use propose::{Budget, Fixes, Workshop};
+pub use rejection::Rejection;
 
 use crate::model::{Str, text};
 
@@ -76,8 +85,11 @@ pub struct Fix {
     pub is_choice: bool,
     #[serde(skip)]
     pub intent: Intent,
+    /// It is rejected because it takes a new object.
     #[serde(skip)]
-    pub patch: Option<Arc<Patch>>,
+    pub would_replace: bool,
+    #[serde(skip)]
+    pub proposal: Option<Arc<Proposal>>,
 }
 
 impl Fix {
@@ -97,7 +109,8 @@ impl Fix {
             edits: Arc::default(),
             is_choice: false,
             intent: Intent::default(),
-            patch: None,
+            would_replace: false,
+            proposal: None,
         }
     }
 
@@ -120,7 +133,13 @@ impl Fix {
 
     /// The edit, if tfsettle may write it. A snapshot has none.
     pub fn writable(&self) -> Option<&Arc<Patch>> {
-        self.patch.as_ref().filter(|_| self.is_edit())
+        self.proposal.as_ref().filter(|_| self.is_edit())?.patch()
+    }
+
+    /// The same as byte ranges, without the cost of making the files.
+    pub fn byte_edits(&self) -> &[Edit] {
+        let proposal = self.proposal.as_ref().filter(|_| self.is_edit());
+        proposal.map_or(&[], |proposal| &proposal.edits)
     }
 
     /// The lines that go under the title.
@@ -160,10 +179,12 @@ impl fmt::Display for Safety {
 }
 
 /// A fix that is not proved yet.
+#[derive(Clone, PartialEq)]
 struct Draft {
     fix: Fix,
     edits: Vec<Edit>,
     intent: Intent,
+    doubts: Vec<Doubt>,
 }
 
 impl Draft {
@@ -173,7 +194,13 @@ impl Draft {
             fix,
             edits,
             intent: Intent::default(),
+            doubts: Vec::new(),
         }
+    }
+
+    fn doubted(mut self, doubt: Option<Doubt>) -> Self {
+        self.doubts.extend(doubt);
+        self
     }
 
     fn with(mut self, effect: Effect) -> Self {

@@ -1,16 +1,20 @@
 //! Byte-range edits, and the files that result from them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::{Hash, Hasher};
-use std::sync::Arc;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
 
 use super::layout;
-use crate::config::syntax::{self, Body, Source, Span};
+use super::rejection::Rejection;
+use crate::config::syntax::{self, Body, Expr, ExprKind, Source, Span};
 
 #[derive(Clone, Debug)]
 pub struct Edit {
     pub span: Span,
     pub text: String,
+    /// The expression whose value changes, where `span` does not tell.
+    stands_for: Option<Span>,
 }
 
 impl Edit {
@@ -18,14 +22,24 @@ impl Edit {
         Self {
             span: span.clone(),
             text: text.into(),
+            stands_for: None,
         }
     }
 
     pub fn insert(source: &Arc<Source>, at: usize, text: impl Into<String>) -> Self {
+        Self::replace(&source.span(at..at), text)
+    }
+
+    /// The same edit, known to change the value of the expression at `span`.
+    pub fn changing(self, span: &Span) -> Self {
         Self {
-            span: source.span(at..at),
-            text: text.into(),
+            stands_for: Some(span.clone()),
+            ..self
         }
+    }
+
+    pub(super) fn changed(&self) -> &Span {
+        self.stands_for.as_ref().unwrap_or(&self.span)
     }
 
     fn identity(&self) -> (&std::path::Path, usize, usize, &str) {
@@ -37,11 +51,88 @@ impl Edit {
         )
     }
 
-    /// Two insertions at one place also clash: each may be a `lifecycle` block.
-    pub fn clashes_with(&self, other: &Self) -> bool {
-        let (a, b) = (&self.span.range, &other.span.range);
-        self.span.source.path == other.span.source.path
-            && (a.start == b.start || (a.start < b.end && b.start < a.end))
+    /// For an insertion of whole lines, their first word: the argument, block, key or element that they add.
+    fn added_name(&self) -> Option<&str> {
+        let adds_lines = self.span.range.is_empty() && self.text.ends_with('\n');
+        self.text.split_whitespace().next().filter(|_| adds_lines)
+    }
+}
+
+/// The places that some edits take up, by file and offset.
+#[derive(Default)]
+pub struct Taken(HashMap<PathBuf, BTreeMap<usize, Occupant>>);
+
+enum Occupant {
+    /// One edit, up to this offset.
+    Range(usize),
+    /// Lines that add these names. Lines that add others can go to the same place.
+    Lines(HashSet<String>),
+}
+
+impl Taken {
+    pub fn has_room_for(&self, edits: &[Edit]) -> bool {
+        !edits.iter().any(|edit| self.clashes_with(edit))
+    }
+
+    pub fn add(&mut self, edits: &[Edit]) {
+        for edit in edits {
+            let range = &edit.span.range;
+            let file = self.0.entry(edit.span.source.path.clone()).or_default();
+
+            match (file.get_mut(&range.start), edit.added_name()) {
+                (Some(Occupant::Lines(names)), Some(name)) => drop(names.insert(name.into())),
+                (None, Some(name)) => {
+                    drop(file.insert(range.start, Occupant::Lines([name.into()].into())))
+                }
+                (Some(Occupant::Range(end)), _) => *end = range.end.max(*end),
+                _ => drop(file.insert(range.start, Occupant::Range(range.end))),
+            }
+        }
+    }
+
+    fn clashes_with(&self, edit: &Edit) -> bool {
+        let Some(file) = self.0.get(&edit.span.source.path) else {
+            return false;
+        };
+        let range = &edit.span.range;
+
+        let clashes_at_start = match (file.get(&range.start), edit.added_name()) {
+            (Some(Occupant::Lines(names)), Some(name)) => names.contains(name),
+            (occupant, _) => occupant.is_some(),
+        };
+        let last_begun = file.range(..range.end).next_back();
+
+        clashes_at_start
+            || last_begun.is_some_and(|(start, occupant)| match occupant {
+                Occupant::Range(end) => range.start < *end,
+                Occupant::Lines(_) => range.start < *start,
+            })
+    }
+}
+
+/// The edits of one fix. Most are never written, so the files are made only when they are asked for.
+pub struct Proposal {
+    pub(super) edits: Vec<Edit>,
+    patch: OnceLock<Option<Arc<Patch>>>,
+}
+
+impl Proposal {
+    pub(super) fn new(edits: Vec<Edit>) -> Self {
+        Self {
+            edits,
+            patch: OnceLock::new(),
+        }
+    }
+
+    pub(super) fn patch(&self) -> Option<&Arc<Patch>> {
+        let made = || Patch::new(self.edits.clone()).ok().map(Arc::new);
+        self.patch.get_or_init(made).as_ref()
+    }
+}
+
+impl PartialEq for Proposal {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
     }
 }
 
@@ -96,7 +187,12 @@ pub(super) fn parse(source: &Arc<Source>) -> Option<Body> {
 }
 
 impl Patch {
-    pub fn new(edits: Vec<Edit>) -> Result<Self, String> {
+    pub fn new(edits: Vec<Edit>) -> Result<Self, Rejection> {
+        Self::aligning(edits, true)
+    }
+
+    /// Unless `may_align`, even a file that was aligned is not aligned again.
+    pub(super) fn aligning(edits: Vec<Edit>, may_align: bool) -> Result<Self, Rejection> {
         let mut by_file: BTreeMap<_, Vec<&Edit>> = BTreeMap::new();
         edits.iter().for_each(|edit| {
             by_file
@@ -106,7 +202,7 @@ impl Patch {
         });
         let files = by_file
             .into_values()
-            .map(splice)
+            .map(|edits| splice(edits, may_align))
             .collect::<Result<_, _>>()?;
         Ok(Self { edits, files })
     }
@@ -141,29 +237,68 @@ impl Patch {
             files: self.files,
         }
     }
-
-    pub fn is_editable(&self) -> bool {
-        self.files.iter().all(|file| file.before.editable)
-    }
 }
 
-fn splice(mut edits: Vec<&Edit>) -> Result<FileChange, String> {
+fn splice(mut edits: Vec<&Edit>, may_align: bool) -> Result<FileChange, Rejection> {
     edits.sort_by_key(|edit| (edit.span.range.start, edit.span.range.end));
     let before = edits[0].span.source.clone();
     let (mut text, mut done) = (String::new(), 0);
     for edit in edits {
-        if edit.span.range.start < done || edit.span.source.text != before.text {
-            return Err("its edits overlap".into());
+        let is_same_text =
+            Arc::ptr_eq(&edit.span.source, &before) || edit.span.source.text == before.text;
+        if edit.span.range.start < done || !is_same_text {
+            return Err(Rejection::Overlaps);
         }
         text.extend([&before.text[done..edit.span.range.start], &edit.text]);
         done = edit.span.range.end;
     }
     text.push_str(&before.text[done..]);
     // A file that was aligned stays so. Any other is left as its author has it.
-    if !before.is_json() && layout::align(&before.text) == before.text {
+    if may_align && layout::is_aligned(&before) {
         text = layout::align(&text);
     }
     let after = Source::new(&before.path, &before.content_with(&text), before.editable);
-    parse(&after).ok_or_else(|| format!("{} would no longer parse", before.path.display()))?;
+    let body = parse(&after).ok_or_else(|| Rejection::Unparsable(before.path.clone()))?;
+
+    let repeated = repeated_keys(&body);
+    let were_repeated = || parse(&before).map_or(0, |body| repeated_keys(&body).len());
+    if let Some(key) = repeated.last().filter(|_| repeated.len() > were_repeated()) {
+        return Err(Rejection::RepeatsKey(key.location()));
+    }
     Ok(FileChange { before, after })
+}
+
+/// The keys that their object already has. Terraform lets the last one win, without a word.
+fn repeated_keys(body: &Body) -> Vec<&Span> {
+    fn in_expr(expr: &Expr) -> Vec<&Span> {
+        let mut repeated: Vec<&Span> = expr.children().into_iter().flat_map(in_expr).collect();
+
+        if let ExprKind::Object(members) = &expr.kind {
+            let mut seen = HashSet::new();
+            let keys = members.iter().map(|(key, _)| key);
+            let again = keys.filter(|key| key.as_text().is_some_and(|name| !seen.insert(name)));
+            repeated.extend(again.map(|key| &key.span));
+        }
+        repeated
+    }
+
+    let mut seen = HashSet::new();
+    let again = body
+        .attributes
+        .iter()
+        .filter(|attribute| !seen.insert(&attribute.name));
+
+    again
+        .map(|attribute| &attribute.span)
+        .chain(
+            body.attributes
+                .iter()
+                .flat_map(|attribute| in_expr(&attribute.value)),
+        )
+        .chain(
+            body.blocks
+                .iter()
+                .flat_map(|block| repeated_keys(&block.body)),
+        )
+        .collect()
 }

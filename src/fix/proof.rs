@@ -3,12 +3,30 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-use super::Proof;
+use super::rejection::Rejection;
+use super::{Patch, Proof};
+use crate::config::syntax::Span;
+use crate::config::{BlockId, Readers};
 use crate::diagnose::{Diagnosis, Finding, Subject, Verdict, diagnose};
 use crate::model::{Address, Path, Str, text};
 
-/// Starts the reason for which an edit that takes a new object is rejected.
-pub const REPLACES: &str = "it would replace";
+/// Where edits are tried. It does its work only when it is first asked.
+pub trait Laboratory {
+    fn readers(&self) -> &Readers<'_>;
+
+    /// Whether the audit has evaluated this condition, and it holds.
+    fn is_met(&self, condition: &Span) -> bool;
+
+    /// Audits the patched configuration, or says what is wrong with it as a whole.
+    fn recompare(&self, patch: &Patch, intent: &Intent) -> Result<Vec<Reached>, Rejection>;
+}
+
+/// A finding, by its position among those of its case.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Target {
+    pub case: usize,
+    pub finding: usize,
+}
 
 /// Every finding that an edit ends lists what it reaches, so the whole list would take quadratic room.
 const NAMED: usize = 10;
@@ -30,6 +48,17 @@ impl Case {
         };
         case.diagnose();
         case
+    }
+
+    /// `cases` are in the order of their addresses.
+    pub fn position(cases: &[Self], address: &Address) -> Option<usize> {
+        cases
+            .binary_search_by(|case| case.subject.address.cmp(address))
+            .ok()
+    }
+
+    pub(super) fn block(&self) -> Option<BlockId> {
+        Some(self.subject.instance()?.resource.id())
     }
 
     pub fn diagnose(&mut self) {
@@ -60,13 +89,34 @@ impl Case {
 pub struct Reached {
     /// Its index among the cases.
     pub case: usize,
-    /// The top-level attributes that have a new value.
+    /// The top-level attributes that have a new value, other than the live one.
     pub attributes: Vec<Str>,
-    pub findings: Vec<(Path, Verdict)>,
+    /// Those whose new value is the live one.
+    pub brought_to_live: Vec<Str>,
+    /// The positions of its findings that are gone.
+    pub ended: Vec<usize>,
+    pub added: Vec<(Path, Verdict)>,
+    /// What its provider has against the edit.
+    pub rejection: Option<Rejection>,
     /// The findings are from the provider's own plan of the edited configuration.
     pub replanned: bool,
     /// A `removed` block has taken its place.
     pub is_forgotten: bool,
+}
+
+impl Reached {
+    pub fn new(case: usize) -> Self {
+        Self {
+            case,
+            attributes: Vec::new(),
+            brought_to_live: Vec::new(),
+            ended: Vec::new(),
+            added: Vec::new(),
+            rejection: None,
+            replanned: false,
+            is_forgotten: false,
+        }
+    }
 }
 
 /// What an edit is meant to do. Whatever else it does is a reason to reject it.
@@ -77,6 +127,8 @@ pub struct Intent {
     pub(super) touches: BTreeSet<Str>,
     /// The objects that it takes out of the state.
     pub(super) forgets: BTreeSet<Address>,
+    /// It is for undecided findings, which it may end although they count as real changes.
+    pub(super) is_guess: bool,
 }
 
 /// From the strictest.
@@ -99,13 +151,33 @@ impl Intent {
         self.effect = self.effect.max(other.effect);
         self.touches.extend(other.touches.iter().cloned());
         self.forgets.extend(other.forgets.iter().cloned());
+        self.is_guess |= other.is_guess;
         self
+    }
+
+    /// An edit that is to change nothing live must not change what refers to the edited attributes either.
+    pub fn follows_references(&self) -> bool {
+        self.effect < Effect::TakesApply
+    }
+
+    fn is_aimed_at(&self, finding: &Finding) -> bool {
+        if self.is_guess {
+            return finding.undecided.is_some();
+        }
+        finding.verdict.is_real_change() == (self.effect == Effect::KeepsLive)
+    }
+
+    fn may_end(&self, finding: &Finding) -> bool {
+        !finding.verdict.is_real_change()
+            || (self.is_guess && finding.undecided.is_some())
+            || (self.effect == Effect::KeepsLive && finding.verdict == Verdict::Drift)
     }
 }
 
 pub struct Outcome {
-    /// By case and path.
-    pub settled: HashSet<(usize, Path)>,
+    pub settled: HashSet<Target>,
+    /// The attributes that now have their live value in some instance.
+    pub brought_to_live: HashSet<(BlockId, Str)>,
     pub reached: Arc<[String]>,
     pub reach_count: usize,
     /// There is none if the edit leaves a change to apply, as moving a setting must.
@@ -113,94 +185,116 @@ pub struct Outcome {
 }
 
 /// Or why the edit must not be made.
-pub fn judge(cases: &[Case], reached: &[Reached], intent: &Intent) -> Result<Outcome, String> {
-    let block_of = |case: &Case| {
-        case.subject
-            .instance()
-            .map(|instance| Arc::as_ptr(&instance.resource))
+pub fn judge(cases: &[Case], reached: &[Reached], intent: &Intent) -> Result<Outcome, Rejection> {
+    let at_fault = at_fault(cases, reached, intent);
+    for reached in reached {
+        check(&cases[reached.case], reached, intent, &at_fault)?;
+    }
+
+    let takes_apply = |reached: &Reached| reached.is_forgotten || !reached.added.is_empty();
+    let proof = if intent.effect == Effect::Delayed || reached.iter().any(takes_apply) {
+        Proof::None
+    } else if reached.iter().all(|reached| reached.replanned) {
+        Proof::Replanned
+    } else {
+        Proof::Recompared
     };
-    let is_aimed_at = |finding: &&Finding| {
-        finding.verdict.is_real_change() == (intent.effect == Effect::KeepsLive)
-    };
-    let mut at_fault = HashSet::new();
-    for case in reached.iter().map(|reached| &cases[reached.case]) {
-        let roots = case
-            .findings
+
+    let settled = reached.iter().flat_map(|reached| {
+        let case = reached.case;
+        reached
+            .ended
             .iter()
-            .filter(is_aimed_at)
-            .filter_map(|finding| finding.path().root());
-        at_fault.extend(roots.map(|root| (block_of(case), root)));
-    }
-    let (forgotten, edited): (Vec<_>, Vec<_>) =
-        reached.iter().partition(|reached| reached.is_forgotten);
-    if let Some(other) = forgotten
-        .iter()
-        .map(|gone| &cases[gone.case].subject.address)
-        .find(|gone| !intent.forgets.contains(gone))
-    {
-        return Err(format!("it would also take {other} out of the state"));
-    }
-    let proof = match () {
-        () if intent.effect == Effect::Delayed || !forgotten.is_empty() => Proof::None,
-        () if edited.iter().all(|reached| reached.replanned) => Proof::Replanned,
-        () => Proof::Recompared,
-    };
+            .map(move |&finding| Target { case, finding })
+    });
+    let brought_to_live = reached.iter().flat_map(|reached| {
+        let block = cases[reached.case].block();
+        reached
+            .brought_to_live
+            .iter()
+            .filter_map(move |name| Some((block?, name.clone())))
+    });
     let addresses = reached
         .iter()
-        .take(NAMED)
-        .map(|reached| cases[reached.case].subject.address.to_string())
-        .collect();
-    let mut outcome = Outcome {
-        settled: HashSet::new(),
-        reached: addresses,
+        .map(|reached| cases[reached.case].subject.address.to_string());
+
+    Ok(Outcome {
+        settled: settled.collect(),
+        brought_to_live: brought_to_live.collect(),
+        reached: addresses.take(NAMED).collect(),
         reach_count: reached.len(),
         proof,
-    };
-    for Reached {
-        case: index,
-        attributes,
-        findings,
-        ..
-    } in edited
+    })
+}
+
+/// The top-level attributes that have a finding of the edit's kind, in some instance of their block.
+type AtFault<'a> = HashSet<(Option<BlockId>, &'a Str)>;
+
+fn at_fault<'a>(cases: &'a [Case], reached: &[Reached], intent: &Intent) -> AtFault<'a> {
+    let mut at_fault = AtFault::new();
+    if reached
+        .iter()
+        .all(|reached| reached.attributes.is_empty() && reached.added.is_empty())
     {
-        let (case, address) = (&cases[*index], &cases[*index].subject.address);
-        let is_meant = |name: &Str| {
-            at_fault.contains(&(block_of(case), name)) || intent.touches.contains(name)
-        };
-        if let Some(other) = attributes.iter().find(|name| !is_meant(name)) {
-            return Err(format!("it would also change {other} of {address}"));
-        }
-        let before: HashSet<_> = case
+        return at_fault;
+    }
+
+    for case in reached.iter().map(|reached| &cases[reached.case]) {
+        let findings = case
             .findings
             .iter()
-            .map(|finding| (finding.path().clone(), finding.verdict))
-            .collect();
-        let after: HashSet<_> = findings.iter().cloned().collect();
-        let has_finding = case.findings.iter().any(|finding| is_aimed_at(&finding));
-        let may_change = intent.effect >= Effect::Spreads
-            || (intent.effect == Effect::TakesApply && has_finding);
-        for (path, verdict) in after.difference(&before) {
-            if !(may_change && verdict.is_real_change() && path.root().is_some_and(is_meant)) {
-                return Err(format!(
-                    "it would add a change to {} of {address}",
-                    path.prefix(1)
-                ));
-            }
-            outcome.proof = Proof::None;
-        }
-        for (path, verdict) in before.difference(&after) {
-            if verdict.is_real_change()
-                && !(intent.effect == Effect::KeepsLive && *verdict == Verdict::Drift)
-            {
-                return Err(format!(
-                    "it would hide a real change ({verdict}) to {} of {address}",
-                    path.prefix(1)
-                ));
-            }
-            outcome.settled.insert((*index, path.clone()));
+            .filter(|finding| intent.is_aimed_at(finding));
+        let roots = findings.filter_map(|finding| finding.path().root());
+        at_fault.extend(roots.map(|root| (case.block(), root)));
+    }
+    at_fault
+}
+
+fn check(
+    case: &Case,
+    reached: &Reached,
+    intent: &Intent,
+    at_fault: &AtFault,
+) -> Result<(), Rejection> {
+    let address = || case.subject.address.clone();
+    if let Some(reason) = &reached.rejection {
+        return Err(reason.clone());
+    }
+    if reached.is_forgotten && !intent.forgets.contains(&case.subject.address) {
+        return Err(Rejection::Forgets(address()));
+    }
+
+    let is_meant =
+        |name: &Str| at_fault.contains(&(case.block(), name)) || intent.touches.contains(name);
+    if let Some(other) = reached.attributes.iter().find(|name| !is_meant(name)) {
+        return Err(Rejection::ChangesAttribute(address(), other.clone()));
+    }
+
+    let has_finding = || {
+        case.findings
+            .iter()
+            .any(|finding| intent.is_aimed_at(finding))
+    };
+    let may_change =
+        intent.effect >= Effect::Spreads || (intent.effect == Effect::TakesApply && has_finding());
+    for (path, verdict) in &reached.added {
+        if !(may_change && verdict.is_real_change() && path.root().is_some_and(is_meant)) {
+            return Err(Rejection::AddsChange(address(), path.prefix(1)));
         }
     }
-    Ok(outcome)
+
+    let mut ended = reached
+        .ended
+        .iter()
+        .map(|position| &case.findings[*position]);
+    match ended.find(|finding| !intent.may_end(finding)) {
+        Some(real) => Err(Rejection::Hides(
+            address(),
+            real.path().prefix(1),
+            real.verdict,
+        )),
+        None => Ok(()),
+    }
 }
 
 pub fn holds(cases: &[Case], reached: &[Reached], intent: &Intent) -> bool {

@@ -1,7 +1,16 @@
 //! From the span that provenance gives to the syntax that stands there.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
 use super::{Edit, hcl, patch};
-use crate::config::syntax::{Body, Expr, ExprKind, Span};
+use crate::config::syntax::{self, Body, Expr, ExprKind, Source, Span};
+
+/// Parses each file once.
+#[derive(Default)]
+pub struct Sites(RefCell<HashMap<PathBuf, Vec<Arc<Expr>>>>);
 
 /// An expression, and what it is an item, a member's value or an operand of.
 pub struct Site<'a> {
@@ -9,53 +18,91 @@ pub struct Site<'a> {
     parent: Option<&'a Expr>,
 }
 
-fn in_expr<'a>(expr: &'a Expr, parent: Option<&'a Expr>, span: &Span) -> Option<Site<'a>> {
-    let is_around =
-        expr.span.range.start <= span.range.start && span.range.end <= expr.span.range.end;
-    if expr.span.range == span.range {
-        return Some(Site { expr, parent });
+impl Sites {
+    pub fn at<T>(&self, span: &Span, look: impl FnOnce(Site) -> Option<T>) -> Option<T> {
+        let mut files = self.0.borrow_mut();
+        let roots = files
+            .entry(span.source.path.clone())
+            .or_insert_with(|| roots_of(&span.source));
+
+        let root = roots.get(roots.partition_point(|root| is_before(root, span)))?;
+        look(within(root, None, span)?)
     }
-    is_around.then(|| {
-        expr.children()
-            .into_iter()
-            .find_map(|child| in_expr(child, Some(expr), span))
-    })?
 }
 
-fn in_body<'a>(body: &'a Body, span: &Span) -> Option<Site<'a>> {
-    let own = body
-        .attributes
-        .iter()
-        .find_map(|attribute| in_expr(&attribute.value, None, span));
-    own.or_else(|| {
+/// The outermost expressions of a file, in the order of its text.
+fn roots_of(source: &Arc<Source>) -> Vec<Arc<Expr>> {
+    fn collect(body: &Body, roots: &mut Vec<Arc<Expr>>) {
+        roots.extend(
+            body.attributes
+                .iter()
+                .map(|attribute| attribute.value.clone()),
+        );
         body.blocks
             .iter()
-            .find_map(|block| in_body(&block.body, span))
-    })
+            .for_each(|block| collect(&block.body, roots));
+    }
+
+    if let Some(document) = syntax::parse_json(&source.whole()) {
+        return vec![Arc::new(document)];
+    }
+
+    let mut roots = Vec::new();
+    collect(&patch::parse(source).unwrap_or_default(), &mut roots);
+    roots.sort_by_key(|root| root.span.range.start);
+    roots
 }
 
-pub fn at<T>(span: &Span, look: impl FnOnce(Site) -> Option<T>) -> Option<T> {
-    match crate::config::syntax::parse_json(&span.source.whole()) {
-        Some(document) => look(in_expr(&document, None, span)?),
-        None => look(in_body(&patch::parse(&span.source)?, span)?),
+fn is_before(expr: &Expr, span: &Span) -> bool {
+    expr.span.range.end <= span.range.start
+}
+
+fn within<'a>(expr: &'a Expr, parent: Option<&'a Expr>, span: &Span) -> Option<Site<'a>> {
+    let own = &expr.span.range;
+    if *own == span.range {
+        return Some(Site { expr, parent });
+    }
+    if span.range.start < own.start || own.end < span.range.end {
+        return None;
+    }
+
+    let inner = |child| within(child, Some(expr), span);
+    match &expr.kind {
+        ExprKind::Tuple(items) => {
+            inner(items.get(items.partition_point(|item| is_before(item, span)))?)
+        }
+        ExprKind::Object(members) => {
+            let (key, value) =
+                members.get(members.partition_point(|(_, value)| is_before(value, span)))?;
+            inner(key).or_else(|| inner(value))
+        }
+        _ => expr.children().into_iter().find_map(inner),
     }
 }
 
 impl Site<'_> {
     /// Takes it out of its list or object.
     pub fn removal(&self) -> Option<Edit> {
-        let source = &self.expr.span.source;
-        let entries: Vec<Span> = match &self.parent?.kind {
-            ExprKind::Tuple(items) => items.iter().map(|item| item.span.clone()).collect(),
-            ExprKind::Object(members) => members
-                .iter()
-                .map(|(key, value)| source.span(key.span.range.start..value.span.range.end))
-                .collect(),
+        let span = &self.expr.span;
+
+        let (entry, earlier) = match &self.parent?.kind {
+            ExprKind::Tuple(items) => {
+                let position = items.partition_point(|item| is_before(item, span));
+                (span.clone(), items[..position].last())
+            }
+            ExprKind::Object(members) => {
+                let position = members.partition_point(|(_, value)| is_before(value, span));
+                let (key, _) = members
+                    .get(position)
+                    .filter(|(_, value)| value.span.range == span.range)?;
+                let entry = span.source.span(key.span.range.start..span.range.end);
+                (entry, members[..position].last().map(|(_, value)| value))
+            }
             _ => return None,
         };
-        let position = entries
-            .iter()
-            .position(|entry| entry.range.end == self.expr.span.range.end)?;
-        Some(hcl::remove_entry(&entries, position))
+        Some(hcl::remove_entry(
+            &entry,
+            earlier.map(|earlier| earlier.span.range.end),
+        ))
     }
 }

@@ -35,8 +35,8 @@ const SOURCES: [(&str, &str, &str); 7] = [
         "try(var.given, null)",
     ),
     (
-        "m/main.tf",
-        "output \"v\" {\n  value = @\n}\n",
+        "source.tf",
+        "module \"m\" {\n  source = \"./m\"\n  v = @\n}\n",
         "module.m.v",
     ),
 ];
@@ -75,12 +75,15 @@ fn an_edit_gives_the_live_value_leaves_all_other_bytes_and_is_undone() {
             text
         };
         let main = format!(
-            "variable \"given\" {{ default = null }}\nmodule \"m\" {{ source = \"./m\" }}\n\
+            "variable \"given\" {{ default = null }}\n\
              resource \"vault_token_auth_backend_role\" \"a\" {{ allowed_policies = [{reference}] }}\n"
         );
         let side = |name: &str| json!({"allowed_policies": [name]});
         let project = Project::new(&main)
-            .file("m/main.tf", "")
+            .file(
+                "m/main.tf",
+                "variable \"v\" {}\noutput \"v\" { value = var.v }\n",
+            )
             .file(
                 file,
                 text.replace('@', &literal(&written, file.ends_with("json"))),

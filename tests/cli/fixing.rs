@@ -68,7 +68,10 @@ fn a_value_from_the_environment_is_wrapped() {
             lowered(FROM_VARIABLE).env("TF_VAR_v", "Admin@a.io"),
             "main.tf"
         ),
-        FROM_VARIABLE.replace("= var.v", "= lower(var.v)")
+        FROM_VARIABLE.replace(
+            "= var.v",
+            r#"= try(lookup({ "Admin@a.io" = "admin@a.io" }, var.v, var.v), var.v)"#
+        )
     );
 }
 
@@ -342,7 +345,7 @@ fn a_local_is_left_alone_if_it_is_also_read_where_nothing_is_audited() {
         "locals {\n  w = terraform.workspace == \"prod\" ? local.v : \"\"\n}",
         "ephemeral \"x_other\" \"b\" {\n  v = local.v\n}",
         "data \"x_other\" \"b\" {\n  dynamic \"rule\" {\n    for_each = []\n    content {\n      v = local.v\n    }\n  }\n}",
-        "check \"c\" {\n  assert {\n    condition = local.v != \"\"\n  }\n}",
+        "check \"c\" {\n  assert {\n    condition = startswith(local.v, \"A\")\n  }\n}",
         "resource \"x_other\" \"b\" {\n  count = 0\n  provisioner \"local-exec\" {\n    command = \"echo ${local.v}\"\n  }\n}",
     ] {
         let main = format!(

@@ -2,7 +2,6 @@
 
 mod body;
 mod deferral;
-mod dormant;
 mod early;
 mod expansion;
 mod providers;
@@ -14,6 +13,7 @@ mod variables;
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -82,10 +82,15 @@ pub struct Evaluation {
     /// The variables that may hold secrets, and whether each is declared sensitive. A name can come more than once.
     pub variables: Vec<(Str, Value, bool)>,
     pub diagnostics: Vec<Diagnostic>,
-    /// Validations and preconditions that are not known to hold. Only a checker counts them.
-    pub unmet_conditions: usize,
-    /// What is read where no instance shows it, by module and reference: a name for it, and its value. Also a checker's.
-    pub dormant: BTreeMap<(ModulePath, String), (String, Value)>,
+    /// Validations and preconditions, by file and offset. Only a checker tries them.
+    pub conditions: BTreeMap<(PathBuf, usize), Condition>,
+}
+
+#[derive(Clone)]
+pub struct Condition {
+    pub span: Span,
+    /// For how many instances it is not known to hold.
+    pub unmet: usize,
 }
 
 impl Gap {
@@ -181,11 +186,21 @@ impl<'a> Evaluator<'a> {
             self.with_eval(scope, |eval| eval.eval(condition, env)?.to_bool())
                 .unwrap_or(false)
         };
-        let unmet = blocks
-            .filter_map(|block| block.body.value("condition"))
-            .filter(|condition| !holds(condition))
-            .count();
-        self.result.borrow_mut().unmet_conditions += unmet;
+
+        for condition in blocks.filter_map(|block| block.body.value("condition")) {
+            let is_met = holds(&condition);
+            let span = &condition.span;
+
+            let mut result = self.result.borrow_mut();
+            let tried = result
+                .conditions
+                .entry((span.source.path.clone(), span.range.start))
+                .or_insert_with(|| Condition {
+                    span: span.clone(),
+                    unmet: 0,
+                });
+            tried.unmet += usize::from(!is_met);
+        }
     }
 
     pub fn run(&self) -> Evaluation {
@@ -240,9 +255,6 @@ impl<'a> Evaluator<'a> {
             "precondition",
             &Env::default(),
         );
-        if self.checking {
-            self.note_dormant_uses(scope);
-        }
         if let Some(file) = &module.broken_file {
             let declared = Extent::AllBut(
                 module.resources.keys().cloned().collect(),
@@ -330,6 +342,7 @@ impl<'a> Evaluator<'a> {
         Some(Traced {
             val: self.resource_body(&scope, resource, round),
             config: self.config,
+            documents: RefCell::default(),
         })
     }
 

@@ -26,7 +26,7 @@ impl Names for InScope<'_, '_> {
 }
 
 impl InScope<'_, '_> {
-    pub(super) fn lookup(&self, root: &str, steps: &[Traverse]) -> Option<(Val, usize)> {
+    fn lookup(&self, root: &str, steps: &[Traverse]) -> Option<(Val, usize)> {
         let Self { evaluator, scope } = *self;
         let (module, host) = (scope.module, &evaluator.config.host);
         let name = |position: usize| constant_step(steps.get(position)?)?.name().cloned();

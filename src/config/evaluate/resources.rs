@@ -1,6 +1,6 @@
 //! What a reference to a resource or data source reads: its state, with edits that are not yet applied laid over it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 
 use super::deferral::dependencies;
@@ -183,7 +183,11 @@ fn agrees(wanted: &Value, stored: &Value, is_block: bool) -> bool {
             stored.iter().all(|only| agrees(wanted, only, true))
         }
         (Value::Array(wanted), Value::Array(stored)) => {
+            let verbatim: HashSet<&Value> = stored.iter().collect();
             let paired = |(index, item): (usize, &Value)| {
+                if verbatim.contains(item) {
+                    return true;
+                }
                 let (before, after) = stored.split_at(index.min(stored.len()));
                 after
                     .iter()

@@ -1,5 +1,7 @@
 //! Follows a place in an instance back to its source, also into the document that a string holds.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::config::Configuration;
@@ -11,6 +13,8 @@ use crate::model::{Path, Step};
 pub struct Traced<'a> {
     pub(super) val: Val,
     pub config: &'a Configuration,
+    /// The documents that were looked into, by the origin of their text, which `val` keeps alive.
+    pub(super) documents: RefCell<HashMap<*const Origin, Option<Expr>>>,
 }
 
 impl Traced<'_> {
@@ -37,21 +41,31 @@ impl Traced<'_> {
     }
 
     fn in_document(&self, maker: &Origin, steps: &[Step]) -> Option<Arc<Origin>> {
-        let text = match (&maker.hop, &maker.argument) {
-            (Hop::Call(name), Some(argument)) => match &**name {
-                "jsonencode" | "yamlencode" => return self.within(argument, steps),
-                "file" | "templatefile" => self
-                    .config
-                    .data_file(&argument.to_text().ok()?)
-                    .filter(|file| file.is_json())?
-                    .whole(),
-                _ => return None,
-            },
-            _ => heredoc_body(maker.span.as_ref()?)?,
-        };
-        let document = syntax::parse_json(&text)?;
-        let found = steps.iter().try_fold(&document, part)?;
+        if let (Hop::Call(name), Some(argument)) = (&maker.hop, &maker.argument)
+            && matches!(&**name, "jsonencode" | "yamlencode")
+        {
+            return self.within(argument, steps);
+        }
+
+        let mut documents = self.documents.borrow_mut();
+        let document = documents
+            .entry(std::ptr::from_ref(maker))
+            .or_insert_with(|| syntax::parse_json(&self.text_of(maker)?));
+
+        let found = steps.iter().try_fold(document.as_ref()?, part)?;
         Some(Origin::made(Hop::Json, Some(&found.span), []))
+    }
+
+    /// The file or the heredoc that a string was read from.
+    fn text_of(&self, maker: &Origin) -> Option<Span> {
+        match (&maker.hop, &maker.argument) {
+            (Hop::Call(name), Some(path)) if matches!(&**name, "file" | "templatefile") => {
+                let file = self.config.data_file(&path.to_text().ok()?)?;
+                file.is_json().then(|| file.whole())
+            }
+            (Hop::Call(_), Some(_)) => None,
+            _ => heredoc_body(maker.span.as_ref()?),
+        }
     }
 }
 

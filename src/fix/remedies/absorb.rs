@@ -1,18 +1,21 @@
 //! Leaves one owner: this object declares the value, and the other resource leaves the state.
 
+use std::cell::OnceCell;
+use std::collections::{BTreeSet, HashMap};
+
 use super::{Candidates, Job, declare};
 use crate::config::Instance;
 use crate::diagnose::{Remedy, texts};
-use crate::fix::{Draft, Edit, Fix, Safety, hcl};
-use crate::model::{Address, text};
+use crate::fix::{Case, Draft, Edit, Fix, Safety, hcl};
+use crate::model::{Address, ModulePath, ResourceName, Value, text};
+
+/// The other owners of a live value, by the block that would absorb it.
+pub type Owners = OnceCell<HashMap<(ModulePath, ResourceName, Option<Value>), BTreeSet<Address>>>;
 
 fn instance<'a>(job: &Job<'a>, address: &Address) -> Option<&'a Instance> {
-    job.cases[job
-        .cases
-        .binary_search_by(|case| case.subject.address.cmp(address))
-        .ok()?]
-    .subject
-    .instance()
+    job.cases[Case::position(job.cases, address)?]
+        .subject
+        .instance()
 }
 
 /// A value that the other resource takes from a variable or a reference must not become a literal.
@@ -61,7 +64,7 @@ pub fn drafts(job: &Job, owners: &[Address]) -> Candidates {
         instances
             .iter()
             .map(|owner| &owner.address.resource)
-            .collect::<std::collections::BTreeSet<_>>(),
+            .collect::<BTreeSet<_>>(),
         ", ",
     );
     // Two of one type would each absorb the other.
@@ -85,25 +88,28 @@ pub fn drafts(job: &Job, owners: &[Address]) -> Candidates {
 }
 
 /// The other owners of every instance of this block, since one edit is for them all.
-fn rivals(job: &Job) -> std::collections::BTreeSet<Address> {
-    let own = &job.subject().address;
-    let first = job.cases.partition_point(|case| {
-        (&case.subject.address.module, &case.subject.address.resource)
-            < (&own.module, &own.resource)
-    });
-    let alike = job.cases[first..].iter().take_while(|case| {
-        case.subject.address.module == own.module && case.subject.address.resource == own.resource
-    });
-    let findings = alike
-        .flat_map(|case| &case.findings)
-        .filter(|finding| finding.difference.live == job.difference().live);
-    findings
-        .flat_map(|finding| {
-            if let Remedy::Absorb(owners) = &finding.remedy {
-                owners.clone()
-            } else {
-                Vec::new()
+fn rivals(job: &Job) -> BTreeSet<Address> {
+    let key = |address: &Address, live: &Option<Value>| {
+        (
+            address.module.clone(),
+            address.resource.clone(),
+            live.clone(),
+        )
+    };
+
+    let all = job.shared.owners.get_or_init(|| {
+        let mut all: HashMap<_, BTreeSet<Address>> = HashMap::new();
+        for case in job.cases {
+            for finding in &case.findings {
+                if let Remedy::Absorb(owners) = &finding.remedy {
+                    let block = all.entry(key(&case.subject.address, &finding.difference.live));
+                    block.or_default().extend(owners.iter().cloned());
+                }
             }
-        })
-        .collect()
+        }
+        all
+    });
+
+    let own = all.get(&key(&job.subject().address, &job.difference().live));
+    own.cloned().unwrap_or_default()
 }

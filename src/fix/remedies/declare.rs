@@ -1,9 +1,9 @@
 //! Configures a live value that the configuration lacks: an argument, a block, a key or an element.
 
-use super::{Candidates, Job, spelling};
+use super::{Candidates, Job, spelling, wrap};
 use crate::config::syntax::{Expr, ExprKind};
 use crate::diagnose::Behaviour;
-use crate::fix::{Draft, Edit, Fix, Safety, hcl, render, sites};
+use crate::fix::{Doubt, Draft, Edit, Fix, Safety, hcl, render};
 use crate::model::text::{clip, object_key};
 use crate::model::{Step, Value};
 
@@ -16,6 +16,8 @@ pub fn drafts(job: &Job) -> Candidates {
             Fix::new(format!("Declare {}", clip(shown, 60)), Safety::Safe),
             edits,
         )
+        .doubted(spelling::word_doubt(job, live))
+        .doubted(may_differ_elsewhere(job, live).then_some(Doubt::OtherDeployments))
     };
     let shown = format!("{} = {}", job.difference().path, spelling::brief(live));
     let place = job.place();
@@ -29,12 +31,17 @@ pub fn drafts(job: &Job) -> Candidates {
         .argument()
         .filter(|(_, depth)| *depth == 1)
         .map(|(expr, _)| expr);
-    let added = [
-        own.and_then(|expr| added_to(expr, step, live)),
-        job.source(&outer)
-            .and_then(|span| sites::at(&span, |site| added_to(site.expr, step, live))),
-        own.map(|expr| vec![wrapped(expr, step, live)]),
-    ];
+    let in_own = own.and_then(|expr| added_to(expr, step, live));
+    let at_source = job.source(&outer).and_then(|span| {
+        job.shared
+            .sites
+            .at(&span, |site| added_to(site.expr, step, live))
+    });
+    let around = own
+        .filter(|_| in_own.is_none())
+        .map(|expr| vec![wrapped(job, expr, step, live)]);
+
+    let added = [in_own, at_source, around];
     let in_block = in_block(job, live).map(|(shown, edits)| draft(&shown, edits));
     in_block
         .into_iter()
@@ -45,6 +52,17 @@ pub fn drafts(job: &Job) -> Candidates {
                 .map(|edits| draft(&shown, edits)),
         )
         .collect()
+}
+
+/// Whether another deployment of the same block may have been given another value by the service.
+fn may_differ_elsewhere(job: &Job, live: &Value) -> bool {
+    let is_only_value = match job.finding.rule.map(|rule| &rule.behaviour) {
+        Some(Behaviour::FilledIn { values, .. } | Behaviour::KeysAdded { values, .. }) => {
+            matches!(&values[..], [only] if !only.contains('*'))
+        }
+        _ => false,
+    };
+    !live.is_blank() && !is_only_value && job.laboratory.readers().deployments.has_others()
 }
 
 fn in_block(job: &Job, live: &Value) -> Option<(String, Vec<Edit>)> {
@@ -92,6 +110,16 @@ fn added_to(expr: &Expr, step: &Step, live: &Value) -> Option<Vec<Edit>> {
     } else {
         live.to_string()
     };
+
+    if let (ExprKind::Object(members), Some(key)) = (&expr.kind, step.name())
+        && let Some((_, value)) = members
+            .iter()
+            .rfind(|(name, _)| name.as_text() == Some(key))
+    {
+        return matches!(value.kind, ExprKind::Null)
+            .then(|| vec![Edit::replace(&value.span, text)]);
+    }
+
     match (&expr.kind, step.name()) {
         (ExprKind::Tuple(items), None) => Some(hcl::append_to_list(&expr.span, items, &[text])),
         (ExprKind::Object(members), Some(key)) if expr.span.source.is_json() => {
@@ -118,13 +146,17 @@ fn added_to(expr: &Expr, step: &Step, live: &Value) -> Option<Vec<Edit>> {
     }
 }
 
-fn wrapped(expr: &Expr, step: &Step, live: &Value) -> Edit {
+fn wrapped(job: &Job, expr: &Expr, step: &Step, live: &Value) -> Edit {
     let text = expr.span.text();
-    Edit::replace(
-        &expr.span,
-        match step.name() {
-            Some(key) => format!("merge({text}, {{ {} = {live} }})", object_key(key)),
-            None => format!("concat(tolist({text}), [{live}])"),
-        },
-    )
+    let member = step
+        .name()
+        .map(|key| format!("{{ {} = {live} }}", object_key(key)));
+
+    let wrapped = match member {
+        // A null that is written out has to be overridden. Otherwise a value that is supplied elsewhere is to win.
+        Some(member) if job.difference().config.is_some() => format!("merge({text}, {member})"),
+        Some(member) => format!("merge({member}, {text})"),
+        None => wrap::null_safe(job, &expr.span, format!("concat(tolist({text}), [{live}])")),
+    };
+    Edit::replace(&expr.span, wrapped)
 }

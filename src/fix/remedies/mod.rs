@@ -8,11 +8,13 @@ mod relocate;
 mod removal;
 mod reorder;
 mod spelling;
+mod wrap;
 
 use std::sync::Arc;
 
 use super::proof::Effect;
-use super::{Case, Draft, Edit, Fix, Safety, hcl};
+use super::sites::Sites;
+use super::{Case, Draft, Edit, Fix, Laboratory, Safety, hcl};
 use crate::config::syntax::{Expr, Span};
 use crate::config::{Instance, Origin, Traced};
 use crate::diagnose::{
@@ -23,6 +25,14 @@ use crate::model::{Path, Value};
 /// Ways to make one fix, best first. The first that holds is offered.
 pub type Candidates = Vec<Draft>;
 
+/// What is worked out once for many findings.
+#[derive(Default)]
+pub struct Shared {
+    sites: Sites,
+    tables: wrap::Tables,
+    owners: absorb::Owners,
+}
+
 /// A finding, and what there is to know about it.
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
@@ -32,6 +42,8 @@ pub struct Job<'a> {
     pub instance: &'a Instance,
     pub finding: &'a Finding,
     pub traced: &'a dyn Fn() -> Option<&'a Traced<'a>>,
+    pub laboratory: &'a dyn Laboratory,
+    pub shared: &'a Shared,
     pub secrets: &'a Secrets,
     /// `terraform`, with what selects the workspace.
     pub tool: &'a str,
@@ -85,39 +97,48 @@ impl<'a> Job<'a> {
         Some((expr, rest.len() - 1)).filter(|_| !self.is_within_document())
     }
 
-    /// The live value, unless it is a secret, which is never copied into a file.
     fn public_live(&self) -> Option<&'a Value> {
-        let (comparison, difference) = (self.comparison, self.difference());
-        let sides = [
-            (&comparison.prior, &difference.path),
-            (&comparison.config, &difference.config_path),
-        ];
-        let is_hidden = |(side, path): &(&Option<Value>, &Path)| {
-            side.iter().any(|all| {
-                self.secrets
-                    .hidden_depth(self.subject(), all, path)
-                    .is_some()
-            })
-        };
-        let live = difference.live.as_ref().unwrap_or(&Value::Null);
-        let is_named_by_secret = difference
-            .path
-            .names()
-            .any(|name| self.secrets.is_secret_text(name));
-        (!is_named_by_secret
-            && !sides.iter().any(is_hidden)
-            && self.secrets.redact(self.subject(), &difference.path, live) == *live)
-            .then_some(live)
+        public_live(self.comparison, self.difference(), self.secrets)
     }
 
     /// Best first. The choices come after `ignore_changes`.
     pub fn fixes(&self) -> Vec<Candidates> {
         let finding = self.finding;
+        if !finding.verdict.is_real_change() {
+            return self.of_remedy();
+        }
+
+        let mut kept = match finding.verdict {
+            Verdict::Drift => {
+                self.keep_live("It keeps the change that was made outside Terraform.")
+            }
+            _ => Vec::new(),
+        };
+        let mut guesses = match finding.undecided {
+            Some(_) => self.of_remedy(),
+            None => Vec::new(),
+        };
+        for draft in guesses.iter_mut().flatten() {
+            *draft = guessed(draft.clone(), finding.verdict);
+        }
+
+        // Where the two come to the same edit, it is offered once.
+        let is_kept = |draft: &Draft| kept.iter().any(|own| own.edits == draft.edits);
+        if guesses
+            .iter()
+            .filter_map(|drafts| drafts.first())
+            .any(is_kept)
+        {
+            kept.clear();
+        }
+        [kept].into_iter().chain(guesses).collect()
+    }
+
+    /// The fixes for the finding's cause, be that known or suspected.
+    fn of_remedy(&self) -> Vec<Candidates> {
+        let finding = self.finding;
         let advice = |title: &str| vec![Fix::new(title, Safety::Manual).choice().into()];
         let own = match &finding.remedy {
-            _ if finding.verdict == Verdict::Drift => {
-                vec![self.keep_live("It keeps the change that was made outside Terraform.")]
-            }
             _ if !finding.parts.is_empty() => vec![self.within_document()],
             Remedy::None => Vec::new(),
             Remedy::WriteLive if self.difference().is_permutation() => vec![reorder::drafts(self)],
@@ -192,9 +213,16 @@ impl<'a> Job<'a> {
     /// One edit for each difference within a document, or else the document anew.
     fn within_document(&self) -> Candidates {
         let of_part = |finding| {
-            let drafts = Job { finding, ..*self }.fixes().into_iter().flatten();
+            let part = Job { finding, ..*self };
+            let is_real = part.finding.verdict.is_real_change() && self.finding.undecided.is_none();
+            let drafts = if is_real {
+                Vec::new()
+            } else {
+                part.of_remedy()
+            };
             drafts
                 .into_iter()
+                .flatten()
                 .find(|draft| !draft.edits.is_empty() && !draft.fix.is_choice)
         };
         let parts: Option<Vec<Draft>> = self.finding.parts.iter().map(of_part).collect();
@@ -207,6 +235,11 @@ impl<'a> Job<'a> {
                     part.fix.safety
                 };
                 all.edits.extend(part.edits);
+                for doubt in part.doubts {
+                    if !all.doubts.contains(&doubt) {
+                        all.doubts.push(doubt);
+                    }
+                }
                 Draft {
                     intent: all.intent.and(&part.intent),
                     ..all
@@ -217,6 +250,45 @@ impl<'a> Job<'a> {
             spelling::at_source(self).filter(|_| matches!(self.finding.remedy, Remedy::WriteLive));
         joined.into_iter().chain(whole).collect()
     }
+}
+
+/// The live value, unless it is a secret, which is never copied into a file.
+fn public_live<'d>(
+    comparison: &Comparison,
+    difference: &'d Difference,
+    secrets: &Secrets,
+) -> Option<&'d Value> {
+    let subject = comparison.subject;
+    let live = difference.live.as_ref().unwrap_or(&Value::Null);
+    let is_hidden = |side: &Option<Value>, path: &Path| {
+        side.iter()
+            .any(|all| secrets.hidden_depth(subject, all, path).is_some())
+    };
+
+    let is_secret = difference
+        .path
+        .names()
+        .any(|name| secrets.is_secret_text(name))
+        || is_hidden(&comparison.prior, &difference.path)
+        || is_hidden(&comparison.config, &difference.config_path)
+        || secrets.redact(subject, &difference.path, live) != *live;
+    (!is_secret).then_some(live)
+}
+
+/// A fix for a cause that is only suspected.
+fn guessed(mut draft: Draft, verdict: Verdict) -> Draft {
+    draft.fix.is_choice = true;
+    if draft.edits.is_empty() {
+        return draft;
+    }
+
+    draft.intent.is_guess = true;
+    draft.fix.safety = Safety::Unsafe;
+    draft.fix = draft.fix.note(match verdict {
+        Verdict::Drift => "The cause is only suspected. If someone changed the live value, this keeps that change, and would undo what the configuration means.",
+        _ => "The cause is only suspected. If the change to the configuration is meant, this would undo that edit.",
+    });
+    draft
 }
 
 /// The command that restores what drifted.

@@ -7,7 +7,17 @@ use crate::fix::{Draft, Fix, Safety, hcl, render};
 use crate::model::Path;
 
 pub fn draft(job: &Job) -> Option<Draft> {
-    let cause = job.finding.cause.filter(|_| !job.is_within_document())?.id;
+    let suspected = job
+        .finding
+        .undecided
+        .as_ref()
+        .and_then(|undecided| undecided.suspected);
+    let cause = job
+        .finding
+        .cause
+        .or(suspected)
+        .filter(|_| !job.is_within_document())?
+        .id;
     let is_remedy =
         |rule: &Rule| matches!(&rule.behaviour, Behaviour::Remedies(own) if own == cause);
     let rule = job

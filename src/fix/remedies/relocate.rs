@@ -5,7 +5,7 @@ use crate::config::Instance;
 use crate::config::syntax::{Expr, ExprKind};
 use crate::diagnose::{Finding, Relocation};
 use crate::fix::proof::Effect;
-use crate::fix::{Draft, Edit, Fix, Safety, hcl};
+use crate::fix::{Doubt, Draft, Edit, Fix, Safety, hcl};
 use crate::model::text::{object_key, quote};
 use crate::model::{Path, Step, Str, Value};
 
@@ -82,12 +82,19 @@ pub fn rename(job: &Job, name: &Str) -> Option<Draft> {
             Safety::Unsafe
         },
     );
+
+    // Another deployment may give a value that does belong under the old name.
+    let readers = job.laboratory.readers();
+    let varies = readers.supply(&block.body.value(old)?.span).varies;
+    let doubt = (varies && readers.deployments.has_others()).then_some(Doubt::OtherValues);
+
     let at = span.text().find(&**old)?;
     let draft = Draft::new(
         fix,
         vec![Edit::replace(&span.slice(at..at + old.len()), &**name)],
     )
-    .touching(name);
+    .touching(name)
+    .doubted(doubt);
     Some(draft.with(if is_there {
         Effect::Quiet
     } else {

@@ -3,7 +3,7 @@
 use super::{Candidates, Job, declare};
 use crate::config::syntax::{Block, Expr, ExprKind, Traverse};
 use crate::fix::proof::Effect;
-use crate::fix::{Draft, Edit, Fix, Safety, hcl, render, sites};
+use crate::fix::{Draft, Edit, Fix, Safety, hcl, render};
 use crate::model::{Schema, Shape, Step, Value};
 
 /// Removes a key or an element at its source.
@@ -13,9 +13,12 @@ pub fn drop(job: &Job) -> Option<Draft> {
         (block, []) if !block.span.source.is_json() => {
             (hcl::remove(&block.span), block.span.location())
         }
-        _ => job
-            .source(&place)
-            .and_then(|span| Some((sites::at(&span, |site| site.removal())?, span.location())))?,
+        _ => job.source(&place).and_then(|span| {
+            Some((
+                job.shared.sites.at(&span, |site| site.removal())?,
+                span.location(),
+            ))
+        })?,
     };
     let name = place
         .steps()

@@ -1,9 +1,9 @@
 //! Writes a list in the service's order.
 
-use super::{Candidates, Job};
+use super::{Candidates, Job, wrap};
 use crate::config::syntax::{ExprKind, Span};
 use crate::diagnose::Row;
-use crate::fix::{Draft, Edit, Fix, Safety, hcl, sites};
+use crate::fix::{Draft, Edit, Fix, Safety, hcl};
 use crate::model::Step;
 
 pub fn drafts(job: &Job) -> Candidates {
@@ -38,11 +38,12 @@ pub fn drafts(job: &Job) -> Candidates {
         Some(Draft::new(fix, moved.collect::<Option<_>>()?)).filter(|_| spans.len() == order.len())
     };
     // A comment would be left beside another item.
-    let items = job
-        .source(&job.place())
+    let list = job.source(&job.place());
+    let items = list
+        .clone()
         .filter(|span| !hcl::has_comment(span))
         .and_then(|span| {
-            sites::at(&span, |site| match &site.expr.kind {
+            job.shared.sites.at(&span, |site| match &site.expr.kind {
                 ExprKind::Tuple(items) => {
                     Some(items.iter().map(|item| item.span.clone()).collect())
                 }
@@ -76,14 +77,23 @@ pub fn drafts(job: &Job) -> Candidates {
                 fix,
                 vec![Edit::replace(
                     &expr.span,
-                    format!("sort({})", expr.span.text()),
+                    wrap::null_safe(job, &expr.span, format!("sort({})", expr.span.text())),
                 )],
             )
         });
-    items
+
+    // Whoever takes one item by its position is affected as well.
+    let in_list = items.and_then(permuted).zip(list).map(|(mut draft, list)| {
+        draft.edits = draft
+            .edits
+            .into_iter()
+            .map(|edit| edit.changing(&list))
+            .collect();
+        draft
+    });
+    in_list
         .into_iter()
-        .chain(blocks)
-        .filter_map(permuted)
+        .chain(blocks.and_then(permuted))
         .chain(sorted)
         .collect()
 }

@@ -1,0 +1,274 @@
+//! Tries many edits in one evaluation of the configuration, and tells their effects apart.
+//!
+//! References say which resource blocks an edit can reach. Edits that share no block are independent. Where many
+//! share one, as the entries of a map do, each object's change goes to the edit that was proposed for it. A batch
+//! whose result cannot be divided in this way is tried again in two parts.
+
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
+
+use super::patch::Taken;
+use super::proof::{Reached, Target};
+use super::rejection::Rejection;
+use super::{Case, Draft, Laboratory, Patch};
+use crate::config::BlockId;
+
+/// Up to so many edits of one block are tried apart, which is exact.
+const FEW: usize = 8;
+
+/// An edit that awaits its trial.
+pub struct Entrant<'a> {
+    pub draft: &'a Draft,
+    /// The findings that it was proposed for.
+    pub targets: &'a [Target],
+    pub blocks: BTreeSet<BlockId>,
+    /// Nothing outside those blocks reads it, so it is unlikely to be what spoils a batch.
+    pub is_contained: bool,
+}
+
+/// `None` if there was no evaluation left for it.
+pub type Trial = Option<Result<Vec<Reached>, Rejection>>;
+
+/// Positions among the entrants.
+type Group = Vec<usize>;
+
+#[derive(Default)]
+struct Batch {
+    members: Group,
+    edits: Taken,
+    blocks: HashSet<BlockId>,
+    targets: HashSet<Target>,
+    follows_references: bool,
+}
+
+/// Takes at most `evaluations` to form the batches, and as many again to find what spoils them.
+pub fn try_all(
+    entrants: &[Entrant],
+    cases: &[Case],
+    laboratory: &dyn Laboratory,
+    evaluations: usize,
+) -> Vec<Trial> {
+    let mut trials: Vec<Trial> = entrants.iter().map(|_| None).collect();
+    let mut groups: VecDeque<Group> = batches(entrants, evaluations).into();
+    let mut retries = evaluations;
+
+    while let Some(group) = groups.pop_front() {
+        let edits = group
+            .iter()
+            .flat_map(|member| &entrants[*member].draft.edits);
+        let intent = &entrants[group[0]].draft.intent;
+        let result = Patch::new(edits.cloned().collect())
+            .and_then(|patch| laboratory.recompare(&patch, intent));
+
+        if let [only] = group[..] {
+            trials[only] = Some(result);
+            continue;
+        }
+
+        let unclear = match result {
+            Ok(reached) => {
+                let mut shares = Shares::new(entrants, &group, cases);
+                reached
+                    .into_iter()
+                    .for_each(|reached| shares.assign(reached));
+                shares.hand_out(&group, &mut trials)
+            }
+            Err(reason) => {
+                let together = Rejection::Together(group.len(), Box::new(reason));
+                group
+                    .iter()
+                    .for_each(|member| trials[*member] = Some(Err(together.clone())));
+                group
+            }
+        };
+
+        if !unclear.is_empty() && retries >= 2 {
+            retries -= 2;
+            groups.extend(
+                split(entrants, unclear)
+                    .into_iter()
+                    .filter(|part| !part.is_empty()),
+            );
+        }
+    }
+    trials
+}
+
+/// Puts each entrant into the first batch that it fits. One that fits none of the `most` is left out.
+fn batches(entrants: &[Entrant], most: usize) -> Vec<Group> {
+    let mut crowds: HashMap<BlockId, usize> = HashMap::new();
+    for block in entrants.iter().flat_map(|entrant| &entrant.blocks) {
+        *crowds.entry(*block).or_default() += 1;
+    }
+
+    let mut batches: Vec<Batch> = Vec::new();
+    for (position, entrant) in entrants.iter().enumerate() {
+        let follows_references = entrant.draft.intent.follows_references();
+        let fits = |batch: &Batch| {
+            let is_rival = |block| crowds[block] <= FEW && batch.blocks.contains(block);
+
+            batch.follows_references == follows_references
+                && !entrant.blocks.iter().any(is_rival)
+                && !entrant
+                    .targets
+                    .iter()
+                    .any(|target| batch.targets.contains(target))
+                && batch.edits.has_room_for(&entrant.draft.edits)
+        };
+
+        let fitting = batches.iter().position(fits).unwrap_or(batches.len());
+        if fitting == batches.len() && batches.len() < most {
+            batches.push(Batch {
+                follows_references,
+                ..Batch::default()
+            });
+        }
+        if let Some(batch) = batches.get_mut(fitting) {
+            batch.members.push(position);
+            batch.edits.add(&entrant.draft.edits);
+            batch.blocks.extend(&entrant.blocks);
+            batch.targets.extend(entrant.targets);
+        }
+    }
+    batches.into_iter().map(|batch| batch.members).collect()
+}
+
+/// Sets the likely culprits apart, or else halves the group.
+fn split(entrants: &[Entrant], group: Group) -> [Group; 2] {
+    let (contained, suspects): (Group, Group) = group
+        .iter()
+        .partition(|member| entrants[**member].is_contained);
+    if !contained.is_empty() && !suspects.is_empty() {
+        return [contained, suspects];
+    }
+
+    let (first, second) = group.split_at(group.len() / 2);
+    [first.to_vec(), second.to_vec()]
+}
+
+/// The result of one batch, divided among its members.
+struct Shares<'a> {
+    entrants: &'a [Entrant<'a>],
+    cases: &'a [Case],
+    by_block: HashMap<BlockId, Group>,
+    /// For each case: its findings that a member was proposed for, and that member.
+    claims: HashMap<usize, HashMap<usize, usize>>,
+    shares: HashMap<usize, Vec<Reached>>,
+    /// The blocks with a change that cannot be given to one member.
+    unclear: HashSet<BlockId>,
+    /// Something changed where no member was expected to reach.
+    has_stray: bool,
+}
+
+impl<'a> Shares<'a> {
+    fn new(entrants: &'a [Entrant<'a>], group: &[usize], cases: &'a [Case]) -> Self {
+        let mut by_block: HashMap<BlockId, Group> = HashMap::new();
+        let mut claims: HashMap<usize, HashMap<usize, usize>> = HashMap::new();
+
+        for &member in group {
+            for block in &entrants[member].blocks {
+                by_block.entry(*block).or_default().push(member);
+            }
+            for target in entrants[member].targets {
+                claims
+                    .entry(target.case)
+                    .or_default()
+                    .insert(target.finding, member);
+            }
+        }
+
+        Self {
+            entrants,
+            cases,
+            by_block,
+            claims,
+            shares: HashMap::new(),
+            unclear: HashSet::new(),
+            has_stray: false,
+        }
+    }
+
+    fn assign(&mut self, reached: Reached) {
+        let block = self.cases[reached.case].block();
+        let Some((block, members)) =
+            block.and_then(|block| Some((block, self.by_block.get(&block)?)))
+        else {
+            self.has_stray = true;
+            return;
+        };
+
+        let shares = match members[..] {
+            [only] => Some(vec![(only, reached)]),
+            _ => self.by_claims(reached),
+        };
+        let Some(shares) = shares else {
+            self.unclear.insert(block);
+            return;
+        };
+        for (member, share) in shares {
+            self.shares.entry(member).or_default().push(share);
+        }
+    }
+
+    /// `None` unless the members that were proposed for this object explain all that has changed in it.
+    fn by_claims(&self, reached: Reached) -> Option<Vec<(usize, Reached)>> {
+        let claims = self.claims.get(&reached.case)?;
+        let findings = &self.cases[reached.case].findings;
+        let members: BTreeSet<usize> = claims.values().copied().collect();
+
+        let claimed = claims
+            .keys()
+            .filter_map(|finding| findings[*finding].path().root());
+        let touched = members
+            .iter()
+            .flat_map(|member| &self.entrants[*member].draft.intent.touches);
+        let explained: HashSet<_> = claimed.chain(touched).collect();
+        if !reached
+            .attributes
+            .iter()
+            .chain(&reached.brought_to_live)
+            .all(|name| explained.contains(name))
+        {
+            return None;
+        }
+
+        if members.len() == 1 {
+            return Some(vec![(*members.first()?, reached)]);
+        }
+        if !reached.added.is_empty() || reached.rejection.is_some() {
+            return None;
+        }
+
+        let mut ended: HashMap<usize, Vec<usize>> = HashMap::new();
+        for finding in &reached.ended {
+            ended
+                .entry(*claims.get(finding)?)
+                .or_default()
+                .push(*finding);
+        }
+        let share = |member: usize| {
+            let own = Reached {
+                ended: ended.remove(&member).unwrap_or_default(),
+                replanned: reached.replanned,
+                ..Reached::new(reached.case)
+            };
+            (member, own)
+        };
+        Some(members.into_iter().map(share).collect())
+    }
+
+    /// Gives the members whose share is clear their result, and returns the others.
+    fn hand_out(mut self, group: &[usize], trials: &mut [Trial]) -> Group {
+        let mut unclear = Group::new();
+
+        for &member in group {
+            let blocks = &self.entrants[member].blocks;
+            if self.has_stray || blocks.iter().any(|block| self.unclear.contains(block)) {
+                trials[member] = None;
+                unclear.push(member);
+            } else {
+                trials[member] = Some(Ok(self.shares.remove(&member).unwrap_or_default()));
+            }
+        }
+        unclear
+    }
+}

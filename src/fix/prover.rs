@@ -1,0 +1,324 @@
+//! Turns drafts into fixes: tries each, accounts for its readers, and takes the best of those for one finding.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::batch::{self, Entrant};
+use super::preview::{Preview, Previewer};
+use super::proof::{self, Effect, Outcome, Target};
+use super::readership::{Places, Readership};
+use super::rejection::Rejection;
+use super::{Case, Draft, Edit, Fix, Intent, Proof, Proposal, Safety, Workshop};
+
+/// How many of the latest fixes and drafts are kept for the next instance to share.
+const REMEMBERED: usize = 16;
+
+/// Findings that each have ways to one fix, the best first.
+#[derive(Default)]
+pub struct Requests {
+    all: Vec<(Target, Rc<[Draft]>)>,
+    /// The edits of their first drafts, if those are limited.
+    distinct: HashSet<Vec<Edit>>,
+}
+
+/// From the best.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    AsDrafted,
+    /// It holds, but is not as safe as it was drafted, or not ours to make.
+    Demoted,
+    Rejected,
+}
+
+/// One set of edits, tried once for all the findings that it is offered for.
+struct Tried {
+    preview: Preview,
+    proposal: Option<Arc<Proposal>>,
+    /// With a sentence on the readers that are not accounted for.
+    outcome: Result<(Outcome, Option<String>), Rejection>,
+}
+
+pub struct Prover<'w, 'a> {
+    workshop: &'w Workshop<'a>,
+    faulty: Places,
+    previewer: Previewer<'a>,
+    recent: VecDeque<Arc<Fix>>,
+    /// The findings that have an edit for which the budget had no room.
+    pub unproved: HashSet<Target>,
+}
+
+impl Requests {
+    pub fn is_full(&self, limit: Option<usize>) -> bool {
+        limit.is_some_and(|limit| self.distinct.len() >= limit)
+    }
+}
+
+impl<'w, 'a> Prover<'w, 'a> {
+    pub fn new(workshop: &'w Workshop<'a>) -> Self {
+        let findings = |case: &'a Case| case.findings.iter().map(move |finding| (case, finding));
+
+        Self {
+            workshop,
+            faulty: Places::of(workshop.cases.iter().flat_map(findings)),
+            previewer: Previewer::new(workshop.redactor),
+            recent: VecDeque::new(),
+            unproved: HashSet::new(),
+        }
+    }
+
+    /// Adds `drafts` to `requests`, if the budget has room for them.
+    pub fn request(&mut self, requests: &mut Requests, target: Target, drafts: Rc<[Draft]>) {
+        let limit = self.workshop.budget.edits;
+        let Some(first) = drafts.first() else {
+            return;
+        };
+
+        if limit.is_some() && !first.edits.is_empty() && !requests.distinct.contains(&first.edits) {
+            if requests.is_full(limit) {
+                self.unproved.insert(target);
+                return;
+            }
+            requests.distinct.insert(first.edits.clone());
+        }
+
+        let mut recent = requests.all.iter().rev().take(REMEMBERED);
+        let shared = recent.find(|(_, other)| Rc::ptr_eq(other, &drafts) || *other == drafts);
+        let drafts = shared.map_or(drafts, |(_, other)| other.clone());
+        requests.all.push((target, drafts));
+    }
+
+    /// For each request, its first draft that holds as drafted, or else the first of those that come nearest.
+    pub fn prove(&mut self, requests: Requests) -> Vec<(Target, Arc<Fix>)> {
+        let requests = requests.all;
+        let mut best: Vec<Option<(Rank, Arc<Fix>)>> = vec![None; requests.len()];
+        let mut open: Vec<usize> = (0..requests.len()).collect();
+
+        for position in 0.. {
+            open.retain(|request| position < requests[*request].1.len());
+            if open.is_empty() {
+                break;
+            }
+
+            let drafts: Vec<_> = open
+                .iter()
+                .map(|request| &requests[*request])
+                .map(|(target, drafts)| (*target, &drafts[position]))
+                .collect();
+            for (request, proved) in open.iter().zip(self.prove_each(&drafts)) {
+                let is_better = |(rank, _): &(Rank, _)| {
+                    best[*request].as_ref().is_none_or(|(held, _)| rank < held)
+                };
+                if let Some(better) = proved.filter(is_better) {
+                    best[*request] = Some(better);
+                }
+            }
+            open.retain(|request| !matches!(best[*request], Some((Rank::AsDrafted, _))));
+        }
+
+        let targets = requests.iter().map(|(target, _)| *target);
+        targets
+            .zip(best)
+            .filter_map(|(target, best)| Some((target, best?.1)))
+            .collect()
+    }
+
+    /// Takes the secrets out of its words. The instances of a block mostly get equal fixes, and then share one.
+    pub fn keep(&mut self, mut fix: Fix) -> Arc<Fix> {
+        let texts = [&mut fix.title]
+            .into_iter()
+            .chain(&mut fix.notes)
+            .chain(&mut fix.rejected)
+            .chain(&mut fix.command);
+        texts.for_each(|text| *text = self.workshop.redactor.secrets.scrub(text));
+
+        let known = self.recent.iter().position(|other| **other == fix);
+        let known = known.and_then(|position| self.recent.remove(position));
+        let kept = known.unwrap_or_else(|| Arc::new(fix));
+
+        self.recent.push_front(kept.clone());
+        self.recent.truncate(REMEMBERED);
+        kept
+    }
+
+    fn prove_each(&mut self, drafts: &[(Target, &Draft)]) -> Vec<Option<(Rank, Arc<Fix>)>> {
+        let mut numbers: HashMap<(&[Edit], &Intent), usize> = HashMap::new();
+        let mut distinct: Vec<(&Draft, Vec<Target>)> = Vec::new();
+        let mut number_of = Vec::with_capacity(drafts.len());
+
+        for &(target, draft) in drafts {
+            let number = (!draft.edits.is_empty()).then(|| {
+                let number = *numbers
+                    .entry((&draft.edits, &draft.intent))
+                    .or_insert(distinct.len());
+                if number == distinct.len() {
+                    distinct.push((draft, Vec::new()));
+                }
+                distinct[number].1.push(target);
+                number
+            });
+            number_of.push(number);
+        }
+
+        let tried = self.try_each(&distinct);
+        let conclude = |(&(target, draft), number): (&(Target, &Draft), Option<usize>)| {
+            let (rank, fix) = match number.map(|number| &tried[number]) {
+                None => (Rank::AsDrafted, draft.fix.clone()),
+                Some(Some(tried)) => self.conclusion(target, draft, tried),
+                Some(None) => {
+                    self.unproved.insert(target);
+                    return None;
+                }
+            };
+            Some((rank, self.keep(fix)))
+        };
+        drafts.iter().zip(number_of).map(conclude).collect()
+    }
+
+    fn try_each(&mut self, drafts: &[(&Draft, Vec<Target>)]) -> Vec<Option<Tried>> {
+        let Workshop {
+            cases,
+            laboratory,
+            budget,
+            ..
+        } = *self.workshop;
+
+        let mut previews = Vec::with_capacity(drafts.len());
+        let mut readerships = Vec::with_capacity(drafts.len());
+        for (draft, targets) in drafts {
+            let preview = self.preview(&draft.edits);
+            let readership = match &preview {
+                Ok(_) => Readership::of(draft, targets, cases, &self.faulty, laboratory),
+                Err(reason) => Err(reason.clone()),
+            };
+            previews.push(preview.ok());
+            readerships.push(readership);
+        }
+
+        let entrants: Vec<Entrant> = drafts
+            .iter()
+            .zip(&readerships)
+            .filter_map(|((draft, targets), readership)| {
+                Some(entrant(cases, draft, targets, readership.as_ref().ok()?))
+            })
+            .collect();
+        let mut trials =
+            batch::try_all(&entrants, cases, laboratory, budget.evaluations).into_iter();
+
+        let mut all = Vec::with_capacity(drafts.len());
+        for (((draft, _), preview), readership) in drafts.iter().zip(previews).zip(readerships) {
+            let outcome = match readership {
+                Err(reason) => Some(Err(reason)),
+                Ok(readership) => trials.next().flatten().map(|reached| {
+                    let outcome = proof::judge(cases, &reached?, &draft.intent)?;
+                    let caveat = readership.account(cases, &outcome, draft.intent.effect)?;
+                    Ok((outcome, caveat))
+                }),
+            };
+            all.push(outcome.map(|outcome| {
+                Tried {
+                    proposal: preview
+                        .is_some()
+                        .then(|| Arc::new(Proposal::new(draft.edits.clone()))),
+                    preview: preview.unwrap_or_default(),
+                    outcome,
+                }
+            }));
+        }
+        all
+    }
+
+    fn preview(&mut self, edits: &[Edit]) -> Result<Preview, Rejection> {
+        let holds_secret = |text: &str| self.workshop.redactor.secrets.scrub(text) != text;
+        if edits
+            .iter()
+            .any(|edit| holds_secret(&edit.text) && !holds_secret(edit.span.text()))
+        {
+            return Err(Rejection::WritesSecret);
+        }
+        self.previewer.preview(edits)
+    }
+
+    fn conclusion(&self, target: Target, draft: &Draft, tried: &Tried) -> (Rank, Fix) {
+        let mut fix = Fix {
+            diff: tried.preview.diff.clone(),
+            edits: tried.preview.splices.clone(),
+            proposal: tried.proposal.clone(),
+            intent: draft.intent.clone(),
+            ..draft.fix.clone()
+        };
+
+        let is_delayed = draft.intent.effect == Effect::Delayed;
+        let mut rank = match &tried.outcome {
+            Ok((outcome, caveat)) if is_delayed || outcome.settled.contains(&target) => {
+                fix.settles = outcome.settled.len().max(1);
+                fix.proof = outcome.proof;
+                fix.reaches = outcome.reached.clone();
+                fix.reach_count = outcome.reach_count;
+                fix.command =
+                    (outcome.proof == Proof::None).then(|| format!("{} apply", self.workshop.tool));
+                qualify(&mut fix, draft, caveat.as_deref())
+            }
+            Ok(_) => reject(&mut fix, &Rejection::Remains),
+            Err(reason) => reject(&mut fix, reason),
+        };
+
+        if draft.edits.iter().any(|edit| !edit.span.source.editable) {
+            fix.safety = Safety::Manual;
+            fix = fix.note(
+                "The file is a copy that would be overwritten. Make this change in its source.",
+            );
+            rank = rank.max(Rank::Demoted);
+        }
+        (rank, fix)
+    }
+}
+
+fn entrant<'a>(
+    cases: &[Case],
+    draft: &'a Draft,
+    targets: &'a [Target],
+    readership: &Readership,
+) -> Entrant<'a> {
+    let forgotten = draft
+        .intent
+        .forgets
+        .iter()
+        .filter_map(|address| Case::position(cases, address));
+    let own = targets.iter().map(|target| target.case).chain(forgotten);
+
+    Entrant {
+        draft,
+        targets,
+        blocks: own
+            .filter_map(|case| cases[case].block())
+            .chain(readership.blocks())
+            .collect(),
+        is_contained: readership.is_contained() && draft.intent.effect != Effect::Delayed,
+    }
+}
+
+fn reject(fix: &mut Fix, reason: &Rejection) -> Rank {
+    fix.rejected = Some(reason.to_string());
+    fix.would_replace = matches!(reason, Rejection::Replaces(_));
+    Rank::Rejected
+}
+
+/// A fix that holds here is safe only if no doubt is left about anywhere else.
+fn qualify(fix: &mut Fix, draft: &Draft, caveat: Option<&str>) -> Rank {
+    let doubts = draft
+        .doubts
+        .iter()
+        .filter(|doubt| doubt.outlasts(fix.proof));
+    let doubts: Vec<_> = doubts.collect();
+
+    fix.is_choice |= doubts.iter().any(|doubt| doubt.is_grave());
+    fix.notes.extend(doubts.iter().map(ToString::to_string));
+    fix.notes.extend(caveat.map(str::to_owned));
+
+    if fix.safety == Safety::Safe && (caveat.is_some() || !doubts.is_empty()) {
+        fix.safety = Safety::Unsafe;
+        return Rank::Demoted;
+    }
+    Rank::AsDrafted
+}
