@@ -33,24 +33,34 @@ impl OtherChoice {
     }
 
     /// Completes "Terraform runs ...".
-    fn describe(&self) -> String {
+    fn describe(&self, root: &FilePath) -> String {
+        let name = |file: &FilePath| {
+            file.strip_prefix(root)
+                .unwrap_or(file)
+                .display()
+                .to_string()
+        };
+
         match self {
-            Self::Also(file) => format!("with {}", file.display()),
-            Self::Without(chosen) => format!("without {}", chosen.display()),
+            Self::Also(file) => format!("with {}", name(file)),
+            Self::Without(chosen) => format!("without {}", name(chosen)),
             Self::Instead { chosen, other } => {
-                format!("with {} in place of {}", other.display(), chosen.display())
+                format!("with {} in place of {}", name(other), name(chosen))
             }
         }
     }
 
-    fn warning(&self) -> Diagnostic {
+    fn warning(&self, root: &FilePath) -> Diagnostic {
         let remedy = match self {
             Self::Also(file) | Self::Instead { other: file, .. } => {
                 format!("pass --var-file {}", file.display())
             }
             Self::Without(_) => "leave that --var-file out".into(),
         };
-        let summary = format!("the state fits the variables better {}", self.describe());
+        let summary = format!(
+            "the state fits the variables better {}",
+            self.describe(root)
+        );
         Diagnostic::warning(summary).help(format!(
             "{remedy}, or check the workspace; if the files are right as they are, add --var-file {NO_FILE}"
         ))
@@ -179,9 +189,10 @@ impl Audit {
     }
 
     fn set_aside_all_but(&mut self, left: &HashSet<Place>, choice: &OtherChoice) {
+        let root = &self.evidence.workdir.root;
         let reason: Str = format!(
             "it has no pending edit if Terraform runs {}",
-            choice.describe()
+            choice.describe(root)
         )
         .into();
 
@@ -195,7 +206,7 @@ impl Audit {
             };
             if case.findings.extract_if(.., is_explained).count() > 0 {
                 case.unchecked.push(reason.clone());
-                self.var_file_warning = Some(choice.warning());
+                self.var_file_warning = Some(choice.warning(root));
             }
         }
     }

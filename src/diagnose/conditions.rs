@@ -111,7 +111,9 @@ impl Subject {
             return true;
         };
         let is_for_some_versions = rule.since.is_some() || rule.fixed_in.is_some();
-        let may_not_hold = is_for_some_versions && self.provider_version.is_none();
+        // Users write rules for the providers that they run.
+        let may_not_hold =
+            is_for_some_versions && self.provider_version.is_none() && !rule.is_users;
         // Two spellings mean the same in every version. Only whether the provider minds varies, and a plan shows that.
         let is_shown = rule.behaviour.is_about_spelling() && self.change.is_some();
 

@@ -60,6 +60,8 @@ pub struct Rule {
     pub ignore_path: Option<Path>,
     pub command: Option<Command>,
     pub edit: Option<Prescription>,
+    #[serde(skip)]
+    pub is_users: bool,
 }
 
 #[derive(Debug, Deserialize, PartialEq, Eq)]
@@ -186,7 +188,10 @@ pub struct Rules(Arc<[&'static Rule]>);
 
 impl Rules {
     /// The user's own come first, and replace a built-in rule of the same id. Findings refer to them to the end.
-    pub fn with(own: Vec<Rule>) -> Self {
+    pub fn with(mut own: Vec<Rule>) -> Self {
+        for rule in &mut own {
+            rule.is_users = true;
+        }
         let own: &'static [Rule] = own.leak();
         Self(
             own.iter()

@@ -39,7 +39,7 @@ fn initialised(project: Project, key: &str) -> Project {
 }
 
 fn accept(project: &Project, flags: &str) {
-    let mut terminal = Terminal::run(project, &format!("exec \"$T\" {flags}"), (80, 24));
+    let mut terminal = Terminal::run(project, &format!("exec \"$T\" {flags}"), (160, 50));
     terminal.shows("1 drift").shows("Fix 1");
     terminal.press("Aknown\r").shows("accepted");
 }

@@ -35,7 +35,8 @@ fn found(project: &Project) -> String {
 #[test]
 fn one_object_is_explained_only_on_evidence() {
     for (state, live, planned, expected) in [
-        (json!({"scopes": ["a", "b"]}), json!({"scopes": ["a", "b"]}), json!({"scopes": ["b", "a"]}), "scopes perpetual reordered"),
+        (json!({"scopes": ["a", "b"]}), json!({"scopes": ["a", "b"]}), json!({"scopes": ["b", "a"]}), "scopes pending -"),
+        (json!({"scopes": ["b", "a"]}), json!({"scopes": ["a", "b"]}), json!({"scopes": ["b", "a"]}), "scopes perpetual reordered"),
         (json!({"dns_servers": ["b", "a"]}), json!({"dns_servers": ["a", "b"]}), json!({"dns_servers": ["b", "a"]}), "dns_servers drift -"),
         (json!({"v": []}), json!({"v": null}), json!({"v": []}), "v perpetual null-vs-empty"),
         (json!({"v": ["a"]}), json!({"v": ["a"]}), json!({"v": []}), "v pending -"),
@@ -44,12 +45,13 @@ fn one_object_is_explained_only_on_evidence() {
         (json!({"note": "kept"}), json!({"note": ""}), json!({"note": "kept"}), "note drift -"),
         (json!({"tags": {"a": "1"}}), json!({"tags": {"a": "1", "goog-x": "2"}}), json!({"tags": {"a": "1"}}), "tags[\"goog-x\"] perpetual server-added"),
         (json!({"tags": {"a": "1"}}), json!({"tags": {"a": "1", "cost": "2"}}), json!({"tags": {"a": "1"}}), "tags[\"cost\"] drift -"),
-        (json!({"mode": "DEFAULT"}), json!({"mode": "DEFAULT"}), json!({"mode": null}), "mode perpetual server-default"),
+        (json!({"mode": "DEFAULT"}), json!({"mode": "DEFAULT"}), json!({"mode": null}), "mode pending -"),
+        (json!({"mode": null}), json!({"mode": "DEFAULT"}), json!({"mode": null}), "mode perpetual server-default"),
         (json!({"network": "default"}), json!({"network": "default"}), json!({"network": null}), "network pending -"),
         (json!({"via": "n-1", "nat": null}), json!({"via": null, "nat": "n-1"}), json!({"via": "n-1", "nat": null}), "via perpetual wrong-field"),
         (json!({"via": null, "nat": "n-1"}), json!({"via": null, "nat": "n-1"}), json!({"via": "n-1", "nat": null}), "nat pending -; via pending -"),
         (json!({"m": {"a": [], "n": 1}}), json!({"m": {"a": null, "n": 1}}), json!({"m": {"a": [], "n": 1}}), "m.a perpetual null-vs-empty"),
-        (json!({"role_name": "r", "role_id": "i"}), json!({"role_name": "r", "role_id": "i"}), json!({"role_name": "r", "role_id": null}), "role_id perpetual server-default"),
+        (json!({"role_name": "r", "role_id": "i"}), json!({"role_name": "r", "role_id": "i"}), json!({"role_name": "r", "role_id": null}), "role_id pending -"),
         (json!({"role_name": "", "role_id": "i"}), json!({"role_name": "", "role_id": "i"}), json!({"role_name": "r", "role_id": null}), "role_id pending -; role_name pending -"),
         (json!({"allow": [], "block": [{}]}), json!({"allow": [{}], "block": []}), json!({"allow": [], "block": [{}]}), "allow drift -; block[0] drift -"),
         (json!({"doc": "{\"escalate\":false}"}), json!({"doc": "{}"}), json!({"doc": "{\"escalate\":false}"}), "doc drift -"),
@@ -67,7 +69,7 @@ fn one_object_is_explained_only_on_evidence() {
 fn a_zone_whose_removal_replaces_the_object_is_a_real_change() {
     let project = among(
         json!({}),
-        json!({"zone": "1"}),
+        json!({"zone": null}),
         json!({"zone": "1"}),
         json!({"zone": null}),
     );
@@ -78,7 +80,7 @@ fn a_zone_whose_removal_replaces_the_object_is_a_real_change() {
     (change["actions"], change["replace_paths"]) = (json!(["delete", "create"]), json!([["zone"]]));
     assert_eq!(
         found(&project.file("plan.json", plan.to_string())),
-        "zone pending -"
+        "zone drift -"
     );
 }
 
@@ -128,11 +130,12 @@ fn a_doubtful_difference_is_drift_and_says_what_would_settle_it() {
         json!({"note": "kept"}),
     )
     .audit();
-    let evidence = run.json()["findings"][0]["evidence"].to_string();
-    assert!(
-        evidence.contains("(not-returned)") && evidence.contains("apply it and audit again"),
-        "{evidence}"
-    );
+    let finding = &run.json()["findings"][0];
+    assert_eq!(finding["verdict"], "drift");
+    assert_eq!(finding["undecided"]["suspected"], "not-returned");
+
+    let next = finding["undecided"]["next"].as_str().unwrap();
+    assert!(next.contains("--applied"), "{next}");
 }
 
 #[test]

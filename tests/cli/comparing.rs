@@ -51,6 +51,12 @@ fn only_an_equivalent_value_is_normalized() {
             r#"{"b": 1, "a": 2}"#,
             r#"{"a":2,"b":1}"#,
             r#"{"a":2,"b":1}"#,
+            "pending -",
+        ),
+        (
+            r#"{"b": 1, "a": 2}"#,
+            r#"{"b": 1, "a": 2}"#,
+            r#"{"a":2,"b":1}"#,
             "perpetual normalized",
         ),
         (

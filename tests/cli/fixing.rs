@@ -342,7 +342,7 @@ fn one_edit_that_settles_many_findings_is_one_fix() {
 fn a_local_is_left_alone_if_it_is_also_read_where_nothing_is_audited() {
     for other in [
         "resource \"x_other\" \"b\" {\n  count = 0\n  v = local.v\n}",
-        "locals {\n  w = terraform.workspace == \"prod\" ? local.v : \"\"\n}",
+        "locals {\n  w = terraform.workspace == \"prod\" ? local.v : \"\"\n}\noutput \"w\" {\n  value = local.w\n}",
         "ephemeral \"x_other\" \"b\" {\n  v = local.v\n}",
         "data \"x_other\" \"b\" {\n  dynamic \"rule\" {\n    for_each = []\n    content {\n      v = local.v\n    }\n  }\n}",
         "check \"c\" {\n  assert {\n    condition = startswith(local.v, \"A\")\n  }\n}",

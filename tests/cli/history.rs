@@ -9,7 +9,7 @@ fn block(arguments: &str) -> String {
 }
 
 /// `before` is committed, and `now` is in the working tree.
-fn edited(before: &str, now: &str, sides: Value) -> Project {
+pub fn edited(before: &str, now: &str, sides: Value) -> Project {
     let project = Project::new(&block(before)).env("PATH", &std::env::var("PATH").unwrap());
     for arguments in [
         "init -q",

@@ -76,7 +76,11 @@ fn a_sarif_fix_makes_the_edit_that_write_makes_and_its_path_starts_at_the_reposi
     ] {
         let project = Project::new("")
             .planned(json!({"x_thing.a": [{"v": "A@a.io"}, {"v": "a@a.io"}, {"v": "A@a.io"}]}));
-        let project = project.file(".git/HEAD", "").file("my env/main.tf", main);
+        let state = project.read("terraform.tfstate");
+        let project = project
+            .file(".git/HEAD", "")
+            .file("my env/main.tf", main)
+            .file("my env/terraform.tfstate", state);
         let result =
             &project.offline("audit 'my env' --format sarif").json()["runs"][0]["results"][0];
         let change = &result["fixes"][0]["artifactChanges"][0];

@@ -316,3 +316,21 @@ fn a_dumb_terminal_gets_the_text_report() {
             && !terminal.output().contains('\x1b')
     );
 }
+
+#[test]
+fn applied_vouches_for_the_first_audit_and_not_for_a_refresh() {
+    let project = Project::new("resource \"x_thing\" \"a\" {\n  v = \"mine\"\n}\n")
+        .planned(json!({"x_thing.a": [{"v": "mine"}, {"v": "theirs"}, {"v": "mine"}]}));
+    let mut terminal = Terminal::run(&project, &format!("{OFFLINE} --applied"), SMALL);
+    terminal.shows("1 drift");
+
+    // The second object shows when the refresh is done.
+    let main = project.read("main.tf") + "resource \"x_thing\" \"b\" {}\n";
+    std::fs::write(project.path("main.tf"), main).unwrap();
+    terminal.press("R").shows("1 pending").shows("1 drift");
+
+    assert_eq!(
+        project.audit().findings(),
+        ["x_thing.a v drift -", "x_thing.b - pending -"]
+    );
+}

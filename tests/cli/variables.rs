@@ -101,3 +101,32 @@ fn a_plan_supplies_the_values_that_it_was_made_with() {
         "planned"
     );
 }
+
+/// Twenty objects whose state was applied with `dev.tfvars`.
+fn applied_for_dev() -> Project {
+    let main =
+        "variable \"size\" {}\nresource \"x_thing\" \"a\" {\n  count = 20\n  v = var.size\n}\n";
+    let stored = (0..20).map(|index| (format!("x_thing.a[{index}]"), json!({"v": "small"})));
+
+    Project::new(main)
+        .file("dev.tfvars", "size = \"small\"")
+        .file("prod.tfvars", "size = \"large\"")
+        .state(stored.collect())
+}
+
+#[test]
+fn the_file_of_another_environment_gets_one_warning_and_no_findings() {
+    let run = applied_for_dev().offline("audit --format json --var-file prod.tfvars");
+
+    assert_eq!((run.code, run.findings().len()), (1, 0));
+    let warning = "with dev.tfvars in place of prod.tfvars";
+    assert_eq!(run.err.matches(warning).count(), 1, "{}", run.err);
+}
+
+#[test]
+fn the_user_can_insist_on_the_chosen_files() {
+    let flags = "audit --format json --var-file prod.tfvars --var-file /dev/null";
+    let run = applied_for_dev().offline(flags);
+
+    assert_eq!((run.code, run.findings().len()), (2, 20));
+}

@@ -36,7 +36,9 @@ fn shared_module() -> Project {
 
 fn fix_arguments(n: usize) -> String {
     let root = ROOTS[n % ROOTS.len()];
-    format!("fix {root} --write --plan plan.json --target module.m.x_thing.r{n}")
+    format!(
+        "fix {root} --write --plan plan.json --state terraform.tfstate --target module.m.x_thing.r{n}"
+    )
 }
 
 fn start(project: &Project, arguments: &str) -> Child {

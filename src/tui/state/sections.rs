@@ -31,6 +31,7 @@ pub struct Section {
     pub title: String,
     /// If all in it have the same, and are not accepted.
     pub verdict: Option<Verdict>,
+    pub has_undecided: bool,
     pub count: usize,
     /// Each is one row: an item and its repeats.
     pub bundles: Vec<Vec<Item>>,
@@ -104,9 +105,11 @@ impl Arrangement {
                 .map(|f| f.verdict),
             _ => None,
         };
+        let is_undecided = |item: &Item| matches!(item, Item::Finding(index) if report.findings[*index].undecided.is_some());
         let section = |(title, items): (String, Vec<(Item, usize)>)| Section {
             verdict: verdict(&items[0].0)
                 .filter(|first| items.iter().all(|(item, _)| verdict(item) == Some(*first))),
+            has_undecided: items.iter().any(|(item, _)| is_undecided(item)),
             count: match items[0].0 {
                 Item::Unchecked(_) => items
                     .iter()

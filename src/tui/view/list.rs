@@ -49,8 +49,13 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
 }
 
 /// Whether it is noise or real, in plain words.
-fn meaning(verdict: Verdict) -> &'static str {
+fn meaning(section: &Section) -> &'static str {
+    let Some(verdict) = section.verdict else {
+        return "";
+    };
+
     match verdict {
+        _ if section.has_undecided => "treat as real",
         Verdict::Silent => "no plan shows it",
         Verdict::ApplyFails => "breaks the apply",
         Verdict::Perpetual => "keeps coming back",
@@ -80,7 +85,7 @@ fn heading(theme: &Theme, section: &Section, fold: char, width: usize) -> Line<'
         tail(&printable(&section.title), width.saturating_sub(10)),
         section.count
     );
-    let note = Span::styled(section.verdict.map_or("", meaning), theme.of(Role::Muted));
+    let note = Span::styled(meaning(section), theme.of(Role::Muted));
     spread(
         vec![Span::styled(text, style.patch(theme.of(Role::Title)))],
         note,
