@@ -108,7 +108,12 @@ impl<'a> Masker<'a> {
                 hidden[place.clone()].copy_from_slice(&is_literal[place.clone()]);
             }
         }
+        // The keys of a secret document stay, so that the diff still shows where the edit is.
+        let is_whole_document = |copy: &Range<usize>| is_secret && copy.len() >= text.trim().len();
         for copy in self.secrets.find_copies(text) {
+            if is_whole_document(&copy) {
+                continue;
+            }
             hidden[copy.clone()].fill(true);
             places.push(copy);
         }

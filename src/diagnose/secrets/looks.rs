@@ -61,3 +61,13 @@ fn is_encoded_login(text: &str) -> bool {
     let decoded = decode_base64(text).filter(|_| text.len() >= 8);
     decoded.is_some_and(|login| login.contains(&b':') && login.iter().all(u8::is_ascii_graphic))
 }
+
+/// Whether what follows the last `_` mixes both cases as chance does. A digest has one case, and a name in camel case
+/// has about five small letters after each capital, where chance gives fewer than two.
+pub fn ends_in_random_key(text: &str) -> bool {
+    let key = text.rsplit('_').next().unwrap_or_default();
+    let runs = key.split(|c: char| !c.is_ascii_lowercase());
+    let lengths: Vec<usize> = runs.map(str::len).filter(|length| *length > 0).collect();
+
+    key.contains(char::is_uppercase) && lengths.iter().sum::<usize>() < 3 * lengths.len()
+}

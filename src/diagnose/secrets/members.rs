@@ -88,6 +88,13 @@ fn label_secrecy(object: &Value, stem: &str) -> Secrecy {
     all.max().unwrap_or(Secrecy::Public)
 }
 
+/// False only if no object in the document `text` can pass [`has_secret_type`] without a secret's name in it.
+pub fn may_declare_secret(text: &str) -> bool {
+    ["SecureString", "sensitive", "secure"]
+        .iter()
+        .any(|word| text.contains(word))
+}
+
 fn has_secret_type(object: &Value) -> bool {
     let kind = object.get("type").or(object.get("Type"));
     let is_on = |flag: &&str| object.get(flag) == Some(&Value::Bool(true));

@@ -23,6 +23,9 @@ static HEREDOC: LazyLock<Regex> = LazyLock::new(|| {
 static JSON_START: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"[{\[][ \t\r\n]*""#).expect("a valid pattern"));
 
+static SEPARATOR: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\n---[ \t]*\r?\n").expect("a valid pattern"));
+
 /// How much of a node is secret.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Cover {
@@ -118,17 +121,17 @@ fn search_json(scan: &mut Scan) {
 
 /// One broken document does not spoil the others of a stream.
 fn search_separated(scan: &mut Scan) {
-    const SEPARATOR: &str = "\n---\n";
     let text = scan.text;
-    if !text.contains(SEPARATOR) {
+    if !SEPARATOR.is_match(text) {
         return;
     }
 
     let mut start = 0;
-    for part in text.split(SEPARATOR) {
-        scan.open(&Layer::verbatim(text, start..start + part.len()));
-        start += part.len() + SEPARATOR.len();
+    for separator in SEPARATOR.find_iter(text) {
+        scan.open(&Layer::verbatim(text, start..separator.start()));
+        start = separator.end();
     }
+    scan.open(&Layer::verbatim(text, start..text.len()));
 }
 
 impl Walk<'_, '_> {

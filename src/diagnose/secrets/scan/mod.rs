@@ -121,7 +121,9 @@ impl<'a> Scan<'a> {
             return base64::search_for_copy(self);
         }
 
-        let has_names = names::may_occur_in(self.text) || patterns::may_have_command(self.text);
+        let has_names = names::may_occur_in(self.text)
+            || super::members::may_declare_secret(self.text)
+            || patterns::may_have_command(self.text);
         if has_names && documents::search_whole(self) {
             return;
         }

@@ -9,6 +9,7 @@ use regex::bytes::{Regex, RegexBuilder};
 use serde::Deserialize;
 
 use super::{Scan, Sign, extent};
+use crate::diagnose::secrets::looks::ends_in_random_key;
 
 const WORD: &str = r#"(?:"[^"\n]*"|'[^'\n]*'|[^\s"';|&/-][^\s"';]*)"#;
 const ARGS: &str =
@@ -27,6 +28,9 @@ struct Pattern {
     name: String,
     signs: Vec<String>,
     pattern: String,
+    /// The pattern also fits long names and digests, which stay.
+    #[serde(default)]
+    must_be_random: bool,
     /// Compiling them all would take longer than a small audit.
     #[serde(skip)]
     compiled: OnceLock<Regex>,
@@ -91,19 +95,22 @@ impl Patterns {
         let signs = self.signs.find_overlapping_iter(text);
         let suspects: BTreeSet<usize> = signs.map(|sign| self.owners[sign.pattern()]).collect();
 
-        let matches = suspects
-            .into_iter()
-            .flat_map(|index| self.all[index].regex().captures_iter(text.as_bytes()));
-        let secrets = matches.map(|groups| {
-            let first = groups.iter().skip(1).flatten().next();
-            let secret = first.unwrap_or(groups.get_match());
-            text.floor_char_boundary(secret.start())..text.ceil_char_boundary(secret.end())
-        });
-        secrets.collect()
+        let patterns = suspects.into_iter().map(|index| &self.all[index]);
+        patterns.flat_map(|pattern| pattern.find(text)).collect()
     }
 }
 
 impl Pattern {
+    fn find(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
+        let secrets = self.regex().captures_iter(text.as_bytes()).map(|groups| {
+            let first = groups.iter().skip(1).flatten().next();
+            let secret = first.unwrap_or(groups.get_match());
+            text.floor_char_boundary(secret.start())..text.ceil_char_boundary(secret.end())
+        });
+
+        secrets.filter(|range| !self.must_be_random || ends_in_random_key(&text[range.clone()]))
+    }
+
     fn regex(&self) -> &Regex {
         self.compiled.get_or_init(|| {
             let pattern = self.pattern.replace("WORD", WORD).replace("ARGS", ARGS);

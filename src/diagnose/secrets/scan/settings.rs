@@ -195,6 +195,9 @@ impl Name<'_> {
         {
             return Some(extent::enclosed(self.text, start, quote));
         }
+        if self.ends_prompt(rest) {
+            return None;
+        }
         if let Some(value) = self.delimited(start) {
             return Some(value);
         }
@@ -209,13 +212,23 @@ impl Name<'_> {
             };
         }
 
-        let takes_spaces = (is_spaced || self.leads()) && !self.word().starts_with('-');
+        // In a script, what follows `NAME=value` is a command. In a `.env` file it is more of the value.
+        let fills_line = self.leads() && !self.text.starts_with("#!");
+        let takes_spaces = (is_spaced || fills_line) && !self.word().starts_with('-');
         let bare = if takes_spaces {
             extent::phrase
         } else {
             extent::word
         };
         Some(bare(self.text, start))
+    }
+
+    /// Whether `rest` is only the quote that closes a text such as `"Enter password: "`.
+    fn ends_prompt(&self, rest: &str) -> bool {
+        let line = || self.before().rsplit('\n').next().unwrap_or_default();
+        let ends_line = rest.starts_with("\"\n") || rest.starts_with("\"\r\n");
+
+        ends_line && line().matches('"').count() % 2 == 1
     }
 
     /// A value in quotes, in brackets or in a block.
@@ -256,6 +269,7 @@ impl Name<'_> {
         let is_in_list = self.after().starts_with(['"', '\'']);
         let is_in_call = self.before().ends_with("('") || self.before().ends_with("(\"");
         if self.secrecy != Secrecy::Sure
+            || self.word().starts_with("--no-")
             || (is_in_list && !is_in_call)
             || self.before().ends_with(['/', '$'])
         {
