@@ -1,4 +1,4 @@
-//! Time and peak memory of a whole `tfsettle audit --live none`, at two sizes. Linear growth is a ratio near 10.
+//! Time and peak memory of a whole `tfsettle audit --live none`, at a size and at ten times it. Linear growth is a ratio near 10.
 //!
 //! An argument keeps the scenarios whose names hold it. Memory is measured by GNU time.
 
@@ -6,6 +6,7 @@ mod large;
 #[expect(dead_code)]
 #[path = "../tests/cli/project.rs"]
 mod project;
+mod shapes;
 
 use std::process::{ExitCode, Stdio};
 use std::time::Instant;
@@ -13,7 +14,6 @@ use std::time::Instant;
 use project::Project;
 use serde_json::{Value, json};
 
-const SIZES: [usize; 2] = [10_000, 100_000];
 const ROUNDS: usize = 3;
 /// Caches make a tenfold size cost somewhat more than tenfold. Quadratic growth would be 100.
 const MOST_GROWTH: f64 = 15.0;
@@ -124,6 +124,9 @@ fn audit(project: &Project, code: i32) -> (f64, f64) {
         "--live=none",
         "--format=json",
     ]);
+    if project.path("plan.json").exists() {
+        command.arg("--plan=plan.json");
+    }
     command.stdout(Stdio::null());
     let (start, run) = (Instant::now(), Project::output(command));
     assert_eq!(run.code, code, "{}", run.err);
@@ -136,25 +139,86 @@ fn audit(project: &Project, code: i32) -> (f64, f64) {
     (start.elapsed().as_secs_f64(), kibibytes * 1024.0 / 1e6)
 }
 
-/// A name, the exit code of its audit, and its project for a size.
-type Scenario = (&'static str, i32, fn(usize) -> Project);
+struct Scenario {
+    name: &'static str,
+    size: usize,
+    exit_code: i32,
+    lay_out: fn(usize) -> Project,
+}
 
-const SCENARIOS: [Scenario; 7] = [
-    ("instances", 0, |count| large::roles(count, false)),
-    ("instances, each with a finding", 2, |count| {
+impl Scenario {
+    const fn quiet(name: &'static str, size: usize, lay_out: fn(usize) -> Project) -> Self {
+        Self {
+            name,
+            size,
+            exit_code: 0,
+            lay_out,
+        }
+    }
+
+    const fn noisy(name: &'static str, size: usize, lay_out: fn(usize) -> Project) -> Self {
+        Self {
+            name,
+            size,
+            exit_code: 2,
+            lay_out,
+        }
+    }
+
+    /// Prints and returns the best seconds and their MB.
+    fn measure(&self, size: usize, missed: &mut Vec<String>) -> (f64, f64) {
+        let project = (self.lay_out)(size);
+        let inputs = ["terraform.tfstate", "plan.json"].map(|name| project.path(name).metadata());
+        let bytes: u64 = inputs.iter().flatten().map(|file| file.len()).sum();
+        let input_size = bytes as f64 / 1e6;
+
+        let (seconds, memory) = (0..ROUNDS)
+            .map(|_| audit(&project, self.exit_code))
+            .min_by(|a, b| a.0.total_cmp(&b.0))
+            .unwrap_or_default();
+        print!(
+            "{size:>8}{seconds:>7.2} s{memory:>6.0} MB{:>6.1}x",
+            memory / input_size
+        );
+
+        if memory >= MOST_MEMORY * input_size {
+            missed.push(format!("memory of {size} {}", self.name));
+        }
+        (seconds, memory)
+    }
+}
+
+const SCENARIOS: [Scenario; 12] = [
+    Scenario::quiet("instances", 10_000, |count| large::roles(count, false)),
+    Scenario::noisy("instances, each with a finding", 10_000, |count| {
         large::roles(count, true)
     }),
-    ("references by key", 0, |count| referring(count, BY_KEY)),
-    ("references through a splat", 0, |count| {
+    Scenario::quiet("references by key", 10_000, |count| {
+        referring(count, BY_KEY)
+    }),
+    Scenario::quiet("references through a splat", 10_000, |count| {
         referring(count, BY_SPLAT)
     }),
-    ("a module for each instance", 0, |count| {
+    Scenario::quiet("a module for each instance", 10_000, |count| {
         referring(count, BY_MODULE)
     }),
-    ("elements of one set", 0, |count| one_set(count, 443)),
-    ("elements, each with a finding", 2, |count| {
+    Scenario::quiet("elements of one set", 10_000, |count| one_set(count, 443)),
+    Scenario::noisy("elements, each with a finding", 10_000, |count| {
         one_set(count, 80)
     }),
+    Scenario::noisy(
+        "planned: replaced addresses",
+        10_000,
+        shapes::replaced_addresses,
+    ),
+    Scenario::noisy("planned: dashboard panels", 800, shapes::dashboard_panels),
+    Scenario::noisy(
+        "planned: respelled variables",
+        3_000,
+        shapes::respelled_variables,
+    ),
+    Scenario::noisy("planned: private keys", 2_000, shapes::private_keys),
+    Scenario::noisy("planned: wide instances", 100, shapes::wide_instances),
 ];
 
 fn main() -> ExitCode {
@@ -162,49 +226,27 @@ fn main() -> ExitCode {
         .skip(1)
         .find(|argument| !argument.starts_with('-'))
         .unwrap_or_default();
-    println!(
-        "an audit of one instance takes {:.0} MB",
-        audit(&large::roles(1, false), 0).1
-    );
-    println!(
-        "{:<32}{:>25}{:>25}{:>14}",
-        format!("best of {ROUNDS}"),
-        SIZES[0],
-        SIZES[1],
-        "time, memory"
-    );
+    let (_, fixed_memory) = audit(&large::roles(1, false), 0);
+    println!("an audit of one instance takes {fixed_memory:.0} MB");
+    println!("best of {ROUNDS}: each size, then the growth of time and memory");
+
     let mut missed = Vec::new();
-    for (name, code, lay_out) in SCENARIOS
-        .into_iter()
-        .filter(|(name, ..)| name.contains(&wanted))
-    {
-        print!("{name:<32}");
-        let [small, large] = SIZES.map(|size| {
-            let project = lay_out(size);
-            let state = project
-                .path("terraform.tfstate")
-                .metadata()
-                .expect("a state")
-                .len() as f64
-                / 1e6;
-            let (seconds, memory) = (0..ROUNDS)
-                .map(|_| audit(&project, code))
-                .min_by(|a, b| a.0.total_cmp(&b.0))
-                .unwrap_or_default();
-            print!("{seconds:>7.2} s{memory:>6.0} MB{:>6.1}x", memory / state);
-            if memory >= MOST_MEMORY * state {
-                missed.push(format!("memory of {size} {name}"));
-            }
-            (seconds, memory)
-        });
-        println!("{:>8.1}{:>6.1}", large.0 / small.0, large.1 / small.1);
-        if (large.0 / small.0).max(large.1 / small.1) >= MOST_GROWTH {
-            missed.push(format!("growth of {name}"));
+    for scenario in SCENARIOS.iter().filter(|own| own.name.contains(&wanted)) {
+        print!("{:<32}", scenario.name);
+        let small = scenario.measure(scenario.size, &mut missed);
+        let large = scenario.measure(10 * scenario.size, &mut missed);
+
+        let time_growth = large.0 / small.0;
+        let memory_growth = large.1 / small.1;
+        println!("{time_growth:>8.1}{memory_growth:>6.1}");
+        if time_growth.max(memory_growth) >= MOST_GROWTH {
+            missed.push(format!("growth of {}", scenario.name));
         }
     }
-    println!("x is the peak memory over the size of the state");
-    missed
-        .iter()
-        .for_each(|goal| println!("over the goal: {goal}"));
+
+    println!("x is the peak memory over the size of the state and plan");
+    for goal in &missed {
+        println!("over the goal: {goal}");
+    }
     u8::from(!missed.is_empty()).into()
 }
