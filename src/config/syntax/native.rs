@@ -1,7 +1,8 @@
 //! Native syntax, through hcl-edit.
 //!
 //! The crate refuses some text that Terraform accepts, and misreads heredocs and long numbers. So it gets a stand-in
-//! of the same length without those, and the parts left out are read from the user's text by their spans.
+//! of the same length without those, and the parts left out are read from the user's text by their spans. An object takes
+//! it quadratic time, so a long one is left out too, and parsed in pieces.
 
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
@@ -86,6 +87,8 @@ pub(super) struct Reader {
     heredocs: Vec<Heredoc>,
     /// Repeated object keys that bear another name in the stand-in.
     renamed: Vec<usize>,
+    /// See [`Scan::long_objects`].
+    long_objects: Vec<Vec<usize>>,
 }
 
 fn stand_in(text: &str, scan: &Scan) -> Vec<u8> {
@@ -110,7 +113,20 @@ fn stand_in(text: &str, scan: &Scan) -> Vec<u8> {
         bytes[whole.clone()].fill(b' ');
         (bytes[whole.start], bytes[whole.end - 1]) = (b'"', b'"');
     }
+    for cuts in &scan.long_objects {
+        bytes[cuts[0] + 1..cuts[cuts.len() - 1]].fill(b' ');
+    }
     bytes
+}
+
+/// Parses members from between two braces or separators, which `text` starts and ends with.
+fn parse_piece(text: &str) -> Result<Expression, hcl_edit::parser::Error> {
+    let members = &text[1..text.len() - 1];
+    let braced = match members.strip_suffix('\r') {
+        Some(members) => format!("{{{members} }}"),
+        None => format!("{{{members}}}"),
+    };
+    hcl_edit::parser::parse_expr(&braced)
 }
 
 impl Reader {
@@ -134,6 +150,7 @@ impl Reader {
                         Self {
                             input: input.clone(),
                             heredocs: scan.heredocs,
+                            long_objects: scan.long_objects,
                             renamed,
                         },
                         tree,
@@ -154,6 +171,28 @@ impl Reader {
 
     pub(super) fn span(&self, range: Option<Range<usize>>) -> Span {
         self.input.slice(range.unwrap_or_default())
+    }
+
+    fn members(&self, object: &hcl_edit::expr::Object) -> Parsed<Vec<(Expr, Expr)>> {
+        let start = object.span().map(|span| span.start);
+        let Some(cuts) = self.long_objects.iter().find(|cuts| Some(cuts[0]) == start) else {
+            let member = |(key, value): (_, &hcl_edit::expr::ObjectValue)| {
+                Ok((self.key(key)?, self.expr(value.expr())?))
+            };
+            return object.iter().map(member).collect();
+        };
+
+        let mut members = Vec::new();
+        for ends in cuts.windows(2) {
+            let piece = self.input.slice(ends[0]..ends[1] + 1);
+            let (reader, parsed) = Self::parse(&piece, scan::scan_code(piece.text()), parse_piece)?;
+            let object = parsed.as_object().ok_or_else(|| SyntaxError {
+                message: "the braces of this object do not match".into(),
+                span: piece.clone(),
+            })?;
+            members.extend(reader.members(object)?);
+        }
+        Ok(members)
     }
 
     fn body(&self, body: &hcl_edit::structure::Body) -> Parsed<Body> {
@@ -225,12 +264,7 @@ impl Reader {
                 });
             }
             Expression::Array(items) => ExprKind::Tuple(self.all(items.iter())?),
-            Expression::Object(object) => ExprKind::Object(
-                object
-                    .iter()
-                    .map(|(key, value)| Ok((self.key(key)?, self.expr(value.expr())?)))
-                    .collect::<Parsed<_>>()?,
-            ),
+            Expression::Object(object) => ExprKind::Object(self.members(object)?),
             Expression::Parenthesis(inner) => {
                 ExprKind::Traversal(Box::new(self.expr(inner.inner())?), Vec::new())
             }
@@ -386,4 +420,55 @@ fn rename_key(
     }
     renamed.push(start);
     (serial == 0 && renamed.len() <= MAX_RENAMES).then_some(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::syntax::Source;
+
+    fn members_of(text: &str) -> Parsed<Vec<(String, String)>> {
+        let parsed = body(&Source::new("main.tf", text, true).whole())?;
+        let ExprKind::Object(members) = &parsed.attributes[0].value.kind else {
+            panic!("no object");
+        };
+
+        let texts =
+            |(key, value): &(Expr, Expr)| (key.span.text().into(), value.span.text().into());
+        Ok(members.iter().map(texts).collect())
+    }
+
+    #[test]
+    fn a_long_object_keeps_every_member_and_its_place() {
+        let values = [
+            "1",
+            "\"a, }\"",
+            "{ a = [1, 2] }",
+            "f(\n1,\n2)",
+            "<<E\n}, {\nE",
+        ];
+        let member = |n: usize| (format!("k{}", n % 900), values[n % values.len()].to_owned());
+        let expected: Vec<_> = (0..1000).map(member).collect();
+
+        for separator in ["\n", "\r\n", "\n# why, }\n\n"] {
+            let lines = expected
+                .iter()
+                .map(|(key, value)| format!("{key} = {value}{separator}"));
+            let text = format!("v = {{\n{}}}\n", lines.collect::<String>());
+            assert_eq!(members_of(&text).unwrap(), expected, "{separator:?}");
+        }
+
+        let on_one_line: String = (0..1000).map(|n| format!("k{n} = {n}, ")).collect();
+        let members = members_of(&format!("v = {{{on_one_line}}}")).unwrap();
+        assert_eq!(members.len(), 1000);
+        assert_eq!(members[999], ("k999".into(), "999".into()));
+    }
+
+    #[test]
+    fn an_error_in_a_long_object_names_its_line() {
+        let line = |n: usize| format!("k{n} = {}\n", if n == 700 { "?" } else { "1" });
+        let text = format!("v = {{\n{}}}\n", (1..1000).map(line).collect::<String>());
+
+        assert_eq!(members_of(&text).unwrap_err().span.location().line, 701);
+    }
 }

@@ -6,6 +6,8 @@ use super::Source;
 
 /// The parser has a limit of its own, but starts counting afresh in each heredoc.
 const MAX_NESTING: usize = 128;
+/// How many separators lie in one piece of a long object.
+const PIECE_LENGTH: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
@@ -31,11 +33,17 @@ pub struct Scan {
     pub heredocs: Vec<Heredoc>,
     /// Where the nesting first goes beyond the limit.
     pub too_deep: Option<usize>,
+    /// For each object of very many members: its opening brace, some of its separators, and its closing brace.
+    pub long_objects: Vec<Vec<usize>>,
 }
 
 enum Frame<'a> {
     Bracket {
         flowing: bool,
+    },
+    Object {
+        separators: usize,
+        cuts: Vec<usize>,
     },
     Quoted,
     Heredoc {
@@ -66,11 +74,14 @@ impl<'a> Scanner<'a> {
             classes: Vec::with_capacity(text.len()),
             heredocs: Vec::new(),
             too_deep: None,
+            long_objects: Vec::new(),
         };
         let mut scanner = Self { text, frames, scan };
         while let Some(rest) = text.get(scanner.at()..).filter(|rest| !rest.is_empty()) {
             let (length, class) = match scanner.frames.last() {
-                None | Some(Frame::Bracket { flowing: false }) => scanner.code(rest, Class::Code),
+                None | Some(Frame::Bracket { flowing: false } | Frame::Object { .. }) => {
+                    scanner.code(rest, Class::Code)
+                }
                 Some(Frame::Bracket { flowing: true }) => scanner.code(rest, Class::Flowing),
                 Some(_) => scanner.literal(rest),
             };
@@ -102,13 +113,53 @@ impl<'a> Scanner<'a> {
             }
             [b'"', ..] => self.frames.push(Frame::Quoted),
             [b'(' | b'[', ..] => self.frames.push(Frame::Bracket { flowing: true }),
-            [b'{', ..] => self.frames.push(Frame::Bracket {
-                flowing: starts_for(&rest[1..]),
-            }),
-            [b')' | b']' | b'}', ..] => drop(self.frames.pop()),
+            [b'{', ..] => self.open_brace(&rest[1..]),
+            [b',' | b'\n', ..] => self.pass_separator(&rest[1..]),
+            [b')' | b']' | b'}', ..] => self.close_bracket(),
             _ => {}
         }
         (first_char(rest), class)
+    }
+
+    fn open_brace(&mut self, inside: &str) {
+        let flowing = starts_for(inside);
+        // A block's brace follows a name or a label.
+        let before = self.text[..self.at()].trim_end_matches([' ', '\t']);
+        let is_object = before.ends_with(['=', ':', ',', '(', '[', '?', '>', '\n']);
+
+        self.frames.push(if is_object && !flowing {
+            Frame::Object {
+                separators: 0,
+                cuts: vec![self.at()],
+            }
+        } else {
+            Frame::Bracket { flowing }
+        });
+    }
+
+    fn pass_separator(&mut self, after: &str) {
+        let at = self.at();
+        let Some(Frame::Object { separators, cuts }) = self.frames.last_mut() else {
+            return;
+        };
+
+        *separators += 1;
+        // A piece must not start as a `for` expression does.
+        let may_be_for =
+            || after.trim_start().starts_with(['#', '/']) || after.trim_start().starts_with("for");
+        if *separators >= PIECE_LENGTH && !may_be_for() {
+            *separators = 0;
+            cuts.push(at);
+        }
+    }
+
+    fn close_bracket(&mut self) {
+        if let Some(Frame::Object { mut cuts, .. }) = self.frames.pop()
+            && cuts.len() > 1
+        {
+            cuts.push(self.at());
+            self.scan.long_objects.push(cuts);
+        }
     }
 
     fn open_heredoc(&mut self, rest: &'a str) -> Option<usize> {
