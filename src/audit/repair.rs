@@ -18,6 +18,7 @@ use crate::state::Input;
 
 /// A report proves at most this many different edits of each kind.
 const REPORT_EDITS: usize = 200;
+const LONG_LINE_BYTES: usize = 2 << 20;
 /// Edits that cannot be tried together take an evaluation each. About so many instances are evaluated for them.
 const EVALUATED_INSTANCES: usize = 200_000;
 /// However small the configuration is, and however large, in a report and otherwise.
@@ -115,10 +116,12 @@ impl Audit {
             Proving::ForReport => Budget {
                 edits: Some(REPORT_EDITS),
                 evaluations: affordable.clamp(MIN_EVALUATIONS_IN_REPORT, MAX_EVALUATIONS),
+                long_line_bytes: Some(LONG_LINE_BYTES),
             },
             Proving::Best | Proving::All => Budget {
                 edits: None,
                 evaluations: affordable.clamp(MIN_EVALUATIONS, MAX_EVALUATIONS),
+                long_line_bytes: (proving == Proving::All).then_some(LONG_LINE_BYTES),
             },
         };
 

@@ -128,7 +128,8 @@ impl Fix {
 
     /// Whether it is an edit of the user's own files, and holds.
     pub fn is_edit(&self) -> bool {
-        !self.diff.is_empty() && self.safety != Safety::Manual && self.rejected.is_none()
+        let has_edit = self.proposal.is_some() || !self.diff.is_empty();
+        has_edit && self.safety != Safety::Manual && self.rejected.is_none()
     }
 
     /// The edit, if tfsettle may write it. A snapshot has none.

@@ -42,6 +42,25 @@ impl Edit {
         self.stands_for.as_ref().unwrap_or(&self.span)
     }
 
+    /// Whether its line is so long that showing it for each of many edits would take quadratic time.
+    pub(super) fn is_on_long_line(&self) -> bool {
+        const LONG: usize = 4096;
+        let (before, after) = self
+            .span
+            .source
+            .text
+            .as_bytes()
+            .split_at(self.span.range.start);
+        let lacks_end = |bytes: &[u8]| !bytes.contains(&b'\n');
+
+        before
+            .last_chunk::<LONG>()
+            .is_some_and(|bytes| lacks_end(bytes))
+            || after
+                .first_chunk::<LONG>()
+                .is_some_and(|bytes| lacks_end(bytes))
+    }
+
     fn identity(&self) -> (&std::path::Path, usize, usize, &str) {
         (
             &self.span.source.path,

@@ -27,6 +27,9 @@ pub struct Budget {
     pub edits: Option<usize>,
     /// How many evaluations of the configuration may be spent on edits that cannot be tried together.
     pub evaluations: usize,
+    /// How many bytes the files may have together, counted once for each edit on a very long line. With no limit,
+    /// such an edit gets no diff of its own.
+    pub long_line_bytes: Option<usize>,
 }
 
 pub struct Workshop<'a> {
@@ -152,7 +155,7 @@ impl<'a> Gathering<'_, 'a> {
             if finding.verdict.is_real_change() && !workshop.with_choices {
                 continue;
             }
-            if finding.verdict.is_real_change() && self.choices.is_full(workshop.budget.edits) {
+            if finding.verdict.is_real_change() && self.choices.is_full(workshop.budget) {
                 self.prover.unproved.insert(target);
                 continue;
             }
@@ -214,7 +217,8 @@ impl<'a> Gathering<'_, 'a> {
                     finding: position,
                 };
                 // A larger budget may yet prove a better fix.
-                let is_put_off = budget.edits.is_some() && self.prover.unproved.contains(&target);
+                let is_put_off =
+                    budget.long_line_bytes.is_some() && self.prover.unproved.contains(&target);
                 if Ignoring::suits(finding) && !is_put_off {
                     all.push((target, finding, &instance.resource));
                 }

@@ -9,7 +9,7 @@ use super::preview::{Preview, Previewer};
 use super::proof::{self, Effect, Outcome, Target};
 use super::readership::{Places, Readership};
 use super::rejection::Rejection;
-use super::{Case, Draft, Edit, Fix, Intent, Proof, Proposal, Safety, Workshop};
+use super::{Budget, Case, Draft, Edit, Fix, Intent, Proof, Proposal, Safety, Workshop};
 
 /// How many of the latest fixes and drafts are kept for the next instance to share.
 const REMEMBERED: usize = 16;
@@ -20,6 +20,7 @@ pub struct Requests {
     all: Vec<(Target, Rc<[Draft]>)>,
     /// The edits of their first drafts, if those are limited.
     distinct: HashSet<Vec<Edit>>,
+    long_line_bytes: usize,
 }
 
 /// From the best.
@@ -49,8 +50,11 @@ pub struct Prover<'w, 'a> {
 }
 
 impl Requests {
-    pub fn is_full(&self, limit: Option<usize>) -> bool {
-        limit.is_some_and(|limit| self.distinct.len() >= limit)
+    pub fn is_full(&self, budget: Budget) -> bool {
+        let is_spent =
+            |limit: Option<usize>, spent: usize| limit.is_some_and(|limit| spent >= limit);
+        is_spent(budget.edits, self.distinct.len())
+            || is_spent(budget.long_line_bytes, self.long_line_bytes)
     }
 }
 
@@ -69,17 +73,20 @@ impl<'w, 'a> Prover<'w, 'a> {
 
     /// Adds `drafts` to `requests`, if the budget has room for them.
     pub fn request(&mut self, requests: &mut Requests, target: Target, drafts: Rc<[Draft]>) {
-        let limit = self.workshop.budget.edits;
+        let budget = self.workshop.budget;
         let Some(first) = drafts.first() else {
             return;
         };
 
-        if limit.is_some() && !first.edits.is_empty() && !requests.distinct.contains(&first.edits) {
-            if requests.is_full(limit) {
+        let on_long_line = first.edits.iter().find(|edit| edit.is_on_long_line());
+        let is_limited = budget.edits.is_some() || on_long_line.is_some();
+        if is_limited && !first.edits.is_empty() && !requests.distinct.contains(&first.edits) {
+            if requests.is_full(budget) {
                 self.unproved.insert(target);
                 return;
             }
             requests.distinct.insert(first.edits.clone());
+            requests.long_line_bytes += on_long_line.map_or(0, |edit| edit.span.source.text.len());
         }
 
         let mut recent = requests.all.iter().rev().take(REMEMBERED);
@@ -235,6 +242,10 @@ impl<'w, 'a> Prover<'w, 'a> {
             .any(|edit| holds_secret(&edit.text) && !holds_secret(edit.span.text()))
         {
             return Err(Rejection::WritesSecret);
+        }
+        if self.workshop.budget.long_line_bytes.is_none() && edits.iter().any(Edit::is_on_long_line)
+        {
+            return Ok(Preview::default());
         }
         self.previewer.preview(edits)
     }

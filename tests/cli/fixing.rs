@@ -449,3 +449,19 @@ fn an_accepted_drift_is_open_again_once_live_moves_on() {
         assert_eq!(project.file(".tfsettle.toml", accepted).audit().code, code);
     }
 }
+
+#[test]
+fn every_edit_on_one_very_long_line_is_written() {
+    let list =
+        |name: &str| json!({"v": (0..600).map(|n| format!("{name}{n}@a.io")).collect::<Vec<_>>()});
+    let main = |name: &str| {
+        format!(
+            "resource \"x_thing\" \"a\" {{\n  v = {}\n}}\n",
+            list(name)["v"]
+        )
+    };
+    let project = Project::new(&main("Admin"))
+        .planned(json!({"x_thing.a": [list("Admin"), list("admin"), list("Admin")]}));
+
+    assert_eq!(fixed(project, "main.tf"), main("admin"));
+}
