@@ -85,7 +85,10 @@ impl<'a> Row<'a> {
     /// Whether two sides differ in more than the order of elements.
     pub fn differs(&self, a: Side, b: Side) -> bool {
         match self.get(a) == self.get(b) {
-            false if self.nests(a, b) => self.children().iter().any(|child| child.differs(a, b)),
+            false if self.nests(a, b) => self
+                .unequal_children(a, b)
+                .iter()
+                .any(|child| child.differs(a, b)),
             equal => !equal && !same_leaf(self.get(a), self.get(b), self.is_attribute()),
         }
     }
@@ -106,11 +109,38 @@ impl<'a> Row<'a> {
             .flat_map(|value| value.entries())
             .map(|(name, _)| name)
             .collect();
-        let is_map = self.is_map();
-        names
-            .into_iter()
-            .map(|name| self.step_into(if is_map { Step::Key } else { Step::Attr }(name.clone())))
-            .collect()
+        self.members(names)
+    }
+
+    /// Leaves out the members that are equal on two sides. Elements all stay, since their order counts too.
+    pub fn unequal_children(&self, a: Side, b: Side) -> Vec<Row<'a>> {
+        let (Some(first @ Value::Object(_)), Some(second @ Value::Object(_))) =
+            (self.get(a), self.get(b))
+        else {
+            return self.children();
+        };
+        if self
+            .values
+            .iter()
+            .flatten()
+            .any(|value| !value.items().is_empty())
+        {
+            return self.elements();
+        }
+
+        let changed = first
+            .entries()
+            .filter(|(name, value)| second.get(name) != Some(value));
+        let added = second
+            .entries()
+            .filter(|(name, _)| first.get(name).is_none());
+        self.members(changed.chain(added).map(|(name, _)| name).collect())
+    }
+
+    fn members(&self, names: BTreeSet<&Str>) -> Vec<Row<'a>> {
+        let step = if self.is_map() { Step::Key } else { Step::Attr };
+        let member = |name: &Str| self.step_into(step(name.clone()));
+        names.into_iter().map(member).collect()
     }
 
     pub fn member(&self, name: &Str) -> Row<'a> {

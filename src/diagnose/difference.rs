@@ -177,7 +177,8 @@ pub fn planned(row: &Row, found: &mut Vec<Difference>) {
         );
         return;
     }
-    let (children, earlier) = (row.children(), found.len());
+    let children = row.unequal_children(Side::Planned, Side::Live);
+    let earlier = found.len();
     children.iter().for_each(|child| planned(child, found));
     // A plan sorts a set by content, so without a schema a new order counts only if no element changed at all.
     let unchanged = || {

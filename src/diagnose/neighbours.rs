@@ -12,6 +12,8 @@ use crate::state::Stored;
 /// A text that more objects than this hold is a region or the like, and names none of them.
 const MAX_HOLDERS: usize = 2000;
 
+/// An id that more objects of one type than this share is a placeholder, and does not make them one object.
+const MAX_TWINS: usize = 16;
 /// Last words of the types that exist to put something on another object.
 const ATTACHMENTS: &str =
     "attachment association binding member membership assignment tag label annotation grant";
@@ -142,12 +144,14 @@ impl Neighbours {
             .into_iter()
             .map(|position| self.objects[*position].clone())
             .collect();
+        let is_peer = |other: &Stored| other.address.type_name() == own.address.type_name();
+        let is_twin = |other: &Stored| is_peer(other) && id_of(other) == id_of(own);
+        let has_own_id = others.iter().filter(|other| is_twin(other)).count() <= MAX_TWINS;
+
         // Two objects of one type are peers, unless they are one object twice, or attachments to one target.
         others.retain(|other| {
             other.address != own.address
-                && (other.address.type_name() != own.address.type_name()
-                    || id_of(other) == id_of(own)
-                    || is_kin(own, other))
+                && (!is_peer(other) || (has_own_id && is_twin(other)) || is_kin(own, other))
         });
         others.sort_by(|a, b| a.address.cmp(&b.address));
         others

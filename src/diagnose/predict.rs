@@ -27,7 +27,7 @@ pub struct Predictor<'a> {
 impl Predictor<'_> {
     pub fn run(&self, root: &Row) -> Prediction {
         let mut prediction = Prediction::default();
-        root.children()
+        root.unequal_children(Side::Config, Side::Live)
             .iter()
             .for_each(|row| self.visit(row, &mut prediction));
         prediction

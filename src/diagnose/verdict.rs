@@ -159,6 +159,8 @@ fn attributes(comparison: &Comparison, explained: bool, diagnosis: &mut Diagnosi
         .differences
         .into_iter()
         .partition(|difference| is_knock_on(comparison, difference));
+    drop_echoes(comparison, &mut differences);
+
     // Whatever a plan changes must show, even if it looks like a consequence of nothing.
     let changes = subject
         .change
@@ -196,6 +198,36 @@ fn attributes(comparison: &Comparison, explained: bool, diagnosis: &mut Diagnosi
     }
     findings.extend(silent_findings(comparison, &differences));
     diagnosis.findings.extend(findings);
+}
+
+/// A provider may repeat a configured document in an attribute that it computes. Both then change in the same way.
+fn drop_echoes(comparison: &Comparison, differences: &mut Vec<Difference>) {
+    let Some(config) = &comparison.config else {
+        return;
+    };
+    let is_computed = |difference: &Difference| {
+        let root = difference.path.root();
+        root.is_some_and(|root| config.get(root).is_none_or(Value::is_null))
+    };
+    let change_within = |difference: &Difference| {
+        let keyed = difference.path.keyed();
+        let within = keyed.steps().get(1..).filter(|within| !within.is_empty())?;
+        Some((
+            within.to_vec(),
+            difference.live.clone(),
+            difference.planned.clone()?,
+        ))
+    };
+    if !differences.iter().any(is_computed) {
+        return;
+    }
+
+    let configured = differences.iter().filter(|own| own.is_configured());
+    let configured: HashSet<_> = configured.filter_map(change_within).collect();
+    differences.retain(|difference| {
+        let is_echo = change_within(difference).is_some_and(|change| configured.contains(&change));
+        !(is_computed(difference) && is_echo)
+    });
 }
 
 /// `places` are keyed.

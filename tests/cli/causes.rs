@@ -238,3 +238,17 @@ fn a_secret_within_any_kind_of_text_hides_it() {
         );
     }
 }
+
+#[test]
+fn a_computed_copy_of_a_document_is_a_finding_only_where_it_changes_by_itself() {
+    let side = |image: &str, replicas: u8| json!({"manifest": {"spec": {"image": image}}, "object": {"spec": {"image": image, "replicas": replicas}}});
+    let main = "resource \"x_thing\" \"a\" {\n  manifest = { spec = { image = \"new\" } }\n}";
+    let changed = |replicas: u8| {
+        let sides = [side("old", 1), side("old", 1), side("new", replicas)];
+        let project = Project::new(main).planned(json!({"x_thing.a": sides}));
+        project.audit().listed("attribute")
+    };
+
+    assert_eq!(changed(1), ["x_thing.a manifest pending -"]);
+    assert_eq!(changed(2).len(), 2);
+}
