@@ -21,6 +21,8 @@ const REPORT_EDITS: usize = 200;
 const LONG_LINE_BYTES: usize = 2 << 20;
 /// Edits that cannot be tried together take an evaluation each. About so many instances are evaluated for them.
 const EVALUATED_INSTANCES: usize = 200_000;
+/// Each evaluation also diagnoses the findings again, of which one object can have very many.
+const INSTANCES_FOR_A_FINDING: usize = 4;
 /// However small the configuration is, and however large, in a report and otherwise.
 const MAX_EVALUATIONS: usize = 200;
 const MIN_EVALUATIONS_IN_REPORT: usize = 4;
@@ -101,7 +103,9 @@ impl Audit {
     }
 
     fn fixes_by(&self, trials: &Trials, proving: Proving, wanted: &dyn Fn(usize) -> bool) -> Fixes {
-        let affordable = EVALUATED_INSTANCES / self.cases.len().max(1);
+        let findings: usize = self.cases.iter().map(|case| case.findings.len()).sum();
+        let size = self.cases.len() + INSTANCES_FOR_A_FINDING * findings;
+        let affordable = EVALUATED_INSTANCES / size.max(1);
         let budget = match proving {
             Proving::Nothing => {
                 return Fixes {

@@ -128,7 +128,8 @@ impl Neighbours {
         let mut found: BTreeSet<&usize> = ids
             .flat_map(|id| holders(id).chain(holders(last_segment(id))))
             .collect();
-        if is_attachment(own.address.type_name()) {
+        let attaches = is_attachment(own.address.type_name());
+        if attaches {
             let targets = own
                 .attributes
                 .entries()
@@ -146,12 +147,18 @@ impl Neighbours {
             .collect();
         let is_peer = |other: &Stored| other.address.type_name() == own.address.type_name();
         let is_twin = |other: &Stored| is_peer(other) && id_of(other) == id_of(own);
-        let has_own_id = others.iter().filter(|other| is_twin(other)).count() <= MAX_TWINS;
+        let has_own_id = others
+            .iter()
+            .filter(|other| is_twin(other))
+            .nth(MAX_TWINS)
+            .is_none();
 
         // Two objects of one type are peers, unless they are one object twice, or attachments to one target.
         others.retain(|other| {
             other.address != own.address
-                && (!is_peer(other) || (has_own_id && is_twin(other)) || is_kin(own, other))
+                && (!is_peer(other)
+                    || (has_own_id && is_twin(other))
+                    || (attaches && is_kin(own, other)))
         });
         others.sort_by(|a, b| a.address.cmp(&b.address));
         others

@@ -3,6 +3,7 @@
 mod address;
 mod conform;
 mod diagnostic;
+mod document;
 mod entries;
 mod number;
 mod path;

@@ -197,10 +197,12 @@ impl Value {
 
     /// The JSON object or array that a string holds.
     pub fn as_document(&self) -> Option<Value> {
-        let text = self
-            .as_str()
-            .filter(|text| text.trim_start().starts_with(['{', '[']))?;
-        serde_json::from_str(text).ok()
+        match self {
+            Self::String(text) if text.trim_start().starts_with(['{', '[']) => {
+                super::document::parse(text)
+            }
+            _ => None,
+        }
     }
 }
 
