@@ -277,3 +277,48 @@ fn one_table_serves_all_instances_of_a_block() {
     let table = r#"ttl = lookup({ "1h" = "3600", "2h" = "7200" }, each.value, each.value)"#;
     assert!(project.read("main.tf").contains(table));
 }
+
+#[test]
+fn the_default_of_an_optional_attribute_has_readers_like_any_literal() {
+    let in_prod = |path: &str| {
+        format!(
+            "resource \"vault_mount\" \"m\" {{\n  count = terraform.workspace == \"prod\" ? 1 : 0\n  path  = {path}\n}}\n"
+        )
+    };
+    let one = "object({ t = optional(string, \"72h\"), u = optional(string, \"u\") })";
+    let many = format!("map({one})");
+
+    for (ty, value, own, other, is_edited) in [
+        (one, "{}", "var.c.t", "var.c.u", true),
+        (one, "{}", "var.c.t", "var.c.t", false),
+        (one, "{}", "var.c.t", "jsonencode(var.c)", false),
+        (&many, "{ a = {}, b = {} }", "var.c.a.t", "var.c.b.t", false),
+    ] {
+        let variable = format!("variable \"c\" {{\n  type    = {ty}\n  default = {value}\n}}\n");
+        let project = respelled(&(role(&format!("ttl = {own}")) + &in_prod(other)))
+            .file("variables.tf", &variable);
+
+        project.offline("fix --write");
+        assert_eq!(
+            project.read("variables.tf") != variable,
+            is_edited,
+            "{other}"
+        );
+        assert_eq!(
+            project.read("main.tf").contains("259200"),
+            !is_edited,
+            "{other}"
+        );
+    }
+}
+
+#[test]
+fn a_file_of_values_that_something_hashes_is_left_alone() {
+    let project = from_values_file(
+        "resource \"x_other\" \"o\" {\n  count = 0\n  v = filemd5(\"terraform.tfvars\")\n}\n",
+    );
+
+    project.offline("fix --write");
+    assert!(!project.read("terraform.tfvars").contains("259200"));
+    assert!(project.read("main.tf").contains("259200"));
+}

@@ -63,6 +63,17 @@ impl<'i, 'a> Flow<'i, 'a> {
         }
     }
 
+    /// A path that is computed hardly ever leads to a file of variable values, so only one that names it counts.
+    pub fn start_in_values_file(&mut self, file: &Path) {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+
+        for &node in &self.index.file_reads {
+            if self.index.nodes[node].expr.span.text().contains(&*name) {
+                self.take(node, Passage::Used);
+            }
+        }
+    }
+
     pub fn start_at_attribute(&mut self, block: BlockId, place: &[Part]) {
         for declared in self.index.resources.get(&block).into_iter().flatten() {
             let scope = &self.index.scopes[declared.scope];
@@ -242,6 +253,14 @@ impl<'i, 'a> Flow<'i, 'a> {
             (Purpose::Variable(scope, variable), _) => {
                 let place = named("var", &variable.labels[0], &converted(variable, &place));
                 self.reach_in_module(root, *scope, &place);
+            }
+            (Purpose::OptionalDefault(variable, filled), _) => {
+                let within = converted(variable, &under(filled.clone(), &place));
+                self.reach_in_module(
+                    root,
+                    slot.scope,
+                    &named("var", &variable.labels[0], &within),
+                );
             }
             (Purpose::Output(name), _) => {
                 let caller = &index.scopes[slot.scope].caller;

@@ -48,6 +48,8 @@ pub enum Purpose<'a> {
     Local(Str),
     /// A default, an assignment, or an argument of a call, for a variable of the given scope.
     Variable(usize, &'a Block),
+    /// The second argument of `optional()` in a variable's type, and the place that it fills.
+    OptionalDefault(&'a Block, Place),
     Output(Str),
     /// The `for_each` of a resource or a call.
     Instances(Namespace),
@@ -110,7 +112,7 @@ impl Index<'_> {
     pub fn is_named(&self, node: NodeId) -> bool {
         matches!(
             self.slots[self.nodes[node].slot].purpose,
-            Purpose::Local(_) | Purpose::Variable(..)
+            Purpose::Local(_) | Purpose::Variable(..) | Purpose::OptionalDefault(..)
         )
     }
 }

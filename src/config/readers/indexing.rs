@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::functions::reads_file;
 use super::index::{Declared, Index, Namespace, Node, NodeId, Purpose, Scope, Slot};
-use super::place::{Part, Place, constant_selector, under};
+use super::place::{Part, Place, constant_selector, optional_defaults, under};
 use crate::config::inputs::Assignment;
 use crate::config::module::{Call, Module};
 use crate::config::syntax::{Block, Body, Expr, ExprKind};
@@ -153,6 +153,14 @@ impl<'a> Index<'a> {
         let context = self.context(scope, format_args!("var.{name}"));
         if let Some(default) = variable.body.value("default") {
             self.add(&context, default, Purpose::Variable(scope, variable));
+        }
+
+        if let Some(ty) = variable.body.value("type") {
+            // What the defaults do not cover must not pass for unread.
+            self.add(&context, ty, Purpose::Other);
+            for (place, default) in optional_defaults(ty) {
+                self.add(&context, default, Purpose::OptionalDefault(variable, place));
+            }
         }
 
         let validations = variable.body.blocks_of("validation");

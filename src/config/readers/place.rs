@@ -149,3 +149,34 @@ pub fn within(document: &Expr, range: &Range<usize>) -> Place {
         outer = inner;
     }
 }
+
+/// The defaults of `optional()` within a type, each with the place that it can fill.
+pub fn optional_defaults(ty: &Expr) -> Vec<(Place, &Expr)> {
+    let ExprKind::Call { name, args, .. } = &ty.kind else {
+        return Vec::new();
+    };
+    let Some(inner) = args.first() else {
+        return Vec::new();
+    };
+    let below = |part: Part, ty| {
+        let defaults = optional_defaults(ty).into_iter();
+        defaults.map(move |(place, default)| (under([part.clone()], &place), default))
+    };
+
+    match (&**name, &inner.kind) {
+        ("optional", _) => {
+            let own = args.get(1).map(|default| (Place::new(), default));
+            own.into_iter().chain(optional_defaults(inner)).collect()
+        }
+        ("object", ExprKind::Object(members)) => members
+            .iter()
+            .flat_map(|(key, ty)| below(constant_key(key).map_or(Part::AnyKey, Part::Key), ty))
+            .collect(),
+        ("tuple", ExprKind::Tuple(items)) => (0..)
+            .zip(items)
+            .flat_map(|(index, ty)| below(Part::Index(index), ty))
+            .collect(),
+        ("map", _) => below(Part::AnyKey, inner).collect(),
+        _ => below(Part::AnyIndex, inner).collect(),
+    }
+}
