@@ -22,6 +22,16 @@ pub fn is_declared_secret(object: &Value, name: &str, member: &Value) -> bool {
         return is_kubernetes_secret(object) && can_be_secret(member);
     }
 
+    // A file that cloud-init writes.
+    if name == "content" {
+        let path = object
+            .get("path")
+            .and_then(Value::as_str)
+            .unwrap_or_default();
+        let file_name = path.rsplit('/').next().unwrap_or_default();
+        return can_be_secret(member) && secrecy(file_name) == Secrecy::Sure;
+    }
+
     let stem = ["value", "Value", "values", "Values"]
         .iter()
         .find_map(|ending| name.strip_suffix(ending));

@@ -70,8 +70,19 @@ pub fn enclosed(text: &str, start: usize, quote: char) -> Range<usize> {
 }
 
 fn bare(text: &str, start: usize, ending: &Regex) -> Range<usize> {
-    let end = ending.find_at(text.as_bytes(), start);
-    let value = &text[start..end.map_or(text.len(), |end| end.start())];
+    let end_after = |at: usize| {
+        ending
+            .find_at(text.as_bytes(), at)
+            .map_or(text.len(), |end| end.start())
+    };
+
+    // A backslash carries a property over to the next line.
+    let mut end = end_after(start);
+    while text[start..end].ends_with('\\') && text[end..].starts_with(['\r', '\n']) {
+        end = end_after(text.len() - text[end..].trim_start().len());
+    }
+
+    let value = &text[start..end];
     let value = value.trim_end_matches([' ', '\t', ';', ',', '"', '\'']);
     start..start + value.len()
 }

@@ -195,6 +195,10 @@ impl Name<'_> {
         {
             return Some(extent::enclosed(self.text, start, quote));
         }
+        let on_next_line = rest.trim_start_matches(['\r', '\n', ' ', '\t']);
+        if !is_colon && rest.starts_with(['\r', '\n']) && on_next_line.starts_with('"') {
+            return extent::quoted(self.text, self.text.len() - on_next_line.len());
+        }
         if self.ends_prompt(rest) {
             return None;
         }
