@@ -18,7 +18,7 @@ use crate::state::Input;
 
 /// A report proves at most this many different edits of each kind.
 const REPORT_EDITS: usize = 200;
-const LONG_LINE_BYTES: usize = 2 << 20;
+const LONG_LINE_BYTES: usize = 512 << 10;
 /// Edits that cannot be tried together take an evaluation each. About so many instances are evaluated for them.
 const EVALUATED_INSTANCES: usize = 200_000;
 /// Each evaluation also diagnoses the findings again, of which one object can have very many.

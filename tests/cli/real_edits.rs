@@ -34,6 +34,7 @@ const NAMES: &[&str] = &[
     "role",
     "key_id",
     "network",
+    "cidr",
     "engine_version",
     "zone",
     "mode",
@@ -162,6 +163,7 @@ fn shortened(rng: &mut Rng) -> [Option<Value>; 2] {
         ),
         (format!("projects/p/global/networks/{word}"), word),
         (format!("{minor}.35"), minor),
+        ("10.0.0.5/24".into(), "10.0.0.0/24".into()),
     ];
     let (long, short) = rng.choice(forms).unwrap();
     either_way(rng, json!(long), json!(short))

@@ -8,13 +8,16 @@ use reqwest::Url;
 use super::{Fit, Pair};
 use crate::model::Value;
 
+/// A lone address is a network of one.
+pub(super) fn network_of(text: &str) -> Option<IpNet> {
+    let address = || text.parse::<IpAddr>().ok().map(IpNet::from);
+    text.parse().ok().or_else(address)
+}
+
 pub(super) fn network(pair: &Pair) -> Option<Fit> {
-    let parse = |text: &str| {
-        text.parse::<IpNet>()
-            .ok()
-            .or_else(|| Some(text.parse::<IpAddr>().ok()?.into()))
-    };
-    let (written, read) = (parse(pair.written)?, parse(pair.read)?);
+    let written = network_of(pair.written)?;
+    let read = network_of(pair.read)?;
+
     if written == read {
         let is_compact = pair.read == read.to_string() || pair.read == read.addr().to_string();
         return Some(Fit::folded_if(is_compact || !pair.read.contains("::")));

@@ -152,14 +152,14 @@ struct Pair<'a> {
 impl Pair<'_> {
     /// Whether the two are one amount, moment or address, in a place where a service reads it as that.
     fn is_one_quantity(&self, spelling: Spelling) -> bool {
-        let is_quantity = matches!(
-            spelling,
-            Spelling::Duration
-                | Spelling::Size
-                | Spelling::Number
-                | Spelling::Timestamp
-                | Spelling::Network
-        );
+        let is_quantity = match spelling {
+            Spelling::Duration | Spelling::Size | Spelling::Number | Spelling::Timestamp => true,
+            // The host's bits are meant where the value is an interface's address.
+            Spelling::Network => {
+                addresses::network_of(self.written) == addresses::network_of(self.read)
+            }
+            _ => false,
+        };
         // `"80"` and `80` are two types, and `True` and `true` two cases.
         let is_same_text = self.written.eq_ignore_ascii_case(self.read);
         is_quantity && !is_same_text && !is_free_form(self.path)
