@@ -7,7 +7,7 @@ use std::path::Path;
 
 use fastrand::Rng;
 
-use crate::audit::{Audit, Proving, Review, STACK_SIZE, Snapshot, Watch, demo};
+use crate::audit::{Audit, Proving, Review, Run, STACK_SIZE, Snapshot, Watch, demo};
 use crate::model::{self, ModulePath, Number};
 use crate::report::{self, Format};
 
@@ -158,6 +158,7 @@ fn whole_audits() {
         .iter()
         .flat_map(|case| NAMES.map(|name| std::fs::read(case.join(name)).unwrap_or_default()))
         .collect();
+    let shared = Run::new(&Default::default()).unwrap();
     run(&samples, 150, |index, bytes| {
         let (dir, first) = (tempfile::tempdir().unwrap(), index - index % NAMES.len());
         for (own, name) in (first..).zip(NAMES) {
@@ -179,29 +180,16 @@ fn whole_audits() {
             live,
             ..Default::default()
         };
-        Audit::run(
-            &options,
-            Watch {
-                progress: &|_| (),
-                preview: None,
-            },
-        )
-        .inspect(|audit| print_all(audit))
-        .is_ok()
+        Audit::new(&shared, &options, Watch::NONE)
+            .inspect(|audit| print_all(audit))
+            .is_ok()
     });
 }
 
 #[test]
 fn snapshots() {
     let (_scratch, options) = demo::unpack().unwrap();
-    let audit = Audit::run(
-        &options,
-        Watch {
-            progress: &|_| (),
-            preview: None,
-        },
-    )
-    .unwrap();
+    let audit = Audit::new(&Run::new(&options).unwrap(), &options, Watch::NONE).unwrap();
     let samples = [
         Snapshot::take(&audit).into_text().unwrap(),
         include_str!("../tests/stored/snapshot-1.json").into(),

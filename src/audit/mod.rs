@@ -1,124 +1,74 @@
-//! The one pipeline: load, evaluate, fetch, diagnose, propose. What leaves it, through `redaction`, is redacted.
+//! An audit of one root module.
+//!
+//! `inputs` loads it, `pipeline` reads, plans and diagnoses it, and `history` adds its past. What leaves it, through
+//! `views`, is redacted.
 
-mod accepted;
-pub mod demo;
-mod doctor;
-mod evidence;
-mod foreign;
+mod editing;
 mod history;
-mod options;
-mod overlay;
+mod inputs;
 mod pipeline;
-mod planning;
-mod redaction;
-mod relations;
-mod repair;
-mod review;
-mod saved;
-mod snapshot;
-mod state_marks;
-mod states;
-mod subjects;
-mod tree;
-mod trial;
-mod var_files;
-mod view;
+mod run;
+mod views;
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
-pub use self::accepted::Acceptance;
-pub use self::doctor::{Check, Standing, examine};
-use self::evidence::Evidence;
-pub use self::options::{LiveMode, Options, load_rules};
-pub use self::pipeline::{BEING_READ, Progress, Watch};
-pub use self::repair::{Proving, Scope};
-pub use self::review::{Review, review};
-pub use self::snapshot::Snapshot;
-pub use self::states::workspaces;
-pub use self::tree::{Node, SourceHop};
-pub use self::view::{Cell, FindingView, Group, Listed, Report, ResourceView, UndecidedView};
+use tokio_util::sync::CancellationToken;
+
+pub use self::editing::Repair;
+pub use self::inputs::{Acceptance, LiveMode, Options, demo, workspaces};
+use self::inputs::{Accepted, Inputs, KnownObjects};
+pub use self::pipeline::{Progress, Watch};
+pub use self::run::{Run, load_rules};
+pub use self::views::*;
 use crate::config::{Configuration, Evaluation};
-use crate::diagnose::{Secrets, Subject, is_secret_name};
-use crate::fix::Case;
+use crate::diagnose::{Case, Secrets};
+pub use crate::fix::{Proving, Scope};
 use crate::live::Live;
-use crate::model::{Diagnostic, Severity, Str, Value};
+use crate::model::{Address, Diagnostic, Severity};
 
 /// Evaluation recurses along references, so it needs far more than a thread's default. Untouched pages cost nothing.
 pub const STACK_SIZE: usize = 512 << 20;
 
 pub struct Audit {
-    evidence: Arc<Evidence>,
+    /// The inputs, and what providers have planned.
+    objects: KnownObjects,
     config: Configuration,
     /// Less its managed instances, which are in the cases.
     evaluation: Evaluation,
     /// In the order of their addresses.
     cases: Vec<Case>,
     secrets: Secrets,
+    accepted: Arc<Accepted>,
     /// Says that other files of variables fit the state better than those that were loaded.
     var_file_warning: Option<Diagnostic>,
 }
 
+/// For work that nobody cancels.
+fn never() -> CancellationToken {
+    CancellationToken::new()
+}
+
 impl Audit {
-    fn diagnosed(
-        evidence: Arc<Evidence>,
-        config: Configuration,
-        evaluation: Evaluation,
-        subjects: Vec<Subject>,
-        keeps_record: bool,
-    ) -> Self {
-        let variables = |wanted: bool| {
-            let all = evaluation.variables.iter();
-            all.filter(move |(name, _, sensitive)| (*sensitive || is_secret_name(name)) == wanted)
-                .map(|(_, value, _)| value)
-        };
-        let marked = variables(true)
-            .chain(&evidence.secrets)
-            .chain(sensitive_parts(&evaluation));
-        let named = variables(false).chain(
-            evaluation
-                .providers
-                .iter()
-                .map(|provider| &provider.settings),
-        );
-        let secrets = Secrets::collect(subjects.iter(), marked, named);
-        let mut cases: Vec<Case> = subjects.into_iter().map(Case::new).collect();
-        if keeps_record {
-            history::recall(&mut cases, &evidence);
-        }
-        relations::relate(
-            &mut cases,
-            if evidence.is_targeted {
-                &[]
-            } else {
-                &evaluation.instances
-            },
-        );
-        let mut audit = Self {
-            cases,
-            evidence,
-            config,
-            evaluation,
-            secrets,
-            var_file_warning: None,
-        };
-        audit.discount_wrong_var_files();
-        audit
+    fn inputs(&self) -> &Inputs {
+        &self.objects.inputs
+    }
+
+    fn case_of(&self, address: &Address) -> Option<&Case> {
+        Some(&self.cases[Case::position(&self.cases, address)?])
     }
 
     fn diagnostics(&self) -> Vec<Diagnostic> {
-        let mut all: Vec<Diagnostic> = [
-            &self.evidence.diagnostics,
-            &self.config.diagnostics,
-            &self.evaluation.diagnostics,
-        ]
-        .into_iter()
-        .flatten()
-        .map(|diagnostic| Diagnostic {
+        let scrubbed = |diagnostic: &Diagnostic| Diagnostic {
             summary: self.secrets.scrub(&diagnostic.summary),
             ..diagnostic.clone()
-        })
-        .collect();
+        };
+        let sources = [
+            &self.inputs().diagnostics,
+            &self.config.diagnostics,
+            &self.evaluation.diagnostics,
+        ];
+
+        let mut all: Vec<Diagnostic> = sources.into_iter().flatten().map(scrubbed).collect();
         all.extend(self.var_files_notice());
         all.sort_by_key(|diagnostic| diagnostic.severity);
         all
@@ -126,50 +76,22 @@ impl Audit {
 
     /// Whether a fault kept something from being checked, so that no findings does not mean clean.
     fn is_faulty(&self) -> bool {
+        let has_error = |all: &[Diagnostic]| all.iter().any(|one| one.severity == Severity::Error);
+        let has_failed = |Case { subject, .. }: &Case| {
+            matches!(subject.reading.live, Live::Failed(_))
+                || subject.plan.failure.is_some()
+                || !subject.reading.direct.in_force.unknowns().is_empty()
+        };
+
         // A plan speaks for an expression that failed here, but what did not load at all may hide a silent finding.
-        let evaluated = self
-            .evaluation
-            .diagnostics
-            .iter()
-            .filter(|_| self.evidence.plan.is_none());
-        let mut diagnostics = self
-            .evidence
-            .diagnostics
-            .iter()
-            .chain(&self.config.diagnostics)
-            .chain(evaluated);
-        let is_broken = self.var_file_warning.is_some()
-            || diagnostics.any(|diagnostic| diagnostic.severity == Severity::Error);
-        is_broken
-            || self.cases.iter().map(|case| &case.subject).any(|subject| {
-                matches!(subject.live, Live::Failed(_))
-                    || subject.plan_failure.is_some()
-                    || !subject.direct.in_force.unknowns().is_empty()
-            })
-    }
+        let is_unevaluated =
+            self.inputs().plan.is_none() && has_error(&self.evaluation.diagnostics);
+        let is_unloaded =
+            has_error(&self.inputs().diagnostics) || has_error(&self.config.diagnostics);
 
-    fn secret_names(&self) -> HashSet<Str> {
-        let variables = self
-            .evaluation
-            .variables
-            .iter()
-            .filter(|(.., sensitive)| *sensitive)
-            .map(|(name, ..)| name);
-        variables
-            .chain(
-                self.cases
-                    .iter()
-                    .flat_map(|case| Secrets::marked_names(&case.subject)),
-            )
-            .cloned()
-            .collect()
+        is_unevaluated
+            || is_unloaded
+            || self.var_file_warning.is_some()
+            || self.cases.iter().any(has_failed)
     }
-}
-
-/// The sensitive arguments of data sources, which are no subjects.
-fn sensitive_parts(evaluation: &Evaluation) -> impl Iterator<Item = &Value> {
-    evaluation
-        .instances
-        .iter()
-        .flat_map(|data| data.sensitive.iter().filter_map(|path| data.value.at(path)))
 }

@@ -191,8 +191,9 @@ impl Shared {
         variables.sort_by_key(|(position, _)| *position);
         Ok(Options {
             dir: self.dir,
-            state: self.state,
+            state: self.state.map(Into::into),
             fetchers: self.fetcher,
+            stop_reading: Default::default(),
             cancel: Default::default(),
             plan: self.plan.map(Into::into),
             schema: self.schema.map(Into::into),

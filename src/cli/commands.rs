@@ -10,7 +10,7 @@ use super::args::{Cli, Command, Shared, ShowFormat, data_dir};
 use super::progress::watched;
 use super::{complain, manual, print};
 use crate::audit::{
-    self, Audit, Options, Proving, Report, Review, Scope, Snapshot, Standing, demo,
+    self, Audit, Options, Proving, Repair, Report, Review, Run, Scope, Snapshot, Standing, demo,
 };
 use crate::config::Environment;
 use crate::diagnose::Verdict;
@@ -63,7 +63,8 @@ pub fn dispatch(cli: Cli, matches: &ArgMatches) -> Exit {
                     Scope::Safe
                 },
             );
-            write_fixes(&watched(|watch| Audit::run(&options, watch))?, scope)
+            let run = Run::new(&options)?;
+            write_fixes(&watched(|watch| Audit::new(&run, &options, watch))?, scope)
         }
         Command::Undo { dir } => undo(&Options {
             dir,
@@ -144,7 +145,11 @@ fn print_fixes(options: &Options) -> Exit {
 
 /// The exit code tells of the findings that remain.
 fn write_fixes(audit: &Audit, scope: Scope) -> Result<u8, Diagnostic> {
-    let (patch, made, after) = audit.repair(scope);
+    let Repair {
+        patch,
+        fixes: made,
+        result: after,
+    } = audit.repair(scope);
     if let Err(error) = audit.journal().write(&patch) {
         print(|out| {
             write!(

@@ -2,6 +2,7 @@
 
 mod args;
 mod commands;
+mod log;
 mod manual;
 mod progress;
 
@@ -31,7 +32,7 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> ExitC
     };
     let worker = std::thread::Builder::new()
         .stack_size(STACK_SIZE)
-        .spawn(move || dispatch(cli, &matches));
+        .spawn(move || log::start().and_then(|()| dispatch(cli, &matches)));
     match worker
         .map_err(|error| Diagnostic::error(format!("cannot start: {error}")))
         .and_then(|worker| worker.join().unwrap_or(Ok(1)))

@@ -10,9 +10,9 @@ const WIPE: &str = "\r\x1b[K";
 
 /// Nothing is left of it on a terminal once this returns.
 pub fn watched<T>(work: impl FnOnce(Watch) -> T) -> T {
-    let (sender, news) = mpsc::channel();
+    let (sender, updates) = mpsc::channel();
     std::thread::scope(move |scope| {
-        scope.spawn(move || tell(&news));
+        scope.spawn(move || tell(&updates));
         work(Watch {
             progress: &move |progress| _ = sender.send(progress),
             preview: None,
@@ -20,7 +20,7 @@ pub fn watched<T>(work: impl FnOnce(Watch) -> T) -> T {
     })
 }
 
-fn tell(news: &Receiver<Progress>) {
+fn tell(updates: &Receiver<Progress>) {
     let rewrites =
         io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
     let (silence, pause) = if rewrites {
@@ -31,7 +31,7 @@ fn tell(news: &Receiver<Progress>) {
     let (start, mut progress, mut is_shown) = (Instant::now(), Progress::Loading, false);
     let mut due = start + Duration::from_millis(silence);
     loop {
-        match news.recv_timeout(due.saturating_duration_since(Instant::now())) {
+        match updates.recv_timeout(due.saturating_duration_since(Instant::now())) {
             Ok(latest) => progress = latest,
             Err(RecvTimeoutError::Disconnected) => break,
             Err(RecvTimeoutError::Timeout) => {

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::Configuration;
-use super::inputs::Assignment;
+use super::variable_sources::Assignment;
 
 /// How far below the root module files of variable values are looked for, as in `envs/prod/eu.tfvars`.
 const SEARCH_DEPTH: usize = 3;

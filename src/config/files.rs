@@ -36,6 +36,16 @@ impl Files {
         self.parsed.keys()
     }
 
+    /// `None` for a file that was not loaded, or did not parse.
+    pub fn loaded(&self, path: &Path) -> Option<&Body> {
+        self.parsed.get(path)?.as_deref().ok()
+    }
+
+    /// The names in a directory that [`Self::list`] has been asked about.
+    pub fn listed(&self, dir: &Path) -> &[String] {
+        self.listings.get(dir).map_or(&[], |names| names)
+    }
+
     pub fn replace(&mut self, source: Arc<Source>) {
         self.parsed.remove(&source.path);
         self.replaced.insert(source.path.clone(), source);

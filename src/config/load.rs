@@ -1,17 +1,18 @@
 //! Loads the tree of modules and the root's variable values.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use path_clean::PathClean;
 
 use super::files::{self, Files, Role};
-use super::inputs::{Assignment, Inputs};
+use super::graph::Graph;
 use super::module::{Declarations, Module};
 use super::syntax::{Block, Source};
+use super::variable_sources::{Assignment, VariableSources};
 use super::{Host, Workdir};
-use crate::model::{Diagnostic, ModulePath, Str};
+use crate::model::{Diagnostic, ModulePath, Str, Unknown};
 
 /// Also ends a module that calls itself.
 const MAX_MODULE_CALLS: usize = 10_000;
@@ -25,8 +26,11 @@ pub struct Configuration {
     pub(super) root: Module,
     pub(super) assignments: BTreeMap<Str, Assignment>,
     pub(super) workdir: Workdir,
-    pub(super) inputs: Inputs,
+    pub(super) inputs: VariableSources,
     pub(super) files: Files,
+    /// The directories of the modules that have override files.
+    overridden: HashSet<PathBuf>,
+    graph: OnceLock<Graph>,
 }
 
 struct Loader<'a> {
@@ -34,6 +38,7 @@ struct Loader<'a> {
     installed: HashMap<String, PathBuf>,
     tofu: bool,
     calls: usize,
+    overridden: HashSet<PathBuf>,
     diagnostics: Vec<Diagnostic>,
 }
 
@@ -41,7 +46,7 @@ impl Configuration {
     /// `tofu` says whether OpenTofu runs it. If that is not known, a `.tofu` file says so.
     pub fn load(
         workdir: &Workdir,
-        inputs: Inputs,
+        inputs: VariableSources,
         home: Option<PathBuf>,
         tofu: Option<bool>,
     ) -> Self {
@@ -64,13 +69,18 @@ impl Configuration {
     pub fn edited(&self, sources: impl IntoIterator<Item = Arc<Source>>) -> Self {
         let (mut files, mut host) = (self.files.clone(), self.host.clone());
         for source in sources {
-            host.edited.insert(
-                host.dir.join(&source.path).clean(),
-                source.content_with(&source.text),
-            );
+            host.replace_file(&source);
             files.replace(source);
         }
         Self::from_files(self.workdir.clone(), self.inputs.clone(), host, files)
+    }
+
+    pub fn graph(&self) -> &Graph {
+        self.graph.get_or_init(|| Graph::new(&self.root))
+    }
+
+    pub(super) fn has_overrides(&self, dir: &Path) -> bool {
+        self.overridden.contains(dir)
     }
 
     /// This configuration as its files are now.
@@ -108,7 +118,11 @@ impl Configuration {
         Some(&caller.calls.get(&last.name)?.block)
     }
 
-    pub fn with_inputs(&self, change: impl FnOnce(&mut Inputs)) -> Self {
+    pub fn duplicate(&self) -> Self {
+        self.with_variables(|_| ())
+    }
+
+    pub fn with_variables(&self, change: impl FnOnce(&mut VariableSources)) -> Self {
         let mut inputs = self.inputs.clone();
         change(&mut inputs);
         Self::from_files(
@@ -119,7 +133,7 @@ impl Configuration {
         )
     }
 
-    fn from_files(workdir: Workdir, inputs: Inputs, host: Host, mut files: Files) -> Self {
+    fn from_files(workdir: Workdir, inputs: VariableSources, host: Host, mut files: Files) -> Self {
         let mut diagnostics = Vec::new();
         let installed = workdir
             .installed_modules()
@@ -130,6 +144,7 @@ impl Configuration {
             installed,
             tofu: host.tofu,
             calls: 0,
+            overridden: HashSet::new(),
             diagnostics,
         };
         let root = loader
@@ -144,7 +159,11 @@ impl Configuration {
                 });
                 unloaded
             });
-        let mut diagnostics = loader.diagnostics;
+        let Loader {
+            mut diagnostics,
+            overridden,
+            ..
+        } = loader;
         let (assignments, loaded_var_files) =
             inputs.assign(&root, &workdir, &mut files, &mut diagnostics);
         Self {
@@ -156,6 +175,8 @@ impl Configuration {
             workdir,
             inputs,
             files,
+            overridden,
+            graph: OnceLock::new(),
         }
     }
 
@@ -173,8 +194,8 @@ impl Configuration {
 
     /// Whether the directory holds no configuration at all.
     pub fn is_missing(&self) -> bool {
-        let names = self.files.clone().list(Path::new(".")).unwrap_or_default();
-        files::module_files(&names, self.host.tofu).is_empty()
+        let names = self.files.listed(Path::new("."));
+        files::module_files(names, self.host.tofu).is_empty()
     }
 }
 
@@ -190,6 +211,10 @@ impl Loader<'_> {
             return Err(format!("{} holds no configuration files", dir.display()));
         }
         for (name, is_override) in listed {
+            if is_override {
+                self.overridden.insert(dir.clone());
+            }
+
             let path = dir.join(name).clean();
             match self.files.parse(&path, Role::Module, editable) {
                 Ok(body) => declarations.add(&body, is_override),
@@ -225,28 +250,29 @@ impl Loader<'_> {
         dir: &Path,
         calls: &[Str],
         editable: bool,
-    ) -> Result<Module, String> {
+    ) -> Result<Module, Unknown> {
         let calls: Vec<Str> = calls.iter().chain(&block.labels).cloned().collect();
         self.calls += 1;
         if self.calls > MAX_MODULE_CALLS || calls.len() > MAX_MODULE_DEPTH {
-            return Err(format!(
+            return Err(Unknown::Other(format!(
                 "the limit is {MAX_MODULE_CALLS} module calls, {MAX_MODULE_DEPTH} levels deep"
-            ));
+            )));
         }
         let source = block
             .body
             .text("source")
             .map(|source| source.replace('\\', "/"));
-        match source.filter(|source| source.starts_with("./") || source.starts_with("../")) {
+        let local = source.filter(|source| source.starts_with("./") || source.starts_with("../"));
+
+        let loaded = match local {
             Some(local) => self.module(dir.join(local).clean(), &calls, editable),
             None => {
-                let dir = self
-                    .installed
-                    .get(&calls.join("."))
-                    .ok_or("it is not installed; run `terraform init`")?;
-                self.module(dir.clean(), &calls, false)
+                let installed = self.installed.get(&calls.join("."));
+                let dir = installed.ok_or(Unknown::ModuleNotInstalled)?.clean();
+                self.module(dir, &calls, false)
             }
-        }
+        };
+        loaded.map_err(Unknown::Other)
     }
 
     /// A module that is called twice reports its faults once.

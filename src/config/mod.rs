@@ -5,27 +5,38 @@ mod cli_config;
 pub mod deep_json;
 mod deployments;
 mod evaluate;
+mod file_names;
 mod files;
 mod functions;
-mod inputs;
+mod graph;
 mod lang;
 mod load;
 mod lock;
 mod module;
+mod provider_names;
 mod readers;
 mod refactoring;
 mod resource;
+mod revision;
+#[cfg(test)]
+pub mod samples;
+mod symbol;
 pub mod syntax;
 mod var_files;
+mod variable_sources;
 mod workdir;
 
 pub use cli_config::CliConfig;
-pub use evaluate::{Condition, Evaluation, Evaluator, Instance, Known, Objects, Traced};
+pub use evaluate::{
+    Condition, Evaluation, Evaluator, GapReason, Instance, Known, Objects, Traced, Unaffected,
+};
 pub use functions::read_yaml;
-pub use inputs::{Inputs, VarFlag};
+pub use graph::NodeId;
 pub use lang::{Hop, Host, Origin};
 pub use load::Configuration;
 pub use lock::{LockFile, Locked};
 pub use readers::{Reader, Readers, Reading};
 pub use resource::{BlockId, Ignored, Resource, Trigger};
+pub use revision::{Replacements, Revision};
+pub use variable_sources::{VarFlag, VariableSources};
 pub use workdir::{Environment, Workdir};

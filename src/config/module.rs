@@ -5,11 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::resource::Resource;
+use super::symbol::ProviderName;
 use super::syntax::{Attribute, Block, Body, ExprKind};
-use crate::model::{Diagnostic, Mode, ProviderSource, ResourceName, Str};
-
-/// A provider's local name, and its alias.
-pub type ProviderName = (Str, Option<Str>);
+use crate::model::{Diagnostic, Mode, ProviderSource, ResourceName, Str, Unknown};
 
 #[derive(Default)]
 pub struct Module {
@@ -37,7 +35,7 @@ pub struct Module {
 pub struct Call {
     pub block: Block,
     /// Or why it could not be loaded.
-    pub module: Result<Module, String>,
+    pub module: Result<Module, Unknown>,
 }
 
 /// Gathers a module's files. Overrides come last.
@@ -177,7 +175,7 @@ impl Declarations {
     pub fn finish(
         self,
         dir: PathBuf,
-        mut load_call: impl FnMut(&Block) -> Result<Module, String>,
+        mut load_call: impl FnMut(&Block) -> Result<Module, Unknown>,
     ) -> Module {
         let mut module = Module { dir, ..self.module };
         for ((kind, labels), block) in self.named {

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use crate::model::{Diagnostic, text};
 
 /// The process's environment variables. Passing them around keeps the demo and the tests apart from the real ones.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Environment(pub BTreeMap<String, String>);
 
 impl Environment {

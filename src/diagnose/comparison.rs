@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::Subject;
 use super::align::{Row, Side};
 use super::difference::{self, Difference};
-use super::past::PastAgainstLive;
+use super::history::HistoryAgainstLive;
 use super::predict::{Prediction, Predictor};
 use crate::config::Instance;
 use crate::model::{Path, Str, Unknown, Value, conform};
@@ -21,7 +21,7 @@ pub struct Comparison<'a> {
     /// The state, refreshed with whatever was read live.
     pub prior: Option<Value>,
     pub(super) planned: Option<Value>,
-    pub(super) past: PastAgainstLive,
+    pub(super) history: HistoryAgainstLive,
     neighbours: OnceCell<Vec<Arc<Stored>>>,
 }
 
@@ -45,9 +45,15 @@ impl<'a> Comparison<'a> {
             }
             (state, live) => live.or(state).cloned(),
         };
-        let config = instance
-            .map(|instance| conform(&instance.value, prior.as_ref(), subject.schema.as_deref()));
+        let config = instance.map(|instance| {
+            conform(
+                &instance.value,
+                prior.as_ref(),
+                subject.kind.schema.as_deref(),
+            )
+        });
         let planned = subject
+            .plan
             .change
             .as_ref()
             .map(|change| refined(&change.after, config.as_ref()));
@@ -57,7 +63,7 @@ impl<'a> Comparison<'a> {
             config,
             prior,
             planned,
-            past: PastAgainstLive::default(),
+            history: HistoryAgainstLive::default(),
             neighbours: OnceCell::new(),
         }
     }
@@ -65,7 +71,7 @@ impl<'a> Comparison<'a> {
     /// The other objects in the state that name this one.
     pub(super) fn neighbours(&self) -> &[Arc<Stored>] {
         self.neighbours
-            .get_or_init(|| self.subject.neighbours.of(self.subject))
+            .get_or_init(|| self.subject.context.neighbours.of(self.subject))
     }
 
     pub fn root(&self) -> Row<'_> {
@@ -76,7 +82,7 @@ impl<'a> Comparison<'a> {
                 self.planned.as_ref(),
                 self.config.as_ref(),
             ],
-            self.subject.schema.as_deref(),
+            self.subject.kind.schema.as_deref(),
         )
     }
 
@@ -86,7 +92,7 @@ impl<'a> Comparison<'a> {
 
     /// The changes to an object that exists: the plan's if there is one, and else our own.
     pub(super) fn differences(&self) -> Prediction {
-        match (&self.subject.change, &self.subject.planned_for) {
+        match (&self.subject.plan.change, &self.subject.plan.planned_for) {
             (None, _) => self.predict(false),
             (Some(change), None) => {
                 let differences = self.planned();
@@ -121,6 +127,7 @@ impl<'a> Comparison<'a> {
         let mut found = Vec::new();
         if self
             .subject
+            .plan
             .change
             .as_ref()
             .is_some_and(|change| change.action != Action::NoOp)
@@ -181,6 +188,7 @@ impl<'a> Comparison<'a> {
     pub fn outdates(&self, difference: &Difference) -> bool {
         let agrees_with_live = difference.is_configured() && difference.config == difference.live;
         self.subject
+            .plan
             .change
             .as_ref()
             .is_some_and(|change| change.uncompared.is_none())

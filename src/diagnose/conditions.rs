@@ -1,13 +1,15 @@
 //! Whether a rule holds for one difference, and whether it is enough to decide it.
 
+use std::sync::Arc;
+
 use super::equivalence::Equivalence;
 use super::rules::is_among;
 use super::{Comparison, Difference, Finding, Rule, Subject};
 use crate::model::{Path, Step, Value};
 
-impl Comparison<'_> {
+impl<'a> Comparison<'a> {
     /// The rules about the difference's place whose conditions hold there, before and after the change.
-    pub(super) fn rules_for(&self, difference: &Difference) -> impl Iterator<Item = &'static Rule> {
+    pub(super) fn rules_for(&self, difference: &Difference) -> impl Iterator<Item = &'a Arc<Rule>> {
         self.subject
             .rules_at(&difference.path)
             .filter(move |rule| self.meets(rule, difference))
@@ -18,7 +20,7 @@ impl Comparison<'_> {
         &self,
         difference: &Difference,
         test: impl Fn(&Rule) -> bool,
-    ) -> Option<&'static Rule> {
+    ) -> Option<&'a Arc<Rule>> {
         self.rules_for(difference)
             .find(|rule| !self.subject.is_past(rule) && test(rule))
     }
@@ -28,7 +30,7 @@ impl Comparison<'_> {
         difference: &Difference,
         written: &Value,
         read: &Value,
-    ) -> Option<Equivalence> {
+    ) -> Option<Equivalence<'a>> {
         let object = self.subject.state()?;
         let rules = self.rules_for(difference);
         Equivalence::between((written, read), &difference.path, object, rules)
@@ -66,11 +68,11 @@ impl Comparison<'_> {
     }
 
     /// `None` without a plan.
-    fn planned_beside<'a>(
-        &'a self,
-        difference: &'a Difference,
+    fn planned_beside<'b>(
+        &'b self,
+        difference: &'b Difference,
         condition: &Path,
-    ) -> Option<Vec<&'a Value>> {
+    ) -> Option<Vec<&'b Value>> {
         let planned = self.planned.as_ref()?;
         let name = condition.names().next_back()?;
         let sibling = difference.sibling_path(Step::Attr(name.clone()));
@@ -107,15 +109,15 @@ fn beside<'a>(object: Option<&'a Value>, place: &Path, condition: &Path) -> Vec<
 impl Subject {
     /// Whether the finding's rule, if it has one, is sure enough to call a change noise.
     pub(super) fn rule_decides(&self, finding: &Finding) -> bool {
-        let Some(rule) = finding.rule else {
+        let Some(rule) = &finding.rule else {
             return true;
         };
         let is_for_some_versions = rule.since.is_some() || rule.fixed_in.is_some();
         // Users write rules for the providers that they run.
         let may_not_hold =
-            is_for_some_versions && self.provider_version.is_none() && !rule.is_users;
+            is_for_some_versions && self.kind.provider_version.is_none() && !rule.is_users;
         // Two spellings mean the same in every version. Only whether the provider minds varies, and a plan shows that.
-        let is_shown = rule.behaviour.is_about_spelling() && self.change.is_some();
+        let is_shown = rule.behaviour.is_about_spelling() && self.plan.change.is_some();
 
         !rule.suspected && (!may_not_hold || is_shown)
     }

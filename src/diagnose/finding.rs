@@ -4,9 +4,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::causes::Cause;
-use super::{Difference, Postponement, Relocation, Rule};
+use super::Cause;
+use super::{DeferredRead, Difference, Relocation, Rule};
 use crate::model::{Address, Path, Str};
+use std::sync::Arc;
 
 /// In the order of the report: what misleads or breaks comes before what is merely noisy or real.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -36,7 +37,7 @@ pub enum Remedy {
     WriteLive,
     /// Configure the value that the service chose.
     Declare,
-    Relocate(&'static Relocation),
+    Relocate(Arc<Relocation>),
     /// Give the value to this sibling instead.
     Rename(Str),
     /// Take it out of the configuration.
@@ -46,7 +47,8 @@ pub enum Remedy {
     /// Say that it is to be empty.
     StateRemoval,
     Stabilise,
-    Hasten(Postponement),
+    /// Remove what makes Terraform put a data source off.
+    ReadSooner(DeferredRead),
     /// Live may mean the same, or be what is wanted, but only the user can tell.
     Consider(&'static str),
     /// What the user should do, where the configured value is not in force and ignoring it is no answer at all.
@@ -61,7 +63,7 @@ impl Remedy {
 /// The evidence at hand cannot tell a perpetual diff from a real change.
 #[derive(Clone)]
 pub struct Undecided {
-    pub suspected: Option<&'static Cause>,
+    pub suspected: Option<Cause>,
     /// What would decide it, as a sentence.
     pub next: &'static str,
 }
@@ -71,14 +73,14 @@ pub struct Finding {
     /// Its path is empty when the finding is about the whole object.
     pub difference: Difference,
     pub verdict: Verdict,
-    pub cause: Option<&'static Cause>,
+    pub cause: Option<Cause>,
     pub confidence: Confidence,
     /// The verdict is then drift or pending, and `remedy` is that of the suspected cause.
     pub undecided: Option<Undecided>,
     /// One sentence that says why. Like the evidence, it quotes no value of the object.
     pub summary: Str,
     pub evidence: Vec<Str>,
-    pub rule: Option<&'static Rule>,
+    pub rule: Option<Arc<Rule>>,
     pub remedy: Remedy,
     /// A commit whose configuration had the live value.
     pub edited_since: Option<Str>,
@@ -117,16 +119,16 @@ impl Finding {
         }
     }
 
-    pub fn by_rule(difference: &Difference, verdict: Verdict, rule: &'static Rule) -> Self {
+    pub fn by_rule(difference: &Difference, verdict: Verdict, rule: &Arc<Rule>) -> Self {
         Self {
-            rule: Some(rule),
+            rule: Some(rule.clone()),
             ..Self::new(difference, verdict, &rule.summary)
         }
     }
 
     /// In the rule's words if there is one, and else in those of `summary`.
     pub fn by(
-        rule: Option<&'static Rule>,
+        rule: Option<&Arc<Rule>>,
         difference: &Difference,
         verdict: Verdict,
         summary: impl Into<String>,
@@ -158,8 +160,8 @@ impl Finding {
         }
     }
 
-    pub fn is_caused_by(&self, id: &str) -> bool {
-        self.cause.is_some_and(|cause| cause.id == id)
+    pub fn is_caused_by(&self, cause: Cause) -> bool {
+        self.cause == Some(cause)
     }
 
     pub fn path(&self) -> &Path {

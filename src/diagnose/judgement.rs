@@ -1,18 +1,11 @@
 //! From one difference to its finding. It is noise only on evidence, and otherwise a real change or undecided.
 
-use super::causes::{CAUSES, Cause};
+use super::Cause;
 use super::document::{inner_differences, places};
 use super::unexplained::{shaped_like, unexplained};
 use super::{Behaviour, Comparison, Confidence, Difference, Finding, Remedy, Subject, Verdict};
-use crate::model::Path;
-use crate::state::{Action, Change};
 
-pub fn forces_replacement(change: &Change, path: &Path) -> bool {
-    change
-        .replace_paths
-        .iter()
-        .any(|forcing| path.is_within(forcing) || forcing.is_within(path))
-}
+use crate::state::Action;
 
 pub fn judge(comparison: &Comparison, difference: &Difference) -> Finding {
     let explained = explain(comparison, difference)
@@ -54,17 +47,15 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
         return None;
     }
 
-    let by = |cause: &'static Cause| {
-        let finding = (cause.explain)(comparison, difference)?;
+    let by = |cause: Cause| {
+        let finding = (cause.definition().explain)(comparison, difference)?;
         let is_unvouched = !comparison.subject.rule_decides(&finding);
         Some(Finding {
             cause: Some(cause),
             ..finding.only_suspected_if(is_unvouched)
         })
     };
-    CAUSES
-        .iter()
-        .fold(None, |found, cause| found.or_decided(|| by(cause)))
+    Cause::all().fold(None, |found, cause| found.or_decided(|| by(cause)))
 }
 
 /// A document is noise only if every difference within it is. One of their causes stands for them all.
@@ -78,10 +69,12 @@ fn explain_within(comparison: &Comparison, difference: &Difference) -> Option<Fi
         .map(|inner| explain(comparison, inner))
         .collect::<Option<_>>()?;
 
-    let addition = parts.iter().find(|part| part.is_caused_by("server-added"));
+    let addition = parts
+        .iter()
+        .find(|part| part.is_caused_by(Cause::ServerAdded));
     let telling = parts
         .iter()
-        .find(|part| !part.is_caused_by("null-vs-empty"));
+        .find(|part| !part.is_caused_by(Cause::NullVsEmpty));
     let chief = addition.or(telling).or(parts.first())?.clone();
 
     let warned = parts
@@ -111,15 +104,8 @@ fn explain_within(comparison: &Comparison, difference: &Difference) -> Option<Fi
 /// The suspicion that a difference raises by its shape alone.
 fn by_shape(difference: &Difference) -> Option<Finding> {
     let (cause, clause) = shaped_like(difference)?;
-    let remedy = match cause.id {
-        "normalized" | "reordered" | "null-vs-empty" => {
-            Remedy::Consider("Check that it means the same.")
-        }
-        "server-default" => Remedy::Consider("Check that it is the one that you want."),
-        "server-added" => Remedy::Consider("Check that it belongs there."),
-        _ => Remedy::NOT_IN_FORCE,
-    };
-
+    let caution = cause.definition().caution;
+    let remedy = caution.map_or(Remedy::NOT_IN_FORCE, Remedy::Consider);
     let summary = format!("It returns after an apply, which suggests that {clause}.");
     Some(Finding {
         cause: Some(cause),
@@ -131,12 +117,10 @@ fn by_shape(difference: &Difference) -> Option<Finding> {
 /// Whether earlier audits show that an apply has not ended the difference.
 fn has_returned(subject: &Subject, finding: &Finding) -> bool {
     // A value that is back as it was may have been rolled back by hand. Its own spelling was not.
-    let is_own_form = ["normalized", "reordered", "null-vs-empty"]
-        .iter()
-        .any(|id| finding.is_caused_by(id));
+    let is_own_form = finding.cause.is_some_and(Cause::is_another_form);
 
-    subject.past.survived.contains(finding.path())
-        || (is_own_form && subject.past.came_back.contains(finding.path()))
+    subject.context.history.survived.contains(finding.path())
+        || (is_own_form && subject.context.history.came_back.contains(finding.path()))
 }
 
 fn returned(finding: Finding) -> Finding {
@@ -153,10 +137,11 @@ fn returned(finding: Finding) -> Finding {
 fn note_consequences(comparison: &Comparison, finding: &mut Finding) {
     let replacement = comparison
         .subject
+        .plan
         .change
         .as_deref()
         .filter(|change| change.action == Action::Replace);
-    finding.replaces = replacement.is_some_and(|change| forces_replacement(change, finding.path()));
+    finding.replaces = replacement.is_some_and(|change| change.is_forced_by(finding.path()));
 
     if replacement.is_none() {
         let refusal = comparison.rule_for(&finding.difference, |rule| {
@@ -164,7 +149,8 @@ fn note_consequences(comparison: &Comparison, finding: &mut Finding) {
         });
         finding.note(refusal.map(|rule| rule.summary.clone()));
 
-        let is_refused = refusal.is_some() || finding.rule.is_some_and(|rule| rule.refused);
+        let is_refused =
+            refusal.is_some() || finding.rule.as_ref().is_some_and(|rule| rule.refused);
         if is_refused && finding.verdict == Verdict::Perpetual {
             finding.verdict = Verdict::ApplyFails;
         }
@@ -179,8 +165,8 @@ fn note_consequences(comparison: &Comparison, finding: &mut Finding) {
 
 /// Adds what the rule and the provider's version contribute, and settles the confidence.
 pub fn supported(subject: &Subject, mut finding: Finding) -> Finding {
-    if let Some(rule) = finding.rule {
-        finding.note(rule.fixed_in.as_ref().map(|fixed| match &subject.provider_version {
+    if let Some(rule) = finding.rule.clone() {
+        finding.note(rule.fixed_in.as_ref().map(|fixed| match &subject.kind.provider_version {
             Some(version) if version < fixed => {
                 format!("The provider copes with this from {fixed}, and {version} is locked.")
             }
@@ -190,7 +176,7 @@ pub fn supported(subject: &Subject, mut finding: Finding) -> Finding {
         finding.note(rule.caution.clone());
     }
 
-    let is_planned = subject.change.is_some() && subject.planned_for.is_none();
+    let is_planned = subject.plan.change.is_some() && subject.plan.planned_for.is_none();
     let is_in_doubt =
         finding.is_doubtful || finding.undecided.is_some() || !subject.rule_decides(&finding);
     if !is_planned || is_in_doubt {

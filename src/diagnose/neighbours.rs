@@ -217,7 +217,7 @@ pub fn declares_element(other: &Stored, subject: &Subject, path: &Path, element:
             })
     });
     // One of the same type reads the same things back, so only its configuration shows what is its own.
-    let all = &subject.neighbours.configured;
+    let all = &subject.context.neighbours.configured;
     let configured = all
         .binary_search_by(|own| own.address.cmp(&other.address))
         .ok()

@@ -1,7 +1,7 @@
 //! Provider knowledge as data. A rule says how a resource type behaves; the causes decide what follows from it.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use include_dir::{Dir, include_dir};
 use semver::Version;
@@ -13,12 +13,12 @@ use crate::model::{Path, ProviderSource, Str, Value};
 
 static PACKS: Dir = include_dir!("$CARGO_MANIFEST_DIR/assets/rules");
 
-static BUILT_IN: LazyLock<Vec<Rule>> = LazyLock::new(|| {
+fn built_in() -> impl Iterator<Item = Rule> {
     let read = |file: &include_dir::File| {
         toml::from_slice::<Pack>(file.contents()).expect("a valid rule pack")
     };
-    PACKS.files().map(read).flat_map(|pack| pack.rule).collect()
-});
+    PACKS.files().map(read).flat_map(|pack| pack.rule)
+}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -91,7 +91,7 @@ pub enum Behaviour {
     },
     /// A deprecated attribute that is read back with the value of this sibling.
     Mirrors(String),
-    BelongsIn(Relocation),
+    BelongsIn(Arc<Relocation>),
     NotReturned,
     WriteIgnored,
     /// An autoscaler or an automatic upgrade also sets it.
@@ -183,38 +183,29 @@ impl Behaviour {
     }
 }
 
-#[derive(Clone)]
-pub struct Rules(Arc<[&'static Rule]>);
+pub struct Rules(Vec<Arc<Rule>>);
 
 impl Rules {
-    /// The user's own come first, and replace a built-in rule of the same id. Findings refer to them to the end.
-    pub fn with(mut own: Vec<Rule>) -> Self {
-        for rule in &mut own {
-            rule.is_users = true;
-        }
-        let own: &'static [Rule] = own.leak();
-        Self(
-            own.iter()
-                .chain(
-                    BUILT_IN
-                        .iter()
-                        .filter(|rule| own.iter().all(|other| other.id != rule.id)),
-                )
-                .collect(),
-        )
+    /// The user's own come first, and replace a built-in rule of the same id.
+    pub fn with(own: Vec<Rule>) -> Self {
+        let mut others: Vec<Rule> = built_in().collect();
+        others.retain(|rule| own.iter().all(|replacing| replacing.id != rule.id));
+
+        let own = own.into_iter().map(|rule| Rule {
+            is_users: true,
+            ..rule
+        });
+        Self(own.chain(others).map(Arc::new).collect())
     }
 
     /// Only those that hide secrets.
-    pub fn switched_off(&self) -> Self {
-        Self(
-            self.all()
-                .filter(|rule| rule.behaviour == Behaviour::Secret)
-                .collect(),
-        )
+    pub fn switched_off(mut self) -> Self {
+        self.0.retain(|rule| rule.behaviour == Behaviour::Secret);
+        self
     }
 
-    pub fn all(&self) -> impl Iterator<Item = &'static Rule> {
-        self.0.iter().copied()
+    pub fn all(&self) -> impl Iterator<Item = &Arc<Rule>> {
+        self.0.iter()
     }
 
     /// Their conditions are left to [`Rule::holds_for`].
@@ -223,8 +214,8 @@ impl Rules {
         provider: &ProviderSource,
         version: Option<&Version>,
         type_name: &str,
-    ) -> Vec<&'static Rule> {
-        let applies = |rule: &&Rule| {
+    ) -> Vec<Arc<Rule>> {
+        let applies = |rule: &&Arc<Rule>| {
             rule.providers
                 .iter()
                 .any(|name| name == provider.type_name())
@@ -235,7 +226,7 @@ impl Rules {
                     .zip(version)
                     .is_none_or(|(since, version)| since <= version)
         };
-        self.all().filter(applies).collect()
+        self.all().filter(applies).cloned().collect()
     }
 }
 
@@ -266,9 +257,10 @@ mod tests {
 
     #[test]
     fn every_built_in_rule_has_its_own_id_a_place_and_a_source() {
-        let ids: std::collections::HashSet<_> = BUILT_IN.iter().map(|rule| &rule.id).collect();
-        assert_eq!(ids.len(), BUILT_IN.len());
-        for rule in BUILT_IN.iter() {
+        let rules: Vec<Rule> = built_in().collect();
+        let ids: std::collections::HashSet<_> = rules.iter().map(|rule| &rule.id).collect();
+        assert_eq!(ids.len(), rules.len());
+        for rule in rules.iter() {
             assert!(
                 rule.source.starts_with("https://") && rule.summary.ends_with('.'),
                 "{}",
@@ -295,7 +287,8 @@ mod tests {
             Behaviour::KeysAdded { keys, .. } => fits_anything(keys),
             _ => false,
         };
-        let deciding = BUILT_IN.iter().filter(|rule| !rule.suspected);
+        let rules: Vec<Rule> = built_in().collect();
+        let deciding = rules.iter().filter(|rule| !rule.suspected);
         let too_wide: Vec<_> = deciding.filter(is_too_wide).map(|rule| &rule.id).collect();
         assert!(too_wide.is_empty(), "{too_wide:?}");
     }

@@ -1,63 +1,102 @@
 //! All the evidence on one object.
 
+use std::fmt;
 use std::sync::Arc;
 
 use semver::Version;
 
 use super::equivalence::Equivalence;
-use super::{Neighbours, Past, Rule};
-use crate::config::Instance;
+use super::{History, Neighbours, Rule};
 use crate::config::syntax::Span;
-use crate::live::{Direct, Live};
+use crate::config::{GapReason, Instance};
+use crate::live::{Failure, Live, Reading};
 use crate::model::{Address, Path, Schema, Str, Value};
 use crate::state::{Change, Stored};
-
-#[derive(Clone)]
-pub enum Configured {
-    Present(Arc<Instance>),
-    Absent,
-    /// The configuration may or may not have it, for this reason.
-    Undetermined(Arc<str>),
-}
-
-impl Configured {
-    pub const ONLY_PLANNED: &str = "the plan has it, and this configuration does not";
-}
-
-/// A data source behind an object's values that no plan will read.
-#[derive(Clone, Debug)]
-pub struct Postponement {
-    pub data: Address,
-    /// An object that it waits for, and that changes in every plan.
-    pub restless: Option<Address>,
-    /// The arguments that make it wait.
-    pub depends_on: Vec<Span>,
-}
 
 #[derive(Clone)]
 pub struct Subject {
     pub address: Address,
     pub config: Configured,
     pub stored: Option<Arc<Stored>>,
-    pub live: Live,
-    pub direct: Direct,
-    /// What a plan says of it.
+    /// An `import` or `removed` block brings it into the state or drops it, and leaves the real object alone.
+    pub is_imported_or_forgotten: bool,
+    pub reading: Reading,
+    pub plan: Planned,
+    pub kind: ResourceType,
+    pub context: Context,
+}
+
+#[derive(Clone)]
+pub enum Configured {
+    Present(Arc<Instance>),
+    Absent,
+    /// The configuration may or may not have it.
+    Undetermined(Undetermined),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Undetermined {
+    NoConfiguration,
+    OnlyPlanned,
+    InGap(Arc<GapReason>),
+}
+
+/// What a plan file or the provider says of an object.
+#[derive(Clone, Default)]
+pub struct Planned {
     pub change: Option<Arc<Change>>,
     /// The configuration that `change` was planned for, if an edit has since replaced it.
     pub planned_for: Option<Arc<Instance>>,
     /// Why its provider could not plan it.
-    pub plan_failure: Option<Arc<str>>,
-    pub schema: Option<Arc<Schema>>,
-    pub provider_version: Option<Version>,
-    /// The rules for its type whose conditions it meets.
-    pub rules: Vec<&'static Rule>,
-    /// An `import` or `removed` block brings it into the state or drops it, and leaves the real object alone.
-    pub handed_over: bool,
-    pub neighbours: Arc<Neighbours>,
-    pub past: Arc<Past>,
-    pub postponed: Vec<Postponement>,
+    pub failure: Option<Failure>,
     /// For a top-level attribute: those that the provider still changes when that one is given its live value.
     pub probes: Vec<(Str, Vec<Str>)>,
+}
+
+/// What is known of an object's type.
+#[derive(Clone, Default)]
+pub struct ResourceType {
+    pub schema: Option<Arc<Schema>>,
+    pub provider_version: Option<Version>,
+    /// The rules whose conditions the object meets.
+    pub rules: Vec<Arc<Rule>>,
+}
+
+/// What other objects, and earlier times, say about an object.
+#[derive(Clone, Default)]
+pub struct Context {
+    pub neighbours: Arc<Neighbours>,
+    pub history: Arc<History>,
+    pub deferred_reads: Vec<DeferredRead>,
+}
+
+/// A data source behind an object's values that no plan will read.
+#[derive(Clone, Debug)]
+pub struct DeferredRead {
+    pub data: Address,
+    /// An object that it waits for, and that changes in every plan.
+    pub always_changing: Option<Address>,
+    /// The arguments that make it wait.
+    pub depends_on: Vec<Span>,
+}
+
+impl fmt::Display for Undetermined {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NoConfiguration => f.write_str("the directory holds no configuration"),
+            Self::OnlyPlanned => f.write_str("the plan has it, and this configuration does not"),
+            Self::InGap(reason) => reason.fmt(f),
+        }
+    }
+}
+
+impl Planned {
+    /// The provider's word replaces a plan file's.
+    pub fn take_answer(&mut self, answer: &Result<Arc<Change>, Failure>) {
+        self.change = answer.clone().ok();
+        self.failure = answer.clone().err();
+        self.planned_for = None;
+    }
 }
 
 impl Subject {
@@ -71,7 +110,8 @@ impl Subject {
 
     /// The configuration that the plan, if there is one, was made for.
     pub fn planned_instance(&self) -> Option<&Arc<Instance>> {
-        self.planned_for
+        self.plan
+            .planned_for
             .as_ref()
             .or(if let Configured::Present(instance) = &self.config {
                 Some(instance)
@@ -80,12 +120,21 @@ impl Subject {
             })
     }
 
+    /// This object under another configuration. Its plan is still that of the earlier one.
+    pub fn reconfigured(&self, instance: Instance) -> Self {
+        let mut subject = self.clone();
+        subject.config = Configured::Present(Arc::new(instance));
+        subject.plan.planned_for = self.planned_instance().cloned();
+        subject.plan.probes.clear();
+        subject
+    }
+
     pub fn state(&self) -> Option<&Value> {
         Some(&self.stored.as_ref()?.attributes)
     }
 
     pub fn live_values(&self) -> Option<&Value> {
-        if let Live::Read(values) = &self.live {
+        if let Live::Read(values) = &self.reading.live {
             Some(values)
         } else {
             None
@@ -98,19 +147,16 @@ impl Subject {
     }
 
     pub fn schema_at(&self, path: &Path) -> Option<&Schema> {
-        self.schema.as_ref()?.at(path)
+        self.kind.schema.as_ref()?.at(path)
     }
 
     /// The rules about `path` or what contains it.
-    pub fn rules_at(&self, path: &Path) -> impl Iterator<Item = &'static Rule> {
-        self.rules
-            .iter()
-            .copied()
-            .filter(move |rule| rule.covers(path))
+    pub fn rules_at<'s>(&'s self, path: &Path) -> impl Iterator<Item = &'s Arc<Rule>> {
+        self.kind.rules.iter().filter(move |rule| rule.covers(path))
     }
 
     /// The first of those that passes `test`, and that the locked provider is not past.
-    pub fn rule_at(&self, path: &Path, test: impl Fn(&Rule) -> bool) -> Option<&'static Rule> {
+    pub fn rule_at(&self, path: &Path, test: impl Fn(&Rule) -> bool) -> Option<&Arc<Rule>> {
         self.rules_at(path)
             .find(|rule| !self.is_past(rule) && test(rule))
     }
@@ -120,7 +166,7 @@ impl Subject {
         path: &Path,
         written: &Value,
         read: &Value,
-    ) -> Option<Equivalence> {
+    ) -> Option<Equivalence<'_>> {
         Equivalence::between((written, read), path, self.state()?, self.rules_at(path))
     }
 
@@ -128,6 +174,7 @@ impl Subject {
     pub fn is_past(&self, rule: &Rule) -> bool {
         rule.overlooked
             || self
+                .kind
                 .provider_version
                 .as_ref()
                 .zip(rule.fixed_in.as_ref())

@@ -1,6 +1,6 @@
 //! The finding for a difference that no cause decides. It states what is known, and calls the rest undecided.
 
-use super::causes::{CAUSES, Cause};
+use super::Cause;
 use super::document::{inner_differences, places};
 use super::finding::Undecided;
 use super::{Comparison, Confidence, Difference, Finding, Remedy, Verdict};
@@ -11,10 +11,8 @@ const IF_IT_IS_MEANT: &str = "If the configured value is the one that you want, 
 const IF_IT_WAITS: &str = "Settle the change that it waits for, then audit again.";
 
 /// The cause whose shape a difference has, and what the service would be doing, as a clause.
-pub fn shaped_like(difference: &Difference) -> Option<(&'static Cause, &'static str)> {
-    CAUSES
-        .iter()
-        .find_map(|cause| Some((*cause, (cause.suspect)(difference)?)))
+pub fn shaped_like(difference: &Difference) -> Option<(Cause, &'static str)> {
+    Cause::all().find_map(|cause| Some((cause, (cause.definition().suspect)(difference)?)))
 }
 
 /// What shows that a difference is a real change.
@@ -51,7 +49,7 @@ pub fn unexplained(
     difference: &Difference,
     suspicion: Option<Finding>,
 ) -> Finding {
-    let past = &comparison.subject.past;
+    let past = &comparison.subject.context.history;
     let has_outlived =
         past.outlived_write.contains(&difference.path) || past.came_back.contains(&difference.path);
     let has_rule = suspicion.as_ref().is_some_and(|found| found.rule.is_some());
@@ -67,7 +65,7 @@ pub fn unexplained(
         .filter(|inner| inner.iter().any(|inner| inner.path != difference.path));
     finding.places = inner.map(|inner| places(difference, &inner));
 
-    if comparison.subject.change.is_none() {
+    if comparison.subject.plan.change.is_none() {
         finding.note([
             "There is no plan for it, so this is tfsettle's own comparison and not the provider's.",
         ]);
@@ -134,7 +132,7 @@ fn undecided(difference: &Difference, suspicion: Option<Finding>, has_outlived: 
 
     // Any value could be one that the service ignores, so that is worth saying only with a reason.
     let suspicion = suspicion.filter(|found| {
-        !found.is_caused_by("write-ignored") || !found.evidence.is_empty() || has_outlived
+        !found.is_caused_by(Cause::WriteIgnored) || !found.evidence.is_empty() || has_outlived
     });
     finding.undecided = Some(Undecided {
         suspected: suspicion.as_ref().and_then(|found| found.cause),

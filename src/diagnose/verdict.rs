@@ -2,53 +2,31 @@
 
 use std::collections::HashSet;
 
-use super::causes::{CAUSES, Cause};
 use super::finding::Undecided;
-use super::judgement::{forces_replacement, judge, supported};
+use super::judgement::{judge, supported};
+use super::{Cause, Unchecked, Undetermined};
 use super::{Comparison, Confidence, Configured, Difference, Finding, Subject, Verdict};
 use crate::live::Live;
 use crate::model::{Path, Str, Value, text};
-use crate::state::Action;
+use crate::state::{Action, ActionReason};
 
 #[derive(Default)]
 pub struct Diagnosis {
     pub findings: Vec<Finding>,
-    /// What could not be checked, and why.
-    pub unchecked: Vec<String>,
+    pub unchecked: Vec<Unchecked>,
 }
 
 pub fn diagnose(subject: &Subject) -> Diagnosis {
-    let mut diagnosis = Diagnosis::default();
-    if let (Live::NotFetched(reason) | Live::Failed(reason), Some(_)) =
-        (&subject.live, &subject.stored)
-    {
-        diagnosis.unchecked.push(reason.to_string());
-    }
-    match (&subject.config, &subject.change) {
-        (Configured::Undetermined(reason), None) => diagnosis.unchecked.push(reason.to_string()),
-        (Configured::Undetermined(reason), _) if **reason == *Configured::ONLY_PLANNED => {
-            diagnosis.unchecked.push(reason.to_string())
-        }
-        _ => {}
-    }
-    diagnosis.unchecked.extend(
-        subject
-            .plan_failure
-            .as_ref()
-            .map(|reason| format!("the provider could not plan it: {reason}")),
-    );
-    diagnosis.unchecked.extend(
-        subject
-            .direct
-            .in_force
-            .unknowns()
-            .iter()
-            .map(ToString::to_string),
-    );
+    let mut diagnosis = Diagnosis {
+        findings: Vec::new(),
+        unchecked: unchecked_as_a_whole(subject),
+    };
     let whole = whole_object(subject);
     // An object that is to be replaced still exists, and its attributes can say more.
-    let persists = !matches!(subject.config, Configured::Absent) && subject.live != Live::Gone;
+    let persists =
+        !matches!(subject.config, Configured::Absent) && subject.reading.live != Live::Gone;
     let goes = subject
+        .plan
         .change
         .as_ref()
         .is_some_and(|change| matches!(change.action, Action::Delete | Action::Forget));
@@ -59,29 +37,62 @@ pub fn diagnose(subject: &Subject) -> Diagnosis {
     diagnosis
 }
 
+fn unchecked_as_a_whole(subject: &Subject) -> Vec<Unchecked> {
+    let unread = match &subject.reading.live {
+        _ if subject.stored.is_none() => None,
+        Live::NotFetched(reason) => Some(Unchecked::NotFetched(reason.clone())),
+        Live::Failed(failure) => Some(Unchecked::ReadFailed(failure.clone())),
+        Live::Read(_) | Live::Gone => None,
+    };
+
+    // A plan speaks for a configuration that cannot be evaluated, but not for one that lacks the object.
+    let undetermined = match &subject.config {
+        Configured::Undetermined(reason)
+            if subject.plan.change.is_none() || *reason == Undetermined::OnlyPlanned =>
+        {
+            Some(Unchecked::Undetermined(reason.clone()))
+        }
+        _ => None,
+    };
+    let unplanned = subject.plan.failure.clone().map(Unchecked::PlanFailed);
+    let unseen = subject.reading.direct.in_force.unknowns().into_iter();
+
+    let reasons = [unread, undetermined, unplanned].into_iter().flatten();
+    reasons
+        .chain(unseen.cloned().map(Unchecked::NotReadDirectly))
+        .collect()
+}
+
 fn whole_object(subject: &Subject) -> Option<Finding> {
-    let change = subject.change.as_deref();
+    let change = subject.plan.change.as_deref();
     let action =
         change
             .map(|change| change.action)
             .unwrap_or(match (&subject.config, &subject.stored) {
-                (Configured::Present(_), Some(_)) if subject.live == Live::Gone => Action::Create,
+                (Configured::Present(_), Some(_)) if subject.reading.live == Live::Gone => {
+                    Action::Create
+                }
                 (Configured::Present(_), None) => Action::Create,
-                (Configured::Absent, Some(_)) if subject.handed_over => Action::Forget,
+                (Configured::Absent, Some(_)) if subject.is_imported_or_forgotten => Action::Forget,
                 (Configured::Absent, Some(_)) => Action::Delete,
                 _ => Action::NoOp,
             });
-    let importing = change.map_or(subject.handed_over && action == Action::Create, |change| {
-        change.importing
-    });
-    let reason = change.and_then(|change| change.reason.as_deref());
+    let importing = change.map_or(
+        subject.is_imported_or_forgotten && action == Action::Create,
+        |change| change.importing,
+    );
+    let reason = change.and_then(|change| change.reason);
     let tainted = subject.stored.as_ref().is_some_and(|stored| stored.tainted)
-        || reason == Some("replace_because_tainted");
+        || reason == Some(ActionReason::Tainted);
     let (verdict, summary) = match action {
-        _ if subject.live == Live::Gone && !matches!(subject.config, Configured::Absent) => (
-            Verdict::Drift,
-            "The service no longer has it; the next apply creates it again.",
-        ),
+        _ if subject.reading.live == Live::Gone
+            && !matches!(subject.config, Configured::Absent) =>
+        {
+            (
+                Verdict::Drift,
+                "The service no longer has it; the next apply creates it again.",
+            )
+        }
         _ if importing => (
             Verdict::Pending,
             "It is not in the state yet; the next apply imports it.",
@@ -110,7 +121,7 @@ fn whole_object(subject: &Subject) -> Option<Finding> {
             Verdict::Pending,
             "It is tainted; the next apply replaces it.",
         ),
-        Action::Replace if reason.is_some_and(|reason| reason.starts_with("replace_by_")) => (
+        Action::Replace if reason == Some(ActionReason::Requested) => (
             Verdict::Pending,
             "A trigger or -replace asks for it; the next apply replaces it.",
         ),
@@ -120,7 +131,7 @@ fn whole_object(subject: &Subject) -> Option<Finding> {
 }
 
 fn about_object(subject: &Subject, verdict: Verdict, summary: &str) -> Finding {
-    let confidence = if subject.change.is_some() || subject.live == Live::Gone {
+    let confidence = if subject.plan.change.is_some() || subject.reading.live == Live::Gone {
         Confidence::Proven
     } else {
         Confidence::Likely
@@ -149,11 +160,13 @@ fn attributes(comparison: &Comparison, explained: bool, diagnosis: &mut Diagnosi
     let blind = prediction
         .blind_spots
         .iter()
-        .map(|(path, why)| format!("{} was not compared: {why}", path.prefix(1)));
+        .map(|(path, why)| Unchecked::NotCompared(path.prefix(1), why.clone()));
     diagnosis
         .unchecked
         .extend(blind.chain(unfetched(comparison)));
-    diagnosis.unchecked.dedup();
+    diagnosis
+        .unchecked
+        .dedup_by_key(|reason| reason.to_string());
 
     let (knock_ons, mut differences): (Vec<_>, Vec<_>) = prediction
         .differences
@@ -163,10 +176,11 @@ fn attributes(comparison: &Comparison, explained: bool, diagnosis: &mut Diagnosi
 
     // Whatever a plan changes must show, even if it looks like a consequence of nothing.
     let changes = subject
+        .plan
         .change
         .as_ref()
         .is_some_and(|change| change.action != Action::NoOp);
-    if differences.is_empty() && changes && !explained && subject.planned_for.is_none() {
+    if differences.is_empty() && changes && !explained && subject.plan.planned_for.is_none() {
         let (unknown, known): (Vec<_>, Vec<_>) = knock_ons
             .into_iter()
             .partition(|difference| matches!(difference.planned, Some(Value::Unknown(_))));
@@ -193,7 +207,7 @@ fn attributes(comparison: &Comparison, explained: bool, diagnosis: &mut Diagnosi
         .filter_map(|finding| Some(finding.folds.as_ref()?.keyed()))
         .collect();
     findings.retain(|finding| finding.folds.is_some() || !lies_within(finding.path(), &folded));
-    if subject.planned_for.is_none() {
+    if subject.plan.planned_for.is_none() {
         apply_probes(subject, &mut findings);
     }
     findings.extend(silent_findings(comparison, &differences));
@@ -237,15 +251,14 @@ fn lies_within(path: &Path, places: &HashSet<Path>) -> bool {
 
 /// What is wrong at the places where no change is planned.
 fn silent_findings(comparison: &Comparison, planned: &[Difference]) -> Vec<Finding> {
-    let of_cause = |cause: &&'static Cause| {
-        let cause = *cause;
-        let found = (cause.find_silent)(comparison).into_iter();
+    let of_cause = |cause: Cause| {
+        let found = (cause.definition().find_silent)(comparison).into_iter();
         found.map(move |finding| Finding {
             cause: Some(cause),
             ..finding
         })
     };
-    let mut silent: Vec<Finding> = CAUSES.iter().flat_map(of_cause).collect();
+    let mut silent: Vec<Finding> = Cause::all().flat_map(of_cause).collect();
     if silent.is_empty() {
         return silent;
     }
@@ -261,7 +274,7 @@ fn silent_findings(comparison: &Comparison, planned: &[Difference]) -> Vec<Findi
 }
 
 /// Configured attributes that a fetcher read around.
-fn unfetched(comparison: &Comparison) -> Option<String> {
+fn unfetched(comparison: &Comparison) -> Option<Unchecked> {
     let (live, state) = (
         comparison.subject.live_values()?,
         comparison.subject.state()?,
@@ -273,21 +286,21 @@ fn unfetched(comparison: &Comparison) -> Option<String> {
         .filter(|(name, value)| !value.is_null() && &***name != "timeouts");
     let is_unread = |name: &str| {
         live.get(name)
-            .or(comparison.subject.direct.in_force.get(name))
+            .or(comparison.subject.reading.direct.in_force.get(name))
             .is_none()
     };
-    let missing: Vec<&Str> = configured
+    let missing: Vec<Str> = configured
         .map(|(name, _)| name)
         .filter(|name| is_unread(name) && state.get(name).is_some())
+        .cloned()
         .collect();
-    (!missing.is_empty())
-        .then(|| format!("the fetcher does not read {}", text::join(missing, ", ")))
+    (!missing.is_empty()).then_some(Unchecked::SkippedByFetcher(missing))
 }
 
 /// A change that the provider derives from others: a computed value that becomes unknown, or merged tags.
 fn is_knock_on(comparison: &Comparison, difference: &Difference) -> bool {
     let subject = comparison.subject;
-    let Some(change) = subject.change.as_deref() else {
+    let Some(change) = subject.plan.change.as_deref() else {
         return false;
     };
     let root = difference.path.root().map_or("", |root| root);
@@ -301,8 +314,7 @@ fn is_knock_on(comparison: &Comparison, difference: &Difference) -> bool {
         .schema_at(&difference.path)
         .is_some_and(|schema| schema.read_only);
     // Without the configuration, an unknown that forces the replacement is the one that cannot be a consequence.
-    let may_be_configured =
-        comparison.config.is_none() && forces_replacement(change, &difference.path);
+    let may_be_configured = comparison.config.is_none() && change.is_forced_by(&difference.path);
     // The older SDK plans an element of nothing but nulls beside one that it changes.
     let is_phantom = difference.live.is_none()
         && comparison.config.is_some()
@@ -316,7 +328,7 @@ fn is_knock_on(comparison: &Comparison, difference: &Difference) -> bool {
 
 /// Folds in what the provider no longer plans once a finding's attribute has its live value, and says so.
 fn apply_probes(subject: &Subject, findings: &mut Vec<Finding>) {
-    for (probed, remaining) in &subject.probes {
+    for (probed, remaining) in &subject.plan.probes {
         let is_probed = |finding: &Finding| finding.path().root() == Some(probed);
         if !findings.iter().any(is_probed) {
             continue;

@@ -9,14 +9,14 @@ use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use super::patch::Taken;
 use super::proof::{Reached, Target};
 use super::rejection::Rejection;
-use super::{Case, Draft, Laboratory, Patch};
+use super::{Case, Draft, Patch, Trials};
 use crate::config::BlockId;
 
 /// Up to so many edits of one block are tried apart, which is exact.
 const FEW: usize = 8;
 
 /// An edit that awaits its trial.
-pub struct Entrant<'a> {
+pub struct Candidate<'a> {
     pub draft: &'a Draft,
     /// The findings that it was proposed for.
     pub targets: &'a [Target],
@@ -28,7 +28,7 @@ pub struct Entrant<'a> {
 /// `None` if there was no evaluation left for it.
 pub type Trial = Option<Result<Vec<Reached>, Rejection>>;
 
-/// Positions among the entrants.
+/// Positions among the candidates.
 type Group = Vec<usize>;
 
 #[derive(Default)]
@@ -42,41 +42,41 @@ struct Batch {
 
 /// Takes at most `evaluations` to form the batches, and as many again to find what spoils them.
 pub fn try_all(
-    entrants: &[Entrant],
+    candidates: &[Candidate],
     cases: &[Case],
-    laboratory: &dyn Laboratory,
+    trials: &dyn Trials,
     evaluations: usize,
 ) -> Vec<Trial> {
-    let mut trials: Vec<Trial> = entrants.iter().map(|_| None).collect();
-    let mut groups: VecDeque<Group> = batches(entrants, evaluations).into();
+    let mut results: Vec<Trial> = candidates.iter().map(|_| None).collect();
+    let mut groups: VecDeque<Group> = batches(candidates, evaluations).into();
     let mut retries = evaluations;
 
     while let Some(group) = groups.pop_front() {
         let edits = group
             .iter()
-            .flat_map(|member| &entrants[*member].draft.edits);
-        let intent = &entrants[group[0]].draft.intent;
-        let result = Patch::new(edits.cloned().collect())
-            .and_then(|patch| laboratory.recompare(&patch, intent));
+            .flat_map(|member| &candidates[*member].draft.edits);
+        let intent = &candidates[group[0]].draft.intent;
+        let result =
+            Patch::new(edits.cloned().collect()).and_then(|patch| trials.recompare(&patch, intent));
 
         if let [only] = group[..] {
-            trials[only] = Some(result);
+            results[only] = Some(result);
             continue;
         }
 
         let unclear = match result {
             Ok(reached) => {
-                let mut shares = Shares::new(entrants, &group, cases);
+                let mut shares = Shares::new(candidates, &group, cases);
                 reached
                     .into_iter()
                     .for_each(|reached| shares.assign(reached));
-                shares.hand_out(&group, &mut trials)
+                shares.hand_out(&group, &mut results)
             }
             Err(reason) => {
                 let together = Rejection::Together(group.len(), Box::new(reason));
                 group
                     .iter()
-                    .for_each(|member| trials[*member] = Some(Err(together.clone())));
+                    .for_each(|member| results[*member] = Some(Err(together.clone())));
                 group
             }
         };
@@ -84,35 +84,35 @@ pub fn try_all(
         if !unclear.is_empty() && retries >= 2 {
             retries -= 2;
             groups.extend(
-                split(entrants, unclear)
+                split(candidates, unclear)
                     .into_iter()
                     .filter(|part| !part.is_empty()),
             );
         }
     }
-    trials
+    results
 }
 
-/// Puts each entrant into the first batch that it fits. One that fits none of the `most` is left out.
-fn batches(entrants: &[Entrant], most: usize) -> Vec<Group> {
+/// Puts each candidate into the first batch that it fits. One that fits none of the `most` is left out.
+fn batches(candidates: &[Candidate], most: usize) -> Vec<Group> {
     let mut crowds: HashMap<BlockId, usize> = HashMap::new();
-    for block in entrants.iter().flat_map(|entrant| &entrant.blocks) {
+    for block in candidates.iter().flat_map(|candidate| &candidate.blocks) {
         *crowds.entry(*block).or_default() += 1;
     }
 
     let mut batches: Vec<Batch> = Vec::new();
-    for (position, entrant) in entrants.iter().enumerate() {
-        let follows_references = entrant.draft.intent.follows_references();
+    for (position, candidate) in candidates.iter().enumerate() {
+        let follows_references = candidate.draft.intent.follows_references();
         let fits = |batch: &Batch| {
             let is_rival = |block| crowds[block] <= FEW && batch.blocks.contains(block);
 
             batch.follows_references == follows_references
-                && !entrant.blocks.iter().any(is_rival)
-                && !entrant
+                && !candidate.blocks.iter().any(is_rival)
+                && !candidate
                     .targets
                     .iter()
                     .any(|target| batch.targets.contains(target))
-                && batch.edits.has_room_for(&entrant.draft.edits)
+                && batch.edits.has_room_for(&candidate.draft.edits)
         };
 
         let fitting = batches.iter().position(fits).unwrap_or(batches.len());
@@ -124,19 +124,19 @@ fn batches(entrants: &[Entrant], most: usize) -> Vec<Group> {
         }
         if let Some(batch) = batches.get_mut(fitting) {
             batch.members.push(position);
-            batch.edits.add(&entrant.draft.edits);
-            batch.blocks.extend(&entrant.blocks);
-            batch.targets.extend(entrant.targets);
+            batch.edits.add(&candidate.draft.edits);
+            batch.blocks.extend(&candidate.blocks);
+            batch.targets.extend(candidate.targets);
         }
     }
     batches.into_iter().map(|batch| batch.members).collect()
 }
 
 /// Sets the likely culprits apart, or else halves the group.
-fn split(entrants: &[Entrant], group: Group) -> [Group; 2] {
+fn split(candidates: &[Candidate], group: Group) -> [Group; 2] {
     let (contained, suspects): (Group, Group) = group
         .iter()
-        .partition(|member| entrants[**member].is_contained);
+        .partition(|member| candidates[**member].is_contained);
     if !contained.is_empty() && !suspects.is_empty() {
         return [contained, suspects];
     }
@@ -147,7 +147,7 @@ fn split(entrants: &[Entrant], group: Group) -> [Group; 2] {
 
 /// The result of one batch, divided among its members.
 struct Shares<'a> {
-    entrants: &'a [Entrant<'a>],
+    candidates: &'a [Candidate<'a>],
     cases: &'a [Case],
     by_block: HashMap<BlockId, Group>,
     /// For each case: its findings that a member was proposed for, and that member.
@@ -160,15 +160,15 @@ struct Shares<'a> {
 }
 
 impl<'a> Shares<'a> {
-    fn new(entrants: &'a [Entrant<'a>], group: &[usize], cases: &'a [Case]) -> Self {
+    fn new(candidates: &'a [Candidate<'a>], group: &[usize], cases: &'a [Case]) -> Self {
         let mut by_block: HashMap<BlockId, Group> = HashMap::new();
         let mut claims: HashMap<usize, HashMap<usize, usize>> = HashMap::new();
 
         for &member in group {
-            for block in &entrants[member].blocks {
+            for block in &candidates[member].blocks {
                 by_block.entry(*block).or_default().push(member);
             }
-            for target in entrants[member].targets {
+            for target in candidates[member].targets {
                 claims
                     .entry(target.case)
                     .or_default()
@@ -177,7 +177,7 @@ impl<'a> Shares<'a> {
         }
 
         Self {
-            entrants,
+            candidates,
             cases,
             by_block,
             claims,
@@ -220,7 +220,7 @@ impl<'a> Shares<'a> {
             .filter_map(|finding| findings[*finding].path().root());
         let touched = members
             .iter()
-            .flat_map(|member| &self.entrants[*member].draft.intent.touches);
+            .flat_map(|member| &self.candidates[*member].draft.intent.touches);
         let explained: HashSet<_> = claimed.chain(touched).collect();
         if !reached
             .attributes
@@ -257,16 +257,16 @@ impl<'a> Shares<'a> {
     }
 
     /// Gives the members whose share is clear their result, and returns the others.
-    fn hand_out(mut self, group: &[usize], trials: &mut [Trial]) -> Group {
+    fn hand_out(mut self, group: &[usize], results: &mut [Trial]) -> Group {
         let mut unclear = Group::new();
 
         for &member in group {
-            let blocks = &self.entrants[member].blocks;
+            let blocks = &self.candidates[member].blocks;
             if self.has_stray || blocks.iter().any(|block| self.unclear.contains(block)) {
-                trials[member] = None;
+                results[member] = None;
                 unclear.push(member);
             } else {
-                trials[member] = Some(Ok(self.shares.remove(&member).unwrap_or_default()));
+                results[member] = Some(Ok(self.shares.remove(&member).unwrap_or_default()));
             }
         }
         unclear

@@ -19,7 +19,11 @@ pub struct Ignoring {
 /// A set can be ignored only as a whole, and without a schema any array may be a set.
 fn narrowest(subject: &Subject, finding: &Finding) -> Path {
     let path = &finding.difference.config_path;
-    if let Some(known) = finding.rule.and_then(|rule| rule.ignore_path.clone()) {
+    if let Some(known) = finding
+        .rule
+        .as_deref()
+        .and_then(|rule| rule.ignore_path.clone())
+    {
         return known;
     }
     let is_legal = |(depth, step): &(usize, &Step)| match step {
@@ -43,7 +47,10 @@ impl Ignoring {
 
     pub fn add(&mut self, subject: &Subject, finding: &Finding) {
         let path = narrowest(subject, finding);
-        let hides = finding.rule.and_then(|rule| rule.ignoring_hides.clone());
+        let hides = finding
+            .rule
+            .as_deref()
+            .and_then(|rule| rule.ignoring_hides.clone());
         self.hides.insert(hides.unwrap_or_else(|| {
             format!("every change to {path} that is not applied yet or comes later")
         }));
@@ -55,7 +62,7 @@ impl Ignoring {
                     .filter(|folded| folded.steps().len() == 1),
             ),
         );
-        self.causes.extend(finding.cause.map(|cause| cause.id));
+        self.causes.extend(finding.cause.map(|cause| cause.id()));
     }
 
     pub fn draft(&self, resource: &Resource) -> Option<Draft> {

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use similar::{DiffTag, TextDiff};
 
 use super::Patch;
-use super::underway::{clear_killed_write, noted};
+use super::unfinished_write::{clear_killed_write, noted};
 use super::write::{Rewrite, Staged, busy, content, refusal};
 use crate::model::Diagnostic;
 use crate::system::{Exclusive, create_private_dir, save_private_under_lock};

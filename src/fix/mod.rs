@@ -1,6 +1,8 @@
 //! Proposes edits, proves them in memory, and writes them.
 
+mod audited;
 mod batch;
+mod budget;
 mod diff;
 mod doubt;
 mod hcl;
@@ -8,6 +10,7 @@ mod ignore;
 mod journal;
 mod layout;
 mod masking;
+mod overlay;
 mod patch;
 mod preview;
 mod proof;
@@ -17,8 +20,11 @@ mod readership;
 mod rejection;
 mod remedies;
 mod render;
+mod repair;
 mod sites;
-mod underway;
+mod surroundings;
+mod trial;
+mod unfinished_write;
 mod write;
 
 use std::fmt;
@@ -26,15 +32,20 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::diagnose::Case;
+pub use audited::Audited;
+use budget::Budget;
+pub use budget::Proving;
 pub use diff::{Redactor, Splice};
 use doubt::Doubt;
 pub use journal::Journal;
 use patch::Proposal;
-pub use patch::{Edit, Patch, Taken};
+pub use patch::{Edit, Patch};
 use proof::Effect;
-pub use proof::{Case, Intent, Laboratory, Reached, holds};
-pub use propose::{Budget, Fixes, Workshop};
-pub use rejection::Rejection;
+use proof::{Intent, Trials};
+pub use propose::Fixes;
+use propose::Proposer;
+pub use repair::Scope;
 
 use crate::model::{Str, text};
 
@@ -84,7 +95,7 @@ pub struct Fix {
     #[serde(skip)]
     pub is_choice: bool,
     #[serde(skip)]
-    pub intent: Intent,
+    intent: Intent,
     /// It is rejected because it takes a new object.
     #[serde(skip)]
     pub would_replace: bool,

@@ -7,17 +7,17 @@ use super::rejection::Rejection;
 use super::{Patch, Proof};
 use crate::config::syntax::Span;
 use crate::config::{BlockId, Readers};
-use crate::diagnose::{Diagnosis, Finding, Subject, Verdict, diagnose};
-use crate::model::{Address, Path, Str, text};
+use crate::diagnose::{Case, Finding, Verdict};
+use crate::model::{Address, Path, Str};
 
 /// Where edits are tried. It does its work only when it is first asked.
-pub trait Laboratory {
+pub trait Trials {
     fn readers(&self) -> &Readers<'_>;
 
     /// Whether the audit has evaluated this condition, and it holds.
     fn is_met(&self, condition: &Span) -> bool;
 
-    /// Audits the patched configuration, or says what is wrong with it as a whole.
+    /// Audits what the patch can affect, or says what is wrong with it as a whole.
     fn recompare(&self, patch: &Patch, intent: &Intent) -> Result<Vec<Reached>, Rejection>;
 }
 
@@ -30,60 +30,6 @@ pub struct Target {
 
 /// Every finding that an edit ends lists what it reaches, so the whole list would take quadratic room.
 const NAMED: usize = 10;
-
-/// An object and its findings.
-pub struct Case {
-    pub subject: Subject,
-    pub findings: Vec<Finding>,
-    /// What could not be checked, and why.
-    pub unchecked: Vec<Str>,
-}
-
-impl Case {
-    pub fn new(subject: Subject) -> Self {
-        let mut case = Self {
-            subject,
-            findings: Vec::new(),
-            unchecked: Vec::new(),
-        };
-        case.diagnose();
-        case
-    }
-
-    /// `cases` are in the order of their addresses.
-    pub fn position(cases: &[Self], address: &Address) -> Option<usize> {
-        cases
-            .binary_search_by(|case| case.subject.address.cmp(address))
-            .ok()
-    }
-
-    pub(super) fn block(&self) -> Option<BlockId> {
-        Some(self.subject.instance()?.resource.id())
-    }
-
-    pub fn diagnose(&mut self) {
-        let Diagnosis {
-            mut findings,
-            unchecked,
-        } = diagnose(&self.subject);
-        findings.shrink_to_fit();
-        for finding in &mut findings {
-            finding.evidence.shrink_to_fit();
-            finding
-                .evidence
-                .iter_mut()
-                .chain([&mut finding.summary])
-                .for_each(|line| *line = text::shared(line));
-        }
-        (self.findings, self.unchecked) = (
-            findings,
-            unchecked
-                .iter()
-                .map(|reason| text::shared(reason))
-                .collect(),
-        );
-    }
-}
 
 /// An object whose configuration an edit changes.
 pub struct Reached {
@@ -295,8 +241,4 @@ fn check(
         )),
         None => Ok(()),
     }
-}
-
-pub fn holds(cases: &[Case], reached: &[Reached], intent: &Intent) -> bool {
-    judge(cases, reached, intent).is_ok()
 }

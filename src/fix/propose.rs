@@ -9,7 +9,7 @@ use super::ignore::Ignoring;
 use super::proof::Target;
 use super::prover::{Prover, Requests};
 use super::remedies::{self, Job, Shared};
-use super::{Case, Draft, Fix, Laboratory, Redactor, Safety};
+use super::{Budget, Case, Draft, Fix, Redactor, Safety, Trials};
 use crate::config::{Evaluator, Resource};
 use crate::diagnose::{Comparison, Finding, Remedy, Verdict};
 
@@ -21,24 +21,13 @@ pub struct Fixes {
     pub incomplete: bool,
 }
 
-#[derive(Clone, Copy)]
-pub struct Budget {
-    /// How many different edits of each kind may be proved: remedies, `ignore_changes` and choices.
-    pub edits: Option<usize>,
-    /// How many evaluations of the configuration may be spent on edits that cannot be tried together.
-    pub evaluations: usize,
-    /// How many bytes the files may have together, counted once for each edit on a very long line. With no limit,
-    /// such an edit gets no diff of its own.
-    pub long_line_bytes: Option<usize>,
-}
-
-pub struct Workshop<'a> {
+pub struct Proposer<'a> {
     pub cases: &'a [Case],
     /// Only the findings of these cases get fixes.
     pub wanted: &'a dyn Fn(usize) -> bool,
     pub tracer: Evaluator<'a>,
     pub redactor: &'a Redactor<'a>,
-    pub laboratory: &'a dyn Laboratory,
+    pub trials: &'a dyn Trials,
     pub budget: Budget,
     /// Edits that are never recommended are proved too.
     pub with_choices: bool,
@@ -48,7 +37,7 @@ pub struct Workshop<'a> {
 
 /// The fixes so far.
 struct Gathering<'w, 'a> {
-    workshop: &'w Workshop<'a>,
+    proposer: &'w Proposer<'a>,
     prover: Prover<'w, 'a>,
     by_case: Vec<Vec<Vec<Arc<Fix>>>>,
     /// What may be recommended.
@@ -61,26 +50,36 @@ struct Gathering<'w, 'a> {
 
 /// The findings of one resource block that only `ignore_changes` can end, and those that an edit can as well.
 #[derive(Default)]
-struct Stubborn {
+struct ToIgnore {
     only: Ignoring,
     with_refused: Ignoring,
     refused_anyway: bool,
 }
 
-/// The edits for [`Stubborn`]. Each has one draft, or none.
+/// The edits for [`ToIgnore`]. Each has one draft, or none.
 struct Ignorings {
     only: Rc<[Draft]>,
     with_refused: Rc<[Draft]>,
     refused_anyway: bool,
 }
 
-impl Workshop<'_> {
-    pub fn propose(&self) -> Fixes {
+impl Fixes {
+    pub fn none(cases: &[Case]) -> Self {
         let no_fixes = |case: &Case| vec![Vec::new(); case.findings.len()];
+
+        Self {
+            by_case: cases.iter().map(no_fixes).collect(),
+            incomplete: false,
+        }
+    }
+}
+
+impl Proposer<'_> {
+    pub fn propose(&self) -> Fixes {
         let mut gathering = Gathering {
-            workshop: self,
+            proposer: self,
             prover: Prover::new(self),
-            by_case: self.cases.iter().map(no_fixes).collect(),
+            by_case: Fixes::none(self.cases).by_case,
             remedies: Requests::default(),
             choices: Requests::default(),
             restorations: Vec::new(),
@@ -124,11 +123,11 @@ impl<'a> Gathering<'_, 'a> {
 
     /// Drafts every fix of one case but `ignore_changes`.
     fn draft(&mut self, index: usize, shared: &Shared) {
-        let workshop = self.workshop;
+        let proposer = self.proposer;
         let Case {
             subject, findings, ..
-        } = &workshop.cases[index];
-        let traced = LazyCell::new(|| workshop.tracer.trace(&subject.address));
+        } = &proposer.cases[index];
+        let traced = LazyCell::new(|| proposer.tracer.trace(&subject.address));
         let comparison = LazyCell::new(|| Comparison::new(subject));
 
         for (position, finding) in findings.iter().enumerate() {
@@ -148,14 +147,14 @@ impl<'a> Gathering<'_, 'a> {
                 continue;
             }
             if finding.verdict == Verdict::Drift {
-                self.add_unproved(target, remedies::restoring(subject, workshop.tool).choice());
+                self.add_unproved(target, remedies::restoring(subject, proposer.tool).choice());
             }
 
             // A real change has nothing but choices, so without those tracing would be for nothing.
-            if finding.verdict.is_real_change() && !workshop.with_choices {
+            if finding.verdict.is_real_change() && !proposer.with_choices {
                 continue;
             }
-            if finding.verdict.is_real_change() && self.choices.is_full(workshop.budget) {
+            if finding.verdict.is_real_change() && self.choices.is_full(proposer.budget) {
                 self.prover.unproved.insert(target);
                 continue;
             }
@@ -164,15 +163,15 @@ impl<'a> Gathering<'_, 'a> {
             };
 
             let job = Job {
-                cases: workshop.cases,
+                cases: proposer.cases,
                 comparison: &comparison,
                 instance,
                 finding,
                 traced: &|| traced.as_ref(),
-                laboratory: workshop.laboratory,
+                trials: proposer.trials,
                 shared,
-                secrets: workshop.redactor.secrets,
-                tool: workshop.tool,
+                secrets: proposer.redactor.secrets,
+                tool: proposer.tool,
             };
             for drafts in job.fixes() {
                 self.request(target, finding, drafts.into());
@@ -192,19 +191,19 @@ impl<'a> Gathering<'_, 'a> {
             && !finding.verdict.is_real_change()
         {
             self.restorations.push((target, drafts));
-        } else if self.workshop.with_choices || is_advice {
+        } else if self.proposer.with_choices || is_advice {
             self.prover.request(&mut self.choices, target, drafts);
         }
     }
 
     /// The findings to which `ignore_changes` is an answer.
     fn ignorable(&self) -> Vec<(Target, &'a Finding, &'a Arc<Resource>)> {
-        let Workshop {
+        let Proposer {
             cases,
             wanted,
             budget,
             ..
-        } = *self.workshop;
+        } = *self.proposer;
         let mut all = Vec::new();
 
         for (index, case) in cases.iter().enumerate().filter(|(index, _)| wanted(*index)) {
@@ -227,27 +226,27 @@ impl<'a> Gathering<'_, 'a> {
         all
     }
 
-    fn stubborn_blocks(&self) -> HashMap<*const Resource, Ignorings> {
-        let mut blocks: HashMap<*const Resource, (&Resource, Stubborn)> = HashMap::new();
+    fn ignorings_by_block(&self) -> HashMap<*const Resource, Ignorings> {
+        let mut blocks: HashMap<*const Resource, (&Resource, ToIgnore)> = HashMap::new();
 
         for (target, finding, resource) in self.ignorable() {
-            let subject = &self.workshop.cases[target.case].subject;
+            let subject = &self.proposer.cases[target.case].subject;
             let (_, block) = blocks
                 .entry(Arc::as_ptr(resource))
-                .or_insert((resource, Stubborn::default()));
-            let is_stubborn = !self.has_viable(target);
+                .or_insert((resource, ToIgnore::default()));
+            let has_no_other_fix = !self.has_viable(target);
             let is_refused = finding.verdict == Verdict::ApplyFails;
 
-            if is_stubborn {
+            if has_no_other_fix {
                 block.only.add(subject, finding);
             }
-            if is_stubborn || is_refused {
+            if has_no_other_fix || is_refused {
                 block.with_refused.add(subject, finding);
             }
-            block.refused_anyway |= is_stubborn && is_refused;
+            block.refused_anyway |= has_no_other_fix && is_refused;
         }
 
-        let drafted = |(resource, block): (&Resource, Stubborn)| Ignorings {
+        let drafted = |(resource, block): (&Resource, ToIgnore)| Ignorings {
             only: block.only.draft(resource).into_iter().collect(),
             with_refused: block.with_refused.draft(resource).into_iter().collect(),
             refused_anyway: block.refused_anyway,
@@ -259,7 +258,7 @@ impl<'a> Gathering<'_, 'a> {
     }
 
     fn add_ignoring(&mut self) {
-        let blocks = self.stubborn_blocks();
+        let blocks = self.ignorings_by_block();
         let mut alternatives = Requests::default();
         let mut complete = Requests::default();
         let mut completed = Requests::default();
@@ -281,9 +280,9 @@ impl<'a> Gathering<'_, 'a> {
             } else if !self.has_viable(target) {
                 self.prover
                     .request(&mut alternatives, target, block.only.clone());
-            } else if self.workshop.with_choices {
+            } else if self.proposer.with_choices {
                 let mut own = Ignoring::default();
-                own.add(&self.workshop.cases[target.case].subject, finding);
+                own.add(&self.proposer.cases[target.case].subject, finding);
                 self.prover.request(
                     &mut alternatives,
                     target,
@@ -312,7 +311,7 @@ impl<'a> Gathering<'_, 'a> {
                 });
                 self.prover
                     .request(&mut last_resorts, target, recommendable.collect());
-            } else if self.workshop.with_choices || drafts[0].edits.is_empty() {
+            } else if self.proposer.with_choices || drafts[0].edits.is_empty() {
                 self.prover.request(&mut self.choices, target, drafts);
             }
         }

@@ -4,12 +4,12 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::batch::{self, Entrant};
+use super::batch::{self, Candidate};
 use super::preview::{Preview, Previewer};
 use super::proof::{self, Effect, Outcome, Target};
 use super::readership::{Places, Readership};
 use super::rejection::Rejection;
-use super::{Budget, Case, Draft, Edit, Fix, Intent, Proof, Proposal, Safety, Workshop};
+use super::{Budget, Case, Draft, Edit, Fix, Intent, Proof, Proposal, Proposer, Safety};
 
 /// How many of the latest fixes and drafts are kept for the next instance to share.
 const REMEMBERED: usize = 16;
@@ -41,7 +41,7 @@ struct Tried {
 }
 
 pub struct Prover<'w, 'a> {
-    workshop: &'w Workshop<'a>,
+    proposer: &'w Proposer<'a>,
     faulty: Places,
     previewer: Previewer<'a>,
     recent: VecDeque<Arc<Fix>>,
@@ -59,13 +59,13 @@ impl Requests {
 }
 
 impl<'w, 'a> Prover<'w, 'a> {
-    pub fn new(workshop: &'w Workshop<'a>) -> Self {
+    pub fn new(proposer: &'w Proposer<'a>) -> Self {
         let findings = |case: &'a Case| case.findings.iter().map(move |finding| (case, finding));
 
         Self {
-            workshop,
-            faulty: Places::of(workshop.cases.iter().flat_map(findings)),
-            previewer: Previewer::new(workshop.redactor),
+            proposer,
+            faulty: Places::of(proposer.cases.iter().flat_map(findings)),
+            previewer: Previewer::new(proposer.redactor),
             recent: VecDeque::new(),
             unproved: HashSet::new(),
         }
@@ -73,7 +73,7 @@ impl<'w, 'a> Prover<'w, 'a> {
 
     /// Adds `drafts` to `requests`, if the budget has room for them.
     pub fn request(&mut self, requests: &mut Requests, target: Target, drafts: Rc<[Draft]>) {
-        let budget = self.workshop.budget;
+        let budget = self.proposer.budget;
         let Some(first) = drafts.first() else {
             return;
         };
@@ -137,7 +137,7 @@ impl<'w, 'a> Prover<'w, 'a> {
             .chain(&mut fix.notes)
             .chain(&mut fix.rejected)
             .chain(&mut fix.command);
-        texts.for_each(|text| *text = self.workshop.redactor.secrets.scrub(text));
+        texts.for_each(|text| *text = self.proposer.redactor.secrets.scrub(text));
 
         let known = self.recent.iter().position(|other| **other == fix);
         let known = known.and_then(|position| self.recent.remove(position));
@@ -183,40 +183,40 @@ impl<'w, 'a> Prover<'w, 'a> {
     }
 
     fn try_each(&mut self, drafts: &[(&Draft, Vec<Target>)]) -> Vec<Option<Tried>> {
-        let Workshop {
+        let Proposer {
             cases,
-            laboratory,
+            trials,
             budget,
             ..
-        } = *self.workshop;
+        } = *self.proposer;
 
         let mut previews = Vec::with_capacity(drafts.len());
         let mut readerships = Vec::with_capacity(drafts.len());
         for (draft, targets) in drafts {
             let preview = self.preview(&draft.edits);
             let readership = match &preview {
-                Ok(_) => Readership::of(draft, targets, cases, &self.faulty, laboratory),
+                Ok(_) => Readership::of(draft, targets, cases, &self.faulty, trials),
                 Err(reason) => Err(reason.clone()),
             };
             previews.push(preview.ok());
             readerships.push(readership);
         }
 
-        let entrants: Vec<Entrant> = drafts
+        let candidates: Vec<Candidate> = drafts
             .iter()
             .zip(&readerships)
             .filter_map(|((draft, targets), readership)| {
-                Some(entrant(cases, draft, targets, readership.as_ref().ok()?))
+                Some(candidate(cases, draft, targets, readership.as_ref().ok()?))
             })
             .collect();
-        let mut trials =
-            batch::try_all(&entrants, cases, laboratory, budget.evaluations).into_iter();
+        let mut results =
+            batch::try_all(&candidates, cases, trials, budget.evaluations).into_iter();
 
         let mut all = Vec::with_capacity(drafts.len());
         for (((draft, _), preview), readership) in drafts.iter().zip(previews).zip(readerships) {
             let outcome = match readership {
                 Err(reason) => Some(Err(reason)),
-                Ok(readership) => trials.next().flatten().map(|reached| {
+                Ok(readership) => results.next().flatten().map(|reached| {
                     let outcome = proof::judge(cases, &reached?, &draft.intent)?;
                     let caveat = readership.account(cases, &outcome, draft.intent.effect)?;
                     Ok((outcome, caveat))
@@ -236,14 +236,14 @@ impl<'w, 'a> Prover<'w, 'a> {
     }
 
     fn preview(&mut self, edits: &[Edit]) -> Result<Preview, Rejection> {
-        let holds_secret = |text: &str| self.workshop.redactor.secrets.scrub(text) != text;
+        let holds_secret = |text: &str| self.proposer.redactor.secrets.scrub(text) != text;
         if edits
             .iter()
             .any(|edit| holds_secret(&edit.text) && !holds_secret(edit.span.text()))
         {
             return Err(Rejection::WritesSecret);
         }
-        if self.workshop.budget.long_line_bytes.is_none() && edits.iter().any(Edit::is_on_long_line)
+        if self.proposer.budget.long_line_bytes.is_none() && edits.iter().any(Edit::is_on_long_line)
         {
             return Ok(Preview::default());
         }
@@ -267,7 +267,7 @@ impl<'w, 'a> Prover<'w, 'a> {
                 fix.reaches = outcome.reached.clone();
                 fix.reach_count = outcome.reach_count;
                 fix.command =
-                    (outcome.proof == Proof::None).then(|| format!("{} apply", self.workshop.tool));
+                    (outcome.proof == Proof::None).then(|| format!("{} apply", self.proposer.tool));
                 qualify(&mut fix, draft, caveat.as_deref())
             }
             Ok(_) => reject(&mut fix, &Rejection::Remains),
@@ -285,12 +285,12 @@ impl<'w, 'a> Prover<'w, 'a> {
     }
 }
 
-fn entrant<'a>(
+fn candidate<'a>(
     cases: &[Case],
     draft: &'a Draft,
     targets: &'a [Target],
     readership: &Readership,
-) -> Entrant<'a> {
+) -> Candidate<'a> {
     let forgotten = draft
         .intent
         .forgets
@@ -298,7 +298,7 @@ fn entrant<'a>(
         .filter_map(|address| Case::position(cases, address));
     let own = targets.iter().map(|target| target.case).chain(forgotten);
 
-    Entrant {
+    Candidate {
         draft,
         targets,
         blocks: own

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use super::proof::{Effect, Outcome, Target};
 use super::rejection::{Rejection, also_read};
-use super::{Case, Draft, Edit, Laboratory};
+use super::{Case, Draft, Edit, Trials};
 use crate::config::{BlockId, Reader, Readers, Reading};
 use crate::diagnose::Finding;
 use crate::model::Str;
@@ -62,9 +62,9 @@ impl Readership {
         targets: &[Target],
         cases: &[Case],
         faulty: &Places,
-        laboratory: &dyn Laboratory,
+        trials: &dyn Trials,
     ) -> Result<Self, Rejection> {
-        let readers = laboratory.readers();
+        let readers = trials.readers();
         let own_blocks: HashSet<_> = targets
             .iter()
             .filter_map(|target| cases[target.case].block())
@@ -85,7 +85,7 @@ impl Readership {
                 Reading::Argument(..) if faulty.covers(&reader) => {
                     readership.arguments.push(reader)
                 }
-                Reading::Validation if laboratory.is_met(&reader.span) => {
+                Reading::Validation if trials.is_met(&reader.span) => {
                     readership.is_validated = true
                 }
                 // A downloaded module is made to have most of its parts switched off, and has no other way in.

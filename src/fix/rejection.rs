@@ -28,6 +28,7 @@ pub enum Rejection {
     AddsChange(Address, Path),
     Hides(Address, Path, Verdict),
     Remains,
+    Cancelled,
     /// It failed among so many others, and too many failed to try each alone.
     Together(usize, Box<Self>),
 }
@@ -79,6 +80,7 @@ impl fmt::Display for Rejection {
                     "it would hide a real change ({verdict}) to {path} of {address}"
                 )
             }
+            Self::Cancelled => f.write_str("its proof was cancelled"),
             Self::Remains => f.write_str("the difference would remain"),
             Self::Together(count, reason) => {
                 write!(f, "it was tried as one of {count} edits, and {reason}")

@@ -1,18 +1,20 @@
 //! Reads live values. A fetcher only ever reads.
 
 mod api;
+mod fetchers;
 mod plan;
 mod plugin;
 mod provider;
-mod registry;
+mod reasons;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 
+pub use self::fetchers::{Arrival, Fetchers, Sources};
 pub use self::plugin::Plugins;
-pub use self::provider::is_installed;
-pub use self::registry::{Registry, Sources};
+pub use self::provider::{ProviderPool, is_installed};
+pub use self::reasons::{Failure, NotFetched};
 use crate::config::Instance;
 use crate::model::{Address, ProviderConfig, Schema, Str, Value};
 use crate::state::Stored;
@@ -43,13 +45,28 @@ impl Request {
 }
 
 /// One object to plan.
-pub struct Question<'a> {
+#[derive(Clone, Copy)]
+pub struct PlanRequest<'a> {
     pub instance: &'a Instance,
     pub stored: &'a Stored,
     /// Its `replace_triggered_by` has fired.
     pub triggered: bool,
     /// A top-level attribute to plan with its live value instead of the configured one.
     pub as_live: Option<&'a Str>,
+    /// The configuration is an edit of ours, so the provider is to validate it first.
+    pub validate: bool,
+}
+
+impl<'a> PlanRequest<'a> {
+    pub fn new(instance: &'a Instance, stored: &'a Stored) -> Self {
+        Self {
+            instance,
+            stored,
+            triggered: false,
+            as_live: None,
+            validate: false,
+        }
+    }
 }
 
 /// What is known of an object's live side.
@@ -59,13 +76,8 @@ pub enum Live {
     Read(Value),
     Gone,
     /// Nothing tried to read it, for this reason.
-    NotFetched(Arc<str>),
-    Failed(Arc<str>),
-}
-
-impl Live {
-    pub const NOT_ASKED: &str = "live values were not asked for";
-    pub const CANCELLED: &str = "the read was cancelled";
+    NotFetched(NotFetched),
+    Failed(Failure),
 }
 
 /// What only a service's own API shows.
@@ -77,6 +89,7 @@ pub struct Direct {
     pub in_force: Value,
 }
 
+#[derive(Clone)]
 pub struct Reading {
     pub live: Live,
     pub direct: Direct,

@@ -39,6 +39,8 @@ pub enum Unknown {
     AfterApply,
     /// The same, since it comes from this object, which the apply changes or reads.
     Awaits(Address),
+    /// It comes from a module that `terraform init` has not downloaded.
+    ModuleNotInstalled,
     Other(String),
 }
 
@@ -57,6 +59,7 @@ impl fmt::Display for Unknown {
             }
             Self::Variable(name) => write!(f, "var.{name} has no value"),
             Self::AfterApply | Self::Awaits(_) => f.write_str("known after apply"),
+            Self::ModuleNotInstalled => f.write_str("it is not installed; run `terraform init`"),
             Self::Other(reason) => f.write_str(reason),
         }
     }

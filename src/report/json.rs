@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use crate::audit::{Acceptance, Cell, FindingView, Node, Report, Review, SourceHop, UndecidedView};
-use crate::diagnose::{Confidence, Verdict};
+use crate::diagnose::{Confidence, Redacted, Verdict};
 use crate::fix::Fix;
 use crate::model::{Address, Diagnostic, Location, Path, Str, Unknown, Value, text};
 
@@ -67,7 +67,7 @@ struct Resource {
     values: Sides<Value>,
     presence: Sides<&'static str>,
     unchecked: Vec<String>,
-    reply: Value,
+    reply: Redacted,
     location: Option<Location>,
     provenance: Vec<Provenance>,
 }
@@ -98,7 +98,7 @@ fn sides<T>(cells: &[Cell; 3], convert: impl Fn(&Cell) -> T) -> Sides<T> {
 
 fn finding(view: &FindingView) -> Finding<'_> {
     let value = |cell: &Cell| match cell {
-        Cell::Value(value) => value.clone(),
+        Cell::Value(value) => Value::clone(value),
         Cell::Absent | Cell::Gone => Value::Null,
         Cell::NotFetched | Cell::Failed => Unknown::Other(cell.presence().replace('-', " ")).into(),
     };
@@ -191,7 +191,7 @@ pub fn show(out: &mut impl Write, audit: &dyn Review) -> io::Result<()> {
                     .unwrap_or_default()
             }),
             presence: sides(&view.cells, |cell| {
-                if matches!(cell, Cell::Value(Value::Unknown(_))) {
+                if matches!(cell.value(), Some(Value::Unknown(_))) {
                     "unknown"
                 } else {
                     cell.presence()

@@ -2,19 +2,19 @@
 
 use std::io::{self, Write};
 
+use crate::diagnose::Cause;
 use crate::diagnose::Rules;
-use crate::diagnose::causes::CAUSES;
 use crate::model::text::{join, printable};
 
 pub fn list(out: &mut impl Write, rules: &Rules) -> io::Result<()> {
     writeln!(out, "Causes")?;
-    for cause in CAUSES {
+    for cause in Cause::all() {
         writeln!(
             out,
             "  {:<20} {}",
-            cause.id,
+            cause.id(),
             cause
-                .manual
+                .manual()
                 .split_inclusive(". ")
                 .next()
                 .unwrap_or_default()
@@ -33,8 +33,8 @@ pub fn list(out: &mut impl Write, rules: &Rules) -> io::Result<()> {
 }
 
 pub fn explanation(id: &str, rules: &Rules) -> Option<String> {
-    if let Some(cause) = CAUSES.iter().find(|cause| cause.id == id) {
-        return Some(format!("{id}\n\n{}", cause.manual));
+    if let Some(cause) = Cause::all().find(|cause| cause.id() == id) {
+        return Some(format!("{id}\n\n{}", cause.manual()));
     }
     let rule = rules.all().find(|rule| rule.id == id)?;
     let conditions = rule

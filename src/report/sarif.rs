@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 
 use super::json::Streamed;
 use crate::audit::{FindingView, Report, UndecidedView};
+use crate::diagnose::Cause;
 use crate::diagnose::Verdict;
-use crate::diagnose::causes::CAUSES;
 use crate::fix::{Fix, Splice};
 use crate::model::text::{clip, join, printable};
 use crate::model::{Location, Severity};
@@ -190,7 +190,7 @@ fn result(report: &Report, finding: &FindingView, line_hash: &str) -> Value {
 }
 
 pub fn audit(out: &mut impl Write, report: &Report) -> io::Result<()> {
-    let rules = CAUSES.iter().map(|cause| (cause.id, cause.manual)).chain(REAL_CHANGES).map(|(id, manual)| {
+    let rules = Cause::all().map(|cause| (cause.id(), cause.manual())).chain(REAL_CHANGES).map(|(id, manual)| {
         let short = manual.split_inclusive(". ").next().unwrap_or_default().trim_end();
         json!({"id": id, "shortDescription": {"text": short}, "fullDescription": {"text": manual}, "help": {"text": manual}})
     });

@@ -4,13 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::file::Wire;
-use super::{State, Stored};
+use super::stored::{Flat, Output, State, Stored, Wire};
 use crate::model::{
     Address, InstanceKey, Mode, ModulePath, ProviderSource, ResourceName, Str, Value,
 };
-
-pub type Flat = BTreeMap<String, String>;
 
 /// `x.#` is the length of a list or set, `x.%` the size of a map, and `x.0.y` lies in an element. Leaves stay text.
 pub fn unflatten(flat: &Flat) -> Value {
@@ -82,7 +79,7 @@ pub struct File {
 #[derive(Deserialize)]
 struct Module {
     path: Vec<Str>,
-    outputs: Option<BTreeMap<String, super::file::Output>>,
+    outputs: Option<BTreeMap<String, Output>>,
     resources: Option<BTreeMap<String, Resource>>,
 }
 

@@ -1,8 +1,8 @@
 //! Reads a JSON file of Terraform's, and says what it is when it is the wrong one.
 
 use std::fmt;
-use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -17,10 +17,11 @@ const PLAN_TEXT: [&str; 3] = [
 ];
 
 /// A file, or standard input.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Input {
-    File(PathBuf),
-    Stdin,
+#[derive(Clone, Debug)]
+pub struct Input {
+    path: PathBuf,
+    /// A pipe can be read only once, and the screen may audit again. All clones share what was read.
+    piped: Arc<OnceLock<Result<String, String>>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -121,24 +122,27 @@ impl Signature {
 impl Input {
     pub const MAX_SIZE: usize = 1 << 30;
 
+    /// `None` for standard input.
+    pub fn file(&self) -> Option<&Path> {
+        Some(&*self.path).filter(|path| path.as_os_str() != "-")
+    }
+
     /// An error completes a sentence that starts with its name.
     pub fn text(&self) -> Result<String, String> {
-        // A pipe can be read only once, and the screen may audit again.
-        static PIPED: Mutex<Vec<(Input, Vec<u8>)>> = Mutex::new(Vec::new());
-        let mut piped = PIPED.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, bytes)) = piped.iter().find(|(input, _)| input == self) {
-            return decoded(bytes);
+        let is_pipe = |path: &Path| path.exists() && !path.is_file();
+
+        if self.piped.get().is_some() || self.file().is_none_or(is_pipe) {
+            return self.piped.get_or_init(|| self.read_text()).clone();
         }
-        let read = match self {
-            Self::File(path) => bounded::read(path, Self::MAX_SIZE),
-            Self::Stdin => bounded::read_all(std::io::stdin(), 0, Self::MAX_SIZE),
+        self.read_text()
+    }
+
+    fn read_text(&self) -> Result<String, String> {
+        let bytes = match self.file() {
+            Some(path) => bounded::read(path, Self::MAX_SIZE),
+            None => bounded::read_all(std::io::stdin(), 0, Self::MAX_SIZE),
         };
-        let bytes = read.map_err(|error| format!("cannot be read: {error}"))?;
-        let text = decoded(&bytes);
-        if !matches!(self, Self::File(path) if path.is_file()) {
-            piped.push((self.clone(), bytes));
-        }
-        text
+        decoded(&bytes.map_err(|error| format!("cannot be read: {error}"))?)
     }
 
     pub(super) fn read(&self, format: Format) -> Result<Text, Diagnostic> {
@@ -246,19 +250,18 @@ impl Text {
 
 impl From<PathBuf> for Input {
     fn from(path: PathBuf) -> Self {
-        if path.as_os_str() == "-" {
-            Self::Stdin
-        } else {
-            Self::File(path)
+        Self {
+            path,
+            piped: Arc::default(),
         }
     }
 }
 
 impl fmt::Display for Input {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::File(path) => path.display().fmt(f),
-            Self::Stdin => f.write_str("(standard input)"),
+        match self.file() {
+            Some(path) => path.display().fmt(f),
+            None => f.write_str("(standard input)"),
         }
     }
 }

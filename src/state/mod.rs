@@ -1,6 +1,7 @@
 //! Terraform's files: state, plans and provider schemas.
 
 mod backend;
+mod change;
 mod encrypted;
 mod file;
 mod flat;
@@ -8,12 +9,14 @@ mod input;
 mod plan;
 mod schemas;
 mod source;
+mod stored;
 mod tool;
 
 pub use backend::{Declaration, Store};
-pub use file::{State, Stored};
+pub use change::{Action, ActionReason, Change};
 pub use input::Input;
-pub use plan::{Action, Change, Plan};
+pub use plan::Plan;
 pub use schemas::Schemas;
 pub use source::Source;
+pub use stored::{State, Stored};
 pub use tool::Tool;

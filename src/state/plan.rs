@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use std::sync::Arc;
-
 use serde::Deserialize;
 
-use super::file::Wire;
+use super::change::{Action, ActionReason, Change};
 use super::input::Format;
+use super::stored::{Output, Wire};
 use super::{Input, State, Stored, Tool};
 use crate::model::{
     Address, Diagnostic, InstanceKey, Mode, ModulePath, Path, ProviderSource, ResourceName, Step,
@@ -26,54 +25,6 @@ pub struct Plan {
     /// False after `-target`, or if changes were deferred. OpenTofu, and Terraform before 1.8, do not say.
     complete: Option<bool>,
     drifted: HashSet<Address>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Action {
-    NoOp,
-    Create,
-    Read,
-    Update,
-    Replace,
-    Delete,
-    Forget,
-}
-
-#[derive(Clone, Debug)]
-pub struct Change {
-    pub action: Action,
-    pub provider: ProviderSource,
-    /// The planned object, with its unknowns in place.
-    pub after: Value,
-    /// From before and after alike.
-    pub sensitive: Vec<Path>,
-    pub replace_paths: Vec<Path>,
-    pub reason: Option<String>,
-    pub importing: bool,
-    pub moved_from: Option<String>,
-    /// For a replacement whose `after` is the old object with the change in it: the new object.
-    pub successor: Option<Value>,
-    /// Set if the provider planned this just now: the attributes that it was not asked about, as we do not know them.
-    pub uncompared: Option<Vec<(Path, Arc<Unknown>)>>,
-}
-
-impl Change {
-    pub fn new(action: Action, provider: ProviderSource, after: Value) -> Self {
-        let (sensitive, replace_paths, reason, moved_from, successor, uncompared) =
-            Default::default();
-        Self {
-            action,
-            provider,
-            after,
-            sensitive,
-            replace_paths,
-            reason,
-            importing: false,
-            moved_from,
-            successor,
-            uncompared,
-        }
-    }
 }
 
 #[derive(Deserialize)]
@@ -148,7 +99,7 @@ struct PriorValues {
     #[serde(default)]
     root_module: PriorModule,
     #[serde(default)]
-    outputs: BTreeMap<String, super::file::Output>,
+    outputs: BTreeMap<String, Output>,
 }
 
 #[derive(Default, Deserialize)]
@@ -220,7 +171,7 @@ impl Entry {
                 .iter()
                 .map(|p| p.items().iter().map_while(step).collect())
                 .collect(),
-            reason: self.action_reason.clone(),
+            reason: self.action_reason.as_deref().map(ActionReason::from_code),
             importing: !delta.importing.is_null(),
             moved_from: self.previous_address.clone(),
             successor: None,

@@ -4,6 +4,7 @@ use super::encrypted::Envelope;
 use super::input::{Format, Text};
 use super::{Declaration, Input, Schemas, State, Store, Tool};
 use crate::model::{Diagnostic, Str};
+use crate::system::Io;
 
 pub enum Source {
     Given(Input),
@@ -15,13 +16,14 @@ impl Source {
     pub fn read(
         &self,
         tool: Tool,
+        io: &Io,
         schemas: &Schemas,
         passphrases: impl FnOnce() -> Vec<Str>,
     ) -> Result<(State, String), Diagnostic> {
         let (mut text, store) = match self {
             Self::Given(input) => (input.read(Format::State)?, None),
             Self::Kept(declaration) => {
-                let store = Store::open(declaration, tool)?;
+                let store = Store::open(declaration, tool, io);
                 let (bytes, place) = store.read()?;
                 (Text::decode(&bytes, place, Format::State)?, Some(store))
             }

@@ -83,9 +83,7 @@ impl Tool<'_> {
 
     /// `None` unless `input` is a regular file that holds a binary plan.
     pub(super) fn plan_as_json(&self, input: &Input) -> Option<Result<Text, Diagnostic>> {
-        let Input::File(path) = input else {
-            return None;
-        };
+        let path = input.file()?;
         let (path, mut magic) = (
             path.canonicalize().ok().filter(|path| path.is_file())?,
             [0; 2],

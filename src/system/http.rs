@@ -7,7 +7,7 @@ use std::error::Error;
 use std::net::IpAddr;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use backon::{BackoffBuilder, ExponentialBuilder};
 use reqwest::header::{HeaderMap, RETRY_AFTER};
@@ -27,7 +27,7 @@ const RETRIES: usize = 2;
 const MAX_FAILURES: usize = 2 * CALLS_PER_HOST;
 const MAX_REPLY: usize = 32 << 20;
 
-/// What the connections of one audit share.
+/// What the connections of one run share.
 pub struct Network {
     /// How long a server may stay silent.
     pub patience: Duration,
@@ -219,9 +219,13 @@ impl Http {
             if let Some(reason) = host.given_up.get() {
                 return Err(reason.clone());
             }
+            let started = Instant::now();
             let outcome = self
                 .attempt(shape(client.request(method.clone(), url.clone())))
                 .await;
+            let status = outcome.as_ref().ok().map(|reply| reply.status);
+            tracing::debug!(service = self.service, %method, status, time = ?started.elapsed(), "request");
+
             let (retries, delay) = delays.next().unwrap_or_default();
             let (is_passing, delay) = match &outcome {
                 Ok(reply) if reply.is_rate_limit() => {

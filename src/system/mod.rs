@@ -2,6 +2,7 @@
 
 mod google;
 mod http;
+mod io;
 mod settings;
 mod staging;
 mod tether;
@@ -9,6 +10,7 @@ mod user_files;
 
 pub use self::google::{GoogleLogin, GoogleSource};
 pub use self::http::{Connection, Http, Network, Reply, root_cause, under};
+pub use self::io::Io;
 pub use self::settings::Settings;
 pub use self::staging::{Busy, Exclusive, staged_file};
 pub use self::tether::Tether;

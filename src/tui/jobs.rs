@@ -15,26 +15,24 @@ use crate::model::Diagnostic;
 pub type Work = Box<dyn FnOnce(&dyn Fn(Message)) + Send>;
 
 pub struct Jobs {
+    /// With the tokens of the latest audit.
     options: Options,
-    abandoned: CancellationToken,
 }
 
 impl Jobs {
     pub fn new(options: Options) -> Self {
-        Self {
-            options,
-            abandoned: CancellationToken::new(),
-        }
+        Self { options }
     }
 
     /// What is returned belongs in the background. A write is made here, where quitting cannot cut it short.
     pub fn start(&mut self, job: Job, tell: &mut dyn FnMut(Message)) -> Option<Work> {
         match job {
             Job::Audit(reading) => return Some(self.audit(reading)),
-            Job::Cancel => self.options.cancel.cancel(),
-            Job::Abandon => [&self.options.cancel, &self.abandoned]
-                .into_iter()
-                .for_each(CancellationToken::cancel),
+            Job::Cancel => self.options.stop_reading.cancel(),
+            Job::Abandon => {
+                self.options.stop_reading.cancel();
+                self.options.cancel.cancel();
+            }
             Job::Prove(audit, index) => {
                 return Some(Box::new(move |tell| {
                     tell(Message::ProvedOne(
@@ -60,12 +58,12 @@ impl Jobs {
                     Err(error) => tell(Message::Refused("The workspaces cannot be listed", error)),
                 }));
             }
-            Job::Write(audit, patch, deed) => tell(
+            Job::Write(audit, patch, entry) => tell(
                 match audit
                     .audit()
                     .and_then(|audit| audit.journal().write(&patch))
                 {
-                    Ok(()) => Message::Written(deed),
+                    Ok(()) => Message::Written(entry),
                     Err(error) => Message::Refused("Nothing was written", error),
                 },
             ),
@@ -89,17 +87,18 @@ impl Jobs {
             other => !matches!(other, Reading::Files(_)),
         };
         if is_whole {
-            self.options.cancel = CancellationToken::new();
+            self.options.stop_reading = CancellationToken::new();
         }
-        self.abandoned = CancellationToken::new();
+
+        // Nobody waits any more for the proofs of the audit before.
+        std::mem::take(&mut self.options.cancel).cancel();
         let options = self.options.clone();
-        let abandoned = self.abandoned.clone();
         // The user vouched for an apply before the first audit, and not for one before each refresh.
         self.options.was_applied = false;
 
         Box::new(move |tell| {
             let tell = |message| {
-                if !abandoned.is_cancelled() {
+                if !options.cancel.is_cancelled() {
                     tell(message)
                 }
             };
@@ -113,9 +112,10 @@ impl Jobs {
                 Reading::One(audit, index) if !is_whole => audit
                     .audit()
                     .map(|audit| shared(audit.refreshed(index, &options))),
-                Reading::Files(audit) => {
-                    audit.audit().and_then(|audit| audit.reloaded()).map(shared)
-                }
+                Reading::Files(audit) => audit
+                    .audit()
+                    .and_then(|audit| audit.reloaded(&options.cancel))
+                    .map(shared),
                 _ => review(&options, watch),
             };
             let session = audit.map(|audit| Box::new(Session::new(audit)));
@@ -125,10 +125,11 @@ impl Jobs {
                 .map(|session| Arc::clone(&session.audit));
             tell(Message::Audited(session));
             if let Some(audit) = audit {
-                tell(Message::Proved(
-                    audit.clone(),
-                    Box::new(audit.report(Proving::ForReport)),
-                ));
+                let report = match audit.audit() {
+                    Ok(audit) => audit.report_until(Proving::ForReport, &options.cancel),
+                    Err(_) => audit.report(Proving::ForReport),
+                };
+                tell(Message::Proved(audit, Box::new(report)));
             }
         })
     }

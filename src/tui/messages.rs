@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crossterm::event::Event;
 
-use super::state::{Deed, Session};
+use super::state::{LogEntry, Session};
 use super::theme::Role;
 use crate::audit::{Progress, Report, Review, SourceHop};
 use crate::fix::{Fix, Patch};
@@ -24,7 +24,7 @@ pub enum Message {
     Traced(Path, Vec<SourceHop>),
     /// Their names, and the selected one.
     Workspaces(Vec<String>, String),
-    Written(Deed),
+    Written(LogEntry),
     Undone,
     /// The editor has ended.
     Edited,
@@ -52,7 +52,7 @@ pub enum Job {
     Prove(Arc<dyn Review>, usize),
     Trace(Arc<dyn Review>, usize, Path),
     ListWorkspaces,
-    Write(Arc<dyn Review>, Arc<Patch>, Deed),
+    Write(Arc<dyn Review>, Arc<Patch>, LogEntry),
     Undo(Arc<dyn Review>),
     Save(PathBuf, Vec<u8>),
 }

@@ -4,9 +4,9 @@
 mod jobs;
 mod keys;
 mod messages;
-mod outside;
 mod pages;
 mod preferences;
+mod programs;
 mod state;
 mod terminal;
 #[cfg(test)]
@@ -163,14 +163,16 @@ impl Driver {
                 return work.map_or(Ok(()), |work| self.in_background(work));
             }
             Effect::Copy(what, text) => {
-                outside::copy(text, &self.env)?;
+                programs::copy(text, &self.env)?;
                 self.app.update(Message::Notice(
                     Role::Success,
                     format!("Sent {what} to the terminal's clipboard."),
                 ));
             }
             Effect::Edit(file, line) => {
-                let ended = self.screen.lend(|| outside::edit(&file, line, &self.env))?;
+                let ended = self
+                    .screen
+                    .lend(|| programs::edit(&file, line, &self.env))?;
                 // Ctrl-C in the editor reaches its whole process group.
                 let later: Vec<_> = self
                     .wakes

@@ -140,32 +140,17 @@ impl Theme {
 
     /// `None` for a plain value.
     pub fn cell(&self, cell: &Cell) -> Option<Style> {
-        Some(self.of(match cell {
-            Cell::Value(Value::Sensitive) => Role::Sensitive,
-            Cell::Value(Value::Unknown(_)) => Role::Unknown,
-            Cell::Value(Value::Null) | Cell::Absent => Role::Muted,
+        let role = match cell {
+            Cell::Value(value) => match **value {
+                Value::Sensitive => Role::Sensitive,
+                Value::Unknown(_) => Role::Unknown,
+                Value::Null => Role::Muted,
+                _ => return None,
+            },
+            Cell::Absent => Role::Muted,
             Cell::NotFetched => Role::Warning,
             Cell::Failed | Cell::Gone => Role::Error,
-            Cell::Value(_) => return None,
-        }))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_built_in_theme_has_every_role() {
-        for file in BUILT_IN.files() {
-            let theme =
-                Theme::load(file.path().file_stem().unwrap().to_str().unwrap(), &[]).unwrap();
-            assert_eq!(
-                theme.styles.len(),
-                Role::Unknown as usize + 1,
-                "{:?}",
-                file.path()
-            );
-        }
+        };
+        Some(self.of(role))
     }
 }

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 pub use self::record::recall;
-use super::evidence::Evidence;
+use super::inputs::KnownObjects;
 use crate::config::syntax::Source;
 use crate::config::{Configuration, Environment, Evaluator};
 use crate::diagnose::{Earlier, Subject};
@@ -19,17 +19,25 @@ const MAX_EVALUATED: usize = 50_000;
 
 pub fn attach(
     subjects: &mut [Subject],
-    evidence: &Evidence,
+    objects: &KnownObjects,
     config: &Configuration,
     env: &Environment,
 ) {
+    let _timer = tracing::info_span!("history").entered();
+    let inputs = &objects.inputs;
+
     let commits = (MAX_EVALUATED / subjects.len().max(1)).clamp(1, MAX_COMMITS);
-    for revision in git::revisions(&evidence.workdir.root, &config.own_files(), commits, env) {
+    for revision in git::revisions(
+        &inputs.directory.workdir.root,
+        &config.own_files(),
+        commits,
+        env,
+    ) {
         let sources = revision
             .files
             .iter()
             .map(|(path, text)| Source::new(path, text, false));
-        let evaluation = Evaluator::new(&config.edited(sources), evidence).run();
+        let evaluation = Evaluator::new(&config.edited(sources), objects).run();
         let mut values: HashMap<Address, Value> = evaluation
             .instances
             .into_iter()
@@ -37,7 +45,8 @@ pub fn attach(
             .collect();
         for subject in subjects.iter_mut() {
             let later = subject
-                .past
+                .context
+                .history
                 .configured
                 .last()
                 .map(|e| &e.value)
@@ -46,16 +55,18 @@ pub fn attach(
                 .remove(&subject.address)
                 .filter(|value| later.is_some_and(|later| later != value))
             {
-                Arc::make_mut(&mut subject.past).configured.push(Earlier {
-                    commit: revision.commit.clone(),
-                    value,
-                });
+                Arc::make_mut(&mut subject.context.history)
+                    .configured
+                    .push(Earlier {
+                        commit: revision.commit.clone(),
+                        value,
+                    });
             }
         }
     }
     for subject in subjects.iter_mut() {
-        if let Some(backup) = evidence.backup.get(&subject.address) {
-            Arc::make_mut(&mut subject.past).backup = Some(backup.clone());
+        if let Some(backup) = inputs.state.backup.get(&subject.address) {
+            Arc::make_mut(&mut subject.context.history).backup = Some(backup.clone());
         }
     }
 }

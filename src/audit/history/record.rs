@@ -9,9 +9,8 @@ use std::sync::Arc;
 use aws_lc_rs::hmac;
 use serde::{Deserialize, Serialize};
 
-use crate::audit::evidence::Evidence;
-use crate::diagnose::Finding;
-use crate::fix::Case;
+use crate::audit::inputs::Inputs;
+use crate::diagnose::{Case, Finding};
 use crate::live::Live;
 use crate::model::Value;
 use crate::system::save_private;
@@ -102,22 +101,23 @@ fn is_recorded(finding: &Finding) -> bool {
         && finding.verdict != crate::diagnose::Verdict::Silent
 }
 
-/// Tells the cases which of their differences are old, and records the new ones.
-pub fn recall(cases: &mut [Case], evidence: &Evidence) -> Option<()> {
-    let serial = evidence.serial?;
+/// Tells the cases which of their differences are old, and records the new ones. `is_attested` says that the user vouches
+/// for a whole apply since the last audit.
+pub fn recall(cases: &mut [Case], inputs: &Inputs, is_attested: bool) -> Option<()> {
+    let serial = inputs.state.serial?;
     let archive = Archive::open(
-        evidence.data_dir.as_ref()?,
+        inputs.directory.data_dir.as_ref()?,
         cases
             .iter()
             .flat_map(|case| &case.findings)
             .any(is_recorded),
     )?;
-    let workdir = &evidence.workdir;
+    let workdir = &inputs.directory.workdir;
     let name = archive.hash(&(
         workdir.root.to_string_lossy(),
         &workdir.workspace,
-        &evidence.state_name,
-        &evidence.lineage,
+        &inputs.state.name,
+        &inputs.state.lineage,
     ));
     let path = archive.dir.join(name + ".json");
     let earlier: Record = std::fs::read(&path)
@@ -132,7 +132,7 @@ pub fn recall(cases: &mut [Case], evidence: &Evidence) -> Option<()> {
     };
     // Only the provider's plan counts: our own comparison may report what no apply would touch.
     let is_planned = |case: &&mut Case| {
-        case.subject.change.is_some() && matches!(case.subject.live, Live::Read(_))
+        case.subject.plan.change.is_some() && matches!(case.subject.reading.live, Live::Read(_))
     };
     for case in cases
         .iter_mut()
@@ -165,11 +165,11 @@ pub fn recall(cases: &mut [Case], evidence: &Evidence) -> Option<()> {
                 was_applied,
                 standing: Standing::Seen,
             };
-            let seen = before.get(&key).map_or(seen.clone(), |earlier| {
-                seen.following(earlier, evidence.was_applied)
-            });
+            let seen = before
+                .get(&key)
+                .map_or(seen.clone(), |earlier| seen.following(earlier, is_attested));
             if seen.standing != Standing::Seen {
-                let past = Arc::make_mut(&mut case.subject.past);
+                let past = Arc::make_mut(&mut case.subject.context.history);
                 let paths = match seen.standing {
                     Standing::Survived => &mut past.survived,
                     Standing::CameBack => &mut past.came_back,

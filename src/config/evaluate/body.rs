@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::Evaluator;
-use super::expansion::Round;
+use super::rounds::Round;
 use super::scope::Scope;
 use crate::config::lang::{Env, Hop, MAX_ELEMENTS, Val, limit};
 use crate::config::resource::{META_ARGUMENTS, Resource};
@@ -89,10 +89,10 @@ impl<'a> Evaluator<'a> {
         let pairs = self
             .with_eval(scope, |eval| eval.pairs(&collection))
             .and_then(|pairs| {
-                self.dynamic_blocks
-                    .set(self.dynamic_blocks.get() + pairs.len());
+                self.dynamic_block_count
+                    .set(self.dynamic_block_count.get() + pairs.len());
                 limit(
-                    self.dynamic_blocks.get(),
+                    self.dynamic_block_count.get(),
                     10 * MAX_ELEMENTS,
                     "dynamic blocks",
                 )

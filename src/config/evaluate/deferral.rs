@@ -44,7 +44,7 @@ pub(super) fn dependencies(scope: &Scope, block: &Block) -> Vec<Dependency> {
         scope
             .caller
             .iter()
-            .flat_map(|caller| dependencies(&caller.scope, &caller.call.block)),
+            .flat_map(|caller| dependencies(&caller.scope, caller.block)),
     )
     .collect()
 }

@@ -12,10 +12,6 @@ impl Objects for NoState {
     fn get(&self, _: &Address) -> Option<Known<'_>> {
         None
     }
-
-    fn changing(&self) -> &[Address] {
-        &[]
-    }
 }
 
 /// Every `passphrase` within an encryption block that is written as JSON.

@@ -1,69 +1,14 @@
 //! `count`, `for_each` and OpenTofu's `enabled`.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
 use super::Evaluator;
-use super::scope::{Scope, Symbol, reason_of};
+use super::rounds::{Expanded, Expansion, Repetition, Round};
+use super::scope::Scope;
 use crate::config::lang::{Env, Evaluated, Hop, Kind, MAX_ELEMENTS, Val, limit};
+use crate::config::symbol::Symbol;
 use crate::config::syntax::{Block, Expr};
-use crate::model::{InstanceKey, Unknown};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Repetition {
-    Single,
-    Count,
-    ForEach,
-}
-
-/// One instance's key, and its `count` or `each` object under that name.
-#[derive(Clone, Default)]
-pub struct Round {
-    pub key: Option<InstanceKey>,
-    binding: Option<(&'static str, Val)>,
-}
-
-#[derive(Clone)]
-pub struct Expansion {
-    pub repetition: Repetition,
-    /// In the order of their keys.
-    pub rounds: Vec<Round>,
-}
-
-pub type Expanded = Result<Expansion, Arc<Unknown>>;
-
-impl Round {
-    pub fn bound<T>(&self, work: impl FnOnce(&Env) -> T) -> T {
-        let empty = Env::default();
-        work(
-            &self
-                .binding
-                .as_ref()
-                .map_or(empty, |(name, val)| empty.with(name, val)),
-        )
-    }
-}
-
-impl Expansion {
-    pub fn position(&self, key: Option<&InstanceKey>) -> Option<usize> {
-        self.rounds
-            .binary_search_by(|round| round.key.as_ref().cmp(&key))
-            .ok()
-    }
-
-    /// What a reference to the whole block sees, given one value for each round.
-    pub fn gather(&self, mut values: impl Iterator<Item = Val>) -> Val {
-        let names = self.rounds.iter().filter_map(|round| match &round.key {
-            Some(InstanceKey::Name(name)) => Some(name.clone()),
-            _ => None,
-        });
-        match self.repetition {
-            Repetition::Single => values.next().unwrap_or_else(Val::null),
-            Repetition::Count => Val::tuple(values),
-            Repetition::ForEach => Val::object(names.zip(values)),
-        }
-    }
-}
+use crate::model::InstanceKey;
 
 impl<'a> Evaluator<'a> {
     pub(super) fn expansion(
@@ -72,7 +17,7 @@ impl<'a> Evaluator<'a> {
         of: Symbol,
         block: &Block,
     ) -> Rc<Expanded> {
-        if let Some(known) = scope.expansions.borrow().get(&of) {
+        if let Some(known) = scope.memory.expansions.borrow().get(&of) {
             return known.clone();
         }
         let symbol = Symbol::Instances(Box::new(of.clone()));
@@ -80,7 +25,11 @@ impl<'a> Evaluator<'a> {
             self.guarded(scope, &symbol, &block.span, || self.expand(scope, block))
                 .flatten(),
         );
-        scope.expansions.borrow_mut().insert(of, expanded.clone());
+        scope
+            .memory
+            .expansions
+            .borrow_mut()
+            .insert(of, expanded.clone());
         expanded
     }
 
@@ -106,7 +55,7 @@ impl<'a> Evaluator<'a> {
         };
         let val = self.value(scope, expr, &Env::default());
         if val.is_unknown() || (val.items().is_some() && val.first_unknown().is_some()) {
-            return Err(reason_of(&val));
+            return Err(val.unknown_reason());
         }
         let rounds = match repetition {
             Repetition::Single => val
@@ -115,15 +64,15 @@ impl<'a> Evaluator<'a> {
             Repetition::Count => self.counted(&val, expr),
             Repetition::ForEach => self.keyed(scope, &val, expr),
         };
-        let rounds = rounds.map_err(|error| reason_of(&self.failed(error, &expr.span)))?;
+        let rounds = rounds.map_err(|error| self.failed(error, &expr.span).unknown_reason())?;
         Ok(Expansion { repetition, rounds })
     }
 
     /// Modules multiply what they hold, so the limit is on all blocks together.
     fn admit(&self, count: usize) -> Evaluated<()> {
-        let total = self.instances.get().saturating_add(count);
+        let total = self.instance_count.get().saturating_add(count);
         limit(total, MAX_ELEMENTS, "instances")?;
-        self.instances.set(total);
+        self.instance_count.set(total);
         Ok(())
     }
 

@@ -3,11 +3,12 @@
 use std::rc::Rc;
 
 use super::Evaluator;
-use super::expansion::Repetition;
-use super::scope::{Scope, Symbol};
+use super::rounds::Repetition;
+use super::scope::Scope;
 use crate::config::lang::{Env, Evaluated, Hop, Kind, Names, Val};
 use crate::config::module::mode_of;
 use crate::config::resource::constant_step;
+use crate::config::symbol::Symbol;
 use crate::config::syntax::{Span, Traverse};
 use crate::model::{InstanceKey, Mode, ResourceName, Step, Str};
 
@@ -28,7 +29,8 @@ impl Names for InScope<'_, '_> {
 impl InScope<'_, '_> {
     fn lookup(&self, root: &str, steps: &[Traverse]) -> Option<(Val, usize)> {
         let Self { evaluator, scope } = *self;
-        let (module, host) = (scope.module, &evaluator.config.host);
+        let module = scope.module;
+        let host = evaluator.host();
         let name = |position: usize| constant_step(steps.get(position)?)?.name().cloned();
         let first = name(0)?;
         let fact = |text: &str| {
@@ -102,8 +104,8 @@ impl InScope<'_, '_> {
 }
 
 impl<'a> Evaluator<'a> {
-    fn local(&self, scope: &Rc<Scope<'a>>, name: &Str) -> Option<Val> {
-        let local = scope.module.locals.get(name)?;
+    pub(super) fn local(&self, scope: &Rc<Scope<'a>>, name: &Str) -> Option<Val> {
+        let local = scope.local(name)?;
         Some(
             self.once(scope, Symbol::Local(name.clone()), &local.span, || {
                 let val = self.value(scope, &local.value, &Env::default());
@@ -118,7 +120,7 @@ impl<'a> Evaluator<'a> {
 
     /// `name` must be one of the module's outputs.
     pub(super) fn output(&self, scope: &Rc<Scope<'a>>, name: &Str) -> Val {
-        let block = &scope.module.outputs[name];
+        let block = scope.output(name);
         self.once(scope, Symbol::Output(name.clone()), &block.span, || {
             let val = block
                 .body
@@ -153,30 +155,37 @@ impl<'a> Evaluator<'a> {
             }
             _ => None,
         };
-        if let Some((key, output, used)) = named
-            && let Some(child) = expansion
-                .position(key.as_ref())
-                .map(|position| &scopes[position])
-            && child.module.outputs.contains_key(output)
-        {
-            return (self.output(child, output), used);
-        }
-        let outputs = |child: &Rc<Scope<'a>>| match &child.module.broken_file {
-            Some(file) => Val::unknown(format!("{} did not load", file.display())),
-            None => Val::object(
-                child
-                    .module
-                    .outputs
-                    .keys()
-                    .map(|name| (name.clone(), self.output(child, name))),
-            ),
+        let is_declared = |output: &Str| {
+            let module = scope.module.calls[name].module.as_ref();
+            module.is_ok_and(|module| module.outputs.contains_key(output))
         };
-        let span = &scope.module.calls[name].block.span;
-        (
-            self.once(scope, Symbol::Call(name.clone()), span, || {
-                expansion.gather(scopes.iter().map(outputs))
-            }),
-            1,
-        )
+        let Some((key, output, used)) = named.filter(|(_, output, _)| is_declared(output)) else {
+            return (self.whole_call(scope, name), 1);
+        };
+
+        match expansion.position(key.as_ref()) {
+            Some(position) => (self.output(&scopes[position], output), used),
+            // The step that follows fails on this. The other instances may not be planned yet, so they are not read.
+            None => (expansion.gather(scopes.iter().map(|_| Val::null())), 1),
+        }
+    }
+
+    /// Every output of every instance of a module call.
+    pub(super) fn whole_call(&self, scope: &Rc<Scope<'a>>, name: &Str) -> Val {
+        let outputs = |child: &Rc<Scope<'a>>| {
+            if let Some(file) = &child.module.broken_file {
+                return Val::unknown(format!("{} did not load", file.display()));
+            }
+            let names = child.module.outputs.keys();
+            Val::object(names.map(|name| (name.clone(), self.output(child, name))))
+        };
+
+        let span = &scope.call(name).span;
+        self.once(scope, Symbol::Call(name.clone()), span, || {
+            match &*self.children(scope, name) {
+                Ok((expansion, scopes)) => expansion.gather(scopes.iter().map(outputs)),
+                Err(why) => Kind::Unknown(why.clone()).into(),
+            }
+        })
     }
 }

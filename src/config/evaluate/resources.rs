@@ -4,16 +4,17 @@ use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 
 use super::deferral::dependencies;
-use super::expansion::Round;
-use super::scope::{Scope, Symbol};
+use super::rounds::Round;
+use super::scope::Scope;
 use super::{Evaluator, Known};
 use crate::config::lang::{Hop, Kind, Val, convert};
 use crate::config::resource::Resource;
+use crate::config::symbol::Symbol;
 use crate::model::{Address, Mode, Path, ResourceName, Str, Unknown, Value};
 
 impl<'a> Evaluator<'a> {
     pub(super) fn resource(&self, scope: &Rc<Scope<'a>>, name: ResourceName) -> Option<Val> {
-        let resource = scope.module.resources.get(&name)?;
+        let resource = scope.resource(&name)?;
         let symbol = Symbol::Resource(name.clone());
         Some(self.once(scope, symbol.clone(), &resource.block.span, || {
             let instance = |round: &Round| {
@@ -48,14 +49,14 @@ impl<'a> Evaluator<'a> {
                 |unknown| matches!(&unknown.kind, Kind::Unknown(why) if why.is_after_apply()),
             )
         };
-        let changing = self.objects.changing();
         let is_deferred = || {
-            dependencies(scope, &resource.block)
-                .iter()
-                .any(|own| changing.iter().any(|other| own.covers(other)))
+            let waits = waits();
+            let dependencies = dependencies(scope, &resource.block);
+            let is_awaited =
+                |other: &Address| waits || dependencies.iter().any(|own| own.covers(other));
+            (waits || !dependencies.is_empty()) && self.objects.any_changing(&is_awaited)
         };
-        if address.resource.mode == Mode::Data && !changing.is_empty() && (waits() || is_deferred())
-        {
+        if address.resource.mode == Mode::Data && is_deferred() {
             return Unknown::Awaits(address.clone()).into();
         }
         let Some(known) = self.objects.get(address) else {

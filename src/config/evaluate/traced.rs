@@ -4,17 +4,38 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::Evaluator;
 use crate::config::Configuration;
 use crate::config::lang::{Hop, Kind, Origin, Val};
+use crate::config::symbol::Symbol;
 use crate::config::syntax::{self, Expr, ExprKind, Span};
-use crate::model::{Path, Step};
+use crate::model::{Address, Path, Step};
 
 /// An instance's configured values with their origins.
 pub struct Traced<'a> {
-    pub(super) val: Val,
+    val: Val,
     pub config: &'a Configuration,
     /// The documents that were looked into, by the origin of their text, which `val` keeps alive.
-    pub(super) documents: RefCell<HashMap<*const Origin, Option<Expr>>>,
+    documents: RefCell<HashMap<*const Origin, Option<Expr>>>,
+}
+
+impl<'a> Evaluator<'a> {
+    /// Where the configured values of one instance came from. Only a tracer knows.
+    pub fn trace(&self, address: &Address) -> Option<Traced<'a>> {
+        let scope = self.scope_at(&address.module)?;
+        let resource = scope.resource(&address.resource)?;
+
+        let symbol = Symbol::Resource(address.resource.clone());
+        let expanded = self.expansion(&scope, symbol, &resource.block);
+        let expansion = expanded.as_ref().as_ref().ok()?;
+        let round = &expansion.rounds[expansion.position(address.key.as_ref())?];
+
+        Some(Traced {
+            val: self.resource_body(&scope, resource, round),
+            config: self.config,
+            documents: RefCell::default(),
+        })
+    }
 }
 
 impl Traced<'_> {

@@ -3,10 +3,12 @@
 use std::rc::Rc;
 
 use super::Evaluator;
-use super::scope::{Scope, Symbol};
-use crate::config::inputs::Assignment;
+use super::evaluation::Variable;
+use super::scope::Scope;
 use crate::config::lang::{Constraint, Env, Eval, Evaluated, Hop, Invariants, NoNames, Type, Val};
+use crate::config::symbol::Symbol;
 use crate::config::syntax::{self, Block, Expr, Source, Span};
+use crate::config::variable_sources::Assignment;
 use crate::model::{Diagnostic, Str, Unknown};
 
 /// A value before its conversion, where it was given, and a remark on that for the provenance chain.
@@ -19,7 +21,7 @@ struct Given<'s> {
 impl<'a> Evaluator<'a> {
     /// `name` must be one of the module's variables.
     pub(super) fn variable(&self, scope: &Rc<Scope<'a>>, name: &Str) -> Val {
-        let block = &scope.module.variables[name];
+        let block = scope.variable(name);
         self.once(scope, Symbol::Variable(name.clone()), &block.span, || {
             let given = self.given(scope, name, block);
             let given = given
@@ -31,11 +33,11 @@ impl<'a> Evaluator<'a> {
                 block.body.flag_is("sensitive", true) || block.body.flag_is("ephemeral", true);
             // A child's collections are copies of the caller's values, and copying each again would take quadratic time.
             if secret || scope.caller.is_none() || given.val.size == 1 {
-                self.result.borrow_mut().variables.push((
-                    name.clone(),
-                    given.val.to_value(),
-                    secret,
-                ));
+                self.result.borrow_mut().variables.push(Variable {
+                    name: name.clone(),
+                    value: given.val.to_value(),
+                    is_sensitive: secret,
+                });
             }
             let val = self
                 .constraint(block)
@@ -45,10 +47,7 @@ impl<'a> Evaluator<'a> {
                 self.failed(error, given.span.unwrap_or(&block.span))
             });
             let is_planned = scope.caller.is_none()
-                && matches!(
-                    self.config.assignments.get(name),
-                    Some(Assignment::Planned(_))
-                );
+                && matches!(self.assignment(name), Some(Assignment::Planned(_)));
             let hop = || {
                 if is_planned {
                     Hop::Planned(format!("var.{name}"))
@@ -60,13 +59,18 @@ impl<'a> Evaluator<'a> {
         })
     }
 
+    fn assignment(&self, name: &str) -> Option<&'a Assignment> {
+        let replaced = self.replacements.and_then(|all| all.assignments.get(name));
+        replaced.or(self.config.assignments.get(name))
+    }
+
     fn given(&self, scope: &Rc<Scope<'a>>, name: &Str, block: &Block) -> Option<Given<'a>> {
         if let Some(caller) = &scope.caller {
-            let argument = caller.call.block.body.attribute(name)?;
+            let argument = caller.block.body.attribute(name)?;
             let val = caller
                 .round
                 .bound(|env| self.value(&caller.scope, &argument.value, env));
-            let remark = if self.tracing {
+            let remark = if self.is_tracing() {
                 format!(" (argument of {})", scope.path)
             } else {
                 String::new()
@@ -77,7 +81,7 @@ impl<'a> Evaluator<'a> {
                 remark,
             });
         }
-        let (val, span, remark) = match self.config.assignments.get(name)? {
+        let (val, span, remark) = match self.assignment(name)? {
             Assignment::File(attribute) => (
                 self.constant_or_report(&attribute.value),
                 Some(&attribute.span),
@@ -132,7 +136,7 @@ impl<'a> Evaluator<'a> {
         if let Some(caller) = &scope.caller {
             return self.failed(
                 format!("the required argument {name} is missing").into(),
-                &caller.call.block.span,
+                &caller.block.span,
             );
         }
         let location = block.span.location();
@@ -164,10 +168,10 @@ impl<'a> Evaluator<'a> {
 
     fn constant(&self, expr: &Expr) -> Evaluated<Val> {
         Eval::new(
-            &self.config.host,
+            self.host(),
             &NoNames,
             &Invariants::default(),
-            self.tracing,
+            self.is_tracing(),
         )
         .eval(expr, &Env::default())
     }

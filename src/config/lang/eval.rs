@@ -31,6 +31,14 @@ pub struct Host {
     pub edited: std::collections::HashMap<PathBuf, String>,
 }
 
+impl Host {
+    /// Makes functions read `source` in place of its file.
+    pub fn replace_file(&mut self, source: &crate::config::syntax::Source) {
+        let path = path_clean::clean(self.dir.join(&source.path));
+        self.edited.insert(path, source.content_with(&source.text));
+    }
+}
+
 /// What the names in an expression stand for.
 pub trait Names {
     /// The value of a reference, and how many of `steps` were part of the name.

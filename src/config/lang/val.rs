@@ -215,6 +215,14 @@ impl Val {
         }
     }
 
+    /// Why it, or a part of it, is unknown.
+    pub fn unknown_reason(&self) -> Arc<Unknown> {
+        match self.first_unknown().map(|unknown| &unknown.kind) {
+            Some(Kind::Unknown(why)) => why.clone(),
+            _ => Arc::new(Unknown::AfterApply),
+        }
+    }
+
     pub fn first_unknown(&self) -> Option<&Val> {
         self.find(&Val::is_unknown)
     }

@@ -7,6 +7,7 @@ use super::index::{Index, Namespace, NodeId, Purpose};
 use super::place::{Part, Passage, Place, constant_key, select, traverse, under};
 use super::{Reader, Reading, functions};
 use crate::config::BlockId;
+use crate::config::file_names::FilePattern;
 use crate::config::syntax::{self, BinaryOp, Block, Expr, ExprKind, For};
 use crate::model::Str;
 
@@ -49,7 +50,7 @@ impl<'i, 'a> Flow<'i, 'a> {
             };
             if !args
                 .first()
-                .is_some_and(|path| functions::may_name(path, file))
+                .is_some_and(|path| FilePattern::of(path).fits(file))
             {
                 continue;
             }

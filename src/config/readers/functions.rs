@@ -1,11 +1,7 @@
 //! What Terraform's functions do with a change in one of their arguments.
 
-use std::path::Path;
-
-use wildmatch::WildMatch;
-
 use super::place::{Part, Passage, Place, constant_key, select, under};
-use crate::config::syntax::{self, Expr, ExprKind};
+use crate::config::syntax::Expr;
 
 /// A change at `place` in the argument at `position`. A function that is not listed uses it.
 pub fn passage(
@@ -67,31 +63,7 @@ fn flattened(place: Place) -> Passage {
     Passage::Kept(under([element], within))
 }
 
-/// Whether the result depends on the content of the file that the first argument names.
-pub fn reads_file(name: &str) -> bool {
-    name == "templatefile"
-        || (name.starts_with("file") && !matches!(name, "fileexists" | "fileset"))
-}
-
-/// Whether the result is that content, and not a digest or an encoding of it.
+/// Whether the result is the content of a file, and not a digest or an encoding of it.
 pub fn returns_file(name: &str) -> bool {
     matches!(name, "file" | "templatefile")
-}
-
-/// Whether `argument` can name `file`, whatever is interpolated into it and wherever it starts.
-pub fn may_name(argument: &Expr, file: &Path) -> bool {
-    let piece = |part: &syntax::Part| match part {
-        syntax::Part::Text(text) => text.clone(),
-        _ => "*".to_owned(),
-    };
-    let pattern = match &argument.kind {
-        ExprKind::String(text) => text.to_string(),
-        ExprKind::Template(parts) => parts.iter().map(piece).collect(),
-        _ => return true,
-    };
-
-    // Only what follows the last `./`, `../` or `//` is sure to be in the cleaned path.
-    let pattern = pattern.replace('\\', "/").replace("//", "/./");
-    let tail = pattern.rsplit("./").next().unwrap_or_default();
-    WildMatch::new(&format!("*{tail}")).matches(&format!("/{}", file.display()))
 }

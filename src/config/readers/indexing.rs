@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::functions::reads_file;
 use super::index::{Declared, Index, Namespace, Node, NodeId, Purpose, Scope, Slot};
 use super::place::{Part, Place, constant_selector, optional_defaults, under};
-use crate::config::inputs::Assignment;
+use crate::config::file_names::reads_file;
 use crate::config::module::{Call, Module};
 use crate::config::syntax::{Block, Body, Expr, ExprKind};
+use crate::config::variable_sources::Assignment;
 use crate::config::{BlockId, Configuration, Resource};
 use crate::model::{Mode, ResourceName, Str};
 

@@ -19,6 +19,7 @@ use self::flow::Flow;
 use self::index::Index;
 use self::place::{Part, Place};
 use super::deployments::Deployments;
+use super::file_names::is_module_file;
 use super::syntax::{self, Span};
 use super::{BlockId, Configuration, Resource};
 use crate::model::{Path, Str};
@@ -62,6 +63,8 @@ pub struct Readers<'a> {
 
 impl<'a> Readers<'a> {
     pub fn new(config: &'a Configuration) -> Self {
+        let _timer = tracing::info_span!("readers").entered();
+
         let index = Index::new(config);
         let modules = index.scopes.iter().map(|scope| &*scope.module.dir);
 
@@ -131,13 +134,6 @@ impl<'a> Readers<'a> {
             .map(|document| place::within(document, &span.range))
             .unwrap_or_default()
     }
-}
-
-fn is_module_file(path: &std::path::Path) -> bool {
-    let path = path.to_string_lossy();
-    let native = path.trim_end_matches(".json");
-
-    native.ends_with(".tf") || native.ends_with(".tofu")
 }
 
 impl fmt::Display for Reader {

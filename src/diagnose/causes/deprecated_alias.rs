@@ -1,11 +1,10 @@
 use std::collections::HashSet;
 
-use super::{Cause, NONE};
+use super::{Definition, NONE};
 use crate::diagnose::{Behaviour, Comparison, Difference, Finding, Remedy, Rule, Verdict};
 use crate::model::{Step, Str, Value};
 
-pub static CAUSE: Cause = Cause {
-    id: "deprecated-alias",
+pub static DEFINITION: Definition = Definition {
     manual: "An old attribute mirrors the one that took its place. \
         Terraform clears or sets the old one, and the next read brings the other's value back. It takes a rule. A state \
         that holds one value in both only raises the suspicion, as taking the old one out looks the same. The fix is a \
@@ -41,7 +40,7 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
     // A document is sent as it is written, so a key that has left it is an edit.
     let is_attribute = difference.path.steps().len() <= difference.config_path.steps().len();
     let is_sent_too = !is_attribute && difference.is_configured();
-    let twin: Str = match rule {
+    let twin: Str = match rule.map(|rule| &**rule) {
         Some(rule) if subject.is_past(rule) => return None,
         Some(Rule {
             behaviour: Behaviour::Mirrors(twin),

@@ -1,4 +1,4 @@
-//! Why a difference keeps coming back. A cause is one file and one line below.
+//! How each cause is recognised.
 
 mod deferred_read;
 mod deprecated_alias;
@@ -14,44 +14,52 @@ mod unstable_expression;
 mod write_ignored;
 mod wrong_field;
 
-use super::{Comparison, Difference, Finding};
+use super::{Cause, Comparison, Difference, Finding};
 
-/// The first that decides a difference wins, or else the first that suspects it.
-pub static CAUSES: &[&Cause] = &[
-    &unstable_expression::CAUSE,
-    &deferred_read::CAUSE,
-    &wrong_field::CAUSE,
-    &normalized::CAUSE,
-    &reordered::CAUSE,
-    &deprecated_alias::CAUSE,
-    &null_vs_empty::CAUSE,
-    &shared_ownership::CAUSE,
-    &server_added::CAUSE,
-    &server_default::CAUSE,
-    &not_returned::CAUSE,
-    &write_ignored::CAUSE,
-    &removal_ignored::CAUSE,
-];
+impl Cause {
+    pub(super) fn definition(self) -> &'static Definition {
+        match self {
+            Self::UnstableExpression => &unstable_expression::DEFINITION,
+            Self::DeferredRead => &deferred_read::DEFINITION,
+            Self::WrongField => &wrong_field::DEFINITION,
+            Self::Normalized => &normalized::DEFINITION,
+            Self::Reordered => &reordered::DEFINITION,
+            Self::DeprecatedAlias => &deprecated_alias::DEFINITION,
+            Self::NullVsEmpty => &null_vs_empty::DEFINITION,
+            Self::SharedOwnership => &shared_ownership::DEFINITION,
+            Self::ServerAdded => &server_added::DEFINITION,
+            Self::ServerDefault => &server_default::DEFINITION,
+            Self::NotReturned => &not_returned::DEFINITION,
+            Self::WriteIgnored => &write_ignored::DEFINITION,
+            Self::RemovalIgnored => &removal_ignored::DEFINITION,
+        }
+    }
 
-pub struct Cause {
-    pub id: &'static str,
     /// What `tfsettle rules ID` prints. The first sentence stands alone in the list.
-    pub manual: &'static str,
-    /// Explains a change that would be planned. Where a real change would look the same, it must say that it only
-    /// suspects, or that change would pass for noise.
-    pub(super) explain: fn(&Comparison, &Difference) -> Option<Finding>,
-    /// If a difference that nothing explains has this cause's shape: what the service would be doing, as a clause.
-    /// It is a suspicion until the difference survives an apply.
-    pub(super) suspect: fn(&Difference) -> Option<&'static str>,
-    /// Finds what is wrong although no change is planned.
-    pub(super) find_silent: fn(&Comparison) -> Vec<Finding>,
+    pub fn manual(self) -> &'static str {
+        self.definition().manual
+    }
 }
 
-/// For the parts of a cause that it has no use for.
-const NONE: Cause = Cause {
-    id: "",
+pub(super) struct Definition {
+    manual: &'static str,
+    /// Explains a change that would be planned. Where a real change would look the same, it must say that it only
+    /// suspects, or that change would pass for noise.
+    pub explain: fn(&Comparison, &Difference) -> Option<Finding>,
+    /// If a difference that nothing explains has this cause's shape: what the service would be doing, as a clause.
+    /// It is a suspicion until the difference survives an apply.
+    pub suspect: fn(&Difference) -> Option<&'static str>,
+    /// What to check before writing the live value, where the shape is all the evidence. Without it, that is not offered.
+    pub caution: Option<&'static str>,
+    /// Finds what is wrong although no change is planned.
+    pub find_silent: fn(&Comparison) -> Vec<Finding>,
+}
+
+/// For the parts of a definition that a cause has no use for.
+const NONE: Definition = Definition {
     manual: "",
     explain: |_, _| None,
     suspect: |_| None,
+    caution: None,
     find_silent: |_| Vec::new(),
 };

@@ -1,10 +1,9 @@
-use super::{Cause, NONE};
+use super::{Definition, NONE};
 use crate::diagnose::equivalence::{Fit, Spelling};
 use crate::diagnose::{Comparison, Confidence, Difference, Finding, Remedy, Verdict};
 use crate::model::Value;
 
-pub static CAUSE: Cause = Cause {
-    id: "normalized",
+pub static DEFINITION: Definition = Definition {
     manual: "The service stores its own spelling of the configured value. \
         The two must mean the same: in case, white space, JSON, YAML, XML, as a policy, duration, size, number, moment, \
         version, network, DNS name, URL, key or base64, or as a short and a full name. Live must also be the form that \
@@ -13,6 +12,7 @@ pub static CAUSE: Cause = Cause {
         259200. The fix is to write the service's form.",
     explain,
     suspect,
+    caution: Some("Check that it means the same."),
     ..NONE
 };
 

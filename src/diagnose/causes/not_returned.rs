@@ -1,11 +1,10 @@
-use super::Cause;
+use super::{Definition, NONE};
 use crate::diagnose::{
     Behaviour, Comparison, Confidence, Difference, Finding, Row, Side, Verdict, is_secret_name,
 };
 use crate::model::Value;
 
-pub static CAUSE: Cause = Cause {
-    id: "not-returned",
+pub static DEFINITION: Definition = Definition {
     manual: "The read comes back blank or masked, so Terraform writes the value again. \
         A mask is proof. A blank could also be a setting that someone cleared or that is new, so it takes a rule, or a \
         secret that the state shows to have been applied. Where the provider repeats the state instead, and the \
@@ -13,6 +12,7 @@ pub static CAUSE: Cause = Cause {
     explain,
     suspect: |difference| comes_back_blank(difference).then_some("the service does not return it"),
     find_silent,
+    ..NONE
 };
 
 fn comes_back_blank(difference: &Difference) -> bool {
@@ -124,12 +124,15 @@ fn find_silent(comparison: &Comparison) -> Vec<Finding> {
     }
     let (subject, mut found) = (comparison.subject, Vec::new());
     let sides = [
-        Some(&subject.direct.in_force),
+        Some(&subject.reading.direct.in_force),
         subject.state(),
         None,
         comparison.config.as_ref(),
     ];
-    visit(&Row::root(sides, subject.schema.as_deref()), &mut found);
+    visit(
+        &Row::root(sides, subject.kind.schema.as_deref()),
+        &mut found,
+    );
     let summary = "The service has another value than the configured one, and the provider does not read it back.";
     let finding = |difference: &Difference| Finding {
         confidence: Confidence::Proven,

@@ -1,9 +1,8 @@
-use super::{Cause, NONE};
+use super::{Definition, NONE};
 use crate::diagnose::{Comparison, Difference, Finding, Remedy, Verdict};
 use crate::model::{Step, Value};
 
-pub static CAUSE: Cause = Cause {
-    id: "null-vs-empty",
+pub static DEFINITION: Definition = Definition {
     manual: "The configuration has one kind of nothing, and the service returns another. \
         It takes a state that shows that the configured form was applied. Without that, null, an empty string and an \
         empty collection only raise the suspicion. The fix is to write the form that is read back.",
@@ -12,6 +11,7 @@ pub static CAUSE: Cause = Cause {
         is_nothing_else(difference, Value::is_blank)
             .then_some("the service returns another kind of nothing")
     },
+    caution: Some("Check that it means the same."),
     ..NONE
 };
 

@@ -1,4 +1,4 @@
-use super::{Cause, NONE};
+use super::{Definition, NONE};
 use crate::diagnose::neighbours::{declares_element, declares_value, is_named_after, texts};
 use crate::diagnose::rules::matches_any;
 use crate::diagnose::{
@@ -6,8 +6,7 @@ use crate::diagnose::{
 };
 use crate::model::{Path, Step, Value};
 
-pub static CAUSE: Cause = Cause {
-    id: "removal-ignored",
+pub static DEFINITION: Definition = Definition {
     manual: "A setting left the configuration and is still in force. \
         For an attribute that is both optional and computed, the provider takes silence to mean \"keep it\", so the \
         plan is empty. A default that the service chose looks the same. So it takes a rule, a commit that had the live \
@@ -23,6 +22,7 @@ fn find_silent(comparison: &Comparison) -> Vec<Finding> {
         return Vec::new();
     };
     let has_rule = subject
+        .kind
         .rules
         .iter()
         .any(|rule| matches!(rule.behaviour, Behaviour::KeptWhenRemoved { .. }));
@@ -34,7 +34,7 @@ fn find_silent(comparison: &Comparison) -> Vec<Finding> {
         .next()
         .is_some();
     let mut found = Vec::new();
-    if has_rule || has_dynamic || !subject.past.configured.is_empty() {
+    if has_rule || has_dynamic || !subject.context.history.configured.is_empty() {
         comparison
             .root()
             .children()
@@ -85,13 +85,13 @@ fn kept(comparison: &Comparison, row: &Row, live: &Value) -> Option<Finding> {
         .iter()
         .any(|block| block.effective_kind() == name);
     // Only the provider's own plan shows that it leaves the setting alone, and a default that is not computed stays too.
-    let is_left = subject.change.is_some()
-        && subject.planned_for.is_none()
+    let is_left = subject.plan.change.is_some()
+        && subject.plan.planned_for.is_none()
         && !row.differs(Side::Planned, Side::Live);
     let can_linger = row.schema.map_or(live.scalar_text().is_none(), |schema| {
         !schema.read_only && (schema.computed || schema.block)
     });
-    let commit = subject.past.configured.iter().find(|earlier| {
+    let commit = subject.context.history.configured.iter().find(|earlier| {
         let had = texts(&Value::array(
             earlier.value.all_at(&row.path).into_iter().cloned(),
         ));

@@ -1,10 +1,9 @@
-use super::{Cause, NONE};
+use super::{Definition, NONE};
 use crate::diagnose::naming::Words;
 use crate::diagnose::{Behaviour, Comparison, Difference, Finding, Remedy, Verdict, texts};
 use crate::model::Value;
 
-pub static CAUSE: Cause = Cause {
-    id: "reordered",
+pub static DEFINITION: Definition = Definition {
     manual: "The service returns the same elements in another order, and order means nothing here. \
         It takes a rule, or a state that shows that the service undid the applied order. A name that is that of a set, \
         a priority in each element or a sorted live list only raises the suspicion. Name servers, rules, steps and \
@@ -15,6 +14,7 @@ pub static CAUSE: Cause = Cause {
             .is_permutation()
             .then_some("the service returns these in its own order")
     },
+    caution: Some("Check that it means the same."),
     ..NONE
 };
 

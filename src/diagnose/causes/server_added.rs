@@ -1,11 +1,10 @@
-use super::{Cause, NONE};
+use super::{Definition, NONE};
 use crate::diagnose::naming::Words;
 use crate::diagnose::rules::{is_among, matches_any};
 use crate::diagnose::{Behaviour, Comparison, Difference, Finding, Remedy, Rule, Verdict};
 use crate::model::{Step, Str, Value};
 
-pub static CAUSE: Cause = Cause {
-    id: "server-added",
+pub static DEFINITION: Definition = Definition {
     manual: "The service adds keys or elements of its own, and Terraform plans to remove them. \
         One that a person added, or took out of the configuration, looks the same. So it takes a rule, a key that a \
         platform reserves, or a key for the service's records or at its zero value that appeared after the apply. A key \
@@ -16,6 +15,7 @@ pub static CAUSE: Cause = Cause {
         (is_member && difference.planned.is_none())
             .then_some("the service, or something that runs by itself, adds it")
     },
+    caution: Some("Check that it belongs there."),
     ..NONE
 };
 

@@ -1,12 +1,12 @@
-use super::{Cause, NONE};
-use crate::diagnose::judgement::forces_replacement;
+use std::sync::Arc;
+
+use super::{Definition, NONE};
 use crate::diagnose::naming::Words;
 use crate::diagnose::rules::is_among;
 use crate::diagnose::{Behaviour, Comparison, Difference, Finding, Remedy, Rule, Verdict};
 use crate::model::{Path, Step, Value};
 
-pub static CAUSE: Cause = Cause {
-    id: "server-default",
+pub static DEFINITION: Definition = Definition {
     manual: "The service fills in what the configuration leaves out, and Terraform plans to remove it. \
         This looks just like a setting that was deleted on purpose. So it takes a rule that names the value, or a value \
         that appeared after the apply and calls itself the default, is a zone or a currency, or cannot be configured. \
@@ -17,6 +17,7 @@ pub static CAUSE: Cause = Cause {
             .clears_unconfigured()
             .then_some("the service fills it in")
     },
+    caution: Some("Check that it is the one that you want."),
     ..NONE
 };
 
@@ -34,12 +35,12 @@ fn settings<'a>(path: &Path, value: &'a Value) -> Vec<(Path, &'a Value)> {
 }
 
 /// The rule that says that the service gives `value` to `path`, which lies within the difference.
-fn rule_for(
-    comparison: &Comparison,
+fn rule_for<'a>(
+    comparison: &Comparison<'a>,
     difference: &Difference,
     path: &Path,
     value: &Value,
-) -> Option<&'static Rule> {
+) -> Option<&'a Arc<Rule>> {
     let subject = comparison.subject;
     // A rule about a block does not say that each of its members is filled in when the block is written.
     let is_whole = |own: &Path| own.is_within(&difference.path) && path.is_within(own);
@@ -109,7 +110,7 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
     let is_read_only = |path: &Path| {
         let schema = path
             .names()
-            .try_fold(subject.schema.as_deref()?, |outer, name| {
+            .try_fold(subject.kind.schema.as_deref()?, |outer, name| {
                 outer.element().unwrap_or(outer).member(name)
             });
         schema.map(|schema| schema.read_only)
@@ -127,9 +128,10 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
     };
     // Some objects can do without a zone, and taking it out then asks for a new one that is regional.
     let is_rebuilt = subject
+        .plan
         .change
         .as_ref()
-        .is_some_and(|change| forces_replacement(change, removed));
+        .is_some_and(|change| change.is_forced_by(removed));
     // One rule that only suspects leaves the whole in doubt.
     let weakest = rules.and_then(|rules| rules.into_iter().min_by_key(|rule| !rule.suspected));
     let (rule, evidence) = match weakest {

@@ -1,14 +1,13 @@
-use super::{Cause, NONE};
+use super::{Definition, NONE};
 use crate::diagnose::equivalence::version;
 use crate::diagnose::naming::Words;
 use crate::diagnose::neighbours::{declares_element, declares_entry, declares_value, texts};
 use crate::diagnose::rules::matches_any;
-use crate::diagnose::{Behaviour, Comparison, Difference, Finding, Remedy, Rule, Verdict};
+use crate::diagnose::{Behaviour, Comparison, Difference, Finding, Remedy, Verdict};
 use crate::model::{Step, Value, text};
 use crate::state::Stored;
 
-pub static CAUSE: Cause = Cause {
-    id: "shared-ownership",
+pub static DEFINITION: Definition = Definition {
     manual: "Another resource in the state, or an autoscaler, sets it too. \
         The other resource must name this object by its id, ARN, link or name, and hold what the apply would remove or \
         overwrite. An autoscaler must name it or be switched on within it, and the live value must lie within its \
@@ -161,7 +160,7 @@ fn by_automation(comparison: &Comparison, difference: &Difference) -> Option<Fin
         )
     };
     let beside = difference.siblings.live.clone().unwrap_or_default();
-    let ((evidence, bounds), grows) = match rule.map(|rule: &Rule| &rule.behaviour) {
+    let ((evidence, bounds), grows) = match rule.map(|rule| &rule.behaviour) {
         Some(Behaviour::Adjusted { by, grows }) if by.is_empty() => (
             ("The automation is switched on.".into(), beside.clone()),
             *grows,

@@ -1,9 +1,8 @@
-use super::{Cause, NONE};
+use super::{Definition, NONE};
 use crate::diagnose::{Comparison, Confidence, Difference, Finding, Remedy, Verdict};
 use crate::model::{Unknown, Value};
 
-pub static CAUSE: Cause = Cause {
-    id: "unstable-expression",
+pub static DEFINITION: Definition = Definition {
     manual: "The value depends on timestamp(), plantimestamp(), uuid() or bcrypt(), which give a new result in every run. \
         The fix is a source that keeps its value, such as a time_static or random_uuid resource, or to ignore that key.",
     explain,

@@ -1,9 +1,8 @@
-use super::{Cause, NONE};
+use super::{Definition, NONE};
 use crate::diagnose::{Behaviour, Comparison, Difference, Finding, Remedy, Verdict};
 use crate::model::Value;
 
-pub static CAUSE: Cause = Cause {
-    id: "write-ignored",
+pub static DEFINITION: Definition = Definition {
     manual: "The apply succeeds, and the service keeps the old value. \
         What is configured is not in force, so ignoring the difference is never offered. It looks just like drift or an edit, so it \
         takes a rule that git does not contradict, or a difference that is seen to survive an apply. The fix is a \

@@ -1,12 +1,13 @@
-use super::{Cause, NONE};
+use std::sync::Arc;
+
+use super::{Definition, NONE};
 use crate::diagnose::naming::Words;
 use crate::diagnose::{
     Behaviour, Comparison, Difference, Finding, Relocation, Remedy, Rule, Side, Verdict,
 };
 use crate::model::{Path, Step, Str, Value};
 
-pub static CAUSE: Cause = Cause {
-    id: "wrong-field",
+pub static DEFINITION: Definition = Definition {
     manual: "The service wants this setting in another attribute. \
         Either it takes the value and returns it under a sibling, which the state shows once it was applied. Or, by a \
         rule, it refuses the update; Terraform may then save the value to the state all the same, and the plan is empty \
@@ -17,6 +18,7 @@ pub static CAUSE: Cause = Cause {
     find_silent: |comparison| {
         comparison
             .subject
+            .kind
             .rules
             .iter()
             .filter_map(|rule| not_in_force(comparison, rule))
@@ -25,7 +27,7 @@ pub static CAUSE: Cause = Cause {
     ..NONE
 };
 
-fn relocation(rule: &'static Rule) -> Option<&'static Relocation> {
+fn relocation(rule: &Rule) -> Option<&Arc<Relocation>> {
     if let Behaviour::BelongsIn(target) = &rule.behaviour {
         Some(target)
     } else {
@@ -38,7 +40,7 @@ fn refused(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
         .rules_for(difference)
         .find_map(|rule| Some((rule, relocation(rule)?)))?;
     let finding = Finding::by_rule(difference, Verdict::ApplyFails, rule)
-        .remedied_by(Remedy::Relocate(target));
+        .remedied_by(Remedy::Relocate(target.clone()));
     let is_set = difference
         .planned
         .as_ref()
@@ -47,7 +49,7 @@ fn refused(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
         .then(|| finding.because("The apply would send it in the field that the service refuses."))
 }
 
-fn not_in_force(comparison: &Comparison, rule: &'static Rule) -> Option<Finding> {
+fn not_in_force(comparison: &Comparison, rule: &Arc<Rule>) -> Option<Finding> {
     let (target, row) = (
         relocation(rule)?,
         comparison.attribute(rule.paths.first()?.root()?),
@@ -81,6 +83,7 @@ fn not_in_force(comparison: &Comparison, rule: &'static Rule) -> Option<Finding>
         !comparison.ignores(&Path::attr(&*target.map).child(Step::Key(target.key.as_str().into())));
     let reported = comparison
         .subject
+        .reading
         .direct
         .in_force
         .get(&target.map)
@@ -97,7 +100,7 @@ fn not_in_force(comparison: &Comparison, rule: &'static Rule) -> Option<Finding>
                 Some(_) => format!("The service's own API says that {} is not {wanted}.", target.key),
                 None => format!("{}.{} is not {wanted}, so the setting never reached the service.", target.map, target.key),
             })
-            .remedied_by(Remedy::Relocate(target))
+            .remedied_by(Remedy::Relocate(target.clone()))
     })
 }
 
@@ -137,6 +140,7 @@ fn under_sibling(comparison: &Comparison, difference: &Difference) -> Option<Fin
     let (other, sign) = returned.or_else(|| {
         let target = &comparison
             .subject
+            .context
             .neighbours
             .identified_by(wanted.as_str()?)?
             .address;

@@ -10,6 +10,8 @@ mod quantities;
 mod tests;
 mod text;
 
+use std::sync::Arc;
+
 use serde::Deserialize;
 
 pub use self::documents::parse as document;
@@ -166,23 +168,23 @@ impl Pair<'_> {
     }
 }
 
-pub struct Equivalence {
+pub struct Equivalence<'r> {
     pub spelling: Option<Spelling>,
     /// Completes "the two values ...".
     pub how: &'static str,
     pub fit: Fit,
     /// No service could take the two for different things, so nobody would edit one into the other.
     pub is_unmistakable: bool,
-    pub rule: Option<&'static Rule>,
+    pub rule: Option<&'r Arc<Rule>>,
 }
 
-impl Equivalence {
+impl<'r> Equivalence<'r> {
     /// `rules` are those about `path`.
     pub fn between(
         (written, read): (&Value, &Value),
         path: &Path,
         object: &Value,
-        rules: impl Iterator<Item = &'static Rule>,
+        rules: impl Iterator<Item = &'r Arc<Rule>>,
     ) -> Option<Self> {
         let (config, live) = (written, read);
         let (written, read) = (config.scalar_text()?, live.scalar_text()?);

@@ -14,12 +14,17 @@ pub struct Marks(HashMap<Address, HashSet<Vec<Str>>>);
 
 pub fn of(subject: &Subject) -> impl Iterator<Item = &Path> {
     let stored = subject.stored.iter().flat_map(|stored| &stored.sensitive);
-    let planned = subject.change.iter().flat_map(|change| &change.sensitive);
+    let planned = subject
+        .plan
+        .change
+        .iter()
+        .flat_map(|change| &change.sensitive);
     let configured = subject
         .instance()
         .into_iter()
         .flat_map(|instance| &instance.sensitive);
     let by_rule = subject
+        .kind
         .rules
         .iter()
         .filter(|rule| rule.behaviour == Behaviour::Secret)
@@ -28,7 +33,7 @@ pub fn of(subject: &Subject) -> impl Iterator<Item = &Path> {
 }
 
 pub fn has_any(subject: &Subject) -> bool {
-    let schema = subject.schema.as_deref();
+    let schema = subject.kind.schema.as_deref();
     of(subject).next().is_some() || schema.is_some_and(|all| all.holds(&Schema::is_secret))
 }
 
@@ -71,7 +76,7 @@ impl Marks {
 fn is_secret_in_schema(subject: &Subject, path: &Path) -> bool {
     let mut schemas = path
         .names()
-        .scan(subject.schema.as_deref(), |schema, name| {
+        .scan(subject.kind.schema.as_deref(), |schema, name| {
             *schema = schema
                 .map(|outer| outer.element().unwrap_or(outer))
                 .and_then(|object| object.member(name));

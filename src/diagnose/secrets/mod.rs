@@ -11,6 +11,7 @@ mod mask;
 mod members;
 mod names;
 mod redact;
+mod redacted;
 mod scan;
 #[cfg(test)]
 mod tests;
@@ -27,6 +28,7 @@ use crate::model::{Path, Str, Value, text};
 
 pub use self::members::{is_secret_item, is_secret_member};
 pub use self::names::is_secret_name;
+pub use self::redacted::Redacted;
 
 /// A shorter text is quicker to read again than to remember.
 const MIN_REMEMBERED: usize = 256;
@@ -62,10 +64,10 @@ impl Secrets {
     fn include(&mut self, subject: &Subject) {
         let sides = [
             subject.instance().map(|instance| &instance.value),
-            subject.change.as_ref().map(|change| &change.after),
+            subject.plan.change.as_ref().map(|change| &change.after),
             subject.state(),
             subject.live_values(),
-            Some(&subject.direct.reply).filter(|reply| !reply.is_null()),
+            Some(&subject.reading.direct.reply).filter(|reply| !reply.is_null()),
         ];
         let mut sides: Vec<&Value> = sides.into_iter().flatten().collect();
         sides.dedup();

@@ -3,20 +3,36 @@
 use std::collections::BTreeSet;
 
 use super::members::{is_block, is_declared_secret, is_named_secret, is_secret_item};
-use super::{Secrets, mask};
+use super::{Redacted, Secrets, mask};
 use crate::diagnose::Subject;
 use crate::model::{Path, Step, Str, Unknown, Value};
 
 type Sides<'a, const N: usize> = [Option<&'a Value>; N];
 
 impl Secrets {
-    pub fn redact(&self, subject: &Subject, path: &Path, value: &Value) -> Value {
+    pub fn redact(&self, subject: &Subject, path: &Path, value: &Value) -> Redacted {
         let [redacted] = self.redact_sides(subject, path, [Some(value)], false);
         redacted.unwrap_or_default()
     }
 
     /// `is_hidden` says that what surrounds the place has already made it a secret.
     pub fn redact_sides<const N: usize>(
+        &self,
+        subject: &Subject,
+        path: &Path,
+        sides: Sides<N>,
+        is_hidden: bool,
+    ) -> [Option<Redacted>; N] {
+        let shown = self.redact_place(subject, path, sides, is_hidden);
+        shown.map(|side| side.map(Redacted))
+    }
+
+    /// A value that is not known, for a reason that may quote a secret.
+    pub fn redact_unknown(&self, reason: &str) -> Redacted {
+        Redacted(Unknown::Other(self.scrub(reason)).into())
+    }
+
+    fn redact_place<const N: usize>(
         &self,
         subject: &Subject,
         path: &Path,
@@ -82,7 +98,7 @@ impl Secrets {
             });
 
             let here = path.child(Step::Attr(name.clone()));
-            let shown = self.redact_sides(subject, &here, members, is_hidden);
+            let shown = self.redact_place(subject, &here, members, is_hidden);
             let label = self.scrub_name(name);
             let label: Str = if label == **name {
                 name.clone()
@@ -106,7 +122,7 @@ impl Secrets {
         let lists = sides.map(|side| side.map_or(&[][..], Value::items));
         if lists.iter().map(|list| list.len()).max() == Some(1) {
             let here = path.child(Step::Index(0));
-            let only = self.redact_sides(subject, &here, lists.map(<[_]>::first), false);
+            let only = self.redact_place(subject, &here, lists.map(<[_]>::first), false);
             return only.map(Vec::from_iter);
         }
 
@@ -114,7 +130,7 @@ impl Secrets {
             let items = list.items().iter().enumerate();
             let redacted = items.flat_map(|(index, item)| {
                 let here = path.child(Step::Index(index));
-                self.redact_sides(subject, &here, [Some(item)], is_secret_item(list, index))
+                self.redact_place(subject, &here, [Some(item)], is_secret_item(list, index))
             });
             redacted.flatten().collect()
         };

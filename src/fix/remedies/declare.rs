@@ -56,13 +56,13 @@ pub fn drafts(job: &Job) -> Candidates {
 
 /// Whether another deployment of the same block may have been given another value by the service.
 fn may_differ_elsewhere(job: &Job, live: &Value) -> bool {
-    let is_only_value = match job.finding.rule.map(|rule| &rule.behaviour) {
+    let is_only_value = match job.finding.rule.as_deref().map(|rule| &rule.behaviour) {
         Some(Behaviour::FilledIn { values, .. } | Behaviour::KeysAdded { values, .. }) => {
             matches!(&values[..], [only] if !only.contains('*'))
         }
         _ => false,
     };
-    !live.is_blank() && !is_only_value && job.laboratory.readers().deployments.has_others()
+    !live.is_blank() && !is_only_value && job.trials.readers().deployments.has_others()
 }
 
 fn in_block(job: &Job, live: &Value) -> Option<(String, Vec<Edit>)> {
@@ -80,7 +80,7 @@ fn in_block(job: &Job, live: &Value) -> Option<(String, Vec<Edit>)> {
     {
         return None;
     }
-    let read_only = match job.finding.rule.map(|rule| &rule.behaviour) {
+    let read_only = match job.finding.rule.as_deref().map(|rule| &rule.behaviour) {
         Some(Behaviour::FilledIn { read_only, .. }) => read_only.as_slice(),
         _ => &[],
     };

@@ -34,7 +34,7 @@ pub fn command(job: &Job, rule: &Rule) -> Option<Fix> {
     let argument = |name: &str| {
         let sides = [
             subject.instance().map(|instance| &instance.value),
-            subject.change.as_ref().map(|c| &c.after),
+            subject.plan.change.as_ref().map(|c| &c.after),
             subject.state(),
         ];
         let value = sides

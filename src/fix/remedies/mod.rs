@@ -14,11 +14,11 @@ use std::sync::Arc;
 
 use super::proof::Effect;
 use super::sites::Sites;
-use super::{Case, Draft, Edit, Fix, Laboratory, Safety, hcl};
+use super::{Case, Draft, Edit, Fix, Safety, Trials, hcl};
 use crate::config::syntax::{Expr, Span};
 use crate::config::{Instance, Origin, Traced};
 use crate::diagnose::{
-    Comparison, Difference, Finding, Postponement, Remedy, Secrets, Subject, Verdict,
+    Comparison, DeferredRead, Difference, Finding, Remedy, Secrets, Subject, Verdict,
 };
 use crate::model::{Path, Value};
 
@@ -42,7 +42,7 @@ pub struct Job<'a> {
     pub instance: &'a Instance,
     pub finding: &'a Finding,
     pub traced: &'a dyn Fn() -> Option<&'a Traced<'a>>,
-    pub laboratory: &'a dyn Laboratory,
+    pub trials: &'a dyn Trials,
     pub shared: &'a Shared,
     pub secrets: &'a Secrets,
     /// `terraform`, with what selects the workspace.
@@ -168,11 +168,11 @@ impl<'a> Job<'a> {
                     "Take the value from a resource that keeps it, such as time_static or random_uuid",
                 ),
             ],
-            Remedy::Hasten(put_off) => hasten(put_off),
+            Remedy::ReadSooner(deferred) => read_sooner(deferred),
             Remedy::Consider(caution) => vec![self.keep_live(caution)],
             Remedy::Warning(title) => vec![advice(title)],
         };
-        let rule = finding.rule;
+        let rule = finding.rule.as_deref();
         let by_hand = [
             rule.and_then(|rule| manual::upgrade(self, rule)),
             rule.and_then(|rule| manual::command(self, rule)),
@@ -271,7 +271,7 @@ fn public_live<'d>(
         .any(|name| secrets.is_secret_text(name))
         || is_hidden(&comparison.prior, &difference.path)
         || is_hidden(&comparison.config, &difference.config_path)
-        || secrets.redact(subject, &difference.path, live) != *live;
+        || *secrets.redact(subject, &difference.path, live) != *live;
     (!is_secret).then_some(live)
 }
 
@@ -304,14 +304,14 @@ pub fn restoring(subject: &Subject, tool: &str) -> Fix {
     }
 }
 
-fn hasten(
-    Postponement {
-        restless,
+fn read_sooner(
+    DeferredRead {
+        always_changing,
         depends_on,
         ..
-    }: &Postponement,
+    }: &DeferredRead,
 ) -> Vec<Candidates> {
-    let first = restless.iter().map(|other| {
+    let first = always_changing.iter().map(|other| {
         vec![
             Fix::new(
                 format!("Settle {other}, which it waits for"),

@@ -17,13 +17,13 @@ pub fn draft(job: &Job) -> Option<Draft> {
         .cause
         .or(suspected)
         .filter(|_| !job.is_within_document())?
-        .id;
+        .id();
     let is_remedy =
         |rule: &Rule| matches!(&rule.behaviour, Behaviour::Remedies(own) if own == cause);
     let rule = job
         .subject()
         .rule_at(job.finding.path(), is_remedy)
-        .or(job.finding.rule)?;
+        .or(job.finding.rule.as_ref())?;
     let Prescription {
         title,
         note,

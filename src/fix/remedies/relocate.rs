@@ -84,7 +84,7 @@ pub fn rename(job: &Job, name: &Str) -> Option<Draft> {
     );
 
     // Another deployment may give a value that does belong under the old name.
-    let readers = job.laboratory.readers();
+    let readers = job.trials.readers();
     let varies = readers.supply(&block.body.value(old)?.span).varies;
     let doubt = (varies && readers.deployments.has_others()).then_some(Doubt::OtherValues);
 
@@ -170,6 +170,7 @@ fn advice(finding: &Finding, target: &Relocation, safety: Safety) -> Fix {
     .note("This changes the live setting.");
     finding
         .rule
+        .as_deref()
         .and_then(|rule| rule.caution.as_ref())
         .into_iter()
         .fold(fix, Fix::note)

@@ -44,6 +44,7 @@ pub fn fixes(job: &Job) -> Vec<Candidates> {
     let has_command = job
         .finding
         .rule
+        .as_deref()
         .is_some_and(|rule| rule.command.is_some() || rule.edit.is_some());
     let stated = stated(job).filter(|_| !has_command);
     let restore = |mut draft: Draft| {
@@ -107,6 +108,7 @@ fn stated(job: &Job) -> Option<Draft> {
     let fix = job
         .finding
         .rule
+        .as_deref()
         .and_then(|rule| rule.caution.as_ref())
         .into_iter()
         .fold(fix, Fix::note);

@@ -22,7 +22,7 @@ pub fn word_doubt(job: &Job, live: &Value) -> Option<Doubt> {
     let configured = job.difference().config.as_ref().and_then(Value::as_str);
     let live = live.as_str().filter(|_| !job.is_within_document())?;
 
-    match job.finding.rule {
+    match &job.finding.rule {
         Some(rule) => {
             let is_renamed = matches!(
                 rule.behaviour,

@@ -120,7 +120,7 @@ impl Spot {
 
 /// `wrapped`, or else the expression at `span` as it is, if that may be null in another deployment.
 pub fn null_safe(job: &Job, span: &Span, wrapped: String) -> String {
-    if job.laboratory.readers().supply(span).may_be_null {
+    if job.trials.readers().supply(span).may_be_null {
         format!("try({wrapped}, {})", span.text())
     } else {
         wrapped
@@ -129,7 +129,7 @@ pub fn null_safe(job: &Job, span: &Span, wrapped: String) -> String {
 
 /// Adds the wraps to `drafts`, which holds the edits of the source.
 pub fn add_drafts(job: &Job, origin: Option<&Origin>, drafts: &mut Candidates) {
-    let readers = job.laboratory.readers();
+    let readers = job.trials.readers();
     let function = function(job);
 
     for spot in spots(job, origin, drafts) {
@@ -175,6 +175,7 @@ fn suits_any_value(job: &Job, wrapper: &Wrapper) -> bool {
         Wrapper::Function("lower") => job
             .finding
             .rule
+            .as_deref()
             .is_some_and(|rule| rule.behaviour == Behaviour::LowerCased),
         Wrapper::Function(_) => false,
         Wrapper::PlainJson | Wrapper::Table(_) => true,
@@ -287,7 +288,11 @@ fn in_argument(job: &Job) -> Vec<Spot> {
                     .finding
                     .path()
                     .prefix(job.finding.path().steps().len() - 1);
-                let is_about_all = job.finding.rule.is_some_and(|rule| rule.names(&outer));
+                let is_about_all = job
+                    .finding
+                    .rule
+                    .as_deref()
+                    .is_some_and(|rule| rule.names(&outer));
                 let key = step.name().filter(|_| !is_about_all);
                 spots.push(Spot::Members(expr.span.clone(), key.cloned()));
             }

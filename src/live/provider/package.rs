@@ -9,6 +9,7 @@ use aws_lc_rs::digest::{Context, SHA256, digest};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::config::{CliConfig, Environment, Locked, Workdir};
+use crate::live::Failure;
 
 pub struct Package {
     dir: PathBuf,
@@ -69,7 +70,7 @@ impl Package {
     }
 
     /// The package's hash, if the lock file allows it.
-    pub fn verify(&self, cache: &Cache) -> Result<String, String> {
+    pub fn verify(&self, cache: &Cache) -> Result<String, Failure> {
         let hash = self.hash(cache).map_err(|error| {
             format!(
                 "cannot read the provider in {}: {error}",
@@ -77,10 +78,7 @@ impl Package {
             )
         })?;
         if !self.allowed.contains(&hash) {
-            return Err(format!(
-                "the provider in {} does not match the lock file, so it was not run; run `terraform init`",
-                self.dir.display()
-            ));
+            return Err(Failure::NotLocked(self.dir.clone().into()));
         }
         Ok(hash)
     }

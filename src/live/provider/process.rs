@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use http::uri::PathAndQuery;
 use prost::Message;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::sync::Semaphore;
 use tokio::time::timeout;
 use tonic::transport::Channel;
 use tonic::{Code, Request, Status};
@@ -24,7 +25,11 @@ const DEFAULT_PATIENCE: Duration = Duration::from_secs(120);
 /// The largest providers' schemas are under 10 MB.
 const MAX_MESSAGE: usize = 256 << 20;
 
+/// However many audits and blocks ask at once. Time spent waiting for a turn does not count as silence.
+const MAX_CALLS: usize = 32;
+
 /// How providers are started: as Terraform would, in its directory and environment.
+#[derive(PartialEq, Eq, Hash)]
 pub struct Launcher {
     pub dir: PathBuf,
     pub env: Environment,
@@ -34,6 +39,7 @@ pub struct Process {
     pub protocol: Protocol,
     channel: Channel,
     patience: Duration,
+    calls: Semaphore,
     /// Once it has hung or died, the remaining calls fail at once.
     broken: OnceLock<String>,
     /// It is only asked to read, so it can be killed at any time.
@@ -69,6 +75,7 @@ impl Launcher {
     }
 
     pub async fn start(&self, executable: &Path) -> Result<Process, String> {
+        let started = Instant::now();
         let seconds = self
             .env
             .get("TFSETTLE_PROVIDER_TIMEOUT")
@@ -106,11 +113,13 @@ impl Launcher {
             .await
             .map_err(|_| silence(patience))??;
         tokio::spawn(discard_output(channel.clone()));
+        tracing::info!(program = ?executable.file_name().unwrap_or_default(), time = ?started.elapsed(), "provider started");
 
         Ok(Process {
             protocol,
             channel,
             patience,
+            calls: Semaphore::new(MAX_CALLS),
             broken: OnceLock::new(),
             _tether: tether,
         })
@@ -154,6 +163,7 @@ impl Process {
         method: Method,
         request: impl Message + 'static,
     ) -> Result<Option<Reply>, String> {
+        let _turn = self.calls.acquire().await;
         if let Some(reason) = self.broken.get() {
             return Err(reason.clone());
         }
@@ -172,7 +182,11 @@ impl Process {
         };
 
         let break_with = |reason: String| self.broken.get_or_init(|| reason).clone();
-        let status = match timeout(self.patience, exchange).await {
+        let started = Instant::now();
+        let outcome = timeout(self.patience, exchange).await;
+        tracing::debug!(call = %method.path(self.protocol), time = ?started.elapsed(), "provider");
+
+        let status = match outcome {
             Ok(Ok(reply)) => return Ok(Some(reply.into_inner())),
             Ok(Err(status)) => status,
             Err(_) => return Err(break_with(silence(self.patience))),

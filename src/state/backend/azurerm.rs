@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use object_store::azure::{MicrosoftAzureBuilder, split_sas};
 
-use super::object_store::{Bucket, policies};
+use super::object_store::{Bucket, StoreError, policies};
 use super::{Backend, Failure, Opened, workspaces_among};
 use crate::system::{Network, Settings};
 
@@ -133,20 +133,17 @@ impl Azure {
         }
     }
 
-    fn handed_on(&self, failure: Failure) -> Failure {
-        match failure {
-            Failure::Final(reason) if self.uses_identity => {
-                let cause = if reason.starts_with("no answer") {
-                    "no token or no answer"
-                } else {
-                    &reason
-                };
-                Failure::Beyond(format!(
-                    "{cause} for this identity; run `az login`, or export ARM_ACCESS_KEY"
-                ))
-            }
-            other => other,
-        }
+    fn handed_on(&self, error: StoreError) -> Failure {
+        let cause = match error {
+            _ if !self.uses_identity => return error.into(),
+            StoreError::BadKey => return error.into(),
+            StoreError::NoAnswer(_) => "no token or no answer".into(),
+            other => other.to_string(),
+        };
+
+        Failure::Beyond(format!(
+            "{cause} for this identity; run `az login`, or export ARM_ACCESS_KEY"
+        ))
     }
 }
 

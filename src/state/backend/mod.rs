@@ -17,7 +17,7 @@ use async_trait::async_trait;
 pub use self::declaration::Declaration;
 use super::Tool;
 use crate::model::{Diagnostic, text};
-use crate::system::{Network, Settings};
+use crate::system::{Io, Network, Settings};
 
 /// The most that is read of one state, also once it is decompressed.
 const MAX_STATE: usize = super::Input::MAX_SIZE;
@@ -85,28 +85,24 @@ pub struct Store<'a> {
     declaration: &'a Declaration,
     tool: Tool<'a>,
     backend: Opened,
-    runtime: tokio::runtime::Runtime,
+    io: &'a Io,
 }
 
 impl<'a> Store<'a> {
-    pub fn open(declaration: &'a Declaration, tool: Tool<'a>) -> Result<Self, Diagnostic> {
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build();
-        let runtime = runtime
-            .map_err(|error| Diagnostic::error(format!("cannot start the backend: {error}")))?;
+    pub fn open(declaration: &'a Declaration, tool: Tool<'a>, io: &'a Io) -> Self {
         let settings = Settings {
             block: &declaration.settings,
             env: tool.env,
             dir: &tool.workdir.root,
         };
-        let backend = runtime.block_on(open(&declaration.kind, settings, &Network::new(tool.env)));
-        Ok(Self {
+        let backend = io.wait_for(open(&declaration.kind, settings, &io.network));
+
+        Self {
             declaration,
             tool,
             backend,
-            runtime,
-        })
+            io,
+        }
     }
 
     fn ask<'s, T, Answer: Future<Output = Result<T, Failure>>>(
@@ -117,7 +113,7 @@ impl<'a> Store<'a> {
         let answer = self
             .backend
             .as_ref()
-            .map(|backend| self.runtime.block_on(natively(&**backend)));
+            .map(|backend| self.io.wait_for(natively(&**backend)));
         let failure = match answer {
             Ok(Ok(answer)) => return Ok(answer),
             Ok(Err(failure)) => failure,

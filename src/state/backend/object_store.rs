@@ -66,69 +66,101 @@ pub fn policies(network: &Arc<Network>, connection: Connection) -> (Connector, R
     )
 }
 
-/// The error's own text has the URL, which can hold a token, and the server's words.
-fn describe(error: &Error) -> String {
-    let text = error.to_string();
-    let [code, status] =
-        [&CODE, &STATUS].map(|pattern| pattern.captures(&text).map(|found| found[1].to_owned()));
-    match (code.as_deref(), status.as_deref()) {
-        (Some(code @ ("NoSuchBucket" | "ContainerNotFound")), _) => {
-            format!("the bucket or container does not exist ({code})")
+/// Why a call to a store failed. The crate's own error has the URL, which can hold a token, and the server's words.
+pub enum StoreError {
+    BadKey,
+    TooLarge,
+    NoBucket(String),
+    BadCredentials(String),
+    Denied(String),
+    OtherRegion,
+    Answered(String),
+    NoAnswer(String),
+}
+
+impl From<Error> for StoreError {
+    /// The crate keeps the status and the service's code only in its message.
+    fn from(error: Error) -> Self {
+        let text = error.to_string();
+        let find = |pattern: &Regex| pattern.captures(&text).map(|found| found[1].to_owned());
+        let status = find(&STATUS);
+        let is_denied = matches!(status.as_deref(), Some("401" | "403"));
+
+        let Some(answer) = find(&CODE).or(status) else {
+            return match text.contains("redirect") {
+                true => Self::OtherRegion,
+                false => Self::NoAnswer(root_cause(&error)),
+            };
+        };
+        match &*answer {
+            "NoSuchBucket" | "ContainerNotFound" => Self::NoBucket(answer),
+            "ExpiredToken"
+            | "InvalidAccessKeyId"
+            | "SignatureDoesNotMatch"
+            | "AuthenticationFailed" => Self::BadCredentials(answer),
+            _ if is_denied => Self::Denied(answer),
+            _ => Self::Answered(answer),
         }
-        (
-            Some(
-                code @ ("ExpiredToken"
-                | "InvalidAccessKeyId"
-                | "SignatureDoesNotMatch"
-                | "AuthenticationFailed"),
+    }
+}
+
+impl fmt::Display for StoreError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::BadKey => f.write_str("its key has an empty or relative part"),
+            Self::TooLarge => write!(
+                f,
+                "the state is larger than the limit of {} MiB",
+                MAX_STATE >> 20
             ),
-            _,
-        ) => {
-            format!("the credentials were refused ({code}); log in again")
+            Self::NoBucket(code) => write!(f, "the bucket or container does not exist ({code})"),
+            Self::BadCredentials(code) => {
+                write!(f, "the credentials were refused ({code}); log in again")
+            }
+            Self::Denied(code) => write!(f, "the read was denied ({code})"),
+            Self::OtherRegion => f.write_str("the bucket is in another region"),
+            Self::Answered(answer) => write!(f, "the service answered {answer}"),
+            Self::NoAnswer(cause) => write!(f, "no answer: {cause}"),
         }
-        (code, Some(status @ ("401" | "403"))) => {
-            format!("the read was denied ({})", code.unwrap_or(status))
+    }
+}
+
+impl From<StoreError> for Failure {
+    fn from(error: StoreError) -> Self {
+        match error {
+            StoreError::BadKey => Self::Beyond(error.to_string()),
+            _ => Self::Final(error.to_string()),
         }
-        (Some(answer), _) | (None, Some(answer)) => format!("the service answered {answer}"),
-        _ if text.contains("redirect") => "the bucket is in another region".into(),
-        _ => format!("no answer: {}", root_cause(error)),
     }
 }
 
 /// `Path::from` would escape some characters, and so ask for another key.
-fn path(key: &str) -> Result<Path, Failure> {
-    Path::parse(key).map_err(|_| Failure::Beyond("its key has an empty or relative part".into()))
+fn path(key: &str) -> Result<Path, StoreError> {
+    Path::parse(key).map_err(|_| StoreError::BadKey)
 }
 
 impl Bucket {
-    pub async fn read(&self, key: &str) -> Result<Option<Vec<u8>>, Failure> {
+    pub async fn read(&self, key: &str) -> Result<Option<Vec<u8>>, StoreError> {
         let object = match self.0.get(&path(key)?).await {
-            Err(error @ Error::NotFound { .. }) if !describe(&error).contains("does not exist") => {
-                return Ok(None);
+            Err(missing @ Error::NotFound { .. }) => {
+                return match missing.into() {
+                    no_bucket @ StoreError::NoBucket(_) => Err(no_bucket),
+                    _ => Ok(None),
+                };
             }
-            found => found.map_err(|error| describe(&error))?,
+            found => found?,
         };
+
         if object.meta.size > MAX_STATE as u64 {
-            return Err(format!(
-                "the state is larger than the limit of {} MiB",
-                MAX_STATE >> 20
-            )
-            .into());
+            return Err(StoreError::TooLarge);
         }
-        Ok(Some(
-            object
-                .bytes()
-                .await
-                .map_err(|error| describe(&error))?
-                .into(),
-        ))
+        Ok(Some(object.bytes().await?.into()))
     }
 
-    pub async fn keys_below(&self, directory: &str) -> Result<Vec<String>, Failure> {
-        let keys = self
-            .0
-            .list(Some(&path(directory)?))
-            .map_ok(|object| object.location.to_string());
-        Ok(keys.try_collect().await.map_err(|error| describe(&error))?)
+    pub async fn keys_below(&self, directory: &str) -> Result<Vec<String>, StoreError> {
+        let objects = self.0.list(Some(&path(directory)?));
+        let keys = objects.map_ok(|object| object.location.to_string());
+
+        Ok(keys.try_collect().await?)
     }
 }

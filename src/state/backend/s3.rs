@@ -19,7 +19,7 @@ use aws_types::service_config::ServiceConfigKey;
 use object_store::aws::AmazonS3Builder;
 use reqwest::Url;
 
-use super::object_store::{Bucket, policies};
+use super::object_store::{Bucket, StoreError, policies};
 use super::{Backend, Failure, Opened, workspaces_among};
 use crate::system::{Connection, Network, Settings};
 
@@ -385,17 +385,13 @@ impl Backend for S3 {
     }
 
     async fn read(&self, workspace: &str) -> Result<Option<Vec<u8>>, Failure> {
-        self.bucket.read(&self.key(workspace)).await
+        Ok(self.bucket.read(&self.key(workspace)).await?)
     }
 
     async fn workspaces(&self) -> Result<Vec<String>, Failure> {
         let keys = match self.bucket.keys_below(&self.prefix).await {
             // Terraform takes this to mean that workspaces are not in use.
-            Err(Failure::Final(reason))
-                if reason.contains("AccessDenied") && self.prefix == "env:/" =>
-            {
-                Vec::new()
-            }
+            Err(StoreError::Denied(_)) if self.prefix == "env:/" => Vec::new(),
             listed => listed?,
         };
         Ok(workspaces_among(

@@ -3,8 +3,7 @@
 use ratatui::text::Line;
 
 use super::{Lines, diagnostic, led, line, plain};
-use crate::audit::{BEING_READ, Listed};
-use crate::live::Live;
+use crate::audit::{UncheckedKind, UncheckedView};
 use crate::model::text::counted;
 use crate::tui::keys::Action;
 use crate::tui::state::App;
@@ -20,57 +19,49 @@ const LOGINS: [(&str, &str); 6] = [
     ("tfe_", "terraform login"),
 ];
 
-fn next_step(app: &App, reason: &str, listed: Option<&Listed>) -> Option<String> {
-    let again = format!(
-        "then press {}",
-        app.preferences.keymap.name(Action::RefreshAll)
-    );
-    let variable = reason
-        .split_once(" has no value")
-        .and_then(|(start, _)| start.rsplit_once("var."));
-    Some(
-        match (variable, listed.filter(|listed| listed.has_failed)) {
-            (Some((_, name)), _) => {
-                format!(
-                    "Set {name} in terraform.tfvars, {again}. Or start again with --var-file FILE or --var {name}=VALUE."
-                )
-            }
-            _ if reason.contains("terraform init") => {
-                format!("Run `terraform init` in this directory, {again}.")
-            }
-            _ if reason.contains(Live::CANCELLED) => {
-                format!("To read the rest, {}.", again.trim_start_matches("then "))
-            }
-            (None, Some(listed)) => {
-                let login = LOGINS
-                    .iter()
-                    .find(|(start, _)| listed.address.type_name().starts_with(start));
-                let login = login
-                    .map(|(_, command)| format!(" with `{command}`"))
-                    .unwrap_or_default();
-                format!(
-                    "If your credentials have expired, renew them{login}, {again}. \
-                 Those in environment variables are read only at the start."
-                )
-            }
-            (None, None) => return None,
-        },
-    )
+fn next_step(app: &App, entry: &UncheckedView) -> Option<String> {
+    let press = format!("press {}", app.preferences.keymap.name(Action::RefreshAll));
+
+    match &entry.kind {
+        UncheckedKind::MissingVariable(name) => Some(format!(
+            "Set {name} in terraform.tfvars, then {press}. Or start again with --var-file FILE or --var {name}=VALUE."
+        )),
+        UncheckedKind::NotInstalled => Some(format!(
+            "Run `terraform init` in this directory, then {press}."
+        )),
+        UncheckedKind::Cancelled => Some(format!("To read the rest, {press}.")),
+        UncheckedKind::ReadFailed => {
+            let login = login_command(app, entry).map(|command| format!(" with `{command}`"));
+            Some(format!(
+                "If your credentials have expired, renew them{}, then {press}. \
+                 Those in environment variables are read only at the start.",
+                login.unwrap_or_default()
+            ))
+        }
+        UncheckedKind::BeingRead | UncheckedKind::NotAsked | UncheckedKind::Other => None,
+    }
 }
 
-pub fn unchecked(app: &App, reason: &str, listed: Option<&Listed>) -> Lines {
+fn login_command(app: &App, entry: &UncheckedView) -> Option<&'static str> {
+    let resources = &app.session.as_ref()?.report.resources;
+    let type_name = resources[entry.resource?].address.type_name();
+
+    let (_, command) = LOGINS
+        .iter()
+        .find(|(start, _)| type_name.starts_with(start))?;
+    Some(command)
+}
+
+pub fn unchecked(app: &App, entry: &UncheckedView) -> Lines {
     let theme = &app.preferences.theme;
-    if reason == BEING_READ {
-        return vec![line(
-            "The live values are not read yet, so there is no verdict.",
-            theme.of(Role::Muted),
-        )];
+    if entry.kind == UncheckedKind::BeingRead {
+        let text = "The live values are not read yet, so there is no verdict.";
+        return vec![line(text, theme.of(Role::Muted))];
     }
-    let step = next_step(app, reason, listed).map(|step| led("Next: ", theme.of(Role::Key), &step));
-    [led("Not checked: ", theme.of(Role::Warning), reason)]
-        .into_iter()
-        .chain(step)
-        .collect()
+
+    let reason = led("Not checked: ", theme.of(Role::Warning), &entry.reason);
+    let step = next_step(app, entry).map(|step| led("Next: ", theme.of(Role::Key), &step));
+    [reason].into_iter().chain(step).collect()
 }
 
 /// The title and text of the screen when the list has no row.

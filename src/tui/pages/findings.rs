@@ -28,18 +28,17 @@ pub fn explanation(app: &App, is_whole: bool) -> Lines {
     let (Some(session), theme) = (&app.session, &app.preferences.theme) else {
         return Lines::new();
     };
-    let listed = app.resource().map(|index| &session.report.resources[index]);
-    let reasons = match app.list.selected().first() {
-        Some(Item::Unchecked(index)) if app.walk.is_none() => {
-            std::slice::from_ref(&session.report.unchecked[*index].reason)
-        }
-        _ => listed.map_or(&[][..], |listed| &listed.unchecked),
+    let report = &session.report;
+    let entries: Vec<_> = match (app.list.selected().first(), app.resource()) {
+        (Some(Item::Unchecked(index)), _) if app.walk.is_none() => vec![&report.unchecked[*index]],
+        (_, Some(resource)) => report.unchecked_of(resource).take(MOST_LISTED).collect(),
+        (_, None) => Vec::new(),
     };
-    let unchecked: Lines = reasons
-        .iter()
-        .take(MOST_LISTED)
-        .flat_map(|reason| advice::unchecked(app, reason, listed))
+    let unchecked: Lines = entries
+        .into_iter()
+        .flat_map(|entry| advice::unchecked(app, entry))
         .collect();
+
     let Some(finding) = app.finding() else {
         return if unchecked.is_empty() {
             vec![line("No findings.", theme.of(Role::Success))]

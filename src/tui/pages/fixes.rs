@@ -180,8 +180,8 @@ pub fn summary(app: &App) -> Lines {
         app.log
             .0
             .iter()
-            .filter(|deed| deed.is_written == is_written)
-            .map(|deed| deed.title.clone())
+            .filter(|entry| entry.is_written == is_written)
+            .map(|entry| entry.title.clone())
             .collect()
     };
     section("Written", titles(true), Style::new());

@@ -6,6 +6,7 @@ use ratatui::text::{Line, Span};
 use super::words::{counterpart, marked};
 use super::{Lines, line, plain};
 use crate::audit::Cell;
+use crate::diagnose::Redacted;
 use crate::model::Value;
 use crate::model::text::clip;
 use crate::tui::state::Inspection;
@@ -17,15 +18,13 @@ fn pretty(value: &Value) -> String {
 
 /// Config, state and live below each other: over many lines if `is_whole`, and else in one each.
 pub fn sides(theme: &Theme, cells: &[Cell; 3], is_whole: bool) -> Lines {
-    let text = |cell: &Cell| match cell {
+    let text = |cell: &Cell| match cell.value() {
         _ if theme.cell(cell).is_some() => None,
-        Cell::Value(Value::String(text)) if is_whole && text.contains('\n') => {
-            Some(text.to_string())
-        }
-        Cell::Value(value) if is_whole && value.scalar_text().is_none() => Some(pretty(value)),
+        Some(Value::String(text)) if is_whole && text.contains('\n') => Some(text.to_string()),
+        Some(value) if is_whole && value.scalar_text().is_none() => Some(pretty(value)),
         _ if is_whole => Some(cell.to_string()),
         // One line has no room for what is not set.
-        Cell::Value(value @ Value::Object(_)) => {
+        Some(value @ Value::Object(_)) => {
             let set = value.entries().filter(|(_, member)| !member.is_blank());
             Some(
                 clip(
@@ -105,8 +104,8 @@ pub fn value(
     lines
 }
 
-pub fn reply(reply: &Value) -> Lines {
-    match reply {
+pub fn reply(reply: &Redacted) -> Lines {
+    match **reply {
         Value::Null => vec![
             plain("There is none. Providers and plans do not pass the service's reply on."),
             plain("Start with --live api to ask a service that has a direct fetcher."),

@@ -17,7 +17,7 @@ pub use self::list::{List, Row};
 pub use self::sections::{Arrangement, Grouping, Section};
 pub use self::session::{Id, Item, Session};
 pub use self::tree::{Entry, Shown, Tree};
-pub use self::walk::{Deed, Log, Stop, Walk};
+pub use self::walk::{Log, LogEntry, Stop, Walk};
 use super::keys::Context;
 use super::messages::Effect;
 use super::preferences::Preferences;

@@ -7,7 +7,7 @@ use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Matcher, Utf32Str};
 
 use super::{Item, Session};
-use crate::audit::BEING_READ;
+use crate::audit::UncheckedKind;
 use crate::diagnose::Verdict;
 use crate::model::Address;
 
@@ -87,11 +87,8 @@ impl Arrangement {
             });
             // What the user has chosen comes after what needs something done.
             let mut unchecked: Vec<_> = unchecked.collect();
-            unchecked.sort_by_key(|(_, first)| {
-                report.unchecked[*first]
-                    .reason
-                    .starts_with(crate::live::Live::NOT_ASKED)
-            });
+            unchecked
+                .sort_by_key(|(_, first)| report.unchecked[*first].kind == UncheckedKind::NotAsked);
             let findings = session
                 .order
                 .iter()
@@ -150,7 +147,9 @@ impl Arrangement {
                 .grouping
                 .title_of(&session.report.resources[index].address)
                 .unwrap_or("resources".into()),
-            Item::Unchecked(index) if *session.report.unchecked[index].reason == *BEING_READ => {
+            Item::Unchecked(index)
+                if session.report.unchecked[index].kind == UncheckedKind::BeingRead =>
+            {
                 "not read yet".into()
             }
             Item::Unchecked(_) => "unchecked".into(),

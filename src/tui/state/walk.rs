@@ -10,18 +10,18 @@ pub struct Stop {
     pub findings: Vec<Id>,
 }
 
-/// Past its last stop it shows the summary.
+/// History its last stop it shows the summary.
 #[derive(Default)]
 pub struct Walk {
     pub stops: Vec<Stop>,
     pub at: usize,
     pub choice: usize,
     /// Where in the log it began.
-    pub first_deed: usize,
+    pub first_entry: usize,
 }
 
 #[derive(Clone)]
-pub struct Deed {
+pub struct LogEntry {
     pub finding: Id,
     pub title: String,
     /// For the user to run.
@@ -31,7 +31,7 @@ pub struct Deed {
 }
 
 #[derive(Default)]
-pub struct Log(pub Vec<Deed>);
+pub struct Log(pub Vec<LogEntry>);
 
 impl Walk {
     /// What is left of a stop. A finding that outlasts its own fix, as one does until an apply, is not asked about again.
@@ -45,8 +45,8 @@ impl Walk {
             let ids = stop.findings.iter().filter(|id| {
                 !log.0
                     .iter()
-                    .skip(self.first_deed)
-                    .any(|deed| deed.is_written && deed.finding == **id)
+                    .skip(self.first_entry)
+                    .any(|entry| entry.is_written && entry.finding == **id)
             });
             ids.filter_map(|id| session.finding(id))
                 .filter(|found| found.verdict == stop.verdict && found.accepted.is_none())
@@ -65,7 +65,7 @@ impl Log {
         let mut all: Vec<String> = self
             .0
             .iter()
-            .flat_map(|deed| &deed.commands)
+            .flat_map(|entry| &entry.commands)
             .filter(|command| seen.insert(*command))
             .cloned()
             .collect();

@@ -2,7 +2,7 @@
 
 mod browse;
 mod dialogs;
-mod news;
+mod results;
 mod share;
 mod walk;
 
@@ -19,7 +19,7 @@ impl App {
     pub fn update(&mut self, message: Message) {
         match message {
             Message::Input(event) => self.take_input(&event),
-            news => self.hear(news),
+            result => self.take_result(result),
         }
         self.ask_for_fixes();
     }

@@ -7,7 +7,7 @@ use crate::diagnose::Verdict;
 use crate::model::text::counted;
 use crate::tui::keys::Action;
 use crate::tui::messages::{Effect, Job};
-use crate::tui::state::{App, Deed, Dialog, Id, Item, Question, Session, Stop, Walk};
+use crate::tui::state::{App, Dialog, Id, Item, LogEntry, Question, Session, Stop, Walk};
 use crate::tui::theme::Role;
 
 fn id_of(finding: &FindingView) -> Id {
@@ -92,7 +92,7 @@ impl App {
         // A finding that is asked for again is offered again, even if it has outlasted a fix.
         self.walk = Some(Walk {
             stops,
-            first_deed: self.log.0.len(),
+            first_entry: self.log.0.len(),
             ..Walk::default()
         });
         self.walk_on(0);
@@ -158,10 +158,10 @@ impl App {
         }
     }
 
-    fn deed(&self, is_written: bool) -> Option<Deed> {
+    fn entry(&self, is_written: bool) -> Option<LogEntry> {
         let (finding, fix) = (self.finding()?, self.fix()?);
         let title = format!("{} ({})", fix.title, finding.address);
-        Some(Deed {
+        Some(LogEntry {
             finding: id_of(finding),
             title,
             commands: self.commands(usize::MAX),
@@ -170,7 +170,7 @@ impl App {
     }
 
     fn apply(&mut self) {
-        let Some((fix, deed)) = self.fix().zip(self.deed(false)) else {
+        let Some((fix, entry)) = self.fix().zip(self.entry(false)) else {
             return;
         };
         match &fix.rejected {
@@ -186,20 +186,20 @@ impl App {
                 );
                 self.log
                     .0
-                    .retain(|other| other.is_written || other.finding != deed.finding);
-                self.log.0.push(deed);
+                    .retain(|other| other.is_written || other.finding != entry.finding);
+                self.log.0.push(entry);
                 self.walk_on(1);
             }
         }
     }
 
     pub(super) fn write_fix(&mut self) {
-        if let (Some(session), Some(patch), Some(deed)) = (
+        if let (Some(session), Some(patch), Some(entry)) = (
             &self.session,
             self.fix().and_then(|fix| fix.writable()),
-            self.deed(true),
+            self.entry(true),
         ) {
-            self.start(Job::Write(session.audit.clone(), patch.clone(), deed));
+            self.start(Job::Write(session.audit.clone(), patch.clone(), entry));
         }
     }
 
@@ -234,7 +234,7 @@ impl App {
             counted(findings.len(), "finding"),
             first.address
         );
-        let deed = Deed {
+        let entry = LogEntry {
             finding: id_of(first),
             title,
             commands: Vec::new(),
@@ -245,8 +245,8 @@ impl App {
             .audit()
             .and_then(|audit| audit.accepting(&findings, reason))
         {
-            Ok(patch) => self.start(Job::Write(session.audit.clone(), Arc::new(patch), deed)),
-            Err(error) => self.hear(crate::tui::messages::Message::Refused(
+            Ok(patch) => self.start(Job::Write(session.audit.clone(), Arc::new(patch), entry)),
+            Err(error) => self.take_result(crate::tui::messages::Message::Refused(
                 "Nothing was written",
                 error,
             )),
@@ -293,7 +293,7 @@ impl App {
         let (true, Some(session)) = (self.is_idle(), &self.session) else {
             return;
         };
-        match self.log.0.iter().any(|deed| deed.is_written) {
+        match self.log.0.iter().any(|entry| entry.is_written) {
             true => self.start(Job::Undo(session.audit.clone())),
             false => self.say(
                 Role::Muted,
@@ -304,18 +304,18 @@ impl App {
 
     /// The walk returns to the finding whose write was undone.
     pub(super) fn take_back(&mut self) {
-        let Some(last) = self.log.0.iter().rposition(|deed| deed.is_written) else {
+        let Some(last) = self.log.0.iter().rposition(|entry| entry.is_written) else {
             return;
         };
-        let deed = self.log.0.remove(last);
+        let entry = self.log.0.remove(last);
         if let Some(walk) = &mut self.walk {
             walk.at = walk
                 .stops
                 .iter()
-                .position(|stop| stop.findings.contains(&deed.finding))
+                .position(|stop| stop.findings.contains(&entry.finding))
                 .unwrap_or(walk.at);
-            walk.first_deed = walk.first_deed.min(last);
+            walk.first_entry = walk.first_entry.min(last);
         }
-        self.say(Role::Success, format!("Undone: {}", deed.title));
+        self.say(Role::Success, format!("Undone: {}", entry.title));
     }
 }

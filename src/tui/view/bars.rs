@@ -193,7 +193,7 @@ fn hints(app: &App, width: usize) -> Line<'static> {
                     },
                 )
             }),
-        Action::Undo if !app.log.0.iter().any(|deed| deed.is_written) => None,
+        Action::Undo if !app.log.0.iter().any(|entry| entry.is_written) => None,
         Action::Reveal if !matches!(&app.dialog, Some(Dialog::Value(value)) if value.is_hidden()) => {
             None
         }

@@ -1,0 +1,135 @@
+//! The state under audit, together with the one that a plan started from.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::options::Options;
+use super::plan_mismatch;
+use super::root_module::RootModule;
+use crate::config::Configuration;
+use crate::model::{Address, Diagnostic, InstanceKey, Value};
+use crate::state::{Plan, Schemas, State, Stored};
+use crate::system::Io;
+
+#[derive(Clone)]
+pub struct LoadedState {
+    /// Under the addresses that they have once moved.
+    pub objects: HashMap<Address, Arc<Stored>>,
+    /// Where it came from, for the header.
+    pub name: String,
+    pub serial: Option<u64>,
+    pub lineage: Option<String>,
+    /// A hash of where the directory's backend keeps it.
+    pub backend_mark: Option<String>,
+    /// The objects that its backup has otherwise.
+    pub backup: HashMap<Address, Value>,
+    sensitive_outputs: Vec<Value>,
+}
+
+/// What it takes to read a state.
+#[derive(Clone, Copy)]
+pub struct Sources<'a> {
+    pub root: &'a RootModule,
+    pub options: &'a Options,
+    pub io: &'a Io,
+    pub schemas: &'a Schemas,
+}
+
+impl LoadedState {
+    pub fn read(
+        sources: Sources,
+        plan: Option<&Plan>,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Result<Self, Diagnostic> {
+        let Sources {
+            root,
+            options,
+            io,
+            schemas,
+        } = sources;
+        let (mut state, name) = root.state(options, io, schemas, diagnostics)?;
+
+        apply_moves(&mut state, &root.config, plan);
+        if let Some(plan) = plan {
+            diagnostics.extend(plan_mismatch::check(plan, &state, &name)?);
+            state
+                .sensitive_outputs
+                .extend(plan.stored.sensitive_outputs.iter().cloned());
+        }
+
+        let from_plan = plan
+            .iter()
+            .flat_map(|plan| plan.stored.objects.iter().cloned());
+        let objects: HashMap<_, _> = from_plan
+            .chain(state.objects)
+            .map(|object| (object.address.clone(), Arc::new(object)))
+            .collect();
+
+        let has_changed = |old: &Stored| {
+            let new = objects.get(&old.address);
+            new.is_some_and(|new| new.attributes != old.attributes)
+        };
+        let backup = root
+            .backup(options, io, schemas)
+            .unwrap_or_default()
+            .objects;
+        let backup = backup
+            .into_iter()
+            .filter(has_changed)
+            .map(|old| (old.address, old.attributes));
+
+        Ok(Self {
+            backup: backup.collect(),
+            objects,
+            name,
+            serial: state.serial,
+            lineage: state.lineage,
+            backend_mark: root.backend_mark(options),
+            sensitive_outputs: state.sensitive_outputs,
+        })
+    }
+
+    /// Terraform moves an object by itself when `count` is added to its block or taken from it.
+    pub fn object_for(&self, address: &Address) -> Option<&Arc<Stored>> {
+        if let Some(object) = self.objects.get(address) {
+            return Some(object);
+        }
+
+        let key = match address.key {
+            None => Some(InstanceKey::Index(0)),
+            Some(InstanceKey::Index(0)) => None,
+            Some(_) => return None,
+        };
+        self.objects.get(&Address {
+            key,
+            ..address.clone()
+        })
+    }
+
+    /// The sensitive outputs, and what is marked in any object.
+    pub fn secrets(&self) -> impl Iterator<Item = Value> {
+        let marked = self.objects.values().flat_map(|object| {
+            let paths = object.sensitive.iter();
+            paths.filter_map(|path| object.attributes.at(path))
+        });
+
+        marked.chain(&self.sensitive_outputs).cloned()
+    }
+}
+
+/// Those that the plan has made, and then those of the `moved` blocks.
+fn apply_moves(state: &mut State, config: &Configuration, plan: Option<&Plan>) {
+    let changes = plan.into_iter().flat_map(|plan| &plan.changes);
+    let moves: HashMap<&str, &Address> = changes
+        .filter_map(|(to, change)| Some((change.moved_from.as_deref()?, to)))
+        .collect();
+
+    for object in state.objects.iter_mut().filter(|_| !moves.is_empty()) {
+        if let Some(to) = moves.get(object.address.to_string().as_str()) {
+            object.address = Address::clone(to);
+        }
+    }
+
+    let addresses = state.objects.iter_mut().map(|object| &mut object.address);
+    config.apply_moves(addresses.collect());
+}

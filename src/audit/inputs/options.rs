@@ -1,0 +1,161 @@
+//! What to audit.
+
+use std::path::PathBuf;
+
+use tokio_util::sync::CancellationToken;
+use wildmatch::WildMatch;
+
+use crate::config::{Environment, VarFlag, Workdir};
+use crate::diagnose::Subject;
+use crate::fix::Journal;
+use crate::live::Sources;
+use crate::model::{Address, Diagnostic};
+use crate::state::Input;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum LiveMode {
+    /// The installed provider, or else the service's API
+    Auto,
+    /// Ask the installed providers
+    Provider,
+    /// Ask the services directly
+    Api,
+    /// Read no live values
+    None,
+}
+
+#[derive(Clone, Default)]
+pub struct Options {
+    pub dir: PathBuf,
+    /// A path, `-` or a URL.
+    pub state: Option<Input>,
+    pub plan: Option<Input>,
+    pub schema: Option<Input>,
+    /// It takes the place of every other input.
+    pub snapshot: Option<Input>,
+    /// Only one object of each type is audited for each provider block.
+    pub is_sample: bool,
+    /// When it is not given, services are contacted unless there is a plan.
+    pub live: Option<LiveMode>,
+    pub no_rules: bool,
+    /// Files of rules, besides those in the user's own directory.
+    pub rules: Vec<PathBuf>,
+    /// Git, the state's backup and earlier audits are consulted, and this audit is recorded.
+    pub has_history: bool,
+    /// The user says that a whole apply has run since the last audit.
+    pub was_applied: bool,
+    /// Where the records of audits and writes are kept.
+    pub data_dir: Option<PathBuf>,
+    pub workspace: Option<String>,
+    pub variables: Vec<VarFlag>,
+    pub targets: Vec<Target>,
+    /// Files of fetchers, besides those in the user's own directory.
+    pub fetchers: Vec<PathBuf>,
+    pub env: Environment,
+    /// Stops the reading of live values. What is left counts as failed.
+    pub stop_reading: CancellationToken,
+    /// Stops the planning. What is left counts as failed.
+    pub cancel: CancellationToken,
+}
+
+/// An address as `terraform -target` takes it, in which `*` stands for any text.
+#[derive(Clone, Debug, serde::Deserialize)]
+#[serde(from = "String")]
+pub struct Target {
+    pub text: String,
+    patterns: [WildMatch; 3],
+}
+
+impl From<String> for Target {
+    fn from(text: String) -> Self {
+        Self {
+            patterns: ["", ".*", "[*"].map(|within| WildMatch::new(&format!("{text}{within}"))),
+            text,
+        }
+    }
+}
+
+impl Target {
+    pub fn matches(&self, address: &Address) -> bool {
+        let address = Address {
+            deposed: None,
+            ..address.clone()
+        }
+        .to_string();
+        self.patterns
+            .iter()
+            .any(|pattern| pattern.matches(&address))
+    }
+}
+
+impl Options {
+    pub fn journal(&self) -> Result<Journal, Diagnostic> {
+        Ok(Journal::new(
+            &Workdir::open(&self.dir, None, &self.env)?.root,
+            self.data_dir.as_deref(),
+        ))
+    }
+
+    pub(super) fn check_standard_input(&self) -> Result<(), Diagnostic> {
+        let given = [&self.state, &self.plan, &self.schema]
+            .into_iter()
+            .flatten();
+
+        if given.filter(|input| input.file().is_none()).count() > 1 {
+            return Err(Diagnostic::error(
+                "only one of --state, --plan and --schema can read standard input",
+            ));
+        }
+        Ok(())
+    }
+
+    /// A plan is read as a whole, and the fetchers of a cancelled audit read no more.
+    pub fn can_refresh_one(&self) -> bool {
+        self.snapshot.is_none()
+            && self.sources() != Sources::default()
+            && !self.stop_reading.is_cancelled()
+    }
+
+    pub fn sources(&self) -> Sources {
+        let mode = self.live.unwrap_or(if self.plan.is_some() {
+            LiveMode::None
+        } else {
+            LiveMode::Auto
+        });
+        Sources {
+            providers: matches!(mode, LiveMode::Auto | LiveMode::Provider),
+            apis: matches!(mode, LiveMode::Auto | LiveMode::Api),
+        }
+    }
+
+    /// Keeps the targeted subjects. A target that matches nothing is an error, or a typo would pass for clean.
+    pub fn select(&self, subjects: &mut Vec<Subject>) -> Result<(), Diagnostic> {
+        if let Some(unmatched) = self
+            .targets
+            .iter()
+            .find(|target| !subjects.iter().any(|s| target.matches(&s.address)))
+        {
+            return Err(Diagnostic::error(format!(
+                "--target {} matches no resource",
+                unmatched.text
+            ))
+            .help("`tfsettle show --live none` lists them; quote an address that has brackets"));
+        }
+        subjects.retain(|subject| {
+            self.targets.is_empty()
+                || self
+                    .targets
+                    .iter()
+                    .any(|target| target.matches(&subject.address))
+        });
+        if self.is_sample {
+            let mut seen = std::collections::HashSet::new();
+            subjects.retain(|subject| {
+                let block = subject.instance().map(|instance| instance.provider.clone());
+                subject.stored.is_some()
+                    && seen.insert((block, subject.address.resource.type_name.clone()))
+            });
+        }
+        Ok(())
+    }
+}

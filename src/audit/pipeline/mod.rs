@@ -1,0 +1,330 @@
+//! The steps of an audit: load, evaluate, read, plan and diagnose.
+
+mod knock_ons;
+mod planning;
+mod probes;
+mod reading;
+mod subjects;
+mod var_files;
+
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+
+pub use self::subjects::provider_of;
+use super::inputs::{Accepted, Inputs, KnownObjects};
+use super::{Audit, Options, Run, editing, history};
+use crate::config::{Configuration, Evaluation, Evaluator};
+use crate::diagnose::{Case, Secrets, Subject, is_secret_name};
+use crate::live::Sources;
+use crate::model::{Diagnostic, Value, text};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    Loading,
+    Fetching {
+        done: usize,
+        failed: usize,
+        total: usize,
+    },
+    Diagnosing,
+}
+
+#[derive(Clone, Copy)]
+pub struct Watch<'a> {
+    pub progress: &'a dyn Fn(Progress),
+    /// Gets audits of what has been read so far. No provider has planned them, so their findings may change.
+    pub preview: Option<&'a dyn Fn(Audit)>,
+}
+
+impl Watch<'_> {
+    pub const NONE: Self = Self {
+        progress: &|_| (),
+        preview: None,
+    };
+}
+
+/// An audit that is not diagnosed yet.
+struct Pipeline {
+    objects: KnownObjects,
+    config: Configuration,
+    evaluation: Evaluation,
+    subjects: Vec<Subject>,
+    accepted: Arc<Accepted>,
+}
+
+impl Audit {
+    pub fn new(run: &Arc<Run>, options: &Options, watch: Watch) -> Result<Self, Diagnostic> {
+        let _timer = tracing::info_span!("audit").entered();
+        (watch.progress)(Progress::Loading);
+
+        let (mut inputs, config) = Inputs::load(run, options)?;
+        let mut warnings = Vec::new();
+        let accepted = Arc::new(Accepted::read(&inputs, &mut warnings)?);
+        inputs.diagnostics.extend(warnings);
+        inputs
+            .diagnostics
+            .extend(missing_providers(&inputs, options.sources()));
+        let (config, edited_since_plan) = as_planned(config, &inputs, options);
+
+        let sources = options.sources();
+        let runs_providers =
+            sources.providers && inputs.providers().values().any(|installed| *installed);
+
+        // Providers are slow to start, so a watcher first gets what the direct APIs say.
+        let mut early = Vec::new();
+        if runs_providers && watch.preview.is_some() {
+            let mut first = Pipeline::new(inputs.clone(), config.duplicate(), &accepted, options)?;
+            let quietly = Watch {
+                preview: watch.preview,
+                ..Watch::NONE
+            };
+            first.read(
+                Sources {
+                    providers: false,
+                    ..sources
+                },
+                options,
+                quietly,
+            );
+            early = first.subjects;
+        }
+
+        if runs_providers {
+            inputs.adopt_provider_schemas(&options.stop_reading);
+        }
+        let mut pipeline = Pipeline::new(inputs, config, &accepted, options)?;
+        pipeline.take_readings(early);
+
+        let is_slow = runs_providers || sources.apis;
+        let preview = watch.preview.filter(|_| is_slow);
+        pipeline.read(sources, options, Watch { preview, ..watch });
+
+        (watch.progress)(Progress::Diagnosing);
+        if runs_providers {
+            pipeline.plan(&options.cancel);
+        }
+        if options.has_history {
+            history::attach(
+                &mut pipeline.subjects,
+                &pipeline.objects,
+                &pipeline.config,
+                &options.env,
+            );
+        }
+
+        let audit = pipeline.diagnose(|cases, inputs| {
+            if options.has_history {
+                history::recall(cases, inputs, options.was_applied);
+            }
+        });
+        Ok(match edited_since_plan {
+            Some(config) => audit.with_config(config, &options.cancel),
+            None => audit,
+        })
+    }
+
+    /// This audit with one object read again.
+    pub fn refreshed(&self, index: usize, options: &Options) -> Self {
+        let mut reread = [self.cases[index].subject.clone()];
+        let reader = reading::Reader {
+            fetchers: &self.inputs().fetchers,
+            evaluation: &self.evaluation,
+            sources: options.sources(),
+            cancel: &options.stop_reading,
+        };
+        reader.read(&mut reread, |_, _| ());
+
+        self.again(self.config.duplicate(), &reread, &options.cancel)
+    }
+
+    /// This audit under another configuration. State and live values are not read again.
+    pub(super) fn with_config(&self, config: Configuration, cancel: &CancellationToken) -> Self {
+        self.again(config, &[], cancel)
+    }
+
+    /// `reread` take the place of the subjects with their addresses.
+    fn again(&self, config: Configuration, reread: &[Subject], cancel: &CancellationToken) -> Self {
+        let objects = KnownObjects::unplanned(self.objects.inputs.clone());
+        let mut evaluation = Evaluator::new(&config, &objects).run();
+        let earlier = self.cases.iter().map(|case| &case.subject).chain(reread);
+        let subjects = subjects::regather(&objects, &config, &mut evaluation, earlier);
+
+        let accepted = self.accepted.clone();
+        let mut pipeline = Pipeline {
+            objects,
+            config,
+            evaluation,
+            subjects,
+            accepted,
+        };
+        if self.is_planned_by_providers() {
+            pipeline.plan(cancel);
+        } else {
+            self.keep_deferred_reads(&mut pipeline.subjects);
+        }
+        pipeline.diagnose(|_, _| ())
+    }
+
+    pub(super) fn is_planned_by_providers(&self) -> bool {
+        !self.objects.plans.answers.is_empty()
+    }
+
+    /// A plan file goes on putting a read off after what it waited for has been settled.
+    fn keep_deferred_reads(&self, subjects: &mut [Subject]) {
+        for subject in subjects {
+            let Some(earlier) = self.case_of(&subject.address) else {
+                continue;
+            };
+
+            let mut reads = earlier.subject.context.deferred_reads.clone();
+            reads.retain(|read| read.always_changing.is_some());
+            for read in &mut reads {
+                read.depends_on.clear();
+            }
+            subject.context.deferred_reads = reads;
+        }
+    }
+}
+
+impl Pipeline {
+    fn new(
+        inputs: Inputs,
+        config: Configuration,
+        accepted: &Arc<Accepted>,
+        options: &Options,
+    ) -> Result<Self, Diagnostic> {
+        let objects = KnownObjects::unplanned(Arc::new(inputs));
+        let mut evaluation = Evaluator::new(&config, &objects).run();
+        let mut subjects = subjects::gather(&objects.inputs, &config, &mut evaluation);
+        options.select(&mut subjects)?;
+
+        Ok(Self {
+            objects,
+            config,
+            evaluation,
+            subjects,
+            accepted: accepted.clone(),
+        })
+    }
+
+    fn take_readings(&mut self, earlier: Vec<Subject>) {
+        for (subject, earlier) in self.subjects.iter_mut().zip(earlier) {
+            if subject.address == earlier.address {
+                subject.reading = earlier.reading;
+            }
+        }
+    }
+
+    /// `recall` can tell the cases of earlier audits, before they are related to each other.
+    fn diagnose(self, recall: impl FnOnce(&mut [Case], &Inputs)) -> Audit {
+        let _timer = tracing::info_span!("diagnose", objects = self.subjects.len()).entered();
+        let secrets = self.secrets();
+        let Self {
+            objects,
+            config,
+            evaluation,
+            subjects,
+            accepted,
+        } = self;
+
+        let mut cases: Vec<Case> = subjects.into_iter().map(Case::new).collect();
+        recall(&mut cases, &objects.inputs);
+
+        let data_sources = if objects.inputs.is_targeted {
+            &[]
+        } else {
+            &evaluation.instances[..]
+        };
+        knock_ons::relate(&mut cases, data_sources);
+
+        let mut audit = Audit {
+            objects,
+            config,
+            evaluation,
+            cases,
+            secrets,
+            accepted,
+            var_file_warning: None,
+        };
+        audit.discount_wrong_var_files();
+        audit
+    }
+
+    fn secrets(&self) -> Secrets {
+        let Evaluation {
+            variables,
+            providers,
+            instances: data_sources,
+            ..
+        } = &self.evaluation;
+        let mut marked: Vec<&Value> = self.objects.inputs.secrets.iter().collect();
+        let mut searched: Vec<&Value> = providers
+            .iter()
+            .map(|provider| &provider.settings)
+            .collect();
+
+        for variable in variables {
+            if variable.is_sensitive || is_secret_name(&variable.name) {
+                marked.push(&variable.value);
+            } else {
+                searched.push(&variable.value);
+            }
+        }
+        for data in data_sources {
+            marked.extend(data.sensitive.iter().filter_map(|path| data.value.at(path)));
+        }
+
+        Secrets::collect(
+            self.subjects.iter(),
+            marked.into_iter(),
+            searched.into_iter(),
+        )
+    }
+}
+
+/// The configuration that a plan file was made for, with its variables. Also the present one, if tfsettle has written
+/// fixes since.
+fn as_planned(
+    present: Configuration,
+    inputs: &Inputs,
+    options: &Options,
+) -> (Configuration, Option<Configuration>) {
+    let Some(plan) = &inputs.plan else {
+        return (present, None);
+    };
+    let earlier = editing::before_later_writes(&present, inputs, options);
+
+    // A file's value can be edited, so the plan's is taken only where the files give another.
+    let mut variables = plan.variables.clone();
+    if !variables.is_empty() {
+        let config = earlier.as_ref().unwrap_or(&present);
+        let own = Evaluator::new(config, inputs).root_variables();
+        let overridden = config.with_variables(|sources| sources.planned = variables.clone());
+        let planned = Evaluator::new(&overridden, inputs).root_variables();
+        variables.retain(|name, _| own.get(name) != planned.get(name));
+    }
+
+    let completed = |config: &Configuration| {
+        config.with_variables(|sources| sources.planned = variables.clone())
+    };
+    match earlier {
+        Some(earlier) => (completed(&earlier), Some(completed(&present))),
+        None => (completed(&present), None),
+    }
+}
+
+fn missing_providers(inputs: &Inputs, sources: Sources) -> Option<Diagnostic> {
+    if !(sources.providers && sources.apis) {
+        return None;
+    }
+
+    let mut missing = inputs.providers();
+    missing.retain(|_, is_installed| !*is_installed);
+    let names = text::join(missing.keys(), ", ");
+
+    let summary =
+        format!("these providers are not installed, so only direct APIs are asked: {names}");
+    (!missing.is_empty())
+        .then(|| Diagnostic::warning(summary).help("run `terraform init` to check every type"))
+}

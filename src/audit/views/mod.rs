@@ -1,0 +1,18 @@
+//! What reports and the screen get of an audit. No view holds a secret.
+
+mod accepting;
+mod doctor;
+mod redaction;
+mod report;
+mod review;
+mod snapshot;
+mod stored_forms;
+mod tree;
+
+pub use self::doctor::{Check, Standing, examine};
+pub use self::report::{
+    Cell, FindingView, Group, Report, ResourceView, UncheckedKind, UncheckedView, UndecidedView,
+};
+pub use self::review::{Review, review};
+pub use self::snapshot::Snapshot;
+pub use self::tree::{Node, SourceHop};

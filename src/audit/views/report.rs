@@ -1,0 +1,274 @@
+//! An audit as reports and the screen get it: with every secret taken out.
+//!
+//! Snapshots store these types, so a member keeps its name, and a new one needs a default.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::stored_forms;
+use crate::audit::Acceptance;
+use crate::diagnose::{Confidence, Redacted, Verdict};
+use crate::fix::Fix;
+use crate::model::{Address, Diagnostic, Location, Path, Str, Value, text};
+
+/// The id of a cause or a rule.
+type Name = std::borrow::Cow<'static, str>;
+
+/// What one side has at one place.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cell {
+    Value(Redacted),
+    Absent,
+    NotFetched,
+    Failed,
+    /// The object no longer exists.
+    Gone,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct FindingView {
+    /// Its object's index in [`Report::resources`].
+    pub resource: usize,
+    /// Among its object's findings.
+    pub position: usize,
+    #[serde(with = "stored_forms::address")]
+    pub address: Address,
+    /// Empty for the whole object. It ends where a secret begins.
+    #[serde(with = "stored_forms::path")]
+    pub path: Path,
+    pub verdict: Verdict,
+    pub cause: Option<Name>,
+    pub rule: Option<Name>,
+    pub confidence: Confidence,
+    #[serde(default)]
+    pub undecided: Option<UndecidedView>,
+    pub summary: Str,
+    pub evidence: Box<[Str]>,
+    /// Config, state and live.
+    pub cells: [Cell; 3],
+    pub location: Option<Location>,
+    pub replaces: bool,
+    pub accepted: Option<Acceptance>,
+    pub fixes: Vec<Arc<Fix>>,
+}
+
+/// A finding that may be noise or a real change.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct UndecidedView {
+    pub suspected: Option<Name>,
+    /// What would decide it.
+    pub next: Name,
+}
+
+/// Findings with one cause and one source line. A real change always stands alone.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Group {
+    /// Indexes into [`Report::findings`].
+    pub members: Vec<usize>,
+}
+
+#[derive(Serialize, Clone, Deserialize)]
+pub struct UncheckedView {
+    /// There is none for a block whose instances are not known.
+    pub resource: Option<usize>,
+    pub address: String,
+    pub reason: Str,
+    #[serde(default)]
+    pub kind: UncheckedKind,
+}
+
+/// What the user can do about a reason.
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum UncheckedKind {
+    BeingRead,
+    NotAsked,
+    Cancelled,
+    /// A provider or a module.
+    NotInstalled,
+    MissingVariable(Str),
+    ReadFailed,
+    #[default]
+    Other,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Listed {
+    #[serde(with = "stored_forms::address")]
+    pub address: Address,
+    /// The reasons for which it was not wholly checked.
+    pub unchecked: Vec<Str>,
+    /// Reading it live failed.
+    pub has_failed: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Report {
+    pub directory: String,
+    /// Where locations start, from the top of the git repository. Empty outside one.
+    pub in_repository: std::path::PathBuf,
+    pub workspace: String,
+    pub state_name: String,
+    pub serial: Option<u64>,
+    pub resources: Vec<Listed>,
+    /// How many objects were read live, and how many exist.
+    pub fetched: (usize, usize),
+    /// Live values are as old as the plan that supplied them.
+    pub from_plan: bool,
+    pub findings: Vec<FindingView>,
+    pub groups: Vec<Group>,
+    pub unchecked: Vec<UncheckedView>,
+    pub diagnostics: Vec<Diagnostic>,
+    /// A fault kept something from being checked.
+    pub faulty: bool,
+    /// Every finding has all of its fixes.
+    pub is_proved: bool,
+    /// When the snapshot that this is from was taken.
+    #[serde(skip)]
+    pub taken: Option<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct ResourceView {
+    #[serde(with = "stored_forms::address")]
+    pub address: Address,
+    pub location: Option<Location>,
+    pub cells: [Cell; 3],
+    /// Why the live side, or the configuration, is missing.
+    pub remarks: Vec<String>,
+    /// What a service's own API answered, or null.
+    pub reply: Redacted,
+    /// With its version, if that is locked.
+    pub provider: String,
+}
+
+impl Cell {
+    pub fn value(&self) -> Option<&Value> {
+        if let Self::Value(value) = self {
+            Some(value)
+        } else {
+            None
+        }
+    }
+
+    /// Whether it is a secret, or a text from which one was taken.
+    pub fn is_hidden(&self) -> bool {
+        match self.value() {
+            Some(Value::String(shown)) => text::has_hidden_part(shown),
+            value => value == Some(&Value::Sensitive),
+        }
+    }
+
+    pub fn presence(&self) -> &'static str {
+        match self {
+            Self::Value(_) => "present",
+            Self::Absent => "absent",
+            Self::NotFetched => "not-fetched",
+            Self::Failed => "fetch-failed",
+            Self::Gone => "gone",
+        }
+    }
+}
+
+impl fmt::Display for Cell {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Value(value) => value.fmt(f),
+            Self::Absent => f.write_str("-"),
+            other => write!(f, "({})", other.presence().replace('-', " ")),
+        }
+    }
+}
+
+impl FindingView {
+    /// "perpetual (normalized)", or "pending (undecided)".
+    pub fn label(&self) -> String {
+        let accepted = if self.accepted.is_some() {
+            "accepted: "
+        } else {
+            ""
+        };
+        let verdict = self.verdict;
+        match (&self.cause, &self.undecided) {
+            (Some(cause), _) => format!("{accepted}{verdict} ({cause})"),
+            (None, Some(_)) => format!("{accepted}{verdict} (undecided)"),
+            (None, None) => format!("{accepted}{verdict}"),
+        }
+    }
+}
+
+impl fmt::Display for UndecidedView {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(cause) = &self.suspected {
+            write!(f, "It may be perpetual ({cause}). ")?;
+        }
+        f.write_str(&self.next)
+    }
+}
+
+impl Group {
+    /// " (x1200)", or nothing for a single finding.
+    pub fn count_suffix(&self) -> String {
+        if self.members.len() > 1 {
+            format!(" (x{})", self.members.len())
+        } else {
+            String::new()
+        }
+    }
+}
+
+impl Report {
+    /// As `terraform plan -detailed-exitcode`.
+    pub fn exit_code(&self, failing: &[Verdict]) -> u8 {
+        let fails = |finding: &FindingView| {
+            finding.accepted.is_none() && failing.contains(&finding.verdict)
+        };
+        if self.findings.iter().any(fails) {
+            2
+        } else {
+            self.faulty.into()
+        }
+    }
+
+    /// The entries about one object.
+    pub fn unchecked_of(&self, resource: usize) -> impl Iterator<Item = &UncheckedView> {
+        let is_before = |entry: &UncheckedView| entry.resource.is_some_and(|own| own < resource);
+        let rest = &self.unchecked[self.unchecked.partition_point(is_before)..];
+
+        rest.iter()
+            .take_while(move |entry| entry.resource == Some(resource))
+    }
+
+    pub fn unchecked_by_reason(&self) -> BTreeMap<&str, Vec<&str>> {
+        let mut addresses: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+        self.unchecked.iter().for_each(|entry| {
+            addresses
+                .entry(&entry.reason)
+                .or_default()
+                .push(&entry.address)
+        });
+        addresses
+    }
+
+    /// "3 perpetual", "1 drift".
+    pub fn tally(&self) -> Vec<(Verdict, usize)> {
+        let count = |verdict| {
+            (
+                verdict,
+                self.findings
+                    .iter()
+                    .filter(|f| f.verdict == verdict && f.accepted.is_none())
+                    .count(),
+            )
+        };
+        Verdict::ALL
+            .into_iter()
+            .map(count)
+            .filter(|(_, count)| *count > 0)
+            .collect()
+    }
+}

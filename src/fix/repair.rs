@@ -1,0 +1,115 @@
+//! Proposes the fixes of an audit, and joins the recommended ones into one patch.
+
+use std::collections::HashSet;
+
+use super::patch::Taken;
+use super::proof::{self, Intent, Trials};
+use super::trial::InMemory;
+use super::{Audited, Budget, Fix, Fixes, Patch, Proposer, Proving, Safety};
+use crate::config::Evaluator;
+use crate::diagnose::{Case, Finding};
+
+/// Which of the recommended edits to make.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    Safe,
+    Unsafe,
+}
+
+impl Scope {
+    fn takes(self, fix: &Fix) -> bool {
+        fix.recommended && fix.is_edit() && (fix.safety == Safety::Safe || self == Self::Unsafe)
+    }
+}
+
+impl Audited<'_> {
+    /// Only the cases whose index is `wanted` get any.
+    pub fn fixes(&self, proving: Proving, wanted: &dyn Fn(usize) -> bool) -> Fixes {
+        self.propose(&InMemory::new(self), proving, wanted)
+    }
+
+    fn propose(
+        &self,
+        trials: &dyn Trials,
+        proving: Proving,
+        wanted: &dyn Fn(usize) -> bool,
+    ) -> Fixes {
+        let _timer = tracing::info_span!("fixes").entered();
+
+        let proposer = Proposer {
+            cases: self.cases,
+            wanted,
+            tracer: Evaluator::tracer(self.config, self.objects),
+            redactor: &self.redactor,
+            trials,
+            budget: Budget::new(proving, self.cases),
+            with_choices: proving != Proving::Best,
+            tool: &self.tool,
+        };
+        proposer.propose()
+    }
+
+    /// As many of the recommended edits as hold together, for the findings that are `open`. `None` if there is none.
+    /// Those that are left out can be tried on the audit that results.
+    pub fn next_patch(
+        &self,
+        scope: Scope,
+        is_open: impl Fn(&Case, &Finding) -> bool,
+    ) -> Option<(Patch, Vec<Fix>)> {
+        let trials = InMemory::new(self);
+        let by_case = self.propose(&trials, Proving::Best, &|_| true).by_case;
+
+        let mut wanted: Vec<&Fix> = Vec::new();
+        for (case, by_finding) in self.cases.iter().zip(&by_case) {
+            let findings = case.findings.iter().zip(by_finding);
+            for (_, fixes) in findings.filter(|(finding, _)| is_open(case, finding)) {
+                wanted.extend(
+                    fixes
+                        .iter()
+                        .map(|fix| &**fix)
+                        .filter(|fix| scope.takes(fix)),
+                );
+            }
+        }
+
+        // Edits that hold one by one need not hold together.
+        let mut chosen = without_clashes(wanted);
+        while !chosen.is_empty() {
+            if let Some(patch) = self.together(&trials, &chosen) {
+                return Some((patch, chosen.into_iter().cloned().collect()));
+            }
+            chosen.truncate(chosen.len() / 2);
+        }
+        None
+    }
+
+    /// The patch of all `fixes`, if it holds as it will be written.
+    fn together(&self, trials: &dyn Trials, fixes: &[&Fix]) -> Option<Patch> {
+        let edits = fixes.iter().flat_map(|fix| fix.byte_edits());
+        let patch = Patch::new(edits.cloned().collect()).ok()?;
+        let intent = fixes
+            .iter()
+            .fold(Intent::default(), |all, fix| all.and(&fix.intent));
+
+        let reached = trials.recompare(&patch, &intent).ok()?;
+        proof::judge(self.cases, &reached, &intent)
+            .ok()
+            .map(|_| patch)
+    }
+}
+
+/// Many findings can share one edit, which is then taken once.
+fn without_clashes(mut fixes: Vec<&Fix>) -> Vec<&Fix> {
+    let mut seen = HashSet::new();
+    let mut taken = Taken::default();
+
+    fixes.retain(|fix| {
+        let edits = fix.byte_edits();
+        let fits = seen.insert(edits.as_ptr()) && taken.has_room_for(edits);
+        if fits {
+            taken.add(edits);
+        }
+        fits
+    });
+    fixes
+}

@@ -1,0 +1,233 @@
+//! The fetchers of one root module. Chooses one for each object, and runs many at once.
+
+use std::collections::HashMap;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::{StreamExt, stream};
+use tokio::time::MissedTickBehavior;
+use tokio_util::sync::CancellationToken;
+
+use super::api::{self, Context};
+use super::provider::{ProviderPool, Providers};
+use super::{
+    Direct, Failure, Fetcher, Live, NotFetched, PlanRequest, Plugins, Reading, Request, plan,
+};
+use crate::config::{Environment, LockFile, Workdir};
+use crate::model::{ProviderConfig, ProviderSource, ResourceName, Schema, Unknown, Value};
+use crate::state::{Change, Plan};
+use crate::system::Io;
+
+/// The most objects under way at once for one provider block. Each has its own, so a slow one holds up no other.
+const CONCURRENCY: usize = 32;
+const TICK: Duration = Duration::from_millis(100);
+
+/// Who may be asked. A plan always may.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Sources {
+    pub providers: bool,
+    pub apis: bool,
+}
+
+pub enum Arrival {
+    /// For the request at this index.
+    Reading(usize, Reading),
+    /// Comes ten times a second.
+    Tick,
+}
+
+/// The objects that providers have read stay in memory for as long as this lives.
+pub struct Fetchers {
+    providers: Providers,
+    apis: Vec<Box<dyn Fetcher>>,
+    plan: Option<plan::Refreshed>,
+    io: Arc<Io>,
+}
+
+impl Fetchers {
+    pub fn new(
+        io: &Arc<Io>,
+        pool: &Arc<ProviderPool>,
+        workdir: &Workdir,
+        lock: &LockFile,
+        env: &Environment,
+        plugins: Plugins,
+    ) -> Self {
+        let context = Arc::new(Context {
+            env: env.clone(),
+            dir: workdir.root.clone(),
+            network: io.network.clone(),
+        });
+
+        Self {
+            providers: Providers::new(pool, workdir, lock, env),
+            apis: plugins
+                .fetchers(&context)
+                .chain(api::all(&context))
+                .collect(),
+            plan: None,
+            io: io.clone(),
+        }
+    }
+
+    /// The plan's values stand in where nothing else reads an object.
+    pub fn with_plan(self, plan: Option<Arc<Plan>>) -> Self {
+        Self {
+            plan: plan.map(plan::Refreshed),
+            ..self
+        }
+    }
+
+    /// `None` if it was cancelled.
+    pub fn wait_for<T>(
+        &self,
+        work: impl Future<Output = T>,
+        cancel: &CancellationToken,
+    ) -> Option<T> {
+        self.io.wait_for(cancel.run_until_cancelled(work))
+    }
+
+    pub fn has_provider(&self, source: &ProviderSource) -> bool {
+        self.providers.has(source)
+    }
+
+    /// The installed provider's own schema. This may start it.
+    pub async fn provider_schema(
+        &self,
+        source: &ProviderSource,
+        resource: &ResourceName,
+    ) -> Option<Arc<Schema>> {
+        self.providers.schema_of(source, resource).await
+    }
+
+    /// What a direct fetcher knows of a type.
+    pub fn direct_schema(&self, type_name: &str) -> Option<Arc<Schema>> {
+        self.apis
+            .iter()
+            .find_map(|fetcher| fetcher.schema(type_name))
+    }
+
+    pub fn credentials(&self) -> impl Iterator<Item = Value> {
+        let credentials = self.apis.iter().filter_map(|fetcher| fetcher.credentials());
+        credentials.map(Value::from)
+    }
+
+    /// A read depends on nothing but its provider block, so all start at once. Each request gets one reading, also if
+    /// it is cancelled.
+    pub fn fetch_all(
+        &self,
+        requests: &[Request],
+        sources: Sources,
+        cancel: &CancellationToken,
+        mut arrived: impl FnMut(Arrival),
+    ) {
+        let _timer = tracing::info_span!("read", objects = requests.len()).entered();
+
+        let mut by_block: HashMap<*const ProviderConfig, Vec<usize>> = HashMap::new();
+        for (index, request) in requests.iter().enumerate() {
+            by_block
+                .entry(Arc::as_ptr(&request.provider))
+                .or_default()
+                .push(index);
+        }
+        let read =
+            |index: usize| async move { (index, self.fetch(&requests[index], sources).await) };
+        let lanes = by_block.into_values().map(|indexes| {
+            stream::iter(indexes)
+                .map(read)
+                .buffer_unordered(CONCURRENCY)
+        });
+
+        let mut is_missing = vec![true; requests.len()];
+        let mut results = pin!(stream::select_all(lanes).take_until(cancel.cancelled()));
+        self.io.wait_for(async {
+            let mut ticks = tokio::time::interval(TICK);
+            ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+
+            loop {
+                tokio::select! {
+                    biased;
+                    _ = ticks.tick() => arrived(Arrival::Tick),
+                    next = results.next() => {
+                        let Some((index, result)) = next else { break };
+                        is_missing[index] = false;
+                        let reading = result.unwrap_or_else(|why| Live::Failed(why).into());
+                        arrived(Arrival::Reading(index, reading));
+                    }
+                }
+            }
+        });
+
+        for index in (0..requests.len()).filter(|index| is_missing[*index]) {
+            arrived(Arrival::Reading(
+                index,
+                Live::Failed(Failure::Cancelled).into(),
+            ));
+        }
+    }
+
+    async fn fetch(&self, request: &Request, sources: Sources) -> Result<Reading, Failure> {
+        let source = &request.provider.source;
+        let mut apis = self.apis.iter().map(|api| &**api);
+        let api = apis.find(|api| sources.apis && api.covers(request));
+
+        if sources.providers && self.providers.has(source) {
+            let mut reading = Reading::from(self.providers.read(request).await?);
+            if let Some(api) =
+                api.filter(|api| reading.live != Live::Gone && api.sees_more(request))
+            {
+                reading.direct = api
+                    .fetch(request)
+                    .await
+                    .map_or_else(unseen, |other| other.direct);
+            }
+            return Ok(reading);
+        }
+
+        let plan = self.plan.as_ref().filter(|plan| plan.covers(request));
+        if let Some(fetcher) = api.or(plan.map(|plan| plan as &dyn Fetcher)) {
+            return fetcher
+                .fetch(request)
+                .await
+                .map_err(|message| fetcher_failure(message, request));
+        }
+
+        let reason = match (sources.providers, sources.apis) {
+            _ if self.plan.is_some() => NotFetched::NotInPlan,
+            (false, false) => NotFetched::NotAsked,
+            // Terraform's own resources exist nowhere but in the state.
+            _ if source.is_built_in() => return Ok(Live::Read(request.attributes().clone()).into()),
+            (true, false) => return Err(Failure::NotInstalled(source.clone())),
+            (true, true) => NotFetched::NotInstalled(source.clone()),
+            (false, true) => NotFetched::NoDirectFetcher,
+        };
+        Ok(Live::NotFetched(reason).into())
+    }
+
+    /// What its provider plans for each object, with no new read. `None` for one that no provider has read.
+    pub async fn plan_all(
+        &self,
+        requests: &[PlanRequest<'_>],
+    ) -> Vec<Option<Result<Change, Failure>>> {
+        let answers = stream::iter(requests).map(|request| self.providers.plan(request));
+        answers.buffered(CONCURRENCY).collect().await
+    }
+}
+
+fn fetcher_failure(message: String, request: &Request) -> Failure {
+    match request.provider.settings.unknowns().first() {
+        Some(why) => Failure::UnknownFetcherSettings(message.into(), Arc::clone(why)),
+        None => message.into(),
+    }
+}
+
+fn unseen(reason: String) -> Direct {
+    let why = Unknown::Other(format!(
+        "what its provider does not read back was not checked: {reason}"
+    ));
+    Direct {
+        reply: Value::Null,
+        in_force: why.into(),
+    }
+}

@@ -1,0 +1,85 @@
+//! Why an object was not read or planned.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::model::{ProviderSource, Str, Unknown};
+
+const WITHOUT_PLAN: &str = "pass --plan to see its drift, removed attributes and reordered lists";
+
+/// Nothing tried to read it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum NotFetched {
+    NotCreated,
+    NotAsked,
+    NotInPlan,
+    NotInstalled(ProviderSource),
+    NoDirectFetcher,
+}
+
+/// Something tried, and failed.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Failure {
+    Cancelled,
+    NotInstalled(ProviderSource),
+    /// The package in this directory has a hash that the lock file does not allow.
+    NotLocked(Arc<PathBuf>),
+    UnknownProviderSettings(Arc<Unknown>),
+    /// A direct fetcher's words, where its provider block holds a value that is not known.
+    UnknownFetcherSettings(Str, Arc<Unknown>),
+    /// The words of a provider or a fetcher.
+    Reported(Str),
+}
+
+impl From<String> for Failure {
+    fn from(message: String) -> Self {
+        Self::Reported(message.into())
+    }
+}
+
+impl From<&str> for Failure {
+    fn from(message: &str) -> Self {
+        Self::Reported(message.into())
+    }
+}
+
+impl fmt::Display for NotFetched {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotCreated => f.write_str("it does not exist yet"),
+            Self::NotAsked => write!(f, "live values were not asked for; {WITHOUT_PLAN}"),
+            Self::NotInPlan => f.write_str("it is not in the plan"),
+            Self::NotInstalled(source) => write!(
+                f,
+                "{source} is not installed; run `terraform init`, or {WITHOUT_PLAN}"
+            ),
+            Self::NoDirectFetcher => {
+                write!(f, "no direct fetcher covers this type; {WITHOUT_PLAN}")
+            }
+        }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Cancelled => f.write_str("the read was cancelled"),
+            Self::NotInstalled(source) => write!(
+                f,
+                "the provider {source} is not installed; run `terraform init`"
+            ),
+            Self::NotLocked(dir) => write!(
+                f,
+                "the provider in {} does not match the lock file, so it was not run; run `terraform init`",
+                dir.display()
+            ),
+            Self::UnknownProviderSettings(why) => {
+                write!(f, "its provider's configuration is not known: {why}")
+            }
+            Self::UnknownFetcherSettings(message, _) | Self::Reported(message) => {
+                f.write_str(message)
+            }
+        }
+    }
+}

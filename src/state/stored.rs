@@ -1,0 +1,103 @@
+//! A state and its objects, whichever format they were read from.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use crate::model::{Address, Path, ProviderSource, Schema, Str, Value, conform};
+
+/// Attributes in the form of Terraform 0.11.
+pub type Flat = BTreeMap<String, String>;
+
+#[derive(Default)]
+pub struct State {
+    pub serial: Option<u64>,
+    pub lineage: Option<String>,
+    pub objects: Vec<Stored>,
+    pub sensitive_outputs: Vec<Value>,
+}
+
+#[derive(Clone)]
+pub struct Stored {
+    pub address: Address,
+    pub provider: ProviderSource,
+    pub provider_alias: Option<Str>,
+    /// Its provider block is in a child module.
+    pub provider_in_module: bool,
+    pub attributes: Value,
+    pub sensitive: Vec<Path>,
+    pub tainted: bool,
+    pub wire: Wire,
+}
+
+/// What only the object's provider makes sense of.
+#[derive(Clone, Default)]
+pub struct Wire {
+    pub schema_version: i64,
+    /// In base64.
+    pub private: Str,
+    pub identity: Option<Value>,
+    pub identity_version: i64,
+    /// The attributes as the file has them, if some carry their type there.
+    pub wrapped: Option<Value>,
+    /// The attributes as the file has them, if that is in the form of Terraform 0.11.
+    pub flat: Option<Flat>,
+    /// From `terraform show -json`, which has dropped those types.
+    pub is_shown: bool,
+}
+
+impl Stored {
+    /// Whether [`Self::fit`] can change it.
+    pub fn needs_fitting(&self, schema: &Schema) -> bool {
+        self.wire.flat.is_some() || (!self.wire.is_shown && schema.holds(&Schema::is_dynamic))
+    }
+
+    /// Gives flat attributes their types, and takes the values of no fixed type out of the
+    /// `{"value": ..., "type": ...}` that the file keeps them in.
+    pub fn fit(&mut self, schema: Option<&Schema>) {
+        if self.wire.flat.is_some() {
+            self.attributes = conform(&self.attributes, None, schema);
+            return;
+        }
+        let written = self
+            .wire
+            .wrapped
+            .take()
+            .unwrap_or_else(|| self.attributes.clone());
+        (self.attributes, self.wire.wrapped) = match unwrapped(&written, schema) {
+            Some(unwrapped) => (unwrapped, Some(written)),
+            None => (written, None),
+        };
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Output {
+    #[serde(default)]
+    pub value: Value,
+    #[serde(default)]
+    pub sensitive: bool,
+}
+
+/// `None` if no attribute is wrapped.
+fn unwrapped(attributes: &Value, schema: Option<&Schema>) -> Option<Value> {
+    let inner = |name: &str, value: &Value| {
+        let (inner, ty) = (value.get("value")?, value.get("type")?);
+        let is_dynamic = match schema.and_then(|schema| schema.member(name)) {
+            Some(member) => member.is_dynamic(),
+            // A map of strings cannot hold the array that describes a collection type.
+            None => ty.as_array().is_some() || (ty.as_str().is_some() && inner.as_str().is_none()),
+        };
+        (is_dynamic && value.entries().count() == 2).then(|| inner.clone())
+    };
+    let member = |(name, value): (&Str, &Value)| {
+        (
+            name.clone(),
+            inner(name, value).unwrap_or_else(|| value.clone()),
+        )
+    };
+    attributes
+        .entries()
+        .any(|(name, value)| inner(name, value).is_some())
+        .then(|| Value::object(attributes.entries().map(member)))
+}

@@ -1,0 +1,36 @@
+//! The runtime and the HTTP limits that every audit of one run shares.
+
+use std::sync::Arc;
+
+use tokio::runtime::{Builder, Runtime};
+
+use super::Network;
+use crate::config::Environment;
+use crate::model::Diagnostic;
+
+pub struct Io {
+    pub network: Arc<Network>,
+    runtime: Runtime,
+}
+
+impl Io {
+    pub fn new(env: &Environment) -> Result<Self, Diagnostic> {
+        // The callers' threads drive their own calls. The worker only keeps connections going.
+        let runtime = Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build();
+        let runtime = runtime
+            .map_err(|error| Diagnostic::error(format!("cannot start the fetchers: {error}")))?;
+
+        Ok(Self {
+            network: Network::new(env),
+            runtime,
+        })
+    }
+
+    /// Several threads may wait at once.
+    pub fn wait_for<T>(&self, work: impl Future<Output = T>) -> T {
+        self.runtime.block_on(work)
+    }
+}
