@@ -23,16 +23,20 @@ fn setting(name: &str) -> u64 {
 
 fn mutate(rng: &mut Rng, bytes: &mut Vec<u8>, other: &[u8]) {
     let mut range = |bytes: &[u8]| {
-        let (start, most) = (rng.usize(..=bytes.len()), 1 << rng.u8(..6));
+        let start = rng.usize(..=bytes.len());
+        let most = 1 << rng.u8(..6);
         start..(start + rng.usize(..=most)).min(bytes.len())
     };
-    let (place, borrowed) = (range(bytes), range(other));
+
+    let place = range(bytes);
+    let borrowed = range(other);
     let new = match rng.u8(..5) {
         0 => Vec::new(),
         1 => vec![rng.u8(..)],
         2 => other[borrowed].to_vec(),
         _ => rng.choice(PIECES).unwrap().into(),
     };
+
     bytes.splice(
         if rng.bool() {
             place.start..place.start
@@ -52,16 +56,20 @@ fn mutate_json(rng: &mut Rng, json: &mut serde_json::Value) {
             .flatten()
             .enumerate()
             .map(|(index, item)| (index.to_string(), item));
+
         let members = json
             .as_object()
             .into_iter()
             .flatten()
             .map(|(name, member)| (name.clone(), member));
+
         items
             .chain(members)
             .for_each(|(step, part)| pointers(part, format!("{at}/{step}"), all));
+
         all.push(at);
     }
+
     let mut all = Vec::new();
     pointers(json, String::new(), &mut all);
     let piece = rng.choice(PIECES).unwrap();
@@ -71,6 +79,7 @@ fn mutate_json(rng: &mut Rng, json: &mut serde_json::Value) {
         .filter(|_| rng.bool())
         .cloned()
         .unwrap_or(odd);
+
     json.pointer_mut(rng.choice(&all).unwrap())
         .into_iter()
         .for_each(|place| *place = new.clone());
@@ -82,7 +91,8 @@ pub fn run(
     rounds: u64,
     target: impl Fn(usize, &[u8]) -> bool + Sync,
 ) {
-    let (mut rng, target) = (Rng::with_seed(setting("TFSETTLE_FUZZ_SEED")), &target);
+    let mut rng = Rng::with_seed(setting("TFSETTLE_FUZZ_SEED"));
+    let target = &target;
     let round = move |_: &u64| {
         let index = rng.usize(..samples.len());
         let mut bytes = samples[index].as_ref().to_vec();
@@ -101,9 +111,11 @@ pub fn run(
                 }
             }
         }
+
         catch_unwind(AssertUnwindSafe(|| target(index, &bytes)))
             .unwrap_or_else(|_| panic!("sample {index} as {:?}", String::from_utf8_lossy(&bytes)))
     };
+
     let taken = std::thread::scope(|scope| {
         let all = move || (0..rounds * setting("TFSETTLE_FUZZ")).filter(round).count();
         std::thread::Builder::new()
@@ -113,6 +125,7 @@ pub fn run(
             .join()
             .unwrap()
     });
+
     assert!(taken > 0);
 }
 
@@ -127,10 +140,12 @@ pub fn text(
 }
 
 fn print_all(review: &dyn Review) {
-    let (report, mut out) = (review.report(Proving::ForReport), Vec::new());
+    let report = review.report(Proving::ForReport);
+    let mut out = Vec::new();
     for format in [Format::Text, Format::Markdown] {
         format.print(&mut out, &report).unwrap();
     }
+
     report::fixes::print(&mut out, &report, true).unwrap();
     report::show::print(&mut out, review).unwrap();
     assert!(
@@ -138,6 +153,7 @@ fn print_all(review: &dyn Review) {
             .unwrap()
             .contains(|c: char| c.is_control() && !"\n\r\t".contains(c))
     );
+
     [Format::Json, Format::Sarif]
         .into_iter()
         .for_each(|format| format.print(&mut Vec::new(), &report).unwrap());
@@ -149,18 +165,22 @@ fn whole_audits() {
     let cases = std::fs::read_dir(root.join("tests/cases"))
         .unwrap()
         .map(|entry| entry.unwrap().path());
+
     let mut cases: Vec<_> = cases
         .filter(|case| case.join("main.tf").exists() && !case.join("modules").exists())
         .collect();
+
     cases.sort();
     const NAMES: [&str; 4] = ["main.tf", "terraform.tfstate", "plan.json", "schema.json"];
     let samples: Vec<_> = cases
         .iter()
         .flat_map(|case| NAMES.map(|name| std::fs::read(case.join(name)).unwrap_or_default()))
         .collect();
+
     let shared = Run::new(&Default::default()).unwrap();
     run(&samples, 150, |index, bytes| {
-        let (dir, first) = (tempfile::tempdir().unwrap(), index - index % NAMES.len());
+        let dir = tempfile::tempdir().unwrap();
+        let first = index - index % NAMES.len();
         for (own, name) in (first..).zip(NAMES) {
             std::fs::write(
                 dir.path().join(name),
@@ -168,10 +188,13 @@ fn whole_audits() {
             )
             .unwrap();
         }
+
         let given = |at: usize| {
             (!samples[first + at].is_empty()).then(|| dir.path().join(NAMES[at]).into())
         };
-        let (plan, schema) = (given(2).filter(|_| bytes.len() % 4 > 0), given(3));
+
+        let plan = given(2).filter(|_| bytes.len() % 4 > 0);
+        let schema = given(3);
         let live = Some(crate::audit::LiveMode::None);
         let options = crate::audit::Options {
             dir: dir.path().into(),
@@ -180,6 +203,7 @@ fn whole_audits() {
             live,
             ..Default::default()
         };
+
         Audit::new(&shared, &options, Watch::NONE)
             .inspect(|audit| print_all(audit))
             .is_ok()
@@ -194,6 +218,7 @@ fn snapshots() {
         Snapshot::take(&audit).into_text().unwrap(),
         include_str!("../tests/stored/snapshot-1.json").into(),
     ];
+
     text(&samples, 60, |text| {
         Snapshot::parse(text)
             .inspect(|snapshot| print_all(snapshot))
@@ -215,9 +240,11 @@ fn addresses_paths_and_numbers_print_as_they_parse() {
             let path = text
                 .parse::<model::Path>()
                 .inspect(|path| assert_eq!(path.to_string().parse().as_ref(), Ok(path)));
+
             let number = Number::parse(text).inspect(|number| {
                 assert_eq!(Number::parse(&number.to_string()).as_ref(), Some(number))
             });
+
             module.is_ok() || path.is_ok() || number.is_some()
         },
     );
@@ -231,6 +258,7 @@ fn both_syntaxes_and_templates() {
         r#"{"resource": {"a": {"b": {"c": ["${d[*].e}", {"f": 1e3}], "dynamic": {"g": {"content": {}}}}}}, "//": "x"}"#,
         include_str!("../tests/expressions/files/hosts.tftpl"),
     ];
+
     text(&native.chain(others).collect::<Vec<_>>(), 2000, |text| {
         let [native, json] = ["a.tf", "a.tf.json"].map(|name| Source::new(name, text, false));
         let files = [
@@ -239,6 +267,7 @@ fn both_syntaxes_and_templates() {
             parse_values_file(&json),
         ]
         .map(|body| body.map(drop));
+
         let all = files.into_iter().chain([parse_template(&native).map(drop)]);
         all.map(|parsed| parsed.map_err(|error| error.span.error(error.message)))
             .filter(Result::is_ok)

@@ -47,6 +47,7 @@ impl Audit {
         let sensitive = variables
             .filter(|variable| variable.is_sensitive)
             .map(|variable| &variable.name);
+
         let marked = self
             .cases
             .iter()
@@ -77,6 +78,7 @@ impl Audit {
         if proving == Proving::Nothing {
             return Fixes::none(&self.cases);
         }
+
         self.for_fixing(cancel, |audited| audited.fixes(proving, &|_| true))
     }
 
@@ -85,6 +87,7 @@ impl Audit {
         let mut fixes = self.for_fixing(&never(), |audited| {
             audited.fixes(Proving::All, &|case| case == index)
         });
+
         fixes.by_case.swap_remove(index)
     }
 
@@ -98,6 +101,7 @@ impl Audit {
                 let accepted = audit.accepted.of(&case.subject.address, finding, |_| false);
                 accepted.is_none()
             };
+
             let Some((patch, fixes)) =
                 audit.for_fixing(&never(), |audited| audited.next_patch(scope, is_open))
             else {
@@ -107,10 +111,12 @@ impl Audit {
             let edited = audit
                 .config
                 .edited(patch.files.iter().map(|file| file.after.clone()));
+
             repair.result = Some(audit.with_config(edited, &never()));
             repair.patch = repair.patch.followed_by(&patch);
             repair.fixes.extend(fixes);
         }
+
         repair
     }
 
@@ -140,11 +146,13 @@ impl Audit {
                 .take_while(|part| *part == Component::ParentDir)
                 .count()
         };
+
         let levels = patch
             .files
             .iter()
             .map(|file| rises(&file.before.path))
             .max();
+
         let levels = levels.unwrap_or(0);
 
         let root = &self.inputs().directory.workdir.root;
@@ -152,6 +160,7 @@ impl Audit {
             .iter()
             .skip(root.iter().count().saturating_sub(levels))
             .collect();
+
         let diff = self.redactor().diff_from(patch, &dir);
 
         match levels {
@@ -175,6 +184,7 @@ pub(super) fn before_later_writes(
         .ok()?
         .modified()
         .ok()?;
+
     let originals = inputs.directory.journal().originals(planned_at);
     if originals.is_empty() {
         return None;
@@ -189,6 +199,7 @@ pub(super) fn before_later_writes(
     let written = originals
         .keys()
         .filter_map(|path| path.strip_prefix(root).ok());
+
     let paths = written.map(Path::to_owned).chain(config.own_files());
     Some(config.edited(paths.filter_map(original)))
 }

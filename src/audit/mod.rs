@@ -62,6 +62,7 @@ impl Audit {
             summary: self.secrets.scrub(&diagnostic.summary),
             ..diagnostic.clone()
         };
+
         let sources = [
             &self.inputs().diagnostics,
             &self.config.diagnostics,

@@ -51,6 +51,7 @@ pub fn load_rules(files: &[PathBuf], env: &Environment) -> Result<Rules, Diagnos
     for path in files.iter().chain(&user_files("rules", env)) {
         own.extend(read_toml::<Pack>(path, "rule file")?.rule);
     }
+
     Ok(Rules::with(own))
 }
 
@@ -71,6 +72,7 @@ mod tests {
             "provider": "provider[\"terraform.io/builtin/terraform\"]",
             "instances": [{"attributes": {"id": "i", "input": {"value": "applied", "type": "string"}}}],
         });
+
         let state = json!({"version": 4, "resources": [resource]});
         std::fs::write(dir.path().join("main.tf"), main).unwrap();
         std::fs::write(dir.path().join("terraform.tfstate"), state.to_string()).unwrap();
@@ -79,6 +81,7 @@ mod tests {
             dir: dir.path().into(),
             ..Options::default()
         };
+
         (dir, options)
     }
 
@@ -92,11 +95,14 @@ mod tests {
                 let audit = Audit::new(&run, options, Watch::NONE).unwrap();
                 audit.report(Proving::ForReport).findings.len()
             };
+
             let threads = roots
                 .each_ref()
                 .map(|(_, options)| scope.spawn(move || audit(options)));
+
             threads.map(|thread| thread.join().unwrap())
         });
+
         assert_eq!(findings, [0, 1]);
 
         let rule = Arc::downgrade(run.rules.all().next().unwrap());
@@ -119,6 +125,7 @@ mod tests {
             progress: &cancel,
             preview: None,
         };
+
         let audit = Audit::new(&run, &options, watch).unwrap();
         let report = audit.report(Proving::Nothing);
         assert!(report.faulty && report.unchecked.len() == 1);

@@ -100,6 +100,7 @@ fn verdicts(word: &str) -> Result<Vec<Verdict>, String> {
             .into_iter()
             .filter(|verdict| word == "all" || word == verdict.to_string()),
     );
+
     let wrong = || format!("choose from {}, all and none", join(Verdict::ALL, ", "));
     Some(named)
         .filter(|named| word == "none" || !named.is_empty())
@@ -174,20 +175,24 @@ impl Shared {
     /// `matches` tells the order of `--var` and `--var-file` among each other, in which later ones win.
     pub fn options(self, matches: &ArgMatches) -> Result<Options, &'static str> {
         let positions = |id: &str| matches.indices_of(id).into_iter().flatten();
+
         // The argument is not quoted in the error, since it may be a secret that lacks its name.
         let values = self
             .var
             .iter()
             .map(|argument| VarFlag::value(argument).ok_or("--var takes NAME=VALUE"));
+
         // A path is the shell's if it exists there, and else the directory's, as with `terraform -chdir`.
         let files = self
             .var_file
             .into_iter()
             .map(|path| Ok(VarFlag::File(path.canonicalize().unwrap_or(path))));
+
         let mut variables: Vec<_> = positions("var")
             .zip(values)
             .chain(positions("var_file").zip(files))
             .collect();
+
         variables.sort_by_key(|(position, _)| *position);
         Ok(Options {
             dir: self.dir,

@@ -32,9 +32,11 @@ pub fn dispatch(cli: Cli, matches: &ArgMatches) -> Exit {
         )),
         options => Ok(options),
     };
+
     let Some(command) = cli.command else {
         return open(options(cli.shared)?, cli.screen);
     };
+
     match command {
         Command::Demo(screen) => {
             demo::unpack().and_then(|(_scratch, options)| open(options, screen))
@@ -55,14 +57,13 @@ pub fn dispatch(cli: Cli, matches: &ArgMatches) -> Exit {
             allow_unsafe,
             ..
         } => {
-            let (options, scope) = (
-                options(shared)?,
-                if allow_unsafe {
-                    Scope::Unsafe
-                } else {
-                    Scope::Safe
-                },
-            );
+            let options = options(shared)?;
+            let scope = if allow_unsafe {
+                Scope::Unsafe
+            } else {
+                Scope::Safe
+            };
+
             let run = Run::new(&options)?;
             write_fixes(&watched(|watch| Audit::new(&run, &options, watch))?, scope)
         }
@@ -130,6 +131,7 @@ fn print_fixes(options: &Options) -> Exit {
     let (_, (report, patch)) = reviewed(options, |review| {
         (review.report(Proving::All), review.patch())
     })?;
+
     conclude(&report, &Verdict::ALL, |out| {
         report::fixes::print(out, &report, true)?;
         write!(out, "{patch}")?;
@@ -139,6 +141,7 @@ fn print_fixes(options: &Options) -> Exit {
                 "# This patch hides secrets, so `git apply` will refuse it. Use --write where the files are."
             )?;
         }
+
         report::text::footer(out, &report, "# ")
     })
 }
@@ -150,6 +153,7 @@ fn write_fixes(audit: &Audit, scope: Scope) -> Result<u8, Diagnostic> {
         fixes: made,
         result: after,
     } = audit.repair(scope);
+
     if let Err(error) = audit.journal().write(&patch) {
         print(|out| {
             write!(
@@ -158,14 +162,17 @@ fn write_fixes(audit: &Audit, scope: Scope) -> Result<u8, Diagnostic> {
                 audit.diff(&patch)
             )
         })?;
+
         return Err(error);
     }
+
     let report = after.as_ref().unwrap_or(audit).report(Proving::ForReport);
     let is_held_back = |fix: &Arc<crate::fix::Fix>| fix.recommended && fix.is_edit();
     let held_back = report
         .findings
         .iter()
         .any(|finding| finding.fixes.iter().any(is_held_back));
+
     conclude(&report, &Verdict::ALL, |out| {
         for fix in &made {
             writeln!(
@@ -174,20 +181,24 @@ fn write_fixes(audit: &Audit, scope: Scope) -> Result<u8, Diagnostic> {
                 printable(&fix.title),
                 fix.standing()
             )?;
+
             fix.details()
                 .try_for_each(|line| writeln!(out, "#   {}", printable(&line)))?;
         }
+
         let way_back = if made.is_empty() {
             ""
         } else {
             " `tfsettle undo` takes that back."
         };
+
         writeln!(
             out,
             "{}# Wrote {}.{way_back}\n",
             audit.diff(&patch),
             counted(patch.files.len(), "file")
         )?;
+
         report::fixes::print(out, &report, false)?;
         if held_back && scope == Scope::Safe {
             writeln!(
@@ -195,6 +206,7 @@ fn write_fixes(audit: &Audit, scope: Scope) -> Result<u8, Diagnostic> {
                 "# Unsafe edits were left out. `tfsettle fix` prints them, and --write --unsafe makes them."
             )?;
         }
+
         report::text::footer(out, &report, "# ")
     })
 }
@@ -210,16 +222,19 @@ fn undo(options: &Options) -> Exit {
             .iter()
             .try_for_each(|file| writeln!(out, "Restored {}", printable(&file.to_string_lossy()))),
     })?;
+
     Ok(0)
 }
 
 fn snapshot(options: &Options, output: &Path) -> Exit {
     let (_, snapshot) = reviewed(options, Snapshot::take)?;
-    let (report, text) = (snapshot.report(Proving::Nothing), snapshot.into_text()?);
+    let report = snapshot.report(Proving::Nothing);
+    let text = snapshot.into_text()?;
     report.diagnostics.iter().for_each(complain);
     if output.as_os_str() == "-" {
         return print(|out| out.write_all(text.as_bytes())).map(|()| 0);
     }
+
     Snapshot::save(&text, output)?;
     let name = output.to_string_lossy();
     let name = printable(&shlex::try_quote(&name).unwrap_or_default()).into_owned();
@@ -227,6 +242,7 @@ fn snapshot(options: &Options, output: &Path) -> Exit {
         taken: None,
         ..report
     });
+
     print(|out| {
         writeln!(
             out,
@@ -261,10 +277,12 @@ fn rules_or_one(files: &[PathBuf], id: Option<&str>) -> Exit {
     let Some(id) = id else {
         return print(|out| report::rules::list(out, &rules)).map(|()| 0);
     };
+
     let unknown = || {
         Diagnostic::error(format!("there is no cause or rule called {id}"))
             .help("`tfsettle rules` lists them")
     };
+
     let explanation = report::rules::explanation(id, &rules).ok_or_else(unknown)?;
     print(|out| writeln!(out, "{explanation}")).map(|()| 0)
 }

@@ -24,6 +24,7 @@ pub fn start() -> Result<(), Diagnostic> {
         .append(true)
         .mode(0o600)
         .open(&path);
+
     let file = opened.map_err(|error| {
         Diagnostic::error(format!("cannot open the log {}: {error}", path.display()))
             .help("TFSETTLE_LOG names a file to add to")

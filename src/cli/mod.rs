@@ -22,17 +22,21 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> ExitC
     let parsed = Cli::command()
         .try_get_matches_from(args)
         .and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
+
     let (cli, matches) = match parsed {
         Ok(parsed) => parsed,
         Err(error) => {
             let _ = error.print();
+
             // Clap's own code for a usage error is 2, which here means findings.
             return u8::from(error.use_stderr()).into();
         }
     };
+
     let worker = std::thread::Builder::new()
         .stack_size(STACK_SIZE)
         .spawn(move || log::start().and_then(|()| dispatch(cli, &matches)));
+
     match worker
         .map_err(|error| Diagnostic::error(format!("cannot start: {error}")))
         .and_then(|worker| worker.join().unwrap_or(Ok(1)))

@@ -28,7 +28,10 @@ fn tell(updates: &Receiver<Progress>) {
     } else {
         (5_000, 10_000)
     };
-    let (start, mut progress, mut is_shown) = (Instant::now(), Progress::Loading, false);
+
+    let start = Instant::now();
+    let mut progress = Progress::Loading;
+    let mut is_shown = false;
     let mut due = start + Duration::from_millis(silence);
     loop {
         match updates.recv_timeout(due.saturating_duration_since(Instant::now())) {
@@ -44,16 +47,20 @@ fn tell(updates: &Receiver<Progress>) {
                     } => format!("read {done} of {total}, {failed} failed"),
                     Progress::Diagnosing => "comparing".into(),
                 };
+
                 let (before, after) = if rewrites { (WIPE, "") } else { ("", "\n") };
                 let _ = write!(
                     io::stderr(),
                     "{before}tfsettle: {doing} ({} s){after}",
                     start.elapsed().as_secs()
                 );
-                (due, is_shown) = (Instant::now() + Duration::from_millis(pause), rewrites);
+
+                due = Instant::now() + Duration::from_millis(pause);
+                is_shown = rewrites;
             }
         }
     }
+
     if is_shown {
         let _ = write!(io::stderr(), "{WIPE}");
     }

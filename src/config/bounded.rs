@@ -20,7 +20,9 @@ pub fn read_all(reader: impl Read, expected: u64, limit: usize) -> io::Result<Ve
         .ok()
         .filter(|size| *size <= limit)
         .ok_or_else(|| too_large(limit))?;
-    let (mut bytes, mut reader) = (Vec::with_capacity(size), reader.take(limit as u64));
+
+    let mut bytes = Vec::with_capacity(size);
+    let mut reader = reader.take(limit as u64);
     reader.read_to_end(&mut bytes)?;
     if reader.limit() == 0 && reader.into_inner().read(&mut [0])? > 0 {
         Err(too_large(limit))

@@ -26,6 +26,7 @@ fn config_dirs(env: &Environment) -> Vec<PathBuf> {
         env.get("XDG_CONFIG_HOME")
             .map(|dir| Path::new(dir).join("opentofu")),
     );
+
     dirs
 }
 
@@ -37,6 +38,7 @@ impl<'a> CliConfig<'a> {
         let paths = env
             .get("TF_CLI_CONFIG_FILE")
             .map_or(usual, |path| vec![path.into()]);
+
         let parse = |path| {
             parse_module_file(&Source::new(
                 "settings",
@@ -45,6 +47,7 @@ impl<'a> CliConfig<'a> {
             ))
             .ok()
         };
+
         Self {
             env,
             files: paths.into_iter().filter_map(parse).collect(),
@@ -66,14 +69,17 @@ impl<'a> CliConfig<'a> {
             let name = variable
                 .strip_prefix("TF_TOKEN_")
                 .map(|name| name.replace("__", "-").replace('_', "."));
+
             name.is_some_and(|name| name.eq_ignore_ascii_case(host))
         };
+
         let exported = self
             .env
             .0
             .iter()
             .find(|(name, _)| names_host(name))
             .map(|(_, token)| token.clone());
+
         let configured = || {
             Some(
                 self.about_host("credentials", host)?
@@ -82,6 +88,7 @@ impl<'a> CliConfig<'a> {
                     .to_string(),
             )
         };
+
         let saved = |dir: &PathBuf| {
             let file: Value =
                 serde_json::from_slice(&fs::read(dir.join("credentials.tfrc.json")).ok()?).ok()?;
@@ -93,6 +100,7 @@ impl<'a> CliConfig<'a> {
                     .to_owned(),
             )
         };
+
         exported
             .or_else(configured)
             .or_else(|| config_dirs(self.env).iter().find_map(saved))
@@ -104,9 +112,11 @@ impl<'a> CliConfig<'a> {
         else {
             return None;
         };
+
         let pairs = pairs.iter().filter_map(|(id, url)| {
             Some((id.as_text()?.clone(), Value::String(url.as_text()?.clone())))
         });
+
         Some(Value::object(pairs))
     }
 
@@ -119,16 +129,19 @@ impl<'a> CliConfig<'a> {
             let paths = mirrors
                 .filter_map(|mirror| mirror.body.text("path"))
                 .chain(file.text("plugin_cache_dir"));
+
             dirs.extend(paths.map(|path| {
                 path.replace("$HOME", self.env.get("HOME").unwrap_or_default())
                     .into()
             }));
         }
+
         let implied = [
             ".terraform.d/plugins",
             ".local/share/terraform/plugins",
             ".local/share/opentofu/plugins",
         ];
+
         dirs.extend(in_home(self.env, &implied));
         dirs.extend(
             [
@@ -137,6 +150,7 @@ impl<'a> CliConfig<'a> {
             ]
             .map(PathBuf::from),
         );
+
         dirs
     }
 }

@@ -34,6 +34,7 @@ pub fn check_depth(text: &str) -> Result<(), TooDeep> {
             (false, b']' | b'}') => depth = depth.saturating_sub(1),
             _ => {}
         }
+
         offset += 1;
     }
 

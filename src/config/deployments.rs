@@ -34,6 +34,7 @@ impl Deployments {
             Assignment::File(attribute) => !is_automatic(&attribute.span.source.path),
             _ => true,
         };
+
         let has_workspaces = names_workspace
             || config.host.workspace != "default"
             || root.join("terraform.tfstate.d").is_dir();
@@ -62,6 +63,7 @@ impl Deployments {
             let real = self.root.join(file).canonicalize();
             real.is_ok_and(|real| !real.ancestors().any(|dir| self.module_dirs.contains(dir)))
         };
+
         *self
             .shared_files
             .borrow_mut()
@@ -91,6 +93,7 @@ fn has_files_to_choose(root: &Path) -> bool {
             .to_string_lossy()
             .trim_end_matches(".json")
             .ends_with(".tfvars");
+
         is_values && !is_automatic(file)
     })
 }

@@ -32,6 +32,7 @@ impl FilePattern {
             Part::Text(text) => text.clone(),
             _ => "*".to_owned(),
         };
+
         let pattern = match &argument.kind {
             ExprKind::String(text) => text.to_string(),
             ExprKind::Template(parts) => parts.iter().map(piece).collect(),
@@ -47,6 +48,7 @@ impl FilePattern {
             let name = tail.rsplit('/').next().unwrap_or_default();
             return Self(WildMatch::new(&format!("*{name}")));
         }
+
         Self(WildMatch::new(&format!("*{tail}")))
     }
 

@@ -56,12 +56,15 @@ impl Files {
         if let Some(names) = self.listings.get(dir) {
             return Ok(names.clone());
         }
+
         let entries = fs::read_dir(self.root.join(dir))?
             .flatten()
             .filter(|entry| !entry.path().is_dir());
+
         let mut names: Vec<String> = entries
             .filter_map(|entry| entry.file_name().into_string().ok())
             .collect();
+
         names.retain(|name| !name.starts_with('.'));
         names.sort();
         Ok(self
@@ -75,6 +78,7 @@ impl Files {
         if let Some(parsed) = self.parsed.get(path) {
             return parsed.clone();
         }
+
         let read = || {
             let text = super::bounded::read_text(self.root.join(path)).map_err(|error| {
                 let diagnostic =
@@ -86,8 +90,10 @@ impl Files {
                     diagnostic
                 }
             })?;
+
             Ok(Source::new(path, &text, editable))
         };
+
         let parsed = self
             .replaced
             .get(path)
@@ -99,8 +105,10 @@ impl Files {
                 } else {
                     syntax::parse_values_file
                 };
+
                 parse(&source).map(Arc::new).map_err(syntax_diagnostic)
             });
+
         self.parsed.insert(path.to_owned(), parsed.clone());
         parsed
     }
@@ -121,6 +129,7 @@ pub fn module_files(names: &[String], tofu: bool) -> Vec<(&str, bool)> {
             let (native, json) = name
                 .strip_suffix(".json")
                 .map_or((name.as_str(), ""), |native| (native, ".json"));
+
             let (stem, extension) = native.rsplit_once('.')?;
             let hidden = || tofu && names.contains(&format!("{stem}.tofu{json}"));
             let loads = (extension == "tf" && !hidden()) || (extension == "tofu" && tofu);
@@ -130,6 +139,7 @@ pub fn module_files(names: &[String], tofu: bool) -> Vec<(&str, bool)> {
             ))
         })
         .collect();
+
     files.sort_by_key(|(_, is_override)| *is_override);
     files
 }

@@ -55,6 +55,7 @@ impl Configuration {
         let tofu = tofu.unwrap_or_else(|| {
             files::module_files(&names, true) != files::module_files(&names, false)
         });
+
         let host = Host {
             dir: workdir.root.clone(),
             home,
@@ -62,16 +63,19 @@ impl Configuration {
             tofu,
             edited: HashMap::new(),
         };
+
         Self::from_files(workdir.clone(), inputs, host, files)
     }
 
     /// This configuration as it would be if some files had other text.
     pub fn edited(&self, sources: impl IntoIterator<Item = Arc<Source>>) -> Self {
-        let (mut files, mut host) = (self.files.clone(), self.host.clone());
+        let mut files = self.files.clone();
+        let mut host = self.host.clone();
         for source in sources {
             host.replace_file(&source);
             files.replace(source);
         }
+
         Self::from_files(self.workdir.clone(), self.inputs.clone(), host, files)
     }
 
@@ -95,7 +99,8 @@ impl Configuration {
 
     /// A file that a function reads.
     pub(super) fn data_file(&self, path: &str) -> Option<Arc<Source>> {
-        let (path, root) = (Path::new(path).clean(), &self.workdir.root);
+        let path = Path::new(path).clean();
+        let root = &self.workdir.root;
         let absolute = root.join(&path).clean();
         let text = self
             .host
@@ -103,9 +108,11 @@ impl Configuration {
             .get(&absolute)
             .cloned()
             .or_else(|| super::bounded::read_text(&absolute).ok())?;
+
         let is_own = path.is_relative()
             && !self.workdir.is_copy()
             && !absolute.starts_with(&self.workdir.data_dir);
+
         Some(Source::new(path, &text, is_own))
     }
 
@@ -115,6 +122,7 @@ impl Configuration {
         let caller = outer.iter().try_fold(&self.root, |module, step| {
             module.calls.get(&step.name)?.module.as_ref().ok()
         })?;
+
         Some(&caller.calls.get(&last.name)?.block)
     }
 
@@ -139,6 +147,7 @@ impl Configuration {
             .installed_modules()
             .map_err(|error| diagnostics.push(error))
             .unwrap_or_default();
+
         let mut loader = Loader {
             files: &mut files,
             installed,
@@ -147,6 +156,7 @@ impl Configuration {
             overridden: HashSet::new(),
             diagnostics,
         };
+
         let root = loader
             .module(".".into(), &[], !workdir.is_copy())
             .unwrap_or_else(|_| {
@@ -157,13 +167,16 @@ impl Configuration {
                         .as_ref()
                         .map_or("an override file".into(), |at| at.file.clone())
                 });
+
                 unloaded
             });
+
         let Loader {
             mut diagnostics,
             overridden,
             ..
         } = loader;
+
         let (assignments, loaded_var_files) =
             inputs.assign(&root, &workdir, &mut files, &mut diagnostics);
         Self {
@@ -189,6 +202,7 @@ impl Configuration {
                 .join(path)
                 .starts_with(&self.workdir.data_dir)
         };
+
         self.files.paths().filter(is_own).cloned().collect()
     }
 
@@ -205,11 +219,14 @@ impl Loader<'_> {
             .files
             .list(&dir)
             .map_err(|error| format!("cannot read {}: {error}", dir.display()))?;
-        let (mut declarations, mut broken) = (Declarations::default(), None);
+
+        let mut declarations = Declarations::default();
+        let mut broken = None;
         let listed = files::module_files(&names, self.tofu);
         if listed.is_empty() {
             return Err(format!("{} holds no configuration files", dir.display()));
         }
+
         for (name, is_override) in listed {
             if is_override {
                 self.overridden.insert(dir.clone());
@@ -220,17 +237,21 @@ impl Loader<'_> {
                 Ok(body) => declarations.add(&body, is_override),
                 Err(error) => {
                     self.report(error);
+
                     // An override may change any declaration, so none of them can be trusted.
                     if is_override {
                         return Err(format!("{} did not load", path.display()));
                     }
+
                     broken = Some(path);
                 }
             }
         }
+
         std::mem::take(&mut declarations.diagnostics)
             .into_iter()
             .for_each(|error| self.report(error));
+
         let mut module = declarations.finish(dir.clone(), |block| {
             self.call(block, &dir, calls, editable)
                 .inspect_err(|reason| {
@@ -240,6 +261,7 @@ impl Loader<'_> {
                     )));
                 })
         });
+
         module.broken_file = module.broken_file.or(broken);
         Ok(module)
     }
@@ -258,10 +280,12 @@ impl Loader<'_> {
                 "the limit is {MAX_MODULE_CALLS} module calls, {MAX_MODULE_DEPTH} levels deep"
             )));
         }
+
         let source = block
             .body
             .text("source")
             .map(|source| source.replace('\\', "/"));
+
         let local = source.filter(|source| source.starts_with("./") || source.starts_with("../"));
 
         let loaded = match local {
@@ -272,6 +296,7 @@ impl Loader<'_> {
                 self.module(dir, &calls, false)
             }
         };
+
         loaded.map_err(Unknown::Other)
     }
 

@@ -33,6 +33,7 @@ impl LockFile {
         if !root.join(NAME).exists() {
             return Ok(lock);
         }
+
         for block in Files::new(root)
             .parse(Path::new(NAME), Role::Module, false)?
             .blocks_of("provider")
@@ -41,17 +42,20 @@ impl LockFile {
                 .body
                 .text("version")
                 .and_then(|version| Version::parse(version).ok());
+
             let (Some(address), Some(version)) = (block.labels.first(), version) else {
                 return Err(block
                     .span
                     .error("this provider has no valid version")
                     .help("run `terraform init`"));
             };
+
             lock.by_tofu = match address.split('/').next() {
                 Some("registry.opentofu.org") => Some(true),
                 Some("registry.terraform.io") => lock.by_tofu.or(Some(false)),
                 _ => lock.by_tofu,
             };
+
             let hashes = block
                 .body
                 .list("hashes")
@@ -59,6 +63,7 @@ impl LockFile {
                 .filter_map(Expr::as_text)
                 .map(ToString::to_string)
                 .collect();
+
             lock.providers.insert(
                 ProviderSource::new(address),
                 Locked {
@@ -68,6 +73,7 @@ impl LockFile {
                 },
             );
         }
+
         Ok(lock)
     }
 }

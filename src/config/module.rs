@@ -55,6 +55,7 @@ impl Module {
                 local_name
             })
         };
+
         self.provider_sources
             .get(local_name)
             .cloned()
@@ -80,6 +81,7 @@ impl Declarations {
                             .span
                             .error(format!("this {} block has the wrong labels", block.kind)),
                     );
+
                     self.module.broken_file = Some(block.span.source.path.clone());
                 }
                 ("locals", _) => block
@@ -100,10 +102,12 @@ impl Declarations {
             .body
             .text("alias")
             .filter(|_| &*block.kind == "provider");
+
         let key = (
             block.kind.clone(),
             block.labels.iter().chain(alias).cloned().collect(),
         );
+
         match (self.named.get_mut(&key), is_override) {
             (Some(base), true) => merge(&mut base.body, &block.body),
             (Some(first), false) => {
@@ -112,6 +116,7 @@ impl Declarations {
                     block.kind,
                     first.span.location()
                 );
+
                 self.diagnostics.push(block.span.error(summary));
             }
             (None, true) if &*block.kind != "provider" => {
@@ -133,6 +138,7 @@ impl Declarations {
                     local.name,
                     first.span.location()
                 );
+
                 self.diagnostics.push(local.span.error(summary));
             }
             _ => drop(self.module.locals.insert(local.name.clone(), local.clone())),
@@ -147,11 +153,13 @@ impl Declarations {
         {
             self.module.backend = Some(backend.clone());
         }
+
         self.module.encryption.extend(
             settings
                 .blocks_of("encryption")
                 .map(|block| block.body.clone()),
         );
+
         for required in settings
             .blocks_of("required_providers")
             .flat_map(|block| &block.body.attributes)
@@ -159,6 +167,7 @@ impl Declarations {
             let ExprKind::Object(members) = &required.value.kind else {
                 continue;
             };
+
             for (key, value) in members {
                 if let (ExprKind::String(key), ExprKind::String(source)) = (&key.kind, &value.kind)
                     && &**key == "source"
@@ -201,12 +210,14 @@ impl Declarations {
                         type_name: name,
                         name: labels[1].clone(),
                     };
+
                     module
                         .resources
                         .insert(resource, Arc::new(Resource::new(block)));
                 }
             }
         }
+
         module
     }
 }
@@ -232,12 +243,14 @@ fn merge(base: &mut Body, over: &Body) {
             base.attributes.push(attribute.clone());
         }
     }
+
     let is_lifecycle = |block: &Block| &*block.kind == "lifecycle";
     let replaced = |kind: &Str| {
         over.blocks
             .iter()
             .any(|block| block.effective_kind() == kind)
     };
+
     base.blocks
         .retain(|earlier| is_lifecycle(earlier) || !replaced(earlier.effective_kind()));
     base.attributes.retain(|earlier| !replaced(&earlier.name));

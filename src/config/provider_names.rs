@@ -46,9 +46,11 @@ pub fn in_caller(
         Some(ExprKind::Object(pairs)) => pairs.as_slice(),
         _ => &[],
     };
+
     let entry = passed
         .iter()
         .find(|(key, _)| provider_name(key).as_ref() == Some(name));
+
     if let Some(outer) = entry.and_then(|(_, outer)| provider_name(outer)) {
         return outer;
     }

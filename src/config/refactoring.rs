@@ -26,6 +26,7 @@ impl Endpoint {
         let ExprKind::Reference(root, steps) = &expr.kind else {
             return None;
         };
+
         let mut names: Vec<(Str, Option<InstanceKey>)> = vec![(root.clone(), None)];
         for step in steps.iter().filter_map(constant_step) {
             match step {
@@ -34,7 +35,9 @@ impl Endpoint {
                 Step::Index(index) => names.last_mut()?.1 = Some(InstanceKey::Index(index)),
             }
         }
-        let (mut modules, mut rest) = (Vec::new(), names.as_slice());
+
+        let mut modules = Vec::new();
+        let mut rest = names.as_slice();
         while let [(keyword, _), (name, key), after @ ..] = rest
             && &**keyword == "module"
         {
@@ -42,14 +45,17 @@ impl Endpoint {
                 name: name.clone(),
                 key: key.clone(),
             });
+
             rest = after;
         }
+
         let resource = match rest {
             [] => None,
             [keyword @ .., (type_name, _), (name, key)] => {
                 let mode = keyword
                     .first()
                     .map_or(Mode::Managed, |(keyword, _)| mode_of(keyword));
+
                 Some((
                     ResourceName {
                         mode,
@@ -61,6 +67,7 @@ impl Endpoint {
             }
             _ => return None,
         };
+
         Some(Self { modules, resource })
     }
 
@@ -79,9 +86,11 @@ impl Endpoint {
                 .iter()
                 .zip(&self.modules)
                 .all(|(a, b)| a.name == b.name);
+
         let is_resource = |(name, _): &(ResourceName, _)| {
             steps.len() == self.modules.len() && *name == address.resource
         };
+
         is_prefix && self.resource.as_ref().is_none_or(is_resource)
     }
 }
@@ -91,6 +100,7 @@ fn relocate(address: &Address, depth: usize, from: &Endpoint, to: &Endpoint) -> 
     if !from.spans(address, depth) || from.resource.is_some() != to.resource.is_some() {
         return None;
     }
+
     let (outer, rest) = address.module.steps().split_at(depth);
     let (named, inner) = rest.split_at(from.modules.len());
     let exact = from.modules.len() - usize::from(from.resource.is_none());
@@ -99,20 +109,25 @@ fn relocate(address: &Address, depth: usize, from: &Endpoint, to: &Endpoint) -> 
     } else {
         &named.last()?.key
     };
+
     let keyed = from.last_key().or(to.last_key()).is_some();
     if named[..exact] != from.modules[..exact] || (keyed && key.as_ref() != from.last_key()) {
         return None;
     }
+
     let key = if keyed {
         to.last_key().cloned()
     } else {
         key.clone()
     };
-    let (mut moved, mut target) = (address.clone(), to.modules.clone());
+
+    let mut moved = address.clone();
+    let mut target = to.modules.clone();
     match &to.resource {
         Some((resource, _)) => (moved.resource, moved.key) = (resource.clone(), key),
         None => target.last_mut()?.key = key,
     }
+
     moved.module = outer.iter().chain(&target).chain(inner).cloned().collect();
     Some(moved)
 }
@@ -145,10 +160,12 @@ fn gather<'a>(module: &'a Module, calls: Vec<Str>, kind: &str, found: &mut Vec<S
         .statements
         .iter()
         .filter(|block| &*block.kind == kind);
+
     found.extend(own.map(|block| Statement {
         calls: calls.clone(),
         block,
     }));
+
     for (name, call) in &module.calls {
         if let Ok(child) = &call.module {
             gather(
@@ -175,13 +192,16 @@ impl Configuration {
             .iter()
             .filter_map(|s| Some((s, s.endpoint("from")?, s.endpoint("to")?)))
             .collect();
+
         if moves.is_empty() {
             return;
         }
+
         let mut taken: HashSet<Address> = addresses
             .iter()
             .map(|address| Address::clone(address))
             .collect();
+
         // Moves chain in any order, and no chain is longer than the list.
         for _ in 0..moves.len() {
             let mut settled = true;
@@ -189,6 +209,7 @@ impl Configuration {
                 let applicable = moves
                     .iter()
                     .filter(|(statement, ..)| statement.applies_to(address));
+
                 let mut targets = applicable
                     .filter_map(|(s, from, to)| relocate(address, s.calls.len(), from, to));
                 if let Some(target) = targets.find(|target| !taken.contains(target)) {
@@ -197,6 +218,7 @@ impl Configuration {
                     settled = false;
                 }
             }
+
             if settled {
                 break;
             }
@@ -222,6 +244,7 @@ impl Configuration {
                 .blocks_of("lifecycle")
                 .any(|block| block.body.flag_is("destroy", false))
         });
+
         move |address| {
             statements
                 .iter()

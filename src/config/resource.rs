@@ -71,6 +71,7 @@ impl Resource {
             block,
             ignored: Ignored::Paths(Vec::new()),
         };
+
         if let Some(attribute) = resource.ignore_changes() {
             resource.ignored = match &attribute.value.kind {
                 ExprKind::Tuple(items) => {
@@ -79,6 +80,7 @@ impl Resource {
                 _ => Ignored::All,
             };
         }
+
         resource
     }
 
@@ -104,13 +106,16 @@ impl Resource {
             .lifecycle()
             .into_iter()
             .flat_map(|lifecycle| lifecycle.body.list("replace_triggered_by"));
+
         listed.filter_map(move |expr| {
             let ExprKind::Reference(type_name, steps) = &expr.kind else {
                 return None;
             };
+
             let [Traverse::Attr(name), steps @ ..] = steps.as_slice() else {
                 return None;
             };
+
             let (key, steps) = match (steps, steps.first().and_then(constant_step)) {
                 ([_, rest @ ..], Some(Step::Index(index))) => {
                     (Some(InstanceKey::Index(index)), rest)
@@ -120,11 +125,13 @@ impl Resource {
                 ([Traverse::Index(_), rest @ ..], None) => (own.cloned(), rest),
                 _ => (None, steps),
             };
+
             let resource = ResourceName {
                 mode: Mode::Managed,
                 type_name: type_name.clone(),
                 name: name.clone(),
             };
+
             Some(Trigger {
                 resource,
                 key,
@@ -140,6 +147,7 @@ impl Resource {
         let attribute = name
             .and_then(|name| block.body.attribute(name))
             .map(|attribute| &attribute.span);
+
         let nested = || {
             block
                 .body
@@ -147,6 +155,7 @@ impl Resource {
                 .iter()
                 .find(|nested| Some(nested.effective_kind()) == name)
         };
+
         attribute
             .or_else(|| nested().map(|nested| &nested.span))
             .unwrap_or(&block.span)
@@ -154,7 +163,8 @@ impl Resource {
 
     /// The innermost block on the way to `path`, and the steps that remain. For a `dynamic` block, its `content`.
     pub fn block_at<'p>(&self, path: &'p Path) -> (&Block, &'p [Step]) {
-        let (mut block, mut rest) = (&self.block, path.steps());
+        let mut block = &self.block;
+        let mut rest = path.steps();
         while let [step, Step::Index(index), after @ ..] = rest {
             let of_kind: Vec<&Block> = block
                 .body
@@ -162,6 +172,7 @@ impl Resource {
                 .iter()
                 .filter(|b| Some(b.effective_kind()) == step.name())
                 .collect();
+
             let is_dynamic = |nested: &Block| &*nested.kind == "dynamic";
             let nested = match of_kind.as_slice() {
                 [only] if is_dynamic(only) => only.body.blocks_of("content").next(),
@@ -175,9 +186,12 @@ impl Resource {
                 }
                 all => all.get(*index).copied(),
             };
+
             let Some(nested) = nested else { break };
-            (block, rest) = (nested, after);
+            block = nested;
+            rest = after;
         }
+
         (block, rest)
     }
 }
@@ -189,6 +203,7 @@ pub(super) fn relative_path(expr: &Expr) -> Option<Path> {
         ExprKind::String(quoted) => return quoted.parse().ok(),
         _ => return None,
     };
+
     std::iter::once(Some(Step::Attr(root.clone())))
         .chain(steps.iter().map(constant_step))
         .collect()

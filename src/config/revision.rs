@@ -70,6 +70,7 @@ impl Configuration {
             assignments: BTreeMap::new(),
             changed: Vec::new(),
         };
+
         let mut host = self.host.clone();
 
         for source in sources {
@@ -85,6 +86,7 @@ impl Configuration {
         let finish = |(dir, declared): (PathBuf, Declarations)| {
             (dir.clone(), declared.finish(dir, |_| Ok(Module::default())))
         };
+
         Some(Replacements {
             modules: reviser.declarations.into_iter().map(finish).collect(),
             assignments: reviser.assignments,
@@ -123,10 +125,12 @@ impl Reviser<'_> {
                 self.changed.extend(variables);
                 continue;
             }
+
             for symbol in &symbols {
                 self.changed.push(graph.find(module, symbol.clone())?);
             }
         }
+
         Some(())
     }
 
@@ -170,6 +174,7 @@ impl Reviser<'_> {
                     .extend(graph.find(ModuleId::ROOT, Symbol::Variable(name.clone())));
             }
         }
+
         Some(())
     }
 }
@@ -206,6 +211,7 @@ fn changed_symbols(old: &Block, new: &Block) -> Option<Vec<Symbol>> {
             name: new.labels.get(1)?.clone(),
         }),
     };
+
     Some(vec![symbol])
 }
 
@@ -217,6 +223,7 @@ fn changed_attributes<'a>(old: &Body, new: &'a Body) -> Option<Vec<&'a Attribute
             .map(|own| own.name.clone())
             .collect::<Vec<_>>()
     };
+
     if names(old) != names(new) {
         return None;
     }
@@ -255,6 +262,7 @@ mod tests {
         else {
             return None;
         };
+
         let symbol = |node: &NodeId| config.graph().node(*node).symbol.to_string();
         Some(replacements.affected.iter().map(symbol).collect())
     }
@@ -265,10 +273,12 @@ mod tests {
             affected(&FILES, "main.tf", "1", "10").unwrap(),
             ["local.a", "x_t.a"]
         );
+
         assert_eq!(
             affected(&FILES, "terraform.tfvars", "3", "30").unwrap(),
             ["var.v", "x_t.v"]
         );
+
         assert_eq!(affected(&FILES, "f.json", "4", "40").unwrap(), ["x_t.f"]);
     }
 

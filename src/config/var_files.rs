@@ -76,6 +76,7 @@ fn var_files_under(root: &Path, dir: &Path) -> Vec<PathBuf> {
         let name = path.to_string_lossy();
         name.trim_end_matches(".json").ends_with(".tfvars")
     };
+
     visible
         .take(MAX_ENTRIES)
         .flatten()

@@ -55,14 +55,17 @@ impl VariableSources {
             .0
             .iter()
             .filter_map(|(name, text)| Some((name.strip_prefix("TF_VAR_")?.into(), text.clone())));
+
         // Terraform puts these before the command line's own arguments, the more specific ones first.
         let injected = ["TF_CLI_ARGS_plan", "TF_CLI_ARGS"]
             .into_iter()
             .filter_map(|name| shlex::split(env.get(name)?));
+
         let flags = injected
             .flat_map(variable_flags)
             .chain(flags.iter().cloned())
             .collect();
+
         Self {
             environment: variables.collect(),
             flags,
@@ -81,6 +84,7 @@ impl VariableSources {
             VarFlag::File(path) if path == chosen => other.map(|other| VarFlag::File(other.into())),
             flag => Some(flag),
         };
+
         self.flags = self.flags.drain(..).filter_map(replaced).collect();
     }
 
@@ -89,6 +93,7 @@ impl VariableSources {
             VarFlag::File(path) => Some(path.clone()),
             VarFlag::Value { .. } => None,
         };
+
         self.flags.iter().filter_map(file).collect()
     }
 
@@ -108,29 +113,36 @@ impl VariableSources {
             winners: BTreeMap::new(),
             loaded: Vec::new(),
         };
+
         if workdir.terragrunt_unit.is_some() {
             assigner.all_unknown(
                 "Terragrunt may set it; run `terragrunt exec -- tfsettle` or pass --var",
             );
         }
+
         for (name, text) in &self.environment {
             assigner.text(name, text, format!("TF_VAR_{name}"));
         }
+
         let names = assigner.files.list(Path::new(".")).unwrap_or_default();
         let standard = names
             .iter()
             .filter(|name| matches!(name.as_str(), "terraform.tfvars" | "terraform.tfvars.json"));
+
         let automatic = names
             .iter()
             .filter(|name| name.trim_end_matches(".json").ends_with(".auto.tfvars"));
+
         standard
             .chain(automatic)
             .for_each(|name| assigner.file(Path::new(name)));
+
         assigner.winners.extend(
             self.planned
                 .iter()
                 .map(|(name, v)| (name.clone(), Assignment::Planned(v.clone()))),
         );
+
         for flag in &self.flags {
             match flag {
                 VarFlag::File(path) => assigner.file(path),
@@ -144,16 +156,19 @@ impl VariableSources {
                 VarFlag::Value { name, text } => assigner.text(name, text, "--var".into()),
             }
         }
+
         (assigner.winners, assigner.loaded)
     }
 }
 
 fn variable_flags(words: Vec<String>) -> Vec<VarFlag> {
-    let (mut words, mut flags) = (words.into_iter(), Vec::new());
+    let mut words = words.into_iter();
+    let mut flags = Vec::new();
     while let Some(word) = words.next() {
         let (flag, attached) = word
             .split_once('=')
             .map_or((word.as_str(), None), |(flag, rest)| (flag, Some(rest)));
+
         let mut argument = || attached.map(str::to_owned).or_else(|| words.next());
         flags.extend(match flag.trim_start_matches('-') {
             "var" => argument().and_then(|argument| VarFlag::value(&argument)),
@@ -161,6 +176,7 @@ fn variable_flags(words: Vec<String>) -> Vec<VarFlag> {
             _ => None,
         });
     }
+
     flags
 }
 
@@ -191,6 +207,7 @@ impl Assigner<'_> {
                 Assignment::Unknown(format!("var.{name} is not known: {reason}")),
             )
         };
+
         self.winners.extend(self.root.variables.keys().map(unknown));
     }
 
@@ -199,6 +216,7 @@ impl Assigner<'_> {
             .strip_prefix(&self.workdir.root)
             .unwrap_or(path)
             .clean();
+
         let editable = path.is_absolute() || !self.workdir.is_copy();
         match self.files.parse(&path, Role::Values, editable) {
             Ok(body) => self.winners.extend(
@@ -211,6 +229,7 @@ impl Assigner<'_> {
                 self.all_unknown(&format!("{} did not load", path.display()));
             }
         }
+
         self.loaded.push(path);
     }
 }

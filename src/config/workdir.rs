@@ -58,6 +58,7 @@ impl Workdir {
                 ))
                 .help("name the directory that holds the .tf files")
             })?;
+
         let terragrunt_unit =
             Some(asked.clone()).filter(|dir| dir.join("terragrunt.hcl").is_file());
         let data_name = env.get("TF_DATA_DIR").unwrap_or(".terraform");
@@ -66,22 +67,26 @@ impl Workdir {
         } else {
             asked
         };
+
         let data_dir = root.join(data_name);
         let selected = super::bounded::read_text(data_dir.join("environment")).unwrap_or_default();
         let workspace = workspace
             .or(env.get("TF_WORKSPACE"))
             .unwrap_or(selected.trim());
+
         let workspace = if workspace.is_empty() {
             "default"
         } else {
             workspace
         }
         .to_owned();
+
         let top = root.ancestors().find(|dir| dir.join(".git").exists());
         let in_repository = top
             .and_then(|top| root.strip_prefix(top).ok())
             .map(Path::to_owned)
             .unwrap_or_default();
+
         Ok(Self {
             root,
             in_repository,
@@ -97,10 +102,12 @@ impl Workdir {
             .root
             .ancestors()
             .any(|dir| dir.join(".terragrunt-source-version").is_file());
+
         let is_kept = self
             .root
             .iter()
             .any(|part| part == ".terragrunt-cache" || part == ".terraform");
+
         is_kept
             || self
                 .terragrunt_unit
@@ -115,21 +122,25 @@ impl Workdir {
         struct Manifest {
             modules: Option<Vec<Record>>,
         }
+
         #[derive(Deserialize)]
         #[serde(rename_all = "PascalCase")]
         struct Record {
             key: String,
             dir: PathBuf,
         }
+
         let path = self.data_dir.join("modules/modules.json");
         let Ok(bytes) = super::bounded::read(&path, super::bounded::MAX_FILE) else {
             return Ok(HashMap::new());
         };
+
         let manifest: Manifest = serde_json::from_slice(&bytes).map_err(|error| {
             Diagnostic::error(format!("the list of installed modules is damaged: {error}"))
                 .at(path, error.line())
                 .help("run `terraform init`")
         })?;
+
         Ok(manifest
             .modules
             .into_iter()
@@ -149,9 +160,11 @@ fn terragrunt_workdir(
         .max_depth(CACHE_DEPTH)
         .sort_by_file_name()
         .into_iter();
+
     let dirs = walk
         .filter_entry(|entry| entry.file_type().is_dir() && entry.file_name() != data_name)
         .flatten();
+
     // Terragrunt copies the unit's own file into the directory that it runs Terraform in.
     let ran_here =
         |dir: &PathBuf| dir.join("terragrunt.hcl").is_file() && dir.join(data_name).is_dir();
@@ -159,6 +172,7 @@ fn terragrunt_workdir(
         .map(walkdir::DirEntry::into_path)
         .filter(ran_here)
         .collect();
+
     match found.len() {
         1 => Ok(found.remove(0)),
         // The cache itself was named, or Terragrunt predates 1.0 and ran in place.

@@ -102,6 +102,7 @@ impl<'a> Row<'a> {
         {
             return self.elements();
         }
+
         let names: BTreeSet<&Str> = self
             .values
             .iter()
@@ -109,6 +110,7 @@ impl<'a> Row<'a> {
             .flat_map(|value| value.entries())
             .map(|(name, _)| name)
             .collect();
+
         self.members(names)
     }
 
@@ -119,6 +121,7 @@ impl<'a> Row<'a> {
         else {
             return self.children();
         };
+
         if self
             .values
             .iter()
@@ -131,9 +134,11 @@ impl<'a> Row<'a> {
         let changed = first
             .entries()
             .filter(|(name, value)| second.get(name) != Some(value));
+
         let added = second
             .entries()
             .filter(|(name, _)| first.get(name).is_none());
+
         self.members(changed.chain(added).map(|(name, _)| name).collect())
     }
 
@@ -167,9 +172,11 @@ impl<'a> Row<'a> {
                 let stored = [Side::Live, Side::State]
                     .into_iter()
                     .filter_map(|side| self.get(side));
+
                 let mut kinds = stored
                     .flat_map(Value::entries)
                     .map(|(_, value)| std::mem::discriminant(value));
+
                 let first = kinds.next();
                 let is_uniform = first != Some(std::mem::discriminant(&Value::Null))
                     && kinds.all(|kind| Some(kind) == first);
@@ -183,6 +190,7 @@ impl<'a> Row<'a> {
         let is_dynamic = self
             .schema
             .is_some_and(|schema| matches!(schema.shape, Shape::Dynamic));
+
         let positional = is_dynamic || self.schema.is_some_and(Schema::is_list);
         let mut rows: Vec<[Option<usize>; SIDES]> = Vec::new();
         for side in 0..SIDES {
@@ -190,22 +198,27 @@ impl<'a> Row<'a> {
                 rows.iter_mut().for_each(|row| row[side] = row[twin]);
                 continue;
             }
+
             let placed = |row: &[Option<usize>; SIDES]| {
                 (0..side).filter_map(|s| Some(&items[s][row[s]?])).collect()
             };
+
             let partners = pair(
                 &rows.iter().map(placed).collect::<Vec<_>>(),
                 items[side],
                 positional,
             );
+
             for (position, partner) in partners.into_iter().enumerate() {
                 let row = partner.unwrap_or_else(|| {
                     rows.push([None; SIDES]);
                     rows.len() - 1
                 });
+
                 rows[row][side] = Some(position);
             }
         }
+
         let row = |(index, positions): (usize, [Option<usize>; SIDES])| Row {
             path: self.path.child(Step::Index(index)),
             config_path: self.config_path.child(Step::Index(
@@ -220,6 +233,7 @@ impl<'a> Row<'a> {
             positions,
             around: self.values,
         };
+
         rows.into_iter().enumerate().map(row).collect()
     }
 
@@ -229,6 +243,7 @@ impl<'a> Row<'a> {
             .iter()
             .filter_map(|row| row.positions[a as usize].zip(row.positions[b as usize]))
             .collect();
+
         pairs.sort_unstable();
         !pairs.is_sorted_by_key(|(_, position)| position)
     }

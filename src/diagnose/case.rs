@@ -18,6 +18,7 @@ impl Case {
             findings: Vec::new(),
             unchecked: Vec::new(),
         };
+
         case.diagnose();
         case
     }

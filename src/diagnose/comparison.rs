@@ -45,6 +45,7 @@ impl<'a> Comparison<'a> {
             }
             (state, live) => live.or(state).cloned(),
         };
+
         let config = instance.map(|instance| {
             conform(
                 &instance.value,
@@ -52,11 +53,13 @@ impl<'a> Comparison<'a> {
                 subject.kind.schema.as_deref(),
             )
         });
+
         let planned = subject
             .plan
             .change
             .as_ref()
             .map(|change| refined(&change.after, config.as_ref()));
+
         Self {
             subject,
             instance,
@@ -100,6 +103,7 @@ impl<'a> Comparison<'a> {
                     .uncompared
                     .clone()
                     .unwrap_or_else(|| self.left_out_of(&differences));
+
                 Prediction {
                     blind_spots,
                     differences,
@@ -118,6 +122,7 @@ impl<'a> Comparison<'a> {
             ignored: &instance.resource.ignored,
             strict,
         };
+
         self.instance
             .map(|instance| predictor(instance).run(&self.root()))
             .unwrap_or_default()
@@ -134,6 +139,7 @@ impl<'a> Comparison<'a> {
         {
             difference::planned(&self.root(), &mut found);
         }
+
         found
     }
 
@@ -143,10 +149,12 @@ impl<'a> Comparison<'a> {
             .iter()
             .map(|difference| difference.path.root())
             .collect();
+
         let mut own = self.predict(false).differences;
         own.retain(|difference| {
             difference.is_configured() && !changed.contains(&difference.path.root())
         });
+
         let why = "the plan leaves its difference alone; either the provider overlooks it, or the plan is older than the files";
         own.into_iter()
             .map(|difference| (difference.path, Arc::new(Unknown::Other(why.into()))))
@@ -161,20 +169,25 @@ impl<'a> Comparison<'a> {
             .into_iter()
             .map(|d| (d.path, d.config))
             .collect();
+
         let mut found = self.planned();
         found.retain(|difference| {
             was.get(&difference.path) == Some(&difference.config) && !self.ignores(&difference.path)
         });
+
         let known: HashSet<Difference> = before.predict(true).differences.into_iter().collect();
+
         // A provider that plans another layout of the configured document overlooks the layout.
         let relaid = before
             .planned()
             .into_iter()
             .filter(|d| d.config != d.planned && same_document(&d.config, &d.planned));
+
         let relaid: HashSet<Path> = relaid.map(|difference| difference.path).collect();
         let is_new = |d: &Difference| {
             !(known.contains(d) || (relaid.contains(&d.path) && same_document(&d.config, &d.live)))
         };
+
         found.extend(self.predict(true).differences.into_iter().filter(is_new));
         found
     }
@@ -215,6 +228,7 @@ impl<'a> Comparison<'a> {
                 }
             }
         }
+
         within(&self.root())
     }
 }
@@ -230,15 +244,19 @@ fn refined(planned: &Value, config: Option<&Value>) -> Value {
         let configured = config?
             .get(name)
             .filter(|_| matches!(value, Value::Unknown(_)))?;
+
         let is_unstable = configured
             .unknowns()
             .iter()
             .any(|why| matches!(***why, Unknown::Unstable(..)));
+
         is_unstable.then(|| configured.clone())
     };
+
     if planned.entries().all(|member| finer(member).is_none()) {
         return planned.clone();
     }
+
     Value::object(planned.entries().map(|(name, value)| {
         (
             name.clone(),

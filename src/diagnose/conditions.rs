@@ -45,6 +45,7 @@ impl<'a> Comparison<'a> {
             if !live.iter().any(is_met) {
                 return false;
             }
+
             // What the service filled in may be its own condition.
             if difference.clears_unconfigured() && condition.is_within(&difference.path) {
                 return true;
@@ -94,12 +95,14 @@ fn beside<'a>(object: Option<&'a Value>, place: &Path, condition: &Path) -> Vec<
         Some(name) => remaining.next_if(|next| *next == name).is_some(),
         None => true,
     };
+
     let shared: Path = place
         .steps()
         .iter()
         .take_while(is_shared)
         .cloned()
         .collect();
+
     let rest: Path = remaining.cloned().map(Step::Attr).collect();
 
     let holder = object.and_then(|object| object.at(&shared));
@@ -112,10 +115,13 @@ impl Subject {
         let Some(rule) = &finding.rule else {
             return true;
         };
+
         let is_for_some_versions = rule.since.is_some() || rule.fixed_in.is_some();
+
         // Users write rules for the providers that they run.
         let may_not_hold =
             is_for_some_versions && self.kind.provider_version.is_none() && !rule.is_users;
+
         // Two spellings mean the same in every version. Only whether the provider minds varies, and a plan shows that.
         let is_shown = rule.behaviour.is_about_spelling() && self.plan.change.is_some();
 

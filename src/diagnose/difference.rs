@@ -86,6 +86,7 @@ impl Difference {
     pub fn was_applied(&self) -> bool {
         let [state, planned] =
             [&self.state, &self.planned].map(|side| side.as_ref().unwrap_or(&Value::Null));
+
         // Between kinds of nothing, only the very same one shows that.
         let is_exact = self.planned.as_ref().is_some_and(Value::is_blank)
             && self.live.as_ref().is_none_or(Value::is_blank);
@@ -126,6 +127,7 @@ impl Difference {
                 None
             }
         });
+
         all.collect::<Option<Vec<_>>>()
             .filter(|all| is_planned_unknown && !all.is_empty())
     }
@@ -157,10 +159,12 @@ impl Difference {
 
 /// The innermost places at which a plan differs from live.
 pub fn planned(row: &Row, found: &mut Vec<Difference>) {
-    let (after, before) = (row.get(Side::Planned), row.get(Side::Live));
+    let after = row.get(Side::Planned);
+    let before = row.get(Side::Live);
     if after == before {
         return;
     }
+
     // An emptied collection is one change, not one for each of its parts. So is a list of scalars that live lacks.
     let is_list = after.is_some_and(|after| {
         after
@@ -168,6 +172,7 @@ pub fn planned(row: &Row, found: &mut Vec<Difference>) {
             .first()
             .is_some_and(|item| item.scalar_text().is_some())
     });
+
     let is_whole =
         after.is_some_and(Value::is_blank) || (is_list && before.is_some_and(Value::is_blank));
     if !row.nests(Side::Planned, Side::Live) || (row.is_attribute() && is_whole) {
@@ -175,11 +180,14 @@ pub fn planned(row: &Row, found: &mut Vec<Difference>) {
             row.differs(Side::Planned, Side::Live)
                 .then(|| Difference::at(row, after)),
         );
+
         return;
     }
+
     let children = row.unequal_children(Side::Planned, Side::Live);
     let earlier = found.len();
     children.iter().for_each(|child| planned(child, found));
+
     // A plan sorts a set by content, so without a schema a new order counts only if no element changed at all.
     let unchanged = || {
         found.len() == earlier
@@ -187,9 +195,11 @@ pub fn planned(row: &Row, found: &mut Vec<Difference>) {
                 .iter()
                 .all(|child| child.get(Side::Planned) == child.get(Side::Live))
     };
+
     let has_order = row
         .schema
         .map_or_else(unchanged, |schema| !Schema::is_set(schema));
+
     if has_order && Row::reordered(&children, Side::Planned, Side::Live) {
         found.push(Difference::of_order(row, &children, Side::Planned));
     }

@@ -20,6 +20,7 @@ pub fn inner_differences(outer: &Difference) -> Option<Vec<Difference>> {
         state,
         ..outer.clone()
     };
+
     let mut found = Vec::new();
     descend(whole, &mut found);
     Some(found)
@@ -41,6 +42,7 @@ fn descend(at: Difference, found: &mut Vec<Difference>) {
         }
         _ => return found.push(at),
     };
+
     for step in steps {
         let one = [step.clone()].into_iter().collect();
         let [planned, live, state] =
@@ -59,6 +61,7 @@ fn descend(at: Difference, found: &mut Vec<Difference>) {
             live,
             state,
         };
+
         descend(inner, found);
     }
 }
@@ -69,6 +72,7 @@ pub fn places(outer: &Difference, inner: &[Difference]) -> String {
         let steps = inner.path.steps().iter();
         steps.skip(outer.path.steps().len()).cloned().collect()
     };
+
     let named = text::join(inner.iter().take(NAMED).map(within), ", ");
 
     match inner.len().saturating_sub(NAMED) {

@@ -71,6 +71,7 @@ impl Departures {
             self.0
                 .insert(row.path.keyed(), Departure { value, is_whole });
         }
+
         departs
     }
 
@@ -121,6 +122,7 @@ impl Comparison<'_> {
         let had_live = |commit: &Commit| {
             commit.edited.contains(root) && commit.departures.agrees_at(&difference.path)
         };
+
         let position = commits.iter().position(had_live)?;
         Some(&configured[position].commit)
     }
@@ -130,10 +132,12 @@ impl Comparison<'_> {
         let Some(backup) = &self.subject.context.history.backup else {
             return false;
         };
+
         let departures = self
             .history
             .backup
             .get_or_init(|| self.departures_of(backup));
+
         let departure = departures.0.get(&difference.path.keyed());
         departure.is_some_and(|departure| departure.value == difference.planned)
     }

@@ -55,6 +55,7 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
             ..finding.only_suspected_if(is_unvouched)
         })
     };
+
     Cause::all().fold(None, |found, cause| found.or_decided(|| by(cause)))
 }
 
@@ -63,6 +64,7 @@ fn explain_within(comparison: &Comparison, difference: &Difference) -> Option<Fi
     if comparison.edited_since(difference).is_some() {
         return None;
     }
+
     let inner = inner_differences(difference)?;
     let parts: Vec<Finding> = inner
         .iter()
@@ -72,17 +74,21 @@ fn explain_within(comparison: &Comparison, difference: &Difference) -> Option<Fi
     let addition = parts
         .iter()
         .find(|part| part.is_caused_by(Cause::ServerAdded));
+
     let telling = parts
         .iter()
         .find(|part| !part.is_caused_by(Cause::NullVsEmpty));
+
     let chief = addition.or(telling).or(parts.first())?.clone();
 
     let warned = parts
         .iter()
         .find(|part| matches!(part.remedy, Remedy::Warning(_)));
+
     let is_respelling = parts
         .iter()
         .all(|part| matches!(part.remedy, Remedy::WriteLive | Remedy::Declare));
+
     let remedy = match warned {
         Some(warned) => warned.remedy.clone(),
         None if is_respelling => Remedy::WriteLive,
@@ -141,12 +147,14 @@ fn note_consequences(comparison: &Comparison, finding: &mut Finding) {
         .change
         .as_deref()
         .filter(|change| change.action == Action::Replace);
+
     finding.replaces = replacement.is_some_and(|change| change.is_forced_by(finding.path()));
 
     if replacement.is_none() {
         let refusal = comparison.rule_for(&finding.difference, |rule| {
             rule.behaviour == Behaviour::UpdateRefused
         });
+
         finding.note(refusal.map(|rule| rule.summary.clone()));
 
         let is_refused =
@@ -173,6 +181,7 @@ pub fn supported(subject: &Subject, mut finding: Finding) -> Finding {
             Some(version) => format!("The provider should cope with this from {fixed}, yet {version} plans it."),
             None => format!("The provider copes with this from {fixed}; no lock file says which version is in use."),
         }));
+
         finding.note(rule.caution.clone());
     }
 
@@ -184,5 +193,6 @@ pub fn supported(subject: &Subject, mut finding: Finding) -> Finding {
     } else if finding.rule.is_some() {
         finding.confidence = Confidence::Proven;
     }
+
     finding
 }

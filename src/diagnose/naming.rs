@@ -13,6 +13,7 @@ impl Words {
             spaced.extend((before.is_lowercase() && letter.is_uppercase()).then_some(' '));
             spaced.extend(letter.to_lowercase());
         }
+
         Self(
             spaced
                 .split(|c: char| !c.is_alphanumeric())
@@ -84,6 +85,7 @@ pub fn is_opaque(path: &Path) -> bool {
         Words::of(name)
             .ends_in("tag label annotation env environment variable metadata header data")
     };
+
     (is_entry && path.names().rev().skip(1).any(keeps))
         || Words::at(path).has("password passphrase secret token")
             && !Words::at(path).has("ttl policy cidr type period id arn")
@@ -96,5 +98,6 @@ pub fn is_free_form(path: &Path) -> bool {
             "value content text data string body description comment note name arg command",
         )
     };
+
     is_opaque(path) || path.names().any(is_text)
 }

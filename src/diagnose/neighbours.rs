@@ -58,6 +58,7 @@ impl Neighbours {
             let mut index: HashMap<Str, Vec<usize>> = HashMap::new();
             for (position, object) in self.objects.iter().enumerate() {
                 let mut keys: HashSet<Str> = HashSet::new();
+
                 // An object's own name says nothing of another that happens to share it.
                 // Nor does a rule belong to the other end of the traffic.
                 let is_link = |name: &str| {
@@ -66,6 +67,7 @@ impl Neighbours {
                             .iter()
                             .any(|end| name.starts_with(end))
                 };
+
                 for (_, value) in object
                     .attributes
                     .entries()
@@ -77,15 +79,18 @@ impl Neighbours {
                             .flat_map(|text| [text.clone(), last_segment(text).into()]),
                     );
                 }
+
                 let id = object
                     .attributes
                     .get("id")
                     .and_then(Value::as_str)
                     .unwrap_or_default();
+
                 keys.extend(id.match_indices('/').map(|(end, _)| id[..end].into()));
                 keys.into_iter()
                     .for_each(|key| index.entry(key).or_default().push(position));
             }
+
             index
         })
     }
@@ -97,6 +102,7 @@ impl Neighbours {
                 .iter()
                 .any(|name| object.attributes.get(name).and_then(Value::as_str) == Some(text))
         };
+
         self.index()
             .get(text)?
             .iter()
@@ -109,15 +115,18 @@ impl Neighbours {
         let Some(own) = subject.stored.as_deref() else {
             return Vec::new();
         };
+
         let text = |name: &&str| {
             own.attributes
                 .get(name)
                 .and_then(Value::as_str)
                 .filter(|text| !text.is_empty())
         };
+
         let ids = ["id", "arn", "crn", "self_link", "name"]
             .iter()
             .filter_map(text);
+
         let holders = |text: &str| {
             self.index()
                 .get(text)
@@ -125,26 +134,31 @@ impl Neighbours {
                 .into_iter()
                 .flatten()
         };
+
         let mut found: BTreeSet<&usize> = ids
             .flat_map(|id| holders(id).chain(holders(last_segment(id))))
             .collect();
+
         let attaches = is_attachment(own.address.type_name());
         if attaches {
             let targets = own
                 .attributes
                 .entries()
                 .filter_map(|(_, value)| value.as_str());
+
             found.extend(
                 targets
                     .flat_map(holders)
                     .filter(|other| is_kin(own, &self.objects[**other])),
             );
         }
+
         let id_of = |object: &'_ Stored| object.attributes.get("id").cloned();
         let mut others: Vec<Arc<Stored>> = found
             .into_iter()
             .map(|position| self.objects[*position].clone())
             .collect();
+
         let is_peer = |other: &Stored| other.address.type_name() == own.address.type_name();
         let is_twin = |other: &Stored| is_peer(other) && id_of(other) == id_of(own);
         let has_own_id = others
@@ -160,6 +174,7 @@ impl Neighbours {
                     || (has_own_id && is_twin(other))
                     || (attaches && is_kin(own, other)))
         });
+
         others.sort_by(|a, b| a.address.cmp(&b.address));
         others
     }
@@ -171,9 +186,11 @@ fn is_kin(own: &Stored, other: &Stored) -> bool {
         .attributes
         .entries()
         .filter(|(name, _)| !matches!(&***name, "id" | "name" | "etag"));
+
     let mut common = arguments
         .filter_map(|(name, value)| Some((value.as_str()?, other.attributes.get(name)?.as_str()?)))
         .peekable();
+
     is_attachment(other.address.type_name())
         && common.peek().is_some()
         && common.all(|(ours, theirs)| ours == theirs)
@@ -186,6 +203,7 @@ pub fn is_named_after(other: &Stored, subject: &Subject, attribute: &str) -> boo
     let Some(word) = Words::of(attribute).telling().last() else {
         return false;
     };
+
     // A word that both types have, such as `route` in a route table's association, counts only as the last.
     let is_in_type =
         theirs.last() == Some(&word) || (theirs.contains(&word) && !own.contains(&word));
@@ -202,13 +220,16 @@ pub fn declares_element(other: &Stored, subject: &Subject, path: &Path, element:
     let (Some(root), Some(own)) = (path.root(), subject.state()) else {
         return false;
     };
+
     // An egress rule can have all the values of an ingress one.
     let is_for_sibling = own
         .entries()
         .any(|(name, value)| value.as_array().is_some() && is_named_after(other, subject, name));
+
     if is_for_sibling && !is_named_after(other, subject, root) {
         return false;
     }
+
     let agrees = element.entries().all(|(name, value)| {
         let is_own = matches!(&**name, "id" | "arn" | "etag");
         is_own
@@ -216,24 +237,29 @@ pub fn declares_element(other: &Stored, subject: &Subject, path: &Path, element:
                 texts(theirs) == texts(value) || theirs.as_document().is_some()
             })
     });
+
     // One of the same type reads the same things back, so only its configuration shows what is its own.
     let all = &subject.context.neighbours.configured;
     let configured = all
         .binary_search_by(|own| own.address.cmp(&other.address))
         .ok()
         .map(|index| &all[index].value);
+
     let held = texts(
         configured
             .filter(|_| other.address.type_name() == subject.address.type_name())
             .unwrap_or(&other.attributes),
     );
+
     let mut wanted = texts(element);
     wanted.retain(|text| {
         !matches!(&**text, "true" | "false") && Value::String(text.clone()).as_document().is_none()
     });
+
     let is_mere_link = wanted
         .iter()
         .all(|text| own.entries().any(|(_, value)| value.as_str() == Some(text)));
+
     let can_attach = element.as_object().is_some()
         || is_attachment(other.address.type_name())
         || other
@@ -241,6 +267,7 @@ pub fn declares_element(other: &Stored, subject: &Subject, path: &Path, element:
             .type_name()
             .starts_with(subject.address.type_name())
         || is_named_after(other, subject, root);
+
     agrees && can_attach && !is_mere_link && wanted.is_subset(&held)
 }
 
@@ -251,12 +278,14 @@ pub fn declares_entry(other: &Stored, key: &str, value: &Value) -> bool {
         && value
             .scalar_text()
             .is_none_or(|text| text.is_empty() || held.contains(&text));
+
     let as_map = || {
         other
             .attributes
             .entries()
             .any(|(_, map)| map.get(key) == Some(value))
     };
+
     as_arguments || (is_attachment(other.address.type_name()) && as_map())
 }
 
@@ -265,35 +294,42 @@ pub fn declares_value(other: &Stored, subject: &Subject, path: &Path, live: &Val
     let (Some(name), Some(root)) = (path.names().next_back(), path.root()) else {
         return false;
     };
+
     // Objects of unrelated types often have one name for an id.
     let is_related = other
         .address
         .type_name()
         .starts_with(subject.address.type_name());
+
     let has_same_id = is_related
         && subject.state().is_some_and(|own| {
             own.get("id").is_some() && own.get("id") == other.attributes.get("id")
         });
+
     let is_same = |theirs: &Value| {
         theirs == live
             || (theirs.as_document().is_some() && theirs.as_document() == live.as_document())
     };
+
     let at_same_place = other
         .attributes
         .all_at(path)
         .into_iter()
         .chain(other.attributes.get(name))
         .any(is_same);
+
     let is_part = is_related && is_named_after(other, subject, root);
     let is_link = subject.state().is_some_and(|own| {
         ["id", "arn", "name"]
             .iter()
             .any(|name| own.get(name) == Some(live))
     });
+
     let anywhere = || {
         live.as_str()
             .is_some_and(|text| texts(&other.attributes).contains(text))
     };
+
     !live.is_blank()
         && !is_link
         && ((at_same_place && (has_same_id || is_part)) || (is_part && anywhere()))

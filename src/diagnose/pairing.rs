@@ -16,6 +16,7 @@ fn traits(element: &Value, loose: bool) -> Vec<u64> {
             part(&mut hasher);
             hasher
         };
+
         match value {
             Value::Array(items) => items
                 .iter()
@@ -31,17 +32,20 @@ fn traits(element: &Value, loose: bool) -> Vec<u64> {
                     .trim()
                     .trim_end_matches(['.', '/'])
                     .trim_end_matches("/32");
+
                 // A short name finds its ARN or link.
                 let name = plain
                     .rsplit(['/', ':'])
                     .next()
                     .filter(|name| name.contains(char::is_alphabetic));
+
                 let plain = name.unwrap_or(plain).to_lowercase();
                 found.push(with(&|hasher| plain.hash(hasher)).finish());
             }
             other => found.push(with(&|hasher| other.hash(hasher)).finish()),
         }
     }
+
     let mut found = Vec::new();
     gather(element, &DefaultHasher::new(), loose, &mut found);
     found.sort_unstable();
@@ -60,25 +64,31 @@ pub fn pair(rows: &[Vec<&Value>], items: &[Value], positional: bool) -> Vec<Opti
         partners: vec![None; items.len()],
         taken: vec![false; rows.len()],
     };
+
     pairing.equal(rows, items);
     if pairing.partners.contains(&None) && pairing.taken.contains(&false) {
         pairing.similar(rows, items);
+
         // A lone block is the same block whatever it holds. A lone member of a set of strings is not.
         let is_lone_block = matches!((rows, items), ([_], [Value::Object(_)]));
+
         // Full names that differ in one part may be two spellings, which only a pair can show.
         fn stem(value: &Value) -> Option<&str> {
             Some(value.as_str()?.rsplit_once('/')?.0)
         }
+
         let loose = items
             .iter()
             .zip(&pairing.partners)
             .filter(|(_, partner)| partner.is_none())
             .map(|(item, _)| stem(item));
+
         let free = rows
             .iter()
             .zip(&pairing.taken)
             .filter(|(_, taken)| !**taken)
             .map(|(row, _)| stem(row[0]));
+
         let are_namesakes = loose.clone().all(|stem| stem.is_some()) && loose.eq(free);
         if positional || is_lone_block || are_namesakes {
             let free = (0..rows.len()).filter(|row| !pairing.taken[*row]);
@@ -90,6 +100,7 @@ pub fn pair(rows: &[Vec<&Value>], items: &[Value], positional: bool) -> Vec<Opti
                 .for_each(|(partner, row)| *partner = Some(row));
         }
     }
+
     pairing.partners
 }
 
@@ -97,8 +108,10 @@ impl Pairing {
     fn join(&mut self, item: usize, row: usize) -> bool {
         let is_free = self.partners[item].is_none() && !self.taken[row];
         if is_free {
-            (self.partners[item], self.taken[row]) = (Some(row), true);
+            self.partners[item] = Some(row);
+            self.taken[row] = true;
         }
+
         is_free
     }
 
@@ -112,10 +125,12 @@ impl Pairing {
                     .push_back(row)
             });
         }
+
         for (index, item) in items.iter().enumerate() {
             let Some(candidates) = by_content.get_mut(&traits(item, false)) else {
                 continue;
             };
+
             while candidates
                 .pop_front()
                 .is_some_and(|row| !self.join(index, row))
@@ -132,10 +147,12 @@ impl Pairing {
                 .iter()
                 .flat_map(|element| traits(element, true))
                 .collect();
+
             all.iter()
                 .for_each(|one| sharers.entry(*one).or_default().push(row));
             of_row.insert(row, all);
         }
+
         let mut candidates = Vec::new();
         for (index, item) in items
             .iter()
@@ -150,6 +167,7 @@ impl Pairing {
                 .flatten()
                 .copied()
                 .collect();
+
             let mut scored: Vec<_> = near
                 .into_iter()
                 .filter_map(|row| {
@@ -163,9 +181,11 @@ impl Pairing {
                     ))
                 })
                 .collect();
+
             scored.sort_unstable();
             candidates.extend(scored.into_iter().take(MAX_SHARERS));
         }
+
         candidates.sort_unstable();
         for (.., index, row) in candidates {
             self.join(index, row);
@@ -179,7 +199,8 @@ mod tests {
     use serde_json::json;
 
     fn partners(rows: serde_json::Value, items: serde_json::Value) -> Vec<Option<usize>> {
-        let (rows, items) = (Value::from(rows), Value::from(items));
+        let rows = Value::from(rows);
+        let items = Value::from(items);
         pair(
             &rows.items().iter().map(|row| vec![row]).collect::<Vec<_>>(),
             items.items(),

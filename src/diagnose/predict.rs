@@ -30,20 +30,24 @@ impl Predictor<'_> {
         root.unequal_children(Side::Config, Side::Live)
             .iter()
             .for_each(|row| self.visit(row, &mut prediction));
+
         prediction
     }
 
     fn visit(&self, row: &Row, out: &mut Prediction) {
-        let (config, live) = (row.get(Side::Config), row.get(Side::Live));
+        let config = row.get(Side::Config);
+        let live = row.get(Side::Live);
         let is_write_only = || {
             row.schema.map_or_else(
                 || row.path.names().any(|name| name.ends_with("_wo")),
                 |s| s.write_only,
             )
         };
+
         if config == live || self.ignored.covers(&row.path) || is_write_only() {
             return;
         }
+
         match config {
             Some(Value::Unknown(why)) => match **why {
                 // This one is known to a plan, so a value made from it may well stay the same.
@@ -56,6 +60,7 @@ impl Predictor<'_> {
                 let planned = self
                     .when_omitted(row)
                     .filter(|planned| !same_leaf(Some(planned), live, true));
+
                 out.differences
                     .extend(planned.map(|planned| Difference::at(row, Some(&planned))));
             }
@@ -76,6 +81,7 @@ impl Predictor<'_> {
         let is_array = row
             .get(Side::Config)
             .is_some_and(|config| config.as_array().is_some());
+
         if is_array && self.has_order(row) {
             if Row::reordered(&children, Side::Config, Side::Live) {
                 out.differences
@@ -88,11 +94,13 @@ impl Predictor<'_> {
                     .get(Side::Config)
                     .is_none_or(|item| seen.insert(item) || child.get(Side::Live).is_some())
             });
+
             // An element that is partly unknown may be any of the live ones that have no partner.
             let unplaced = children
                 .iter()
                 .filter(|child| child.get(Side::Live).is_none())
                 .filter_map(|child| child.get(Side::Config));
+
             if let Some(why) = unplaced
                 .flat_map(Value::unknowns)
                 .find(|why| !matches!(***why, Unknown::Unstable(..)))
@@ -103,6 +111,7 @@ impl Predictor<'_> {
                 });
             }
         }
+
         children.iter().for_each(|child| self.visit(child, out));
     }
 
@@ -124,19 +133,24 @@ impl Predictor<'_> {
                 Behaviour::FilledIn { .. } | Behaviour::KeysAdded { .. } | Behaviour::Mirrors(_)
             )
         };
+
         let is_computed = row
             .schema
             .is_some_and(|schema| schema.computed && !schema.block);
+
         let rule = self.subject.rule_at(&row.path, |rule| {
             is_cleared(&rule.behaviour) && rule.names(&row.path)
         });
+
         if rule.is_some() && !is_computed {
             return Some(Value::Null);
         }
+
         let schema: &Schema = row.schema.filter(|schema| {
             schema.default.is_some()
                 || (!schema.computed && !schema.block && row.path.steps().len() == 1)
         })?;
+
         match (&schema.default, &schema.shape) {
             (Some(default), _) => Some(default.clone())
                 .filter(|_| row.get(Side::Live).is_some_and(|live| !live.is_null())),
@@ -155,6 +169,7 @@ impl Predictor<'_> {
             .last()
             .and_then(Step::name)
             .or(live.as_ref());
+
         self.subject
             .rules_at(&row.path)
             .filter(|rule| self.subject.is_past(rule))
@@ -172,12 +187,14 @@ impl Predictor<'_> {
 
     /// Scalars that differ. A provider may overlook a difference in spelling, and only a rule tells whether it does.
     fn visit_leaf(&self, row: &Row, out: &mut Prediction) {
-        let (config, live) = (row.get(Side::Config), row.get(Side::Live));
+        let config = row.get(Side::Config);
+        let live = row.get(Side::Live);
         let found = config.zip(live).and_then(|(config, live)| {
             self.subject
                 .equivalence(&row.path, config, live)
                 .filter(|_| self.subject.has_service())
         });
+
         match found {
             _ if self.is_overlooked(row) => {}
             Some(Equivalence {
@@ -189,6 +206,7 @@ impl Predictor<'_> {
                 let why = format!(
                     "config and state {how}, and only a plan shows whether the provider minds"
                 );
+
                 out.blind_spots
                     .push((row.path.clone(), Arc::new(Unknown::Other(why))));
             }

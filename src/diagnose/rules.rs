@@ -17,6 +17,7 @@ fn built_in() -> impl Iterator<Item = Rule> {
     let read = |file: &include_dir::File| {
         toml::from_slice::<Pack>(file.contents()).expect("a valid rule pack")
     };
+
     PACKS.files().map(read).flat_map(|pack| pack.rule)
 }
 
@@ -164,6 +165,7 @@ pub fn is_among(value: &Value, allowed: &[String]) -> bool {
     if allowed == ["*"] {
         return !value.is_blank();
     }
+
     value
         .scalar_text()
         .is_some_and(|text| matches_any(allowed, &text))
@@ -195,6 +197,7 @@ impl Rules {
             is_users: true,
             ..rule
         });
+
         Self(own.chain(others).map(Arc::new).collect())
     }
 
@@ -226,6 +229,7 @@ impl Rules {
                     .zip(version)
                     .is_none_or(|(since, version)| since <= version)
         };
+
         self.all().filter(applies).cloned().collect()
     }
 }
@@ -266,11 +270,13 @@ mod tests {
                 "{}",
                 rule.id
             );
+
             assert!(
                 !rule.paths.is_empty() || rule.behaviour == Behaviour::UpdateRefused,
                 "{}",
                 rule.id
             );
+
             let is_unconditional =
                 matches!(&rule.behaviour, Behaviour::Adjusted { by, .. } if by.is_empty());
             assert!(!is_unconditional || !rule.when.is_empty(), "{}", rule.id);
@@ -282,11 +288,13 @@ mod tests {
         let fits_anything = |patterns: &[String]| {
             patterns.is_empty() || matches_any(patterns, "Whatever a person chose")
         };
+
         let is_too_wide = |rule: &&Rule| match &rule.behaviour {
             Behaviour::FilledIn { values, .. } => fits_anything(values),
             Behaviour::KeysAdded { keys, .. } => fits_anything(keys),
             _ => false,
         };
+
         let rules: Vec<Rule> = built_in().collect();
         let deciding = rules.iter().filter(|rule| !rule.suspected);
         let too_wide: Vec<_> = deciding.filter(is_too_wide).map(|rule| &rule.id).collect();

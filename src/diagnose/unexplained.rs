@@ -29,6 +29,7 @@ fn proof<'a>(comparison: &'a Comparison, difference: &Difference) -> Option<Proo
     if difference.is_partly_unknown() && !difference.drifted {
         return None;
     }
+
     if !comparison.subject.has_service() {
         return Some(Proof::NoService);
     }
@@ -37,9 +38,11 @@ fn proof<'a>(comparison: &'a Comparison, difference: &Difference) -> Option<Proo
         let is_scalar = state.scalar_text().is_some();
         is_scalar && !state.is_blank() && !difference.was_applied()
     });
+
     if difference.drifted && was_read {
         return Some(Proof::Moved);
     }
+
     comparison.edited_since(difference).map(Proof::Edited)
 }
 
@@ -70,6 +73,7 @@ pub fn unexplained(
             "There is no plan for it, so this is tfsettle's own comparison and not the provider's.",
         ]);
     }
+
     finding
 }
 
@@ -100,6 +104,7 @@ fn decided(difference: &Difference, proof: &Proof) -> Finding {
             Confidence::Likely,
         ),
     };
+
     Finding {
         confidence,
         ..Finding::new(difference, real_verdict(difference), summary).because(evidence)
@@ -117,6 +122,7 @@ fn undecided(difference: &Difference, suspicion: Option<Finding>, has_outlived: 
             "The configuration differs from live. It is an edit that is yet to be applied, or one that the service does not keep."
         }
     };
+
     let mut finding = Finding::new(difference, real_verdict(difference), summary);
 
     let awaited = difference.awaited().filter(|_| is_unknown);
@@ -125,6 +131,7 @@ fn undecided(difference: &Difference, suspicion: Option<Finding>, has_outlived: 
     } else {
         IF_IT_IS_MEANT
     };
+
     finding.note(awaited.map(|all| format!("It waits for {}.", text::join(all, ", "))));
     if has_outlived {
         finding.note(["An earlier audit saw it too, and the state was written since."]);
@@ -134,10 +141,12 @@ fn undecided(difference: &Difference, suspicion: Option<Finding>, has_outlived: 
     let suspicion = suspicion.filter(|found| {
         !found.is_caused_by(Cause::WriteIgnored) || !found.evidence.is_empty() || has_outlived
     });
+
     finding.undecided = Some(Undecided {
         suspected: suspicion.as_ref().and_then(|found| found.cause),
         next,
     });
+
     match suspicion {
         Some(suspicion) => suspecting(finding, suspicion),
         None => finding,
@@ -159,6 +168,7 @@ fn suspecting(mut finding: Finding, suspicion: Finding) -> Finding {
         Remedy::Warning(_) => Remedy::None,
         edit => edit,
     };
+
     Finding {
         remedy,
         rule: suspicion.rule,

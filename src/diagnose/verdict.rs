@@ -21,7 +21,9 @@ pub fn diagnose(subject: &Subject) -> Diagnosis {
         findings: Vec::new(),
         unchecked: unchecked_as_a_whole(subject),
     };
+
     let whole = whole_object(subject);
+
     // An object that is to be replaced still exists, and its attributes can say more.
     let persists =
         !matches!(subject.config, Configured::Absent) && subject.reading.live != Live::Gone;
@@ -30,9 +32,11 @@ pub fn diagnose(subject: &Subject) -> Diagnosis {
         .change
         .as_ref()
         .is_some_and(|change| matches!(change.action, Action::Delete | Action::Forget));
+
     if subject.state().is_some() && persists && !goes {
         attributes(&Comparison::new(subject), whole.is_some(), &mut diagnosis);
     }
+
     diagnosis.findings.extend(whole);
     diagnosis
 }
@@ -54,6 +58,7 @@ fn unchecked_as_a_whole(subject: &Subject) -> Vec<Unchecked> {
         }
         _ => None,
     };
+
     let unplanned = subject.plan.failure.clone().map(Unchecked::PlanFailed);
     let unseen = subject.reading.direct.in_force.unknowns().into_iter();
 
@@ -77,10 +82,12 @@ fn whole_object(subject: &Subject) -> Option<Finding> {
                 (Configured::Absent, Some(_)) => Action::Delete,
                 _ => Action::NoOp,
             });
+
     let importing = change.map_or(
         subject.is_imported_or_forgotten && action == Action::Create,
         |change| change.importing,
     );
+
     let reason = change.and_then(|change| change.reason);
     let tainted = subject.stored.as_ref().is_some_and(|stored| stored.tainted)
         || reason == Some(ActionReason::Tainted);
@@ -127,6 +134,7 @@ fn whole_object(subject: &Subject) -> Option<Finding> {
         ),
         _ => return None,
     };
+
     Some(about_object(subject, verdict, summary))
 }
 
@@ -136,6 +144,7 @@ fn about_object(subject: &Subject, verdict: Verdict, summary: &str) -> Finding {
     } else {
         Confidence::Likely
     };
+
     Finding {
         confidence,
         ..Finding::new(&Difference::default(), verdict, summary)
@@ -161,9 +170,11 @@ fn attributes(comparison: &Comparison, explained: bool, diagnosis: &mut Diagnosi
         .blind_spots
         .iter()
         .map(|(path, why)| Unchecked::NotCompared(path.prefix(1), why.clone()));
+
     diagnosis
         .unchecked
         .extend(blind.chain(unfetched(comparison)));
+
     diagnosis
         .unchecked
         .dedup_by_key(|reason| reason.to_string());
@@ -172,6 +183,7 @@ fn attributes(comparison: &Comparison, explained: bool, diagnosis: &mut Diagnosi
         .differences
         .into_iter()
         .partition(|difference| is_knock_on(comparison, difference));
+
     drop_echoes(comparison, &mut differences);
 
     // Whatever a plan changes must show, even if it looks like a consequence of nothing.
@@ -180,19 +192,23 @@ fn attributes(comparison: &Comparison, explained: bool, diagnosis: &mut Diagnosi
         .change
         .as_ref()
         .is_some_and(|change| change.action != Action::NoOp);
+
     if differences.is_empty() && changes && !explained && subject.plan.planned_for.is_none() {
         let (unknown, known): (Vec<_>, Vec<_>) = knock_ons
             .into_iter()
             .partition(|difference| matches!(difference.planned, Some(Value::Unknown(_))));
+
         let recomputed = unknown
             .into_iter()
             .filter(Difference::is_recomputed_member)
             .collect();
+
         let candidates = [known, comparison.blank_differences(), recomputed];
         differences = candidates
             .into_iter()
             .find(|found| !found.is_empty())
             .unwrap_or_default();
+
         if differences.is_empty() {
             diagnosis.findings.push(without_visible_reason());
         }
@@ -202,14 +218,17 @@ fn attributes(comparison: &Comparison, explained: bool, diagnosis: &mut Diagnosi
         .iter()
         .map(|difference| judge(comparison, difference))
         .collect();
+
     let folded: HashSet<Path> = findings
         .iter()
         .filter_map(|finding| Some(finding.folds.as_ref()?.keyed()))
         .collect();
+
     findings.retain(|finding| finding.folds.is_some() || !lies_within(finding.path(), &folded));
     if subject.plan.planned_for.is_none() {
         apply_probes(subject, &mut findings);
     }
+
     findings.extend(silent_findings(comparison, &differences));
     diagnosis.findings.extend(findings);
 }
@@ -219,10 +238,12 @@ fn drop_echoes(comparison: &Comparison, differences: &mut Vec<Difference>) {
     let Some(config) = &comparison.config else {
         return;
     };
+
     let is_computed = |difference: &Difference| {
         let root = difference.path.root();
         root.is_some_and(|root| config.get(root).is_none_or(Value::is_null))
     };
+
     let change_within = |difference: &Difference| {
         let keyed = difference.path.keyed();
         let within = keyed.steps().get(1..).filter(|within| !within.is_empty())?;
@@ -232,6 +253,7 @@ fn drop_echoes(comparison: &Comparison, differences: &mut Vec<Difference>) {
             difference.planned.clone()?,
         ))
     };
+
     if !differences.iter().any(is_computed) {
         return;
     }
@@ -258,6 +280,7 @@ fn silent_findings(comparison: &Comparison, planned: &[Difference]) -> Vec<Findi
             ..finding
         })
     };
+
     let mut silent: Vec<Finding> = Cause::all().flat_map(of_cause).collect();
     if silent.is_empty() {
         return silent;
@@ -275,25 +298,26 @@ fn silent_findings(comparison: &Comparison, planned: &[Difference]) -> Vec<Findi
 
 /// Configured attributes that a fetcher read around.
 fn unfetched(comparison: &Comparison) -> Option<Unchecked> {
-    let (live, state) = (
-        comparison.subject.live_values()?,
-        comparison.subject.state()?,
-    );
+    let live = comparison.subject.live_values()?;
+    let state = comparison.subject.state()?;
     let configured = comparison
         .config
         .as_ref()?
         .entries()
         .filter(|(name, value)| !value.is_null() && &***name != "timeouts");
+
     let is_unread = |name: &str| {
         live.get(name)
             .or(comparison.subject.reading.direct.in_force.get(name))
             .is_none()
     };
+
     let missing: Vec<Str> = configured
         .map(|(name, _)| name)
         .filter(|name| is_unread(name) && state.get(name).is_some())
         .cloned()
         .collect();
+
     (!missing.is_empty()).then_some(Unchecked::SkippedByFetcher(missing))
 }
 
@@ -303,24 +327,29 @@ fn is_knock_on(comparison: &Comparison, difference: &Difference) -> bool {
     let Some(change) = subject.plan.change.as_deref() else {
         return false;
     };
+
     let root = difference.path.root().map_or("", |root| root);
     let merged = root
         .strip_suffix("_all")
         .or(root.strip_prefix("effective_"))
         .or(root.strip_prefix("terraform_"));
+
     let is_merged = merged.is_some_and(|own| change.after.get(own).is_some());
     let is_unknown = matches!(difference.planned, Some(Value::Unknown(_)));
     let is_read_only = subject
         .schema_at(&difference.path)
         .is_some_and(|schema| schema.read_only);
+
     // Without the configuration, an unknown that forces the replacement is the one that cannot be a consequence.
     let may_be_configured = comparison.config.is_none() && change.is_forced_by(&difference.path);
+
     // The older SDK plans an element of nothing but nulls beside one that it changes.
     let is_phantom = difference.live.is_none()
         && comparison.config.is_some()
         && difference.planned.as_ref().is_some_and(|element| {
             element.as_object().is_some() && element.entries().all(|(_, member)| member.is_blank())
         });
+
     !difference.is_configured()
         && !may_be_configured
         && (is_unknown || is_merged || is_read_only || is_phantom)
@@ -333,6 +362,7 @@ fn apply_probes(subject: &Subject, findings: &mut Vec<Finding>) {
         if !findings.iter().any(is_probed) {
             continue;
         }
+
         let follows = |finding: &mut Finding| {
             !finding.difference.is_configured()
                 && finding
@@ -340,10 +370,12 @@ fn apply_probes(subject: &Subject, findings: &mut Vec<Finding>) {
                     .root()
                     .is_some_and(|root| root != probed && !remaining.contains(root))
         };
+
         let followers: Vec<Path> = findings
             .extract_if(.., follows)
             .map(|finding| finding.path().prefix(1))
             .collect();
+
         let line = match (remaining.is_empty(), followers.is_empty()) {
             (true, true) => continue,
             (_, false) => format!(
@@ -357,6 +389,7 @@ fn apply_probes(subject: &Subject, findings: &mut Vec<Finding>) {
                 )
             }
         };
+
         findings
             .iter_mut()
             .filter(|finding| is_probed(finding))

@@ -55,6 +55,7 @@ pub fn try_all(
         let edits = group
             .iter()
             .flat_map(|member| &candidates[*member].draft.edits);
+
         let intent = &candidates[group[0]].draft.intent;
         let result =
             Patch::new(edits.cloned().collect()).and_then(|patch| trials.recompare(&patch, intent));
@@ -70,6 +71,7 @@ pub fn try_all(
                 reached
                     .into_iter()
                     .for_each(|reached| shares.assign(reached));
+
                 shares.hand_out(&group, &mut results)
             }
             Err(reason) => {
@@ -77,6 +79,7 @@ pub fn try_all(
                 group
                     .iter()
                     .for_each(|member| results[*member] = Some(Err(together.clone())));
+
                 group
             }
         };
@@ -90,6 +93,7 @@ pub fn try_all(
             );
         }
     }
+
     results
 }
 
@@ -122,6 +126,7 @@ fn batches(candidates: &[Candidate], most: usize) -> Vec<Group> {
                 ..Batch::default()
             });
         }
+
         if let Some(batch) = batches.get_mut(fitting) {
             batch.members.push(position);
             batch.edits.add(&candidate.draft.edits);
@@ -129,6 +134,7 @@ fn batches(candidates: &[Candidate], most: usize) -> Vec<Group> {
             batch.targets.extend(candidate.targets);
         }
     }
+
     batches.into_iter().map(|batch| batch.members).collect()
 }
 
@@ -137,6 +143,7 @@ fn split(candidates: &[Candidate], group: Group) -> [Group; 2] {
     let (contained, suspects): (Group, Group) = group
         .iter()
         .partition(|member| candidates[**member].is_contained);
+
     if !contained.is_empty() && !suspects.is_empty() {
         return [contained, suspects];
     }
@@ -168,6 +175,7 @@ impl<'a> Shares<'a> {
             for block in &candidates[member].blocks {
                 by_block.entry(*block).or_default().push(member);
             }
+
             for target in candidates[member].targets {
                 claims
                     .entry(target.case)
@@ -200,10 +208,12 @@ impl<'a> Shares<'a> {
             [only] => Some(vec![(only, reached)]),
             _ => self.by_claims(reached),
         };
+
         let Some(shares) = shares else {
             self.unclear.insert(block);
             return;
         };
+
         for (member, share) in shares {
             self.shares.entry(member).or_default().push(share);
         }
@@ -218,9 +228,11 @@ impl<'a> Shares<'a> {
         let claimed = claims
             .keys()
             .filter_map(|finding| findings[*finding].path().root());
+
         let touched = members
             .iter()
             .flat_map(|member| &self.candidates[*member].draft.intent.touches);
+
         let explained: HashSet<_> = claimed.chain(touched).collect();
         if !reached
             .attributes
@@ -234,6 +246,7 @@ impl<'a> Shares<'a> {
         if members.len() == 1 {
             return Some(vec![(*members.first()?, reached)]);
         }
+
         if !reached.added.is_empty() || reached.rejection.is_some() {
             return None;
         }
@@ -245,14 +258,17 @@ impl<'a> Shares<'a> {
                 .or_default()
                 .push(*finding);
         }
+
         let share = |member: usize| {
             let own = Reached {
                 ended: ended.remove(&member).unwrap_or_default(),
                 replanned: reached.replanned,
                 ..Reached::new(reached.case)
             };
+
             (member, own)
         };
+
         Some(members.into_iter().map(share).collect())
     }
 
@@ -269,6 +285,7 @@ impl<'a> Shares<'a> {
                 results[member] = Some(Ok(self.shares.remove(&member).unwrap_or_default()));
             }
         }
+
         unclear
     }
 }

@@ -88,6 +88,7 @@ impl<'a> Redactor<'a> {
                 Some(unended) => (removed.end, unended.chars().count() + 1),
                 None => (removed.end + 1, 1),
             };
+
             splices.push(Splice {
                 file: file.before.path.to_string_lossy().into_owned(),
                 line: removed.start + 1,
@@ -96,6 +97,7 @@ impl<'a> Redactor<'a> {
                 text,
             });
         }
+
         Some(splices)
     }
 
@@ -117,6 +119,7 @@ impl<'a> Redactor<'a> {
                 }
             }
         }
+
         out
     }
 }

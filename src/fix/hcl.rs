@@ -45,27 +45,33 @@ fn indented(lines: &[String], indent: &str, unit: &str, newline: &str) -> String
             )
         }
     };
+
     lines.iter().map(line).collect()
 }
 
 /// Adds `lines` at the end of whatever `braces` spans. `first` is where its content starts, if it has any.
 fn append(braces: &Span, first: Option<usize>, lines: &[String], spaced: bool) -> Vec<Edit> {
-    let (source, newline, close) = (&braces.source, newline(braces), braces.range.end - 1);
+    let source = &braces.source;
+    let newline = newline(braces);
+    let close = braces.range.end - 1;
     let outer = indent_at(braces, braces.range.start);
     let own_line = first.filter(|at| before(braces, *at).trim().is_empty());
     let unit = own_line
         .and_then(|at| indent_at(braces, at).strip_prefix(outer))
         .filter(|unit| !unit.is_empty())
         .unwrap_or("  ");
+
     let gap = if spaced && first.is_some() {
         newline
     } else {
         ""
     };
+
     let added = format!(
         "{gap}{}",
         indented(lines, &format!("{outer}{unit}"), unit, newline)
     );
+
     if before(braces, close).trim().is_empty() {
         return vec![Edit::insert(
             source,
@@ -73,11 +79,13 @@ fn append(braces: &Span, first: Option<usize>, lines: &[String], spaced: bool) -
             added,
         )];
     }
+
     // The braces are on one line, which has room for one item only.
     let blank_before = |at: usize| source.span(source.text[..at].trim_end().len()..at);
     let opening = first
         .filter(|_| own_line.is_none())
         .map(|at| Edit::replace(&blank_before(at), format!("{newline}{outer}{unit}")));
+
     opening
         .into_iter()
         .chain([Edit::replace(
@@ -95,10 +103,12 @@ pub fn append_to_block(block: &Block, lines: &[String]) -> Vec<Edit> {
         .iter()
         .map(|a| &a.span)
         .chain(block.body.blocks.iter().map(|b| &b.span));
+
     // What an override file adds is not within these braces.
     let own = spans.filter(|span| {
         span.source.path == block.span.source.path && block.span.range.contains(&span.range.start)
     });
+
     append(
         &block.span,
         own.map(|span| span.range.start).min(),
@@ -138,10 +148,12 @@ pub fn prepend_to_json(object: &Span, member: &str) -> Vec<Edit> {
 }
 
 pub fn append_to_list(list: &Span, items: &[Expr], added: &[String]) -> Vec<Edit> {
-    let (source, close) = (&list.source, list.range.end - 1);
+    let source = &list.source;
+    let close = list.range.end - 1;
     let Some(last) = items.last().map(|last| &last.span.range) else {
         return vec![Edit::insert(source, list.range.start + 1, added.join(", "))];
     };
+
     if source.is_json() || !before(list, close).trim().is_empty() {
         return vec![Edit::insert(
             source,
@@ -149,11 +161,13 @@ pub fn append_to_list(list: &Span, items: &[Expr], added: &[String]) -> Vec<Edit
             format!(", {}", added.join(", ")),
         )];
     }
+
     let tail = &source.text[last.end..close];
     let classes = scan_code(tail).classes;
     let has_comma = tail
         .match_indices(',')
         .any(|(at, _)| classes[at] != Class::Comment);
+
     let lines: Vec<String> = added.iter().map(|item| format!("{item},")).collect();
     let lines = indented(&lines, indent_at(list, last.start), "", newline(list));
     let comma = (!has_comma).then(|| Edit::insert(source, last.end, ","));
@@ -189,6 +203,7 @@ pub fn replace(span: &Span, lines: &[String]) -> Edit {
         "  ",
         newline(span),
     );
+
     Edit::replace(span, text.trim())
 }
 
@@ -199,23 +214,25 @@ pub fn remove(span: &Span) -> Edit {
         .split_inclusive('\n')
         .next()
         .unwrap_or_default();
+
     let lead = before(span, range.start);
     let range = match lead.trim().is_empty() && rest.trim().is_empty() {
         true => {
-            let (above, below) = (
-                &span.source.text[..range.start - lead.len()],
-                &span.source.text[range.end + rest.len()..],
-            );
+            let above = &span.source.text[..range.start - lead.len()];
+            let below = &span.source.text[range.end + rest.len()..];
+
             // An empty line that only set it apart goes too.
             let gap = above.strip_suffix(&newline(span).repeat(2)).filter(|_| {
                 below
                     .trim_start_matches([' ', '\t'])
                     .starts_with(['}', '\r', '\n'])
             });
+
             above.len() - gap.map_or(0, |_| newline(span).len())..range.end + rest.len()
         }
         false => range.start..range.end + (rest.len() - rest.trim_start_matches([' ', '\t']).len()),
     };
+
     Edit::replace(&span.source.span(range), "")
 }
 

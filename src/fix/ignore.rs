@@ -26,6 +26,7 @@ fn narrowest(subject: &Subject, finding: &Finding) -> Path {
     {
         return known;
     }
+
     let is_legal = |(depth, step): &(usize, &Step)| match step {
         Step::Index(_) => {
             depth + 1 < path.steps().len()
@@ -35,6 +36,7 @@ fn narrowest(subject: &Subject, finding: &Finding) -> Path {
         }
         _ => true,
     };
+
     path.prefix(path.steps().iter().enumerate().take_while(is_legal).count())
 }
 
@@ -51,9 +53,11 @@ impl Ignoring {
             .rule
             .as_deref()
             .and_then(|rule| rule.ignoring_hides.clone());
+
         self.hides.insert(hides.unwrap_or_else(|| {
             format!("every change to {path} that is not applied yet or comes later")
         }));
+
         self.paths.extend(
             [path].into_iter().chain(
                 finding
@@ -62,6 +66,7 @@ impl Ignoring {
                     .filter(|folded| folded.steps().len() == 1),
             ),
         );
+
         self.causes.extend(finding.cause.map(|cause| cause.id()));
     }
 
@@ -72,11 +77,13 @@ impl Ignoring {
             .filter(|path| !resource.ignored.covers(path))
             .map(Path::to_string)
             .collect();
+
         let edits = self.edits(resource, &paths).filter(|_| !paths.is_empty())?;
         let fix = Fix::new(
             format!("Ignore changes to {}", paths.join(" and ")),
             Safety::Unsafe,
         );
+
         Some(Draft::new(
             fix.note(format!("This hides {}.", text::join(&self.hides, ", and "))),
             edits,
@@ -84,12 +91,14 @@ impl Ignoring {
     }
 
     fn edits(&self, resource: &Resource, paths: &[String]) -> Option<Vec<Edit>> {
-        let (existing, lifecycle) = (resource.ignore_changes(), resource.lifecycle());
+        let existing = resource.ignore_changes();
+        let lifecycle = resource.lifecycle();
         let block = lifecycle.unwrap_or(&resource.block);
         let is_json = existing
             .map_or(&block.span, |list| &list.span)
             .source
             .is_json();
+
         let item = |path: &String| {
             if is_json {
                 serde_json::Value::from(path.as_str()).to_string()
@@ -97,23 +106,28 @@ impl Ignoring {
                 path.clone()
             }
         };
+
         let items: Vec<String> = paths.iter().map(item).collect();
         let subject = if existing.is_some() {
             format!("{}: ends", text::join(paths, ", "))
         } else {
             "Ends".into()
         };
+
         let reason = format!(
             "# {subject} a perpetual diff: {}.",
             text::join(&self.causes, ", ")
         );
+
         if let Some(list) = existing {
             let ExprKind::Tuple(present) = &list.value.kind else {
                 return None;
             };
+
             let comment = (!is_json)
                 .then(|| hcl::comment_above(&list.span, &reason))
                 .flatten();
+
             return Some(
                 comment
                     .into_iter()
@@ -121,6 +135,7 @@ impl Ignoring {
                     .collect(),
             );
         }
+
         let list = format!("[{}]", items.join(", "));
         Some(match (is_json, lifecycle.is_some()) {
             (true, true) => {

@@ -78,13 +78,16 @@ impl Entry {
         }: &Rewrite,
     ) -> Self {
         let [old, new] = [before, after].map(|text| text.as_deref().unwrap_or_default());
-        let (diff, mut at, mut splices) = (TextDiff::from_words(old, new), 0, Vec::new());
+        let diff = TextDiff::from_words(old, new);
+        let mut at = 0;
+        let mut splices = Vec::new();
         for op in diff.ops() {
             let length: usize = op
                 .new_range()
                 .filter_map(|word| diff.new_slice(word))
                 .map(str::len)
                 .sum();
+
             if op.tag() != DiffTag::Equal {
                 splices.push((
                     at,
@@ -94,8 +97,10 @@ impl Entry {
                         .collect(),
                 ));
             }
+
             at += length;
         }
+
         Self {
             path: path.clone(),
             before: fingerprint(before),
@@ -109,6 +114,7 @@ impl Entry {
         if fingerprint(&now) == self.before {
             return Ok(None);
         }
+
         let restore = |text: &String| {
             self.splices
                 .iter()
@@ -117,10 +123,12 @@ impl Entry {
                     Some([text.get(..*start)?, old, text.get(*end..)?].concat())
                 })
         };
+
         let restored = now
             .as_ref()
             .filter(|_| self.before.is_some())
             .and_then(restore);
+
         if fingerprint(&now) != self.after || fingerprint(&restored) != self.before {
             return Err(Diagnostic::error(format!(
                 "cannot undo: {} was edited after tfsettle wrote it",
@@ -128,6 +136,7 @@ impl Entry {
             ))
             .help("nothing was changed; take that edit back first, or undo by hand"));
         }
+
         Ok(Some(Rewrite {
             path: self.path.clone(),
             before: now,
@@ -160,6 +169,7 @@ impl Journal {
             .flat_map(std::fs::read_dir)
             .flatten()
             .flatten();
+
         let numbered = entries.filter_map(|entry| {
             Some((
                 entry
@@ -171,6 +181,7 @@ impl Journal {
                 entry.path(),
             ))
         });
+
         let mut records: Vec<_> = numbered.collect();
         records.sort();
         records
@@ -204,6 +215,7 @@ impl Journal {
             let path = self.root.join(&file.before.path);
             let [before, after] =
                 [&file.before, &file.after].map(|source| Some(source.content_with(&source.text)));
+
             // Through a symbolic link, the file to replace is the one that it points to.
             match path.canonicalize() {
                 Err(_) if file.before.text.is_empty() => Ok(Rewrite {
@@ -218,11 +230,13 @@ impl Journal {
                 }),
             }
         };
+
         let files: Vec<Rewrite> = patch
             .files
             .iter()
             .map(of_change)
             .collect::<Result<_, Diagnostic>>()?;
+
         if files.is_empty() {
             return Ok(());
         }
@@ -235,6 +249,7 @@ impl Journal {
                 let _ = std::fs::remove_file(record);
                 return Err(refused);
             }
+
             staged.commit()
         })
     }
@@ -249,12 +264,14 @@ impl Journal {
             version: VERSION,
             files: files.iter().map(Entry::of).collect(),
         };
+
         let bytes = serde_json::to_vec(&record).map_err(|error| unsaved(&error))?;
         save_private_under_lock(&path, &bytes, false).map_err(|error| unsaved(&error))?;
 
         for (_, old) in earlier.iter().rev().skip(KEPT) {
             let _ = std::fs::remove_file(old);
         }
+
         Ok(path)
     }
 
@@ -265,12 +282,14 @@ impl Journal {
                 .and_then(|file| file.modified())
                 .is_ok_and(|made| made >= time)
         };
+
         let later = self
             .records()
             .into_iter()
             .rev()
             .map(|(_, path)| path)
             .take_while(is_later);
+
         let mut originals = HashMap::new();
         for entry in later
             .flat_map(|path| Record::read(&path))
@@ -280,6 +299,7 @@ impl Journal {
                 .get(&entry.path)
                 .cloned()
                 .or_else(|| content(&entry.path).ok()?);
+
             originals.extend(
                 entry
                     .reversal(now)
@@ -288,6 +308,7 @@ impl Journal {
                     .and_then(|file| Some((file.path, file.after?))),
             );
         }
+
         originals
     }
 
@@ -299,6 +320,7 @@ impl Journal {
                 self.root.display()
             ))
         };
+
         self.tidy();
         if self.records().is_empty() {
             return Err(nothing());
@@ -311,6 +333,7 @@ impl Journal {
                 .and_then(|now| entry.reversal(now))
                 .transpose()
         };
+
         let files: Vec<Rewrite> = Record::read(&path)?
             .files
             .iter()
@@ -322,6 +345,7 @@ impl Journal {
             staged.check_unchanged()?;
             staged.commit()
         })?;
+
         std::fs::remove_file(&path)
             .map_err(|error| unreadable(&path, &error).help("the files are restored"))?;
         Ok(files
@@ -344,10 +368,8 @@ mod tests {
     #[test]
     fn a_record_of_version_1_is_undone() {
         let dir = tempfile::tempdir().unwrap();
-        let (file, journal) = (
-            dir.path().join("main.tf"),
-            Journal::new(dir.path(), Some(dir.path())),
-        );
+        let file = dir.path().join("main.tf");
+        let journal = Journal::new(dir.path(), Some(dir.path()));
         let record = serde_json::json!({"version": 1, "files": [
             {"path": file, "before": hash(b"a = 1\n"), "after": hash(b"a = 22\n"), "splices": [[4, 6, "1"]]}]});
         std::fs::write(&file, "a = 22\n").unwrap();
@@ -357,6 +379,7 @@ mod tests {
             false,
         )
         .unwrap();
+
         journal.undo().unwrap();
         assert_eq!(std::fs::read_to_string(file).unwrap(), "a = 1\n");
     }

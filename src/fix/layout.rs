@@ -15,19 +15,26 @@ struct Line {
 
 fn lines(text: &str) -> Vec<Line> {
     let scan = scan_code(text);
-    let (bytes, mut heredocs) = (text.as_bytes(), scan.heredocs.iter().peekable());
-    let (mut lines, mut at) = (Vec::new(), 0);
+    let bytes = text.as_bytes();
+    let mut heredocs = scan.heredocs.iter().peekable();
+    let mut lines = Vec::new();
+    let mut at = 0;
     while at < bytes.len() {
-        let (start, mut assign, mut comment, mut depth) = (at, None, None, 0);
+        let start = at;
+        let mut assign = None;
+        let mut comment = None;
+        let mut depth = 0;
         while at < bytes.len() && (bytes[at] != b'\n' || scan.classes[at] == Class::Comment) {
             if let Some(heredoc) = heredocs.next_if(|heredoc| heredoc.whole.start == at) {
                 at = heredoc.whole.end;
                 continue;
             }
+
             let is_alone = || {
                 !b"=!<>".contains(&bytes[at.saturating_sub(1)])
                     && !matches!(bytes.get(at + 1), Some(b'=' | b'>'))
             };
+
             match (scan.classes[at], bytes[at]) {
                 (Class::Comment, _) => comment = comment.or(Some(at)),
                 (_, b' ' | b'\t' | b'\r') => {}
@@ -41,8 +48,10 @@ fn lines(text: &str) -> Vec<Line> {
                     }
                 }
             }
+
             at += 1;
         }
+
         at = (at + 1).min(bytes.len());
         let comment = comment.filter(|at| !text[start..*at].trim().is_empty());
         lines.push(Line {
@@ -51,6 +60,7 @@ fn lines(text: &str) -> Vec<Line> {
             comment,
         });
     }
+
     lines
 }
 
@@ -64,6 +74,7 @@ fn align_cells(text: &str, cell: fn(&Line) -> Option<usize>) -> String {
             .filter_map(|line| Some(lead(line, cell(line)?).chars().count()))
             .max()
             .unwrap_or(0);
+
         for line in run {
             match cell(line) {
                 Some(at) => {
@@ -74,6 +85,7 @@ fn align_cells(text: &str, cell: fn(&Line) -> Option<usize>) -> String {
             }
         }
     }
+
     out
 }
 

@@ -54,6 +54,7 @@ impl<'a> Masker<'a> {
         if self.is_clear_of_secrets(file) {
             return file.after.text.as_str().into();
         }
+
         self.mask(&file.after, file).text.to_string().into()
     }
 
@@ -62,6 +63,7 @@ impl<'a> Masker<'a> {
             .originals
             .lock()
             .unwrap_or_else(PoisonError::into_inner);
+
         let earlier = originals.get(&file.before.path);
         if let Some(masked) = earlier.filter(|masked| Arc::ptr_eq(&masked.source, &file.before)) {
             return masked.clone();
@@ -98,6 +100,7 @@ impl<'a> Masker<'a> {
             Some(body) => self.search(&body, is_secret, false, &mut places),
             None => places.push(0..text.len()),
         }
+
         self.search_comments(text, &classes, &mut places);
         places.retain(|place| place.end <= text.len());
 
@@ -108,12 +111,14 @@ impl<'a> Masker<'a> {
                 hidden[place.clone()].copy_from_slice(&is_literal[place.clone()]);
             }
         }
+
         // The keys of a secret document stay, so that the diff still shows where the edit is.
         let is_whole_document = |copy: &Range<usize>| is_secret && copy.len() >= text.trim().len();
         for copy in self.secrets.find_copies(text) {
             if is_whole_document(&copy) {
                 continue;
             }
+
             hidden[copy.clone()].fill(true);
             places.push(copy);
         }
@@ -163,6 +168,7 @@ impl<'a> Masker<'a> {
         let members: Vec<_> = attributes
             .map(|own| (Some(&own.name), &*own.value))
             .collect();
+
         let whole = object(&members);
 
         for attribute in &body.attributes {
@@ -177,6 +183,7 @@ impl<'a> Masker<'a> {
                 .first()
                 .into_iter()
                 .chain(block.body.text("name"));
+
             let holds_secret =
                 block.body.flag_is("sensitive", true) || names.any(|name| self.is_secret(name));
             self.search(&block.body, false, holds_secret, places);
@@ -207,11 +214,13 @@ impl<'a> Masker<'a> {
                     .iter()
                     .map(|(key, value)| (key.as_text(), value))
                     .collect();
+
                 let whole = object(&named);
                 for (key, value) in members {
                     let is_secret = key
                         .as_text()
                         .is_some_and(|name| self.is_secret_in(&whole, name));
+
                     self.search_text(key, places);
                     self.search_expr(value, is_secret, places);
                 }
@@ -304,6 +313,7 @@ fn object(members: &[(Option<&Str>, &Expr)]) -> Value {
     let named = members
         .iter()
         .filter_map(|(name, value)| Some(((*name)?.clone(), literal(value))));
+
     Value::object(named)
 }
 
@@ -332,6 +342,7 @@ fn literals(text: &str, classes: &[Class]) -> Vec<bool> {
             is_literal[name.range()].fill(true);
         }
     }
+
     is_literal
 }
 
@@ -346,7 +357,9 @@ fn replaced(text: &str, hidden: &[bool]) -> String {
         } else if !was_secret {
             out.push_str(text::HIDDEN);
         }
+
         was_secret = is_secret;
     }
+
     out
 }

@@ -164,6 +164,7 @@ impl Fix {
             .rejected
             .iter()
             .map(|reason| format!("Not to be applied: {reason}."));
+
         rejection
             .chain(self.notes.iter().cloned())
             .chain(reach)

@@ -25,6 +25,7 @@ impl<'a> Overlay<'a> {
         let Some(known) = self.objects.get(&new.address) else {
             return;
         };
+
         let before = conform(&old.value, Some(&known.value), known.schema);
         let after = conform(&new.value, Some(&known.value), known.schema);
 
@@ -35,6 +36,7 @@ impl<'a> Overlay<'a> {
             } else {
                 value.clone()
             };
+
             (name.clone(), value)
         };
 
@@ -49,6 +51,7 @@ impl Objects for Overlay<'_> {
         if let Some(edited) = self.edited.borrow().get(address) {
             known.value = edited.clone();
         }
+
         Some(known)
     }
 
@@ -69,10 +72,12 @@ fn merged(known: &Value, old: Option<&Value>, new: Option<&Value>) -> Value {
                 .keys()
                 .chain(written.keys())
                 .filter(|name| !removed(name));
+
             let member = |name: &Str| {
                 let known = known.get(name).unwrap_or(&Value::Null);
                 (name.clone(), merged(known, old.get(name), new.get(name)))
             };
+
             Value::object(
                 names
                     .collect::<std::collections::BTreeSet<_>>()

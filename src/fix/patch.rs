@@ -51,6 +51,7 @@ impl Edit {
             .text
             .as_bytes()
             .split_at(self.span.range.start);
+
         let lacks_end = |bytes: &[u8]| !bytes.contains(&b'\n');
 
         before
@@ -113,12 +114,14 @@ impl Taken {
         let Some(file) = self.0.get(&edit.span.source.path) else {
             return false;
         };
+
         let range = &edit.span.range;
 
         let clashes_at_start = match (file.get(&range.start), edit.added_name()) {
             (Some(Occupant::Lines(names)), Some(name)) => names.contains(name),
             (occupant, _) => occupant.is_some(),
         };
+
         let last_begun = file.range(..range.end).next_back();
 
         clashes_at_start
@@ -197,6 +200,7 @@ pub(super) fn parse(source: &Arc<Source>) -> Option<Body> {
         .rsplit('.')
         .next()
         .is_none_or(|end| end != "tf" && end != "tofu");
+
     if is_values {
         syntax::parse_values_file(source)
     } else {
@@ -219,10 +223,12 @@ impl Patch {
                 .or_default()
                 .push(edit)
         });
+
         let files = by_file
             .into_values()
             .map(|edits| splice(edits, may_align))
             .collect::<Result<_, _>>()?;
+
         Ok(Self { edits, files })
     }
 
@@ -233,6 +239,7 @@ impl Patch {
             &before.content_with(&format!("{}{text}", before.text)),
             true,
         );
+
         Self {
             edits: Vec::new(),
             files: vec![FileChange { before, after }],
@@ -251,6 +258,7 @@ impl Patch {
                 None => self.files.push(change.clone()),
             }
         }
+
         Self {
             edits: Vec::new(),
             files: self.files,
@@ -261,21 +269,26 @@ impl Patch {
 fn splice(mut edits: Vec<&Edit>, may_align: bool) -> Result<FileChange, Rejection> {
     edits.sort_by_key(|edit| (edit.span.range.start, edit.span.range.end));
     let before = edits[0].span.source.clone();
-    let (mut text, mut done) = (String::new(), 0);
+    let mut text = String::new();
+    let mut done = 0;
     for edit in edits {
         let is_same_text =
             Arc::ptr_eq(&edit.span.source, &before) || edit.span.source.text == before.text;
         if edit.span.range.start < done || !is_same_text {
             return Err(Rejection::Overlaps);
         }
+
         text.extend([&before.text[done..edit.span.range.start], &edit.text]);
         done = edit.span.range.end;
     }
+
     text.push_str(&before.text[done..]);
+
     // A file that was aligned stays so. Any other is left as its author has it.
     if may_align && layout::is_aligned(&before) {
         text = layout::align(&text);
     }
+
     let after = Source::new(&before.path, &before.content_with(&text), before.editable);
     let body = parse(&after).ok_or_else(|| Rejection::Unparsable(before.path.clone()))?;
 
@@ -284,6 +297,7 @@ fn splice(mut edits: Vec<&Edit>, may_align: bool) -> Result<FileChange, Rejectio
     if let Some(key) = repeated.last().filter(|_| repeated.len() > were_repeated()) {
         return Err(Rejection::RepeatsKey(key.location()));
     }
+
     Ok(FileChange { before, after })
 }
 
@@ -298,6 +312,7 @@ fn repeated_keys(body: &Body) -> Vec<&Span> {
             let again = keys.filter(|key| key.as_text().is_some_and(|name| !seen.insert(name)));
             repeated.extend(again.map(|key| &key.span));
         }
+
         repeated
     }
 

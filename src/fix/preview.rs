@@ -120,6 +120,7 @@ impl<'a> Previewer<'a> {
             let patch = Patch::aligning(moved, outline.is_aligned).ok()?;
             Some((patch, excerpt))
         });
+
         let Some((patch, excerpt)) = in_excerpt else {
             let patch = Patch::new(edits)?;
             return Ok((redactor.diff(&patch), redactor.splices(&patch)));
@@ -131,6 +132,7 @@ impl<'a> Previewer<'a> {
             splice.line += skipped;
             splice.end_line += skipped;
         }
+
         Ok((excerpt.renumbered(&redactor.diff(&patch)), splices))
     }
 }
@@ -161,6 +163,7 @@ impl Outline {
             let first = self
                 .line_of(edit.span.range.start)
                 .saturating_sub(NEARBY_LINES);
+
             let after = self.line_of(edit.span.range.end) + NEARBY_LINES + 1;
             self.line_starts[first]
                 ..self
@@ -169,6 +172,7 @@ impl Outline {
                     .copied()
                     .unwrap_or(source.text.len())
         };
+
         let mut windows: Vec<Range<usize>> = edits.iter().map(nearby).collect();
         windows.sort_by_key(|window| window.start);
         windows.dedup_by(|later, earlier| {
@@ -176,6 +180,7 @@ impl Outline {
             if overlaps {
                 earlier.end = earlier.end.max(later.end);
             }
+
             overlaps
         });
 
@@ -196,6 +201,7 @@ impl Outline {
                 lines,
             });
         }
+
         text.push_str(&source.text[cuts.last().map_or(0, |cut| cut.end)..]);
 
         Excerpt {
@@ -226,6 +232,7 @@ impl Entry {
             is_label: LABELS.contains(&&*attribute.name),
             ..Self::of_expr(&attribute.value)
         });
+
         let blocks = body.blocks.iter().map(Self::of_block);
 
         Self::of_list(range, attributes.chain(blocks).collect())
@@ -239,6 +246,7 @@ impl Entry {
                 ..Self::default()
             };
         }
+
         Self::of_body(&block.body, range)
     }
 
@@ -249,6 +257,7 @@ impl Entry {
             is_label: key.as_text().is_some_and(|name| LABELS.contains(&&**name)),
             ..Self::of_expr(value)
         };
+
         let parts = match &expr.kind {
             _ if range.len() <= SMALL => Vec::new(),
             ExprKind::Tuple(items) => {
@@ -281,16 +290,19 @@ impl Entry {
         let touching = windows[first..]
             .iter()
             .take_while(|window| window.start <= self.range.end);
+
         // A run is cut up to the next part that stays, so the part before a window stays too.
         let near = touching.flat_map(|window| {
             let from = self
                 .parts
                 .partition_point(|part| part.range.start < window.start);
+
             from.saturating_sub(1)
                 ..self
                     .parts
                     .partition_point(|part| part.range.start < window.end)
         });
+
         let mut kept: Vec<usize> = near.chain(required.iter().copied()).collect();
         kept.sort_unstable();
         kept.dedup();
@@ -300,6 +312,7 @@ impl Entry {
             if next < position {
                 dropped.push(self.parts[next].range.start..self.parts[position].range.start);
             }
+
             self.parts[position].prune(windows, dropped);
             next = position + 1;
         }
@@ -331,6 +344,7 @@ impl Excerpt {
 
             format!("@@ -{}{length} +{}", old + skipped, new + skipped)
         };
+
         HUNK_HEADER.replace_all(diff, header).into_owned()
     }
 }

@@ -110,6 +110,7 @@ impl Intent {
         if self.is_guess {
             return finding.undecided.is_some();
         }
+
         finding.verdict.is_real_change() == (self.effect == Effect::KeepsLive)
     }
 
@@ -153,6 +154,7 @@ pub fn judge(cases: &[Case], reached: &[Reached], intent: &Intent) -> Result<Out
             .iter()
             .map(move |&finding| Target { case, finding })
     });
+
     let brought_to_live = reached.iter().flat_map(|reached| {
         let block = cases[reached.case].block();
         reached
@@ -160,6 +162,7 @@ pub fn judge(cases: &[Case], reached: &[Reached], intent: &Intent) -> Result<Out
             .iter()
             .filter_map(move |name| Some((block?, name.clone())))
     });
+
     let addresses = reached
         .iter()
         .map(|reached| cases[reached.case].subject.address.to_string());
@@ -190,9 +193,11 @@ fn at_fault<'a>(cases: &'a [Case], reached: &[Reached], intent: &Intent) -> AtFa
             .findings
             .iter()
             .filter(|finding| intent.is_aimed_at(finding));
+
         let roots = findings.filter_map(|finding| finding.path().root());
         at_fault.extend(roots.map(|root| (case.block(), root)));
     }
+
     at_fault
 }
 
@@ -206,6 +211,7 @@ fn check(
     if let Some(reason) = &reached.rejection {
         return Err(reason.clone());
     }
+
     if reached.is_forgotten && !intent.forgets.contains(&case.subject.address) {
         return Err(Rejection::Forgets(address()));
     }
@@ -221,6 +227,7 @@ fn check(
             .iter()
             .any(|finding| intent.is_aimed_at(finding))
     };
+
     let may_change =
         intent.effect >= Effect::Spreads || (intent.effect == Effect::TakesApply && has_finding());
     for (path, verdict) in &reached.added {
@@ -233,6 +240,7 @@ fn check(
         .ended
         .iter()
         .map(|position| &case.findings[*position]);
+
     match ended.find(|finding| !intent.may_end(finding)) {
         Some(real) => Err(Rejection::Hides(
             address(),

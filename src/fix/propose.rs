@@ -127,6 +127,7 @@ impl<'a> Gathering<'_, 'a> {
         let Case {
             subject, findings, ..
         } = &proposer.cases[index];
+
         let traced = LazyCell::new(|| proposer.tracer.trace(&subject.address));
         let comparison = LazyCell::new(|| Comparison::new(subject));
 
@@ -135,17 +136,21 @@ impl<'a> Gathering<'_, 'a> {
                 case: index,
                 finding: position,
             };
+
             if finding.verdict == Verdict::Pending && finding.undecided.is_none() {
                 continue;
             }
+
             if comparison.outdates(&finding.difference) {
                 let fix = Fix::new("Make a new plan", Safety::Manual);
                 self.add_unproved(
                     target,
                     fix.note("The configuration has changed since this one."),
                 );
+
                 continue;
             }
+
             if finding.verdict == Verdict::Drift {
                 self.add_unproved(target, remedies::restoring(subject, proposer.tool).choice());
             }
@@ -154,10 +159,12 @@ impl<'a> Gathering<'_, 'a> {
             if finding.verdict.is_real_change() && !proposer.with_choices {
                 continue;
             }
+
             if finding.verdict.is_real_change() && self.choices.is_full(proposer.budget) {
                 self.prover.unproved.insert(target);
                 continue;
             }
+
             let Some(instance) = subject.instance() else {
                 continue;
             };
@@ -173,6 +180,7 @@ impl<'a> Gathering<'_, 'a> {
                 secrets: proposer.redactor.secrets,
                 tool: proposer.tool,
             };
+
             for drafts in job.fixes() {
                 self.request(target, finding, drafts.into());
             }
@@ -183,6 +191,7 @@ impl<'a> Gathering<'_, 'a> {
         let Some(first) = drafts.first() else {
             return;
         };
+
         let is_advice = first.edits.is_empty();
 
         if !first.fix.is_choice {
@@ -204,17 +213,20 @@ impl<'a> Gathering<'_, 'a> {
             budget,
             ..
         } = *self.proposer;
+
         let mut all = Vec::new();
 
         for (index, case) in cases.iter().enumerate().filter(|(index, _)| wanted(*index)) {
             let Some(instance) = case.subject.instance() else {
                 continue;
             };
+
             for (position, finding) in case.findings.iter().enumerate() {
                 let target = Target {
                     case: index,
                     finding: position,
                 };
+
                 // A larger budget may yet prove a better fix.
                 let is_put_off =
                     budget.long_line_bytes.is_some() && self.prover.unproved.contains(&target);
@@ -223,6 +235,7 @@ impl<'a> Gathering<'_, 'a> {
                 }
             }
         }
+
         all
     }
 
@@ -234,15 +247,18 @@ impl<'a> Gathering<'_, 'a> {
             let (_, block) = blocks
                 .entry(Arc::as_ptr(resource))
                 .or_insert((resource, ToIgnore::default()));
+
             let has_no_other_fix = !self.has_viable(target);
             let is_refused = finding.verdict == Verdict::ApplyFails;
 
             if has_no_other_fix {
                 block.only.add(subject, finding);
             }
+
             if has_no_other_fix || is_refused {
                 block.with_refused.add(subject, finding);
             }
+
             block.refused_anyway |= has_no_other_fix && is_refused;
         }
 
@@ -251,6 +267,7 @@ impl<'a> Gathering<'_, 'a> {
             with_refused: block.with_refused.draft(resource).into_iter().collect(),
             refused_anyway: block.refused_anyway,
         };
+
         blocks
             .into_iter()
             .map(|(key, block)| (key, drafted(block)))
@@ -309,6 +326,7 @@ impl<'a> Gathering<'_, 'a> {
                     draft.fix.is_choice = false;
                     draft
                 });
+
                 self.prover
                     .request(&mut last_resorts, target, recommendable.collect());
             } else if self.proposer.with_choices || drafts[0].edits.is_empty() {
@@ -328,6 +346,7 @@ impl<'a> Gathering<'_, 'a> {
             let best = fixes
                 .first_mut()
                 .filter(|best| best.rejected.is_none() && !best.is_choice);
+
             if let Some(best) = best {
                 *best = self.prover.keep(Fix {
                     recommended: true,

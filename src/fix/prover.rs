@@ -85,6 +85,7 @@ impl<'w, 'a> Prover<'w, 'a> {
                 self.unproved.insert(target);
                 return;
             }
+
             requests.distinct.insert(first.edits.clone());
             requests.long_line_bytes += on_long_line.map_or(0, |edit| edit.span.source.text.len());
         }
@@ -112,14 +113,17 @@ impl<'w, 'a> Prover<'w, 'a> {
                 .map(|request| &requests[*request])
                 .map(|(target, drafts)| (*target, &drafts[position]))
                 .collect();
+
             for (request, proved) in open.iter().zip(self.prove_each(&drafts)) {
                 let is_better = |(rank, _): &(Rank, _)| {
                     best[*request].as_ref().is_none_or(|(held, _)| rank < held)
                 };
+
                 if let Some(better) = proved.filter(is_better) {
                     best[*request] = Some(better);
                 }
             }
+
             open.retain(|request| !matches!(best[*request], Some((Rank::AsDrafted, _))));
         }
 
@@ -137,6 +141,7 @@ impl<'w, 'a> Prover<'w, 'a> {
             .chain(&mut fix.notes)
             .chain(&mut fix.rejected)
             .chain(&mut fix.command);
+
         texts.for_each(|text| *text = self.proposer.redactor.secrets.scrub(text));
 
         let known = self.recent.iter().position(|other| **other == fix);
@@ -158,12 +163,15 @@ impl<'w, 'a> Prover<'w, 'a> {
                 let number = *numbers
                     .entry((&draft.edits, &draft.intent))
                     .or_insert(distinct.len());
+
                 if number == distinct.len() {
                     distinct.push((draft, Vec::new()));
                 }
+
                 distinct[number].1.push(target);
                 number
             });
+
             number_of.push(number);
         }
 
@@ -177,8 +185,10 @@ impl<'w, 'a> Prover<'w, 'a> {
                     return None;
                 }
             };
+
             Some((rank, self.keep(fix)))
         };
+
         drafts.iter().zip(number_of).map(conclude).collect()
     }
 
@@ -198,6 +208,7 @@ impl<'w, 'a> Prover<'w, 'a> {
                 Ok(_) => Readership::of(draft, targets, cases, &self.faulty, trials),
                 Err(reason) => Err(reason.clone()),
             };
+
             previews.push(preview.ok());
             readerships.push(readership);
         }
@@ -209,6 +220,7 @@ impl<'w, 'a> Prover<'w, 'a> {
                 Some(candidate(cases, draft, targets, readership.as_ref().ok()?))
             })
             .collect();
+
         let mut results =
             batch::try_all(&candidates, cases, trials, budget.evaluations).into_iter();
 
@@ -222,6 +234,7 @@ impl<'w, 'a> Prover<'w, 'a> {
                     Ok((outcome, caveat))
                 }),
             };
+
             all.push(outcome.map(|outcome| {
                 Tried {
                     proposal: preview
@@ -232,6 +245,7 @@ impl<'w, 'a> Prover<'w, 'a> {
                 }
             }));
         }
+
         all
     }
 
@@ -243,10 +257,12 @@ impl<'w, 'a> Prover<'w, 'a> {
         {
             return Err(Rejection::WritesSecret);
         }
+
         if self.proposer.budget.long_line_bytes.is_none() && edits.iter().any(Edit::is_on_long_line)
         {
             return Ok(Preview::default());
         }
+
         self.previewer.preview(edits)
     }
 
@@ -279,8 +295,10 @@ impl<'w, 'a> Prover<'w, 'a> {
             fix = fix.note(
                 "The file is a copy that would be overwritten. Make this change in its source.",
             );
+
             rank = rank.max(Rank::Demoted);
         }
+
         (rank, fix)
     }
 }
@@ -296,6 +314,7 @@ fn candidate<'a>(
         .forgets
         .iter()
         .filter_map(|address| Case::position(cases, address));
+
     let own = targets.iter().map(|target| target.case).chain(forgotten);
 
     Candidate {
@@ -321,6 +340,7 @@ fn qualify(fix: &mut Fix, draft: &Draft, caveat: Option<&str>) -> Rank {
         .doubts
         .iter()
         .filter(|doubt| doubt.outlasts(fix.proof));
+
     let doubts: Vec<_> = doubts.collect();
 
     fix.is_choice |= doubts.iter().any(|doubt| doubt.is_grave());
@@ -331,5 +351,6 @@ fn qualify(fix: &mut Fix, draft: &Draft, caveat: Option<&str>) -> Rank {
         fix.safety = Safety::Unsafe;
         return Rank::Demoted;
     }
+
     Rank::AsDrafted
 }

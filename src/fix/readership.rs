@@ -37,6 +37,7 @@ impl Places {
                 places.0.entry(block).or_default().insert(names);
             }
         }
+
         places
     }
 
@@ -45,6 +46,7 @@ impl Places {
         let Reading::Argument(block, names) = &reader.reading else {
             return false;
         };
+
         let Some(places) = self.0.get(block) else {
             return false;
         };
@@ -69,16 +71,19 @@ impl Readership {
             .iter()
             .filter_map(|target| cases[target.case].block())
             .collect();
+
         let is_touched = |reader: &Reader| {
             matches!(&reader.reading, Reading::Argument(block, names)
                 if own_blocks.contains(block) && names.first().is_some_and(|name| draft.intent.touches.contains(name)))
         };
+
         let mut readership = Self::default();
 
         let mut edits: Vec<&Edit> = draft.edits.iter().collect();
         edits.dedup_by(|a, b| {
             a.changed().range == b.changed().range && a.span.source.path == b.span.source.path
         });
+
         for reader in edits.into_iter().flat_map(|edit| of_edit(readers, edit)) {
             match reader.reading {
                 _ if is_touched(&reader) => {}
@@ -110,6 +115,7 @@ impl Readership {
                 readership.dependants.push((dependants, is_stored));
             }
         }
+
         Ok(readership)
     }
 
@@ -119,6 +125,7 @@ impl Readership {
             .dependants
             .iter()
             .flat_map(|(readers, _)| readers.iter());
+
         self.arguments
             .iter()
             .chain(dependants)
@@ -144,6 +151,7 @@ impl Readership {
             let case = &cases[target.case];
             (case, &case.findings[target.finding])
         });
+
         let settled = Places::of(findings);
 
         let stranger = self.arguments.iter().find(|reader| !settled.covers(reader));
@@ -166,11 +174,13 @@ impl Readership {
                 .is_none_or(|name| !outcome.brought_to_live.contains(&(*block, name.clone()))),
             _ => true,
         };
+
         let dependant = self.dependants.iter().find_map(|(readers, is_stored)| {
             readers
                 .iter()
                 .find(|reader| is_affected(reader, *is_stored))
         });
+
         Ok(dependant.map(|reader| {
             format!("The attribute is also read by {reader}, which may change with it.")
         }))

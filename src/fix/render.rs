@@ -28,6 +28,7 @@ pub fn expression(before: &str, value: &Value, after: &str) -> Vec<String> {
         ),
         _ => return vec![format!("{before}{value}{after}")],
     };
+
     nested(format!("{before}{open}"), parts, format!("{close}{after}"))
 }
 
@@ -49,6 +50,7 @@ pub fn takes_blocks(value: &Value, schema: Option<&Schema>) -> bool {
         .items()
         .first()
         .is_some_and(|item| item.as_object().is_some());
+
     schema.map_or(holds_objects, |schema| {
         schema.block || (holds_objects && !schema.nested && !schema.is_dynamic())
     })
@@ -64,12 +66,14 @@ pub fn setting(
     if !takes_blocks(value, schema) {
         return member(name, value);
     }
+
     let block = |element: &Value| {
         let members = element.entries().flat_map(|(member, value)| {
             let schema =
                 schema.and_then(|schema| schema.element().unwrap_or(schema).member(member));
             let is_fixed = schema.is_some_and(|schema| schema.read_only)
                 || read_only.iter().any(|fixed| **fixed == **member);
+
             // A zero may be required, as a rule's port is.
             let is_unset = value.is_blank()
                 && !(matches!(value, Value::Number(_)) && schema.is_some_and(|s| !s.computed));
@@ -79,11 +83,13 @@ pub fn setting(
                 setting(member, value, schema, &[])
             }
         });
+
         match members.collect::<Vec<_>>() {
             members if members.is_empty() => vec![format!("{name} {{}}")],
             members => nested(format!("{name} {{"), members, "}".into()),
         }
     };
+
     value
         .as_array()
         .unwrap_or(std::slice::from_ref(value))

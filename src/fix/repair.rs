@@ -46,6 +46,7 @@ impl Audited<'_> {
             with_choices: proving != Proving::Best,
             tool: &self.tool,
         };
+
         proposer.propose()
     }
 
@@ -78,8 +79,10 @@ impl Audited<'_> {
             if let Some(patch) = self.together(&trials, &chosen) {
                 return Some((patch, chosen.into_iter().cloned().collect()));
             }
+
             chosen.truncate(chosen.len() / 2);
         }
+
         None
     }
 
@@ -109,7 +112,9 @@ fn without_clashes(mut fixes: Vec<&Fix>) -> Vec<&Fix> {
         if fits {
             taken.add(edits);
         }
+
         fits
     });
+
     fixes
 }

@@ -38,6 +38,7 @@ fn roots_of(source: &Arc<Source>) -> Vec<Arc<Expr>> {
                 .iter()
                 .map(|attribute| attribute.value.clone()),
         );
+
         body.blocks
             .iter()
             .for_each(|block| collect(&block.body, roots));
@@ -62,6 +63,7 @@ fn within<'a>(expr: &'a Expr, parent: Option<&'a Expr>, span: &Span) -> Option<S
     if *own == span.range {
         return Some(Site { expr, parent });
     }
+
     if span.range.start < own.start || own.end < span.range.end {
         return None;
     }
@@ -95,11 +97,13 @@ impl Site<'_> {
                 let (key, _) = members
                     .get(position)
                     .filter(|(_, value)| value.span.range == span.range)?;
+
                 let entry = span.source.span(key.span.range.start..span.range.end);
                 (entry, members[..position].last().map(|(_, value)| value))
             }
             _ => return None,
         };
+
         Some(hcl::remove_entry(
             &entry,
             earlier.map(|earlier| earlier.span.range.end),

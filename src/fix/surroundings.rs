@@ -46,6 +46,7 @@ pub fn check_errors(before: &[Diagnostic], after: &[Diagnostic]) -> Result<(), R
     let location = new
         .or(after.last())
         .and_then(|error| error.location.clone());
+
     Err(Rejection::Error(location))
 }
 
@@ -69,6 +70,7 @@ fn unmet_conditions(evaluation: &Evaluation) -> HashMap<&str, usize> {
     for condition in evaluation.conditions.values() {
         *unmet.entry(condition.span.text()).or_default() += condition.unmet;
     }
+
     unmet
 }
 

@@ -64,6 +64,7 @@ impl Before {
         let found = self
             .instances
             .binary_search_by(|old| old.address.cmp(address));
+
         found.ok()
     }
 }
@@ -101,6 +102,7 @@ impl<'a> InMemory<'a> {
             &before,
             intent.follows_references().then_some(&overlay),
         )?;
+
         self.compare(config, &before, after)
     }
 
@@ -122,6 +124,7 @@ impl<'a> InMemory<'a> {
             &before,
             intent.follows_references().then_some(&overlay),
         )?;
+
         self.compare(config, &before, after)
     }
 
@@ -144,6 +147,7 @@ impl<'a> InMemory<'a> {
             instances,
             rest: evaluator.finish(),
         };
+
         latest.insert(Rc::new(before)).clone()
     }
 
@@ -176,6 +180,7 @@ impl<'a> InMemory<'a> {
             if self.audited.cancel.is_cancelled() {
                 return Err(Rejection::Cancelled);
             }
+
             let overlay = overlay.filter(|_| evaluator.has_dependants(*node));
 
             for new in evaluator.visit(*node) {
@@ -183,8 +188,10 @@ impl<'a> InMemory<'a> {
                     after
                         .objection
                         .get_or_insert(Rejection::ChangesKeys(new.address));
+
                     continue;
                 };
+
                 after.remains[position] = true;
 
                 let old = &before.instances[position];
@@ -192,6 +199,7 @@ impl<'a> InMemory<'a> {
                 if attributes.is_empty() && old.resource.ignored == new.resource.ignored {
                     continue;
                 }
+
                 if let Some(overlay) = overlay {
                     overlay.update(old, &new, &attributes);
                 }
@@ -224,6 +232,7 @@ impl<'a> InMemory<'a> {
         surroundings::check(&before.rest, &after.rest, |name| {
             self.applied.root_output(name)
         })?;
+
         let forgotten = self.forgotten(config, before, &after)?;
         if let Some(objection) = after.objection {
             return Err(objection);
@@ -261,6 +270,7 @@ impl<'a> InMemory<'a> {
             .iter()
             .zip(&after.remains)
             .filter(|(_, remains)| !**remains);
+
         gone.map(|(instance, _)| forget(&instance.address))
             .collect()
     }
@@ -273,6 +283,7 @@ impl<'a> InMemory<'a> {
             cancel,
             ..
         } = *self.audited;
+
         let is_asked =
             |edited: &Edited| planners.is_some() && cases[edited.case].subject.stored.is_some();
 
@@ -280,6 +291,7 @@ impl<'a> InMemory<'a> {
         let requests: Vec<_> = requests
             .filter_map(|edited| request(&cases[edited.case].subject, &edited.instance))
             .collect();
+
         let answers = match planners {
             Some(planners) => planners
                 .wait_for(planners.plan_all(&requests), cancel)
@@ -294,14 +306,17 @@ impl<'a> InMemory<'a> {
                 .then(|| answers.next())
                 .flatten()
                 .flatten();
+
             let mut subject = cases[edited.case].subject.reconfigured(edited.instance);
             match answer {
                 Some(Ok(change)) => subject.plan.take_answer(&Ok(Arc::new(change))),
                 Some(Err(failure)) => subject.plan.failure = Some(failure),
                 None => {}
             }
+
             reached.push(self.reached(edited.case, edited.attributes, &subject));
         }
+
         Ok(reached)
     }
 
@@ -314,6 +329,7 @@ impl<'a> InMemory<'a> {
             let [config, live] = [&config, &prior].map(|side| side.as_ref()?.get(name));
             config.is_some() && config == live
         };
+
         let (brought_to_live, attributes) = names.into_iter().partition(is_live);
 
         let findings = diagnose(subject).findings;
@@ -348,6 +364,7 @@ impl<'a> InMemory<'a> {
             let change = subject.plan.change.as_ref();
             change.is_some_and(|change| change.action == Action::Replace)
         };
+
         (replaces(new) && !replaces(old)).then_some(Rejection::Replaces(address))
     }
 }
@@ -363,10 +380,12 @@ impl Trials for InMemory<'_> {
             let Audited {
                 config, objects, ..
             } = *self.audited;
+
             let checker = Evaluator::checker(config, objects);
             for node in config.graph().validations() {
                 checker.visit(node);
             }
+
             checker.finish()
         });
 
@@ -411,11 +430,13 @@ fn changed_attributes(old: &Instance, new: &Instance) -> Vec<Str> {
         let values = old.value.get(name).zip(new.value.get(name));
         values.is_none_or(|(old, new)| differs(old, new))
     };
+
     let names = old
         .value
         .entries()
         .chain(new.value.entries())
         .map(|(name, _)| name);
+
     let changed: BTreeSet<&Str> = names.filter(is_changed).collect();
 
     changed.into_iter().cloned().collect()

@@ -15,12 +15,14 @@ pub fn clear_killed_write(records: &Path) {
     let Ok(bytes) = std::fs::read(&note) else {
         return;
     };
+
     let dirs: Vec<PathBuf> = serde_json::from_slice(&bytes).unwrap_or_default();
 
     // Taking a directory clears it, so one that is busy has been cleared by its holder.
     for dir in &dirs {
         let _ = Exclusive::try_for([dir.as_path()]);
     }
+
     let _ = std::fs::remove_file(note);
 }
 

@@ -56,6 +56,7 @@ fn stage(target: &Path, text: Option<&str>) -> io::Result<Option<NamedTempFile>>
     let (metadata, Some(text)) = (fs::metadata(target).ok(), text) else {
         return Ok(None);
     };
+
     if metadata
         .as_ref()
         .is_some_and(|metadata| metadata.permissions().readonly())
@@ -65,12 +66,14 @@ fn stage(target: &Path, text: Option<&str>) -> io::Result<Option<NamedTempFile>>
             "the file is read-only",
         ));
     }
+
     let mut builder = staged_file();
     builder.permissions(fs::Permissions::from_mode(if metadata.is_some() {
         0o600
     } else {
         0o666
     }));
+
     let mut copy = builder.tempfile_in(target.parent().unwrap_or(target))?;
     copy.write_all(text.as_bytes())?;
     if let Some(metadata) = metadata {
@@ -79,6 +82,7 @@ fn stage(target: &Path, text: Option<&str>) -> io::Result<Option<NamedTempFile>>
             .or_else(|_| fchown(copy.as_file(), None, Some(metadata.gid())));
         copy.as_file().set_permissions(metadata.permissions())?;
     }
+
     copy.as_file().sync_all()?;
     Ok(Some(copy))
 }
@@ -97,6 +101,7 @@ fn check_unchanged(files: &[Rewrite]) -> Result<(), Diagnostic> {
                 .help("nothing was changed; audit again to get a fix for the file as it is now"));
         }
     }
+
     Ok(())
 }
 
@@ -107,6 +112,7 @@ fn roll_back(replaced: &[Rewrite], failure: Diagnostic) -> Diagnostic {
             .and_then(|copy| commit(&file.path, copy))
             .is_err()
     };
+
     let stuck = replaced.iter().filter(is_stuck);
     let stuck = text::join(stuck.map(|file| file.path.display()), ", ");
 
@@ -135,6 +141,7 @@ impl<'a> Staged<'a> {
         let copy_of = |file: &Rewrite| {
             stage(&file.path, file.after.as_deref()).map_err(|error| refusal(&file.path, error))
         };
+
         Ok(Self {
             files,
             copies: files.iter().map(copy_of).collect::<Result<_, _>>()?,
@@ -156,6 +163,7 @@ impl<'a> Staged<'a> {
                 ));
             }
         }
+
         Ok(())
     }
 }

@@ -131,6 +131,7 @@ impl Fetchers {
                 .or_default()
                 .push(index);
         }
+
         let read =
             |index: usize| async move { (index, self.fetch(&requests[index], sources).await) };
         let lanes = by_block.into_values().map(|indexes| {
@@ -182,6 +183,7 @@ impl Fetchers {
                     .await
                     .map_or_else(unseen, |other| other.direct);
             }
+
             return Ok(reading);
         }
 
@@ -202,6 +204,7 @@ impl Fetchers {
             (true, true) => NotFetched::NotInstalled(source.clone()),
             (false, true) => NotFetched::NoDirectFetcher,
         };
+
         Ok(Live::NotFetched(reason).into())
     }
 
@@ -226,6 +229,7 @@ fn unseen(reason: String) -> Direct {
     let why = Unknown::Other(format!(
         "what its provider does not read back was not checked: {reason}"
     ));
+
     Direct {
         reply: Value::Null,
         in_force: why.into(),

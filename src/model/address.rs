@@ -99,6 +99,7 @@ pub(super) fn split_key(source: &str) -> Option<(InstanceKey, &str)> {
         let (digits, rest) = inside.split_once(']')?;
         return Some((InstanceKey::Index(digits.parse().ok()?), rest));
     }
+
     // A key can hold `"]` too, so the literal ends at the first such place where it parses.
     inside.match_indices("\"]").find_map(|(end, _)| {
         let literal = hcl_edit::parser::parse_expr(&inside[..=end]).ok()?;
@@ -120,7 +121,8 @@ impl TryFrom<String> for ModulePath {
 
     fn try_from(source: String) -> Result<Self, String> {
         let invalid = || format!("{} is not a module address", text::quote(&source));
-        let (mut steps, mut rest) = (Vec::new(), source.as_str());
+        let mut steps = Vec::new();
+        let mut rest = source.as_str();
         while !rest.is_empty() {
             let call = rest
                 .strip_prefix(if steps.is_empty() {
@@ -129,17 +131,20 @@ impl TryFrom<String> for ModulePath {
                     ".module."
                 })
                 .ok_or_else(invalid)?;
+
             let (name, after) = call.split_at(call.find(['.', '[']).unwrap_or(call.len()));
             let keyed = after
                 .starts_with('[')
                 .then(|| split_key(after).ok_or_else(invalid))
                 .transpose()?;
+
             rest = keyed.as_ref().map_or(after, |(_, rest)| rest);
             steps.push(ModuleStep {
                 name: name.into(),
                 key: keyed.map(|(key, _)| key),
             });
         }
+
         Ok(Self(steps.into()))
     }
 }
@@ -153,10 +158,12 @@ impl TryFrom<serde_json::Value> for InstanceKey {
                 .and_then(|index| index.try_into().ok())
                 .map(Self::Index)
         };
+
         let key = json
             .as_str()
             .map(|name| Self::Name(name.into()))
             .or_else(index);
+
         key.ok_or("an instance key must be a string or a whole number")
     }
 }
@@ -190,6 +197,7 @@ impl fmt::Display for ResourceName {
             Mode::Data => "data.",
             Mode::Ephemeral => "ephemeral.",
         };
+
         write!(
             f,
             "{prefix}{}.{}",
@@ -228,6 +236,7 @@ mod tests {
             path.steps()[0].key,
             Some(InstanceKey::Name("x.\"].module.y".into()))
         );
+
         assert_eq!(path.to_string(), source);
     }
 }

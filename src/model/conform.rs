@@ -13,6 +13,7 @@ pub fn conform(config: &Value, like: Option<&Value>, schema: Option<&Schema>) ->
         }
         (None, None) => &Shape::Dynamic,
     };
+
     match (config, shape) {
         (_, Shape::Dynamic) => config.clone(),
         (Value::Bool(_) | Value::Number(_), Shape::String) => {

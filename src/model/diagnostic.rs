@@ -91,13 +91,16 @@ impl fmt::Display for Diagnostic {
         } else {
             "warning"
         };
+
         write!(f, "{severity}: {}", text::printable(&self.summary))?;
         if let Some(location) = &self.location {
             write!(f, "\n  at {location}")?;
         }
+
         if let Some(snippet) = &self.snippet {
             write!(f, "\n   | {}", text::printable(snippet))?;
         }
+
         self.help
             .iter()
             .try_for_each(|help| write!(f, "\n  help: {}", text::printable(help)))

@@ -29,6 +29,7 @@ fn shared<K: AsRef<str> + Into<Str>>(names: Vec<K>) -> Arc<[Str]> {
         {
             recent[slot] = names.into_iter().map(Into::into).collect();
         }
+
         recent[slot].clone()
     })
 }
@@ -42,14 +43,14 @@ impl<K: AsRef<str> + Into<Str>, V> FromIterator<(K, V)> for Entries<V> {
             members.sort_by(|a, b| a.0.as_ref().cmp(b.0.as_ref()));
             members.dedup_by(|a, b| a.0.as_ref() == b.0.as_ref());
         }
-        let (mut names, mut values) = (
-            Vec::with_capacity(members.len()),
-            Vec::with_capacity(members.len()),
-        );
+
+        let mut names = Vec::with_capacity(members.len());
+        let mut values = Vec::with_capacity(members.len());
         for (name, value) in members {
             names.push(name);
             values.push(value);
         }
+
         Self {
             names: shared(names),
             values: values.into(),
@@ -64,6 +65,7 @@ impl<V> Entries<V> {
             ..32 => self.names.iter().position(|own| **own == *name),
             _ => self.names.binary_search_by(|own| (**own).cmp(name)).ok(),
         };
+
         index.map(|index| &self.values[index])
     }
 
@@ -124,10 +126,12 @@ mod tests {
                 .into_iter()
                 .collect()
         });
+
         assert_eq!(
             Vec::from_iter(a.iter().map(|(name, value)| (&**name, *value))),
             [("A", 2), ("b", 3), ("c", 4)]
         );
+
         assert!(Arc::ptr_eq(&a.names, &b.names) && c.get("b").is_none() && c.get("B") == Some(&3));
     }
 }

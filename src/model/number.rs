@@ -41,6 +41,7 @@ impl Number {
             }
             Err(_) => return None,
         };
+
         Some(Self {
             negative_zero: number.is_zero() && text.starts_with('-'),
             ..number
@@ -59,6 +60,7 @@ impl Number {
         if scale.saturating_abs() > MAX_EXPONENT || decimal.digits() > MAX_EXPONENT.unsigned_abs() {
             return None;
         }
+
         let small = (scale <= 0).then(|| decimal.to_i64()).flatten();
         let repr = small.map_or_else(|| Repr::Big(Arc::new(decimal)), Repr::Small);
         Some(Self {
@@ -87,6 +89,7 @@ impl Number {
             None => Self::from_decimal(-self.to_decimal())
                 .map_or_else(|| self.repr.clone(), |number| number.repr),
         };
+
         Self {
             repr,
             precision: self.precision,
@@ -186,10 +189,8 @@ mod tests {
 
     #[test]
     fn long_integers_keep_every_digit() {
-        let (a, b) = (
-            "123456789012345678901234567890",
-            "123456789012345678901234567891",
-        );
+        let a = "123456789012345678901234567890";
+        let b = "123456789012345678901234567891";
         assert_eq!(Number::parse(a).unwrap().to_string(), a);
         assert!(
             !Number::parse(a)

@@ -95,7 +95,8 @@ impl FromStr for Path {
 
     fn from_str(source: &str) -> Result<Self, String> {
         let invalid = || format!("{} is not an attribute path", text::quote(source));
-        let (mut steps, mut rest) = (Vec::new(), source);
+        let mut steps = Vec::new();
+        let mut rest = source;
         while !rest.is_empty() {
             if rest.starts_with('[') {
                 let (key, after) = split_key(rest).ok_or_else(invalid)?;
@@ -103,6 +104,7 @@ impl FromStr for Path {
                     InstanceKey::Index(index) => Step::Index(index),
                     InstanceKey::Name(name) => Step::Key(name),
                 });
+
                 rest = after;
             } else {
                 let named = if steps.is_empty() {
@@ -110,6 +112,7 @@ impl FromStr for Path {
                 } else {
                     rest.strip_prefix('.').ok_or_else(invalid)?
                 };
+
                 let (name, after) = named.split_at(named.find(['.', '[']).unwrap_or(named.len()));
                 steps.push(Step::Attr(
                     Some(name)
@@ -117,9 +120,11 @@ impl FromStr for Path {
                         .ok_or_else(invalid)?
                         .into(),
                 ));
+
                 rest = after;
             }
         }
+
         Ok(Self(steps))
     }
 }
@@ -161,6 +166,7 @@ mod tests {
         for source in ["a", "a[0].b", r#"tags["x.y[\"z\"]"]"#] {
             assert_eq!(source.parse::<Path>().unwrap().to_string(), source);
         }
+
         assert!("a..b".parse::<Path>().is_err());
     }
 

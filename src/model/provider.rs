@@ -15,6 +15,7 @@ impl ProviderSource {
             .next()
             .filter(|namespace| *namespace != "-")
             .unwrap_or("hashicorp");
+
         Self(format!("{namespace}/{type_name}").to_lowercase().into())
     }
 

@@ -103,6 +103,7 @@ impl Schema {
         } else {
             None
         };
+
         members.into_iter().flatten()
     }
 

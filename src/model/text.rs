@@ -45,6 +45,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(is_unprintable) {
         return text.into();
     }
+
     let mut out = String::new();
     text.chars().for_each(|c| push_escaped(&mut out, c));
     out.into()
@@ -65,6 +66,7 @@ pub fn printable_json(json: &str) -> Cow<'_, str> {
             out.push(c);
         }
     }
+
     out.into()
 }
 
@@ -79,6 +81,7 @@ pub fn quote(text: &str) -> String {
             c => push_escaped(&mut out, c),
         }
     }
+
     out + "\""
 }
 
@@ -91,6 +94,7 @@ pub fn shared(text: &str) -> super::Str {
         if *recent[slot] != *text {
             recent[slot] = text.into();
         }
+
         recent[slot].clone()
     })
 }
@@ -135,6 +139,7 @@ pub fn clip(text: &str, width: usize) -> Cow<'_, str> {
     if text.width() <= width {
         return text.into();
     }
+
     format!(
         "{}{}",
         text.unicode_truncate(width.saturating_sub(2)).0,

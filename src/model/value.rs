@@ -136,6 +136,7 @@ impl Value {
             let objects = outer
                 .into_iter()
                 .flat_map(|value| value.as_array().unwrap_or(std::slice::from_ref(value)));
+
             objects.filter_map(|object| object.get(name)).collect()
         })
     }
@@ -175,6 +176,7 @@ impl Value {
                 found.push(why);
             }
         });
+
         found
     }
 
@@ -190,10 +192,12 @@ impl Value {
     /// A number of seconds, or text such as `1h30m`.
     pub fn as_duration(&self) -> Option<Duration> {
         let text = self.scalar_text()?;
+
         // The crate also reads months and years, whose length services do not agree on.
         let has_plain_units = text
             .chars()
             .all(|c| c.is_ascii_digit() || "dhms.".contains(c));
+
         let in_units = || humantime::parse_duration(&text).ok();
         has_plain_units.then(|| text.parse().ok().map(Duration::from_secs).or_else(in_units))?
     }
@@ -258,6 +262,7 @@ impl Serialize for Value {
             map.serialize_entry(tag, &value)?;
             map.end()
         }
+
         match self {
             Self::Null => serializer.serialize_unit(),
             Self::Bool(flag) => serializer.serialize_bool(*flag),
@@ -289,6 +294,7 @@ impl fmt::Display for Value {
                 let members = entries
                     .iter()
                     .map(|(key, value)| format!("{} = {value}", text::object_key(key)));
+
                 write!(f, "{{ {} }}", text::join(members, ", "))
             }
             Self::Unknown(why) => write!(f, "(unknown: {})", text::printable(&why.to_string())),

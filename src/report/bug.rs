@@ -4,24 +4,29 @@ use crate::audit::FindingView;
 use crate::model::text::{join, printable};
 
 pub fn report(finding: &FindingView, provider: &str) -> String {
-    let (kind, attribute) = (finding.address.type_name(), join(finding.path.names(), "."));
+    let kind = finding.address.type_name();
+    let attribute = join(finding.path.names(), ".");
     let cause = finding
         .cause
         .as_ref()
         .map(|cause| format!(" ({cause})"))
         .unwrap_or_default();
+
     let summary = finding.summary.replace(&finding.address.to_string(), kind);
     let mut lines = vec![
         format!("provider   {provider}"),
         format!("resource   {kind}"),
         format!("attribute  {attribute}"),
     ];
+
     let sides = ["config", "state", "live"]
         .iter()
         .zip(&finding.cells)
         .filter(|_| finding.path.root().is_some());
+
     lines.extend(sides.map(|(side, cell)| format!("{side:<11}{cell}")));
     lines.push(format!("diagnosis  {summary}"));
+
     // An indented block cannot be ended by anything that a value holds.
     format!(
         "### `{}`: {}{cause}\n\n{}\n\nExpected: after an apply, the object is as configured and the next plan is empty.\n\n\

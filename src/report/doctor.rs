@@ -18,9 +18,11 @@ pub fn print(out: &mut impl Write, checks: &[Check]) -> io::Result<()> {
             Standing::Limited => "note",
             Standing::Missing => "FAILED",
         };
+
         writeln!(out, "{word:<8}{topic:<11}{}", printable(text))?;
         help.iter()
             .try_for_each(|help| writeln!(out, "{:19}{}", "", printable(help)))?;
     }
+
     Ok(())
 }

@@ -18,6 +18,7 @@ pub fn print(out: &mut impl Write, report: &Report, with_diffs: bool) -> io::Res
             some_of(members().map(|member| &member.address)),
             first.path
         )?;
+
         writeln!(out, "# {}", printable(&first.summary))?;
         for (number, fix) in first.fixes.iter().enumerate() {
             let standing = format!(
@@ -25,14 +26,17 @@ pub fn print(out: &mut impl Write, report: &Report, with_diffs: bool) -> io::Res
                 fix.standing(),
                 if fix.recommended { ", recommended" } else { "" }
             );
+
             writeln!(
                 out,
                 "#\n# Fix {} ({standing}): {}",
                 number + 1,
                 printable(&fix.title)
             )?;
+
             fix.details()
                 .try_for_each(|line| writeln!(out, "#   {}", printable(&line)))?;
+
             // Each member has a command of its own.
             let mut seen: HashSet<_> = fix.command.iter().collect();
             let commands =
@@ -40,6 +44,7 @@ pub fn print(out: &mut impl Write, report: &Report, with_diffs: bool) -> io::Res
             commands
                 .filter(|command| seen.insert(command))
                 .try_for_each(|command| writeln!(out, "#   $ {command}"))?;
+
             match (
                 with_diffs && !fix.diff.is_empty(),
                 fix.recommended && fix.is_edit(),
@@ -55,7 +60,9 @@ pub fn print(out: &mut impl Write, report: &Report, with_diffs: bool) -> io::Res
                     .try_for_each(|line| writeln!(out, "#   {line}"))?,
             }
         }
+
         writeln!(out)?;
     }
+
     Ok(())
 }

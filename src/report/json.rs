@@ -102,6 +102,7 @@ fn finding(view: &FindingView) -> Finding<'_> {
         Cell::Absent | Cell::Gone => Value::Null,
         Cell::NotFetched | Cell::Failed => Unknown::Other(cell.presence().replace('-', " ")).into(),
     };
+
     Finding {
         address: &view.address,
         attribute: view.path.root(),
@@ -133,6 +134,7 @@ impl<W: Write> Write for Printable<W> {
             let json = String::from_utf8_lossy(bytes);
             self.0.write_all(text::printable_json(&json).as_bytes())?;
         }
+
         Ok(bytes.len())
     }
 
@@ -174,6 +176,7 @@ fn gather(nodes: Vec<Node>, into: &mut Vec<Provenance>) {
                 chain: node.provenance,
             });
         }
+
         gather(node.children, into);
     }
 }
@@ -181,7 +184,8 @@ fn gather(nodes: Vec<Node>, into: &mut Vec<Provenance>) {
 pub fn show(out: &mut impl Write, audit: &dyn Review) -> io::Result<()> {
     let trees = audit.trees(false);
     let resource = |index| {
-        let (view, mut provenance) = (audit.resource(index), Vec::new());
+        let view = audit.resource(index);
+        let mut provenance = Vec::new();
         gather(trees(index), &mut provenance);
         Resource {
             values: sides(&view.cells, |cell| {
@@ -204,6 +208,7 @@ pub fn show(out: &mut impl Write, audit: &dyn Review) -> io::Result<()> {
             provenance,
         }
     };
+
     print(
         out,
         &ShowDocument {

@@ -23,16 +23,16 @@ fn fence(text: &str, least: usize) -> String {
 
 fn code(text: &str, width: usize) -> String {
     let text = printable(text);
+
     // Marks that combine take no width, and so would escape the cut.
     let text = clip(&text[..text.floor_char_boundary(4 * width)], width);
-    let (fence, gap) = (
-        fence(&text, 1),
-        if text.starts_with('`') || text.ends_with('`') {
-            " "
-        } else {
-            ""
-        },
-    );
+    let fence = fence(&text, 1);
+    let gap = if text.starts_with('`') || text.ends_with('`') {
+        " "
+    } else {
+        ""
+    };
+
     if text.is_empty() {
         String::new()
     } else {
@@ -46,11 +46,13 @@ fn prose(text: &str) -> String {
         let word = word
             .trim_start_matches('(')
             .trim_end_matches([')', '.', ',', ':', ';']);
+
         word.starts_with(char::is_alphanumeric)
             && word
                 .chars()
                 .all(|c| c.is_alphanumeric() || "'-".contains(c))
     };
+
     let word = |word: &str| {
         if is_plain(word) {
             word.to_owned()
@@ -58,6 +60,7 @@ fn prose(text: &str) -> String {
             code(word.trim_matches('`'), TEXT_WIDTH)
         }
     };
+
     clip(&printable(text), TEXT_WIDTH)
         .split(' ')
         .map(word)
@@ -71,6 +74,7 @@ fn row(report: &Report, group: &Group) -> String {
         prose(&first.label()) + if first.replaces { " **replaces**" } else { "" },
         code(&first.address.to_string(), TEXT_WIDTH) + &group.count_suffix(),
     ];
+
     match first.path.root() {
         Some(_) => {
             cells.push(code(&first.path.to_string(), TEXT_WIDTH));
@@ -88,6 +92,7 @@ fn row(report: &Report, group: &Group) -> String {
             String::new(),
         ]),
     }
+
     format!(
         "| {} |\n",
         cells
@@ -104,6 +109,7 @@ fn explanation(report: &Report, group: &Group) -> String {
         .location
         .as_ref()
         .map(|at| format!(" in {}", code(&at.to_string(), TEXT_WIDTH)));
+
     let [address, path] =
         [first.address.to_string(), first.path.to_string()].map(|text| code(&text, TEXT_WIDTH));
     let mut text = format!(
@@ -111,20 +117,24 @@ fn explanation(report: &Report, group: &Group) -> String {
         location.unwrap_or_default(),
         prose(&first.summary)
     );
+
     if let Some(undecided) = &first.undecided {
         text += &format!("**Undecided:** {}\n\n", prose(&undecided.to_string()));
     }
+
     if let Some(fix) = first.fixes.iter().find(|fix| fix.rejected.is_none()) {
         let notes: String = fix
             .notes
             .iter()
             .map(|note| format!(" {}", prose(note)))
             .collect();
+
         text += &format!(
             "**Fix** ({}): {}.{notes}\n\n",
             fix.standing(),
             prose(&fix.title)
         );
+
         for (language, block) in [
             ("diff", fix.diff.trim_end()),
             ("sh", fix.command.as_deref().unwrap_or_default()),
@@ -135,6 +145,7 @@ fn explanation(report: &Report, group: &Group) -> String {
             );
         }
     }
+
     text
 }
 
@@ -146,6 +157,7 @@ fn fitted(blocks: impl ExactSizeIterator<Item = String>, mut room: usize, noun: 
             .inspect(|left| room = *left)
             .is_some()
     };
+
     let kept: Vec<String> = blocks.take_while(fits).collect();
     let more = counted(count - kept.len(), &format!("more {noun}"));
     let note =
@@ -163,17 +175,20 @@ pub fn audit(report: &Report) -> String {
             .into(),
         path => path,
     };
+
     let [place, workspace] = [&*place, &report.workspace].map(|text| code(text, TEXT_WIDTH));
     let head = format!(
         "### tfsettle: {place} ({workspace})\n\n{}\n\n",
         prose(&totals(report))
     );
+
     let problems = report.diagnostics.iter().map(|found| {
         let place = found
             .location
             .as_ref()
             .map(|at| format!(" at {at}"))
             .unwrap_or_default();
+
         format!(
             "- {}\n",
             prose(&format!(
@@ -182,6 +197,7 @@ pub fn audit(report: &Report) -> String {
             ))
         )
     });
+
     let unchecked = report
         .unchecked_by_reason()
         .into_iter()
@@ -192,17 +208,20 @@ pub fn audit(report: &Report) -> String {
                 prose(reason)
             )
         });
+
     let gaps =
         fitted(problems, ROOM_FOR_GAPS, "message") + &fitted(unchecked, ROOM_FOR_GAPS, "reason");
     if report.groups.is_empty() {
         return head + &gaps;
     }
+
     let room = ROOM.saturating_sub(head.len() + gaps.len());
     let rows = fitted(
         report.groups.iter().map(|group| row(report, group)),
         room,
         "row",
     );
+
     let details = report.groups.iter().map(|group| explanation(report, group));
     let details = fitted(details, room.saturating_sub(rows.len()), "explanation");
     format!(

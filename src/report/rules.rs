@@ -21,6 +21,7 @@ pub fn list(out: &mut impl Write, rules: &Rules) -> io::Result<()> {
                 .trim_end()
         )?;
     }
+
     writeln!(out, "\nRules")?;
     rules.all().try_for_each(|rule| {
         writeln!(
@@ -36,11 +37,13 @@ pub fn explanation(id: &str, rules: &Rules) -> Option<String> {
     if let Some(cause) = Cause::all().find(|cause| cause.id() == id) {
         return Some(format!("{id}\n\n{}", cause.manual()));
     }
+
     let rule = rules.all().find(|rule| rule.id == id)?;
     let conditions = rule
         .when
         .iter()
         .map(|(path, values)| format!("{path} is {}", values.join(" or ")));
+
     let versions = [
         rule.since.as_ref().map(|version| format!("from {version}")),
         rule.fixed_in
@@ -49,6 +52,7 @@ pub fn explanation(id: &str, rules: &Rules) -> Option<String> {
         rule.overlooked
             .then(|| "none: the provider overlooks it".into()),
     ];
+
     let facts = [
         ("types", rule.types.join(", ")),
         ("when", join(conditions, ", and ")),
@@ -57,10 +61,12 @@ pub fn explanation(id: &str, rules: &Rules) -> Option<String> {
         ("caution", rule.caution.clone().unwrap_or_default()),
         ("source", rule.source.clone()),
     ];
+
     let facts = facts
         .iter()
         .filter(|(_, fact)| !fact.is_empty())
         .map(|(name, fact)| format!("  {name:<11}{}", printable(fact)));
+
     Some(format!(
         "{}\n\n{}\n\n{}",
         printable(id),

@@ -58,6 +58,7 @@ fn message(text: &str) -> Value {
         .replace('\\', "\\\\")
         .replace('[', "\\[")
         .replace(']', "\\]");
+
     json!({"text": escaped.replace('{', "{{").replace('}', "}}")})
 }
 
@@ -88,16 +89,19 @@ fn fix(report: &Report, fix: &Fix) -> Value {
         json!({"deletedRegion": {"startLine": line, "startColumn": 1, "endLine": end_line, "endColumn": end_column},
                "insertedContent": {"text": text}})
     };
+
     let change = |splices: &[Splice]| {
         json!({"artifactLocation": artifact(report, splices[0].file.as_ref()),
                "replacements": splices.iter().map(replacement).collect::<Value>()})
     };
+
     let description = format!(
         "{} ({}). {}",
         fix.title,
         fix.standing(),
         fix.notes.join(" ")
     );
+
     json!({"description": message(description.trim_end()),
            "artifactChanges": fix.edits.chunk_by(|a, b| a.file == b.file).map(change).collect::<Value>()})
 }
@@ -119,6 +123,7 @@ fn line_hashes(report: &Report, findings: &[&FindingView]) -> Vec<String> {
         *count += 1;
         format!("{hash}:{count}")
     };
+
     findings.iter().map(line_hash).collect()
 }
 
@@ -132,6 +137,7 @@ fn judgement(verdict: Verdict, summary: &str, undecided: Option<&UndecidedView>)
         Some(cause) => format!("perpetual ({cause})"),
         None => "perpetual".to_owned(),
     };
+
     let next = undecided.next.trim_end_matches('.');
     format!("undecided between {verdict} and {suspicion}. {summary} Next: {next}.")
 }
@@ -152,6 +158,7 @@ fn result(report: &Report, finding: &FindingView, line_hash: &str) -> Value {
         verdict,
         ..
     } = finding;
+
     let name = name_of(finding);
     let judgement = judgement(*verdict, &finding.summary, finding.undecided.as_ref());
     let sides = ["Config", "state", "live"].iter().zip(&finding.cells);
@@ -161,20 +168,24 @@ fn result(report: &Report, finding: &FindingView, line_hash: &str) -> Value {
         .root()
         .map(|_| format!(" {}.", join(sides, ", ")))
         .unwrap_or_default();
+
     let best = finding
         .fixes
         .iter()
         .find(|fix| fix.recommended)
         .map(|fix| format!(" Fix: {}.", fix.title));
+
     let level = match verdict {
         Verdict::Silent | Verdict::ApplyFails | Verdict::Drift => "error",
         Verdict::Perpetual => "warning",
         Verdict::Pending => "note",
     };
+
     let edits = finding
         .fixes
         .iter()
         .filter(|fix| fix.is_edit() && !fix.edits.is_empty());
+
     json!({
         "ruleId": finding.cause.as_deref().map_or(verdict.to_string(), str::to_owned),
         "level": level,
@@ -194,23 +205,28 @@ pub fn audit(out: &mut impl Write, report: &Report) -> io::Result<()> {
         let short = manual.split_inclusive(". ").next().unwrap_or_default().trim_end();
         json!({"id": id, "shortDescription": {"text": short}, "fullDescription": {"text": manual}, "help": {"text": manual}})
     });
+
     let problems = report.diagnostics.iter().map(|found| {
         json!({"level": if found.severity == Severity::Error { "error" } else { "warning" },
                "message": message(&found.summary),
                "locations": [{"physicalLocation": place(report, found.location.as_ref())}]})
     });
+
     let unchecked = report.unchecked.iter().map(|entry| {
         json!({"level": "warning", "message": message(&format!("{} was not checked: {}", entry.address, entry.reason))})
     });
+
     let findings = report.findings.iter();
     let accepted = findings
         .clone()
         .filter_map(|finding| acceptance(report, finding));
+
     let notifications: Value = problems.chain(unchecked).chain(accepted).collect();
 
     let open: Vec<&FindingView> = findings
         .filter(|finding| finding.accepted.is_none())
         .collect();
+
     let line_hashes = line_hashes(report, &open);
     let results = open
         .iter()
@@ -225,6 +241,7 @@ pub fn audit(out: &mut impl Write, report: &Report) -> io::Result<()> {
                              "toolExecutionNotifications": notifications})],
         results: Streamed(results),
     };
+
     super::json::print(
         out,
         &Log {

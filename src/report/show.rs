@@ -24,6 +24,7 @@ fn flatten<'a>(nodes: &'a [Node], depth: usize, lines: &mut Vec<Line<'a>>) {
             node.cell_text(1),
             node.cell_text(2),
         ];
+
         lines.push(Line { node, depth, cells });
         flatten(&node.children, depth + 1, lines);
     }
@@ -32,7 +33,9 @@ fn flatten<'a>(nodes: &'a [Node], depth: usize, lines: &mut Vec<Line<'a>>) {
 pub fn print(out: &mut impl Write, audit: &dyn Review) -> io::Result<()> {
     let trees = audit.trees(false);
     for index in 0..audit.resource_count() {
-        let (resource, tree, mut lines) = (audit.resource(index), trees(index), Vec::new());
+        let resource = audit.resource(index);
+        let tree = trees(index);
+        let mut lines = Vec::new();
         writeln!(
             out,
             "{}{}",
@@ -42,10 +45,12 @@ pub fn print(out: &mut impl Write, audit: &dyn Review) -> io::Result<()> {
                 .map(|at| format!("  {at}"))
                 .unwrap_or_default()
         )?;
+
         resource
             .remarks
             .iter()
             .try_for_each(|remark| writeln!(out, "  unchecked: {}", printable(remark)))?;
+
         flatten(&tree, 0, &mut lines);
         let heading = ["", "config", "state", "live"].map(String::from);
         let widest = |column: usize| {
@@ -56,6 +61,7 @@ pub fn print(out: &mut impl Write, audit: &dyn Review) -> io::Result<()> {
                 .map(|cells| cells[column].width())
                 .max()
         };
+
         let widths: [usize; 4] =
             std::array::from_fn(|column| widest(column).unwrap_or(0).min(MAX_COLUMN));
         let row = |cells: &[String; 4]| {
@@ -63,21 +69,26 @@ pub fn print(out: &mut impl Write, audit: &dyn Review) -> io::Result<()> {
                 let cell = clip(cell, width);
                 format!("{cell}{}", " ".repeat(width.saturating_sub(cell.width())))
             };
+
             join(cells.iter().zip(widths).map(padded), "  ")
                 .trim_end()
                 .to_owned()
         };
+
         writeln!(out, "    {}", row(&heading))?;
         for Line { node, depth, cells } in &lines {
             let verdict = node
                 .verdict
                 .map(|verdict| format!("  <- {verdict}"))
                 .unwrap_or_default();
+
             writeln!(out, "  {} {}{verdict}", node.mark(), row(cells))?;
             notes(out, node, &"  ".repeat(depth + 3))?;
         }
+
         writeln!(out)?;
     }
+
     Ok(())
 }
 
@@ -95,11 +106,13 @@ fn notes(out: &mut impl Write, node: &Node, indent: &str) -> io::Result<()> {
             writeln!(out, "{indent}{side}: {whole}")?;
         }
     }
+
     // A literal that stands at the attribute has nothing to add.
     if node.provenance.len() > 1 {
         node.provenance.iter().try_for_each(|hop| {
             writeln!(out, "{indent}{}from {hop}", "  ".repeat(hop.depth.into()))
         })?;
     }
+
     Ok(())
 }

@@ -20,11 +20,14 @@ pub fn audit(out: &mut impl Write, report: &Report) -> io::Result<()> {
                 fix.standing(),
                 printable(&fix.title)
             )?;
+
             fix.details()
                 .try_for_each(|line| writeln!(out, "    {}", printable(&line)))?;
         }
+
         writeln!(out)?;
     }
+
     footer(out, report, "")?;
     if report
         .findings
@@ -33,6 +36,7 @@ pub fn audit(out: &mut impl Write, report: &Report) -> io::Result<()> {
     {
         writeln!(out, "`tfsettle fix` prints the edits.")?;
     }
+
     Ok(())
 }
 
@@ -43,6 +47,7 @@ fn finding(out: &mut impl Write, report: &Report, group: &Group) -> io::Result<(
         .as_ref()
         .map(|location| format!("  {location}"))
         .unwrap_or_default();
+
     writeln!(
         out,
         "{}  {}{}{location}",
@@ -50,6 +55,7 @@ fn finding(out: &mut impl Write, report: &Report, group: &Group) -> io::Result<(
         first.address,
         group.count_suffix()
     )?;
+
     if first.path.root().is_some() {
         writeln!(
             out,
@@ -61,6 +67,7 @@ fn finding(out: &mut impl Write, report: &Report, group: &Group) -> io::Result<(
                 ""
             }
         )?;
+
         for (side, cell) in ["config", "state", "live"].iter().zip(&first.cells) {
             writeln!(
                 out,
@@ -69,18 +76,22 @@ fn finding(out: &mut impl Write, report: &Report, group: &Group) -> io::Result<(
             )?;
         }
     }
+
     writeln!(out, "  {}", printable(&first.summary))?;
     first
         .evidence
         .iter()
         .try_for_each(|line| writeln!(out, "  - {}", printable(line)))?;
+
     if let Some(undecided) = &first.undecided {
         writeln!(out, "  Undecided: {}", printable(&undecided.to_string()))?;
     }
+
     if group.members.len() > 1 {
         let others = group.members[1..]
             .iter()
             .map(|index| &report.findings[*index]);
+
         let name = |other: &FindingView| {
             if other.address == first.address {
                 other.path.to_string()
@@ -88,8 +99,10 @@ fn finding(out: &mut impl Write, report: &Report, group: &Group) -> io::Result<(
                 other.address.to_string()
             }
         };
+
         writeln!(out, "  Also: {}", some_of(others.map(name)))?;
     }
+
     Ok(())
 }
 
@@ -103,6 +116,7 @@ pub fn footer(out: &mut impl Write, report: &Report, prefix: &str) -> io::Result
             printable(reason)
         )?;
     }
+
     writeln!(out, "{prefix}{}", totals(report))
 }
 
@@ -112,35 +126,42 @@ pub fn totals(report: &Report) -> String {
         .iter()
         .filter(|finding| finding.accepted.is_some())
         .count();
+
     let open = report
         .tally()
         .into_iter()
         .map(|(verdict, count)| format!("{count} {verdict}"));
+
     let tally = join(
         open.chain((accepted > 0).then(|| format!("{accepted} accepted"))),
         ", ",
     );
+
     let found = match report.findings.len() {
         0 if report.unchecked.is_empty() && !report.faulty => "No findings".into(),
         0 => "No findings in what could be checked".into(),
         count => format!("{} ({tally})", counted(count, "finding")),
     };
+
     let is_undecided = |finding: &&FindingView| finding.undecided.is_some();
     let undecided = match report.findings.iter().filter(is_undecided).count() {
         0 => String::new(),
         count => format!(", {count} undecided"),
     };
+
     let (read, existing) = report.fetched;
     let when = if report.from_plan {
         " when the plan was made"
     } else {
         ""
     };
+
     let taken = report
         .taken
         .as_ref()
         .map(|time| format!(" From a snapshot of {time}."))
         .unwrap_or_default();
+
     format!(
         "{found}{undecided}. {}, {read} of {existing} read live{when}.{taken}",
         counted(report.resources.len(), "resource")

@@ -36,14 +36,14 @@ impl Derivation {
         } else {
             pbkdf2::PBKDF2_HMAC_SHA512
         };
+
         let ciphers = [&aead::AES_128_GCM, &aead::AES_192_GCM, &aead::AES_256_GCM];
         let cipher = ciphers
             .into_iter()
             .find(|cipher| cipher.key_len() == self.key_length)?;
-        let (mut key, salt) = (
-            vec![0; self.key_length],
-            BASE64_STANDARD.decode(&self.salt).ok()?,
-        );
+
+        let mut key = vec![0; self.key_length];
+        let salt = BASE64_STANDARD.decode(&self.salt).ok()?;
         pbkdf2::derive(
             hash,
             self.iterations,
@@ -51,6 +51,7 @@ impl Derivation {
             passphrase.as_bytes(),
             &mut key,
         );
+
         Some(aead::LessSafeKey::new(
             aead::UnboundKey::new(cipher, &key).ok()?,
         ))
@@ -66,9 +67,11 @@ impl Envelope {
                 self.encryption_version
             ));
         }
+
         let sealed = BASE64_STANDARD
             .decode(&self.encrypted_data)
             .map_err(|_| "its data is damaged")?;
+
         let (nonce, sealed) = sealed.split_first_chunk().ok_or("its data is cut off")?;
         let derivation =
             |meta: &String| serde_json::from_slice(&BASE64_STANDARD.decode(meta).ok()?).ok();
@@ -83,20 +86,25 @@ impl Envelope {
                 "its key takes more than the limit of {MAX_ITERATIONS} iterations"
             ));
         }
+
         let mut keys = derivations.iter().flat_map(|d| {
             passphrases
                 .iter()
                 .filter_map(|passphrase| d.key(passphrase))
         });
+
         let opened = keys.find_map(|key| {
-            let (mut bytes, nonce) = (sealed.to_vec(), aead::Nonce::assume_unique_for_key(*nonce));
+            let mut bytes = sealed.to_vec();
+            let nonce = aead::Nonce::assume_unique_for_key(*nonce);
             let length = key
                 .open_in_place(nonce, aead::Aad::empty(), &mut bytes)
                 .ok()?
                 .len();
+
             bytes.truncate(length);
             Some(bytes)
         });
+
         opened.ok_or_else(|| match (derivations.is_empty(), passphrases.is_empty()) {
             (true, _) => "its key is not a passphrase".into(),
             (false, true) => "no passphrase is known".into(),

@@ -61,6 +61,7 @@ impl State {
             Layout::Flat => text.parse::<flat::File>()?.into(),
             Layout::Shown => return Ok(text.parse::<ShownState>()?.into()),
         };
+
         for object in &mut state.objects {
             object.fit(
                 schemas
@@ -68,6 +69,7 @@ impl State {
                     .map(|schema| &**schema),
             );
         }
+
         Ok(state)
     }
 }
@@ -81,19 +83,23 @@ impl From<File> for State {
                 type_name: resource.type_name,
                 name: resource.name,
             };
+
             let shared = provider_of(resource.provider.as_deref().unwrap_or_default());
             for instance in resource.instances.into_iter().flatten() {
                 let (provider, provider_alias) = instance
                     .provider
                     .as_deref()
                     .map_or_else(|| shared.clone(), provider_of);
-                let (module, key) = (resource.module.clone(), instance.index_key);
+
+                let module = resource.module.clone();
+                let key = instance.index_key;
                 let address = Address {
                     module,
                     resource: name.clone(),
                     key,
                     deposed: instance.deposed,
                 };
+
                 let wire = Wire {
                     schema_version: instance.schema_version.unwrap_or(0),
                     private: crate::model::text::shared(&instance.private.unwrap_or_default()),
@@ -104,6 +110,7 @@ impl From<File> for State {
                         .filter(|_| instance.attributes.is_none()),
                     ..Wire::default()
                 };
+
                 objects.push(Stored {
                     attributes: instance.attributes.unwrap_or_else(|| {
                         flat::unflatten(wire.flat.as_ref().unwrap_or(&Flat::new()))
@@ -126,11 +133,13 @@ impl From<File> for State {
                 });
             }
         }
+
         let outputs = file
             .outputs
             .into_iter()
             .flatten()
             .filter(|(_, output)| output.sensitive);
+
         Self {
             serial: file.serial,
             lineage: file.lineage,
@@ -145,13 +154,16 @@ fn provider_of(text: &str) -> (ProviderSource, Option<Str>) {
     let current = text
         .split_once("provider[\"")
         .and_then(|(_, rest)| rest.split_once("\"]"));
+
     let (source, rest) = current.unwrap_or_else(|| {
         let rest = text
             .rsplit_once("provider.")
             .map_or(text, |(_, rest)| rest)
             .trim();
+
         rest.split_at(rest.find('.').unwrap_or(rest.len()))
     });
+
     (
         ProviderSource::new(source),
         rest.strip_prefix('.')
@@ -167,6 +179,7 @@ fn path_of(steps: &[PathStep]) -> Path {
         Value::Number(index) => Some(Step::Index(index.as_i64()?.try_into().ok()?)),
         _ => None,
     };
+
     steps.iter().map_while(step).collect()
 }
 

@@ -30,6 +30,7 @@ fn by_first_step<'a>(
         let (first, rest) = key.split_once('.').unwrap_or((key, ""));
         groups.entry(first).or_default().push((rest, value));
     }
+
     groups
 }
 
@@ -45,6 +46,7 @@ fn member(mut entries: Vec<(&str, &str)>, depth: usize) -> Value {
     if let [("", leaf)] = entries[..] {
         return leaf.into();
     }
+
     let [is_sequence, is_map] =
         ["#", "%"].map(|count| entries.iter().any(|(key, _)| *key == count));
     entries.retain(|(key, _)| !matches!(*key, "#" | "%"));
@@ -53,6 +55,7 @@ fn member(mut entries: Vec<(&str, &str)>, depth: usize) -> Value {
             .next()
             .is_some_and(|index| index.parse::<i64>().is_ok())
     });
+
     if is_sequence && is_indexed && depth < MAX_DEPTH {
         let mut elements = Vec::from_iter(by_first_step(entries));
         elements.sort_by_key(|(index, _)| index.parse::<i64>().ok());
@@ -107,15 +110,18 @@ impl From<File> for State {
             serial: file.serial,
             ..Self::default()
         };
+
         for module in file.modules {
             let outputs = module
                 .outputs
                 .into_iter()
                 .flatten()
                 .filter(|(_, output)| output.sensitive);
+
             state
                 .sensitive_outputs
                 .extend(outputs.map(|(_, output)| output.value));
+
             let path = module
                 .path
                 .iter()
@@ -123,10 +129,12 @@ impl From<File> for State {
                 .fold(ModulePath::default(), |path, name| {
                     path.child(name.clone(), None)
                 });
+
             for (key, resource) in module.resources.into_iter().flatten() {
                 state.objects.extend(objects(&path, &key, resource));
             }
         }
+
         state
     }
 }
@@ -136,12 +144,14 @@ fn objects(module: &ModulePath, key: &str, resource: Resource) -> Vec<Stored> {
     let (mode, key) = key
         .strip_prefix("data.")
         .map_or((Mode::Managed, key), |key| (Mode::Data, key));
+
     let mut parts = key.split('.').skip(1);
     let name = ResourceName {
         mode,
         type_name: resource.type_name.clone(),
         name: parts.next().unwrap_or(key).into(),
     };
+
     let address = Address::new(
         module.clone(),
         name,
@@ -150,6 +160,7 @@ fn objects(module: &ModulePath, key: &str, resource: Resource) -> Vec<Stored> {
             .and_then(|index| index.parse().ok())
             .map(InstanceKey::Index),
     );
+
     let written = resource.provider.unwrap_or_default();
     let mut provider = written
         .rsplit("provider.")
@@ -157,12 +168,14 @@ fn objects(module: &ModulePath, key: &str, resource: Resource) -> Vec<Stored> {
         .unwrap_or_default()
         .split('.')
         .filter(|part| !part.is_empty());
+
     let source = ProviderSource::new(
         provider
             .next()
             .or(resource.type_name.split('_').next())
             .unwrap_or_default(),
     );
+
     let alias = provider.next().map(Str::from);
     let deposed = resource.deposed.into_iter().flatten().enumerate();
     let deposed =
@@ -174,6 +187,7 @@ fn objects(module: &ModulePath, key: &str, resource: Resource) -> Vec<Stored> {
             .meta
             .get("schema_version")
             .and_then(|version| version.scalar_text()?.parse().ok());
+
         Stored {
             address: Address {
                 deposed,
@@ -192,6 +206,7 @@ fn objects(module: &ModulePath, key: &str, resource: Resource) -> Vec<Stored> {
             },
         }
     };
+
     resource
         .primary
         .map(|object| (None, object))
@@ -216,6 +231,7 @@ mod tests {
                 .map(|flat| unflatten(&flat))
                 .is_ok()
         });
+
         let expected = json!({"id": "i", "list": ["b", "c"], "none": [], "tags": {"a.b": "c"}, "old": {"k": "v"},
                               "set": [{"port": "80", "cidrs": ["x"]}]});
         assert_eq!(

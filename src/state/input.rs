@@ -85,10 +85,12 @@ impl Signature {
             .or(self.resource_changes)
             .or(self.resource_drift)
             .is_some();
+
         let major = self
             .format_version
             .as_deref()
             .and_then(|version| version.split('.').next());
+
         match (major, self.version.as_ref().map(serde_json::Value::as_u64)) {
             _ if self.encryption_version.is_some() => Err("encrypted by OpenTofu".into()),
             (Some("0" | "1"), _) if is_plan => Ok((Format::Plan, Layout::Current)),
@@ -134,6 +136,7 @@ impl Input {
         if self.piped.get().is_some() || self.file().is_none_or(is_pipe) {
             return self.piped.get_or_init(|| self.read_text()).clone();
         }
+
         self.read_text()
     }
 
@@ -142,6 +145,7 @@ impl Input {
             Some(path) => bounded::read(path, Self::MAX_SIZE),
             None => bounded::read_all(std::io::stdin(), 0, Self::MAX_SIZE),
         };
+
         decoded(&bytes.map_err(|error| format!("cannot be read: {error}"))?)
     }
 
@@ -209,6 +213,7 @@ impl Text {
                 Err(what) => format!("is {what}"),
             },
         };
+
         Err(refusal(self.format, &self.name, problem))
     }
 
@@ -238,6 +243,7 @@ impl Text {
             }
             _ => format!("is damaged: {message}"),
         };
+
         let diagnostic = refusal(self.format, &self.name, problem).at(&self.name, error.line());
         match self.format {
             Format::State => {

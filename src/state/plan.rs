@@ -117,6 +117,7 @@ impl Entry {
             type_name: self.type_name.clone(),
             name: self.name.clone(),
         };
+
         Address {
             module: self.module_address.clone(),
             resource,
@@ -148,6 +149,7 @@ impl Entry {
             Value::Number(index) => Some(Step::Index(index.as_i64()?.try_into().ok()?)),
             other => Some(Step::Attr(other.as_str()?.into())),
         };
+
         let marks = [&delta.before_sensitive, &delta.after_sensitive];
         Change {
             action: match delta.actions.iter().map(String::as_str).collect::<Vec<_>>()[..] {
@@ -186,6 +188,7 @@ impl PriorModule {
             module_address: self.address.clone(),
             ..entry
         }));
+
         self.child_modules
             .into_iter()
             .for_each(|child| child.flatten(into));
@@ -197,12 +200,14 @@ impl From<ShownState> for State {
         let Some(values) = shown.values else {
             return Self::default();
         };
+
         let mut entries = Vec::new();
         values.root_module.flatten(&mut entries);
         let outputs = values
             .outputs
             .into_values()
             .filter(|output| output.sensitive);
+
         Self {
             objects: entries
                 .iter()
@@ -220,6 +225,7 @@ impl Plan {
         let text = tool
             .plan_as_json(input)
             .unwrap_or_else(|| input.read(Format::Plan))?;
+
         let file: File = text.layout().and_then(|_| text.parse())?;
         let prior = file.prior_state.map(State::from).unwrap_or_default();
         let wires: HashMap<Address, Wire> = prior
@@ -233,6 +239,7 @@ impl Plan {
             .resource_changes
             .iter()
             .filter(|entry| !entry.change.before.is_null());
+
         let before = |entry: &Entry| {
             let stored = entry.stored(&entry.change.before, &entry.change.before_sensitive);
             Stored {
@@ -240,22 +247,26 @@ impl Plan {
                 ..stored
             }
         };
+
         let after_refresh: Vec<Stored> = prior
             .objects
             .into_iter()
             .chain(planned.map(before))
             .collect();
+
         let drifted = file.resource_drift.iter().map(|e| {
             (
                 e.address(),
                 Some(e.change.after.clone()).filter(|v| !v.is_null()),
             )
         });
+
         let refreshed = drifted.chain(
             after_refresh
                 .iter()
                 .map(|object| (object.address.clone(), Some(object.attributes.clone()))),
         );
+
         let refreshed = refreshed.collect();
 
         let changes: HashMap<_, _> = file
@@ -263,25 +274,30 @@ impl Plan {
             .iter()
             .map(|entry| (entry.address(), entry.to_change()))
             .collect();
+
         let mut seen: HashSet<Address> = changes
             .iter()
             .filter(|(_, c)| c.importing)
             .map(|(a, _)| a.clone())
             .collect();
+
         let objects = file.resource_drift.iter().map(before).chain(after_refresh);
         let objects = objects
             .filter(|object| seen.insert(object.address.clone()))
             .collect();
+
         let stored = State {
             objects,
             sensitive_outputs: prior.sensitive_outputs,
             ..State::default()
         };
+
         let variables = file
             .variables
             .into_iter()
             .map(|(name, variable)| (name, variable.value))
             .collect();
+
         Ok(Self {
             changes,
             refreshed,
@@ -321,6 +337,7 @@ impl Plan {
             }
             _ => return None,
         };
+
         Some(Diagnostic::warning(summary))
     }
 }
@@ -330,14 +347,17 @@ fn marked_paths(marks: &Value, at: &Path) -> Vec<Path> {
     if *marks == Value::Bool(true) {
         return vec![at.clone()];
     }
+
     let items = marks
         .items()
         .iter()
         .enumerate()
         .map(|(index, mark)| (Step::Index(index), mark));
+
     let members = marks
         .entries()
         .map(|(name, mark)| (Step::Attr(name.clone()), mark));
+
     items
         .chain(members)
         .flat_map(|(step, mark)| marked_paths(mark, &at.child(step)))
@@ -357,12 +377,14 @@ fn with_unknowns(value: &Value, marks: &Value) -> Value {
             let marked = marks
                 .iter()
                 .filter(|(name, mark)| entries.contains_key(name) || **mark == Value::Bool(true));
+
             let marked = marked.map(|(name, mark)| {
                 (
                     name.clone(),
                     with_unknowns(entries.get(name).unwrap_or(&Value::Null), mark),
                 )
             });
+
             Value::object(
                 entries
                     .iter()

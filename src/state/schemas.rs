@@ -75,6 +75,7 @@ impl Schemas {
         let given = text
             .map(|text| text.layout().and_then(|_| text.parse::<File>()))
             .transpose()?;
+
         let built_in: File = serde_json::from_str(BUILT_IN).expect("the built-in schema is valid");
         let mut types = HashMap::new();
         for (address, provider) in std::iter::once(built_in)
@@ -95,9 +96,11 @@ impl Schemas {
                         }),
                     )
                 };
+
                 types.extend(schemas.into_iter().map(lazy));
             }
         }
+
         Ok(Self(types))
     }
 
@@ -111,6 +114,7 @@ impl Schemas {
             json: Box::default(),
             decoded: Some(schema).into(),
         };
+
         self.0.insert(
             (provider.clone(), resource.mode, resource.type_name.clone()),
             Arc::new(known),
@@ -121,6 +125,7 @@ impl Schemas {
         let lazy = self
             .0
             .get(&(provider.clone(), resource.mode, resource.type_name.clone()))?;
+
         lazy.decoded
             .get_or_init(|| {
                 Some(Arc::new(
@@ -140,6 +145,7 @@ impl Nested {
             .into_iter()
             .chain(self.block.attributes)
             .map(|(name, a)| (name, a.decode()));
+
         let blocks = self.block.block_types.into_iter().map(|(name, b)| {
             (
                 name,
@@ -149,6 +155,7 @@ impl Nested {
                 },
             )
         });
+
         let object = Shape::Object(attributes.chain(blocks).collect());
         Schema {
             deprecated: self.block.deprecated,

@@ -28,6 +28,7 @@ impl Source {
                 (Text::decode(&bytes, place, Format::State)?, Some(store))
             }
         };
+
         if text.is_encrypted() {
             let opened = text
                 .parse::<Envelope>()?
@@ -36,14 +37,18 @@ impl Source {
                     let pulled = store
                         .and_then(|store| store.read_decrypted())
                         .ok_or(reason.clone())?;
+
                     pulled.map_err(|problem| format!("{reason}; and {problem}"))
                 });
+
             let bytes = opened.map_err(|reason| {
                 Diagnostic::error(format!("the state {} is encrypted by OpenTofu, and {reason}", text.name))
                     .help("set the passphrase as for tofu: in the encryption block, its variable, or TF_ENCRYPTION")
             })?;
+
             text = Text::decode(&bytes, text.name, Format::State)?;
         }
+
         Ok((State::parse(&text, schemas)?, text.name))
     }
 }

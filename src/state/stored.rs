@@ -59,11 +59,13 @@ impl Stored {
             self.attributes = conform(&self.attributes, None, schema);
             return;
         }
+
         let written = self
             .wire
             .wrapped
             .take()
             .unwrap_or_else(|| self.attributes.clone());
+
         (self.attributes, self.wire.wrapped) = match unwrapped(&written, schema) {
             Some(unwrapped) => (unwrapped, Some(written)),
             None => (written, None),
@@ -82,20 +84,24 @@ pub struct Output {
 /// `None` if no attribute is wrapped.
 fn unwrapped(attributes: &Value, schema: Option<&Schema>) -> Option<Value> {
     let inner = |name: &str, value: &Value| {
-        let (inner, ty) = (value.get("value")?, value.get("type")?);
+        let inner = value.get("value")?;
+        let ty = value.get("type")?;
         let is_dynamic = match schema.and_then(|schema| schema.member(name)) {
             Some(member) => member.is_dynamic(),
             // A map of strings cannot hold the array that describes a collection type.
             None => ty.as_array().is_some() || (ty.as_str().is_some() && inner.as_str().is_none()),
         };
+
         (is_dynamic && value.entries().count() == 2).then(|| inner.clone())
     };
+
     let member = |(name, value): (&Str, &Value)| {
         (
             name.clone(),
             inner(name, value).unwrap_or_else(|| value.clone()),
         )
     };
+
     attributes
         .entries()
         .any(|(name, value)| inner(name, value).is_some())

@@ -44,34 +44,42 @@ impl Tool<'_> {
     }
 
     fn run(&self, arguments: &[&OsStr], workspace: Option<&str>) -> Result<Vec<u8>, String> {
-        let (name, mut command) = (self.name(), Command::new(self.name()));
+        let name = self.name();
+        let mut command = Command::new(self.name());
+
         // A log would be a copy of the state on disk, and injected arguments could be anything.
         let is_kept = |name: &str| {
             !["TF_LOG", "TF_TEMP_LOG", "TF_CLI_ARGS", "TF_WORKSPACE"]
                 .iter()
                 .any(|p| name.starts_with(p))
         };
+
         command
             .args(arguments)
             .current_dir(&self.workdir.root)
             .env_clear()
             .stdin(Stdio::null());
+
         command
             .envs(self.env.0.iter().filter(|(name, _)| is_kept(name)))
             .envs(SWITCHES.map(|name| (name, "true")));
+
         command
             .env("TF_INPUT", "0")
             .envs(workspace.map(|workspace| ("TF_WORKSPACE", workspace)));
+
         let output = Tether::hold(&mut command).and_then(|_tether| command.output());
         let output = output.map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => format!("{name} is not installed"),
             _ => format!("{name} cannot be run: {error}"),
         })?;
+
         let complaint = String::from_utf8_lossy(&output.stderr);
         let summary = complaint
             .lines()
             .find_map(|line| line.strip_prefix("Error: "))
             .unwrap_or("run it to see why");
+
         let verb =
             crate::model::text::join(arguments.iter().take(2).map(|word| word.display()), " ");
         output
@@ -84,14 +92,13 @@ impl Tool<'_> {
     /// `None` unless `input` is a regular file that holds a binary plan.
     pub(super) fn plan_as_json(&self, input: &Input) -> Option<Result<Text, Diagnostic>> {
         let path = input.file()?;
-        let (path, mut magic) = (
-            path.canonicalize().ok().filter(|path| path.is_file())?,
-            [0; 2],
-        );
+        let path = path.canonicalize().ok().filter(|path| path.is_file())?;
+        let mut magic = [0; 2];
         std::fs::File::open(&path)
             .and_then(|mut file| file.read_exact(&mut magic))
             .ok()
             .filter(|()| &magic == b"PK")?;
+
         let json = self.run(
             &[
                 "show".as_ref(),
@@ -101,13 +108,16 @@ impl Tool<'_> {
             ],
             None,
         );
+
         let json = json.map_err(|problem| {
             let help = format!(
                 "run `{} show -json {input}` where the plan was made, and pass its output",
                 self.name()
             );
+
             Diagnostic::error(format!("{input} is a binary plan, and {problem}")).help(help)
         });
+
         Some(json.and_then(|json| Text::decode(&json, input.to_string(), Format::Plan)))
     }
 
@@ -117,6 +127,7 @@ impl Tool<'_> {
         let names = listing
             .lines()
             .filter_map(|line| line.strip_prefix("* ").or(line.strip_prefix("  ")));
+
         Ok(names.map(str::to_owned).collect())
     }
 
@@ -125,6 +136,7 @@ impl Tool<'_> {
         if !self.workspaces()?.iter().any(|name| name == workspace) {
             return Ok(None);
         }
+
         self.run(
             &["state", "pull", "-no-color"].map(OsStr::new),
             Some(workspace),

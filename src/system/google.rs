@@ -68,6 +68,7 @@ fn from_key(key: &str) -> Result<Credentials, String> {
             .build(),
         _ => return Err("Google's credentials are of a type that tfsettle does not know".into()),
     };
+
     built.map_err(|_| "Google's credentials lack a field that their type needs".into())
 }
 
@@ -88,6 +89,7 @@ impl GoogleLogin {
                 .build()
                 .map_err(|_| "Google's application default credentials cannot be read")?,
         };
+
         if let Some(account) = source.impersonate {
             let builder = impersonated::Builder::from_source_credentials(credentials)
                 .with_target_principal(account);
@@ -97,12 +99,15 @@ impl GoogleLogin {
                     name.rsplit('/').next().unwrap_or(name)
                 )
             });
+
             let built = builder
                 .with_delegates(delegates)
                 .with_scopes(SCOPES)
                 .build();
+
             credentials = built.map_err(|_| "the service account cannot be impersonated")?;
         }
+
         Ok(Self {
             credentials,
             patience: network.patience,
@@ -114,6 +119,7 @@ impl GoogleLogin {
         if let Some(failure) = self.failure.get() {
             return Err(failure.clone());
         }
+
         let missing = "Google gave no token; run `gcloud auth application-default login`, or export GOOGLE_CREDENTIALS";
         match tokio::time::timeout(self.patience, self.credentials.headers(Extensions::new())).await
         {

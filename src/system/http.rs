@@ -76,9 +76,11 @@ impl Network {
         let seconds = env
             .get("TFSETTLE_TIMEOUT")
             .and_then(|seconds| seconds.parse::<u32>().ok());
+
         let patience = seconds.map_or(DEFAULT_PATIENCE, |seconds| {
             Duration::from_secs(seconds.into())
         });
+
         Arc::new(Self {
             patience,
             hosts: Mutex::default(),
@@ -101,6 +103,7 @@ impl Network {
             failures: 0.into(),
             given_up: OnceLock::new(),
         };
+
         let mut hosts = self.hosts.lock().unwrap_or_else(PoisonError::into_inner);
         hosts
             .entry(origin.to_owned())
@@ -111,17 +114,20 @@ impl Network {
 
 /// `base` with more segments, each escaped. A URL cannot hold `.` or `..` as a name.
 pub fn under<'a>(base: &Url, segments: impl IntoIterator<Item = &'a str>) -> Result<Url, String> {
-    let (mut url, segments) = (base.clone(), Vec::from_iter(segments));
+    let mut url = base.clone();
+    let segments = Vec::from_iter(segments);
     if segments
         .iter()
         .any(|segment| matches!(*segment, "." | ".."))
     {
         return Err("a name of one or two dots cannot stand in a URL".into());
     }
+
     url.path_segments_mut()
         .map_err(|()| "the endpoint has no host")?
         .pop_if_empty()
         .extend(segments);
+
     Ok(url)
 }
 
@@ -166,7 +172,8 @@ impl Http {
     }
 
     pub fn refusal(&self, reply: &Reply, needs: &str) -> String {
-        let (service, status) = (&self.service, reply.status);
+        let service = &self.service;
+        let status = reply.status;
         match status {
             _ if reply.is_rate_limit() => {
                 format!("{service} is limiting requests ({status}); try again later")
@@ -193,7 +200,8 @@ impl Http {
         shape: impl Fn(RequestBuilder) -> RequestBuilder,
     ) -> Result<Reply, String> {
         let origin = url.origin().ascii_serialization();
-        let (host, client) = (self.network.host(&origin), self.client(&url)?);
+        let host = self.network.host(&origin);
+        let client = self.client(&url)?;
         if let Some(name) = self
             .connection
             .server_name
@@ -203,26 +211,32 @@ impl Http {
             url.set_host(Some(name))
                 .map_err(|_| "the TLS server name is no host name")?;
         }
+
         // It is held while waiting to retry, so that a rate limit slows all of the host's calls.
         let _permit = host.permits.acquire().await;
+
         // Three times the default patience outlasts a quota by the minute.
         let mut budget = 3 * self.network.patience;
         let backoff = ExponentialBuilder::new()
             .with_min_delay(Duration::from_millis(200))
             .with_jitter();
+
         let mut delays = backoff
             .with_max_delay(Duration::from_secs(10))
             .without_max_times()
             .build()
             .enumerate();
+
         loop {
             if let Some(reason) = host.given_up.get() {
                 return Err(reason.clone());
             }
+
             let started = Instant::now();
             let outcome = self
                 .attempt(shape(client.request(method.clone(), url.clone())))
                 .await;
+
             let status = outcome.as_ref().ok().map(|reply| reply.status);
             tracing::debug!(service = self.service, %method, status, time = ?started.elapsed(), "request");
 
@@ -243,30 +257,37 @@ impl Http {
                     return outcome.map_err(|fault| self.describe(&origin, &fault));
                 }
             };
+
             if is_passing && delay <= budget {
                 budget -= delay;
                 tokio::time::sleep(delay).await;
                 continue;
             }
+
             if host.failures.fetch_add(1, Ordering::Relaxed) >= MAX_FAILURES {
                 let reason = outcome
                     .as_ref()
                     .map_or_else(|f| self.describe(&origin, f), |r| self.refusal(r, ""));
+
                 let _ = host.given_up.set(reason);
             }
+
             return outcome.map_err(|fault| self.describe(&origin, &fault));
         }
     }
 
     async fn attempt(&self, request: RequestBuilder) -> Result<Reply, Fault> {
         let mut response = request.send().await.map_err(Fault::Transport)?;
-        let (limit, mut body) = (self.connection.max_reply.unwrap_or(MAX_REPLY), Vec::new());
+        let limit = self.connection.max_reply.unwrap_or(MAX_REPLY);
+        let mut body = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(Fault::Transport)? {
             if body.len() + chunk.len() > limit {
                 return Err(Fault::TooLarge(limit));
             }
+
             body.extend_from_slice(&chunk);
         }
+
         Ok(Reply {
             status: response.status().as_u16(),
             headers: std::mem::take(response.headers_mut()),
@@ -275,7 +296,8 @@ impl Http {
     }
 
     fn describe(&self, origin: &str, fault: &Fault) -> String {
-        let (service, seconds) = (&self.service, self.network.patience.as_secs());
+        let service = &self.service;
+        let seconds = self.network.patience.as_secs();
         match fault {
             Fault::TooLarge(limit) => {
                 format!("{service} sent more than the limit of {} MiB", limit >> 20)
@@ -303,6 +325,7 @@ impl Http {
             self.build(url)
                 .map_err(|error| format!("cannot set up the connection to {origin}: {error}"))
         };
+
         clients
             .entry(origin.to_owned())
             .or_insert_with(build)
@@ -319,8 +342,10 @@ impl Http {
             follows_elsewhere,
             ..
         } = self.connection.clone();
+
         let redirects = redirect::Policy::custom(move |attempt| {
-            let (previous, next) = (attempt.previous(), attempt.url());
+            let previous = attempt.previous();
+            let next = attempt.url();
             let is_home = |url: &Url| url.origin() == previous[0].origin();
             let keeps_tls = previous[0].scheme() == "http" || next.scheme() == "https";
             let is_allowed =
@@ -331,6 +356,7 @@ impl Http {
                 attempt.stop()
             }
         });
+
         let patience = self.network.patience;
         let mut builder = Client::builder()
             .user_agent(concat!("tfsettle/", env!("CARGO_PKG_VERSION")))
@@ -340,20 +366,24 @@ impl Http {
             .read_timeout(patience)
             .timeout(20 * patience)
             .tls_danger_accept_invalid_certs(insecure);
+
         if let Some(pem) = roots {
             let roots = Certificate::from_pem_bundle(&pem)
                 .ok()
                 .filter(|roots| !roots.is_empty());
+
             builder = builder.tls_certs_only(roots.ok_or("the CA certificate is not PEM")?);
         } else if url.scheme() == "http" {
             // Loading the system's roots takes time, and fails on a machine that has none.
             builder = builder.tls_certs_only([]);
         }
+
         if let Some((certificate, key)) = identity {
             let identity = Identity::from_pem(&[certificate, key].join(&b'\n'));
             builder = builder
                 .identity(identity.map_err(|_| "the client certificate or its key is not PEM")?);
         }
+
         if let Some(name) = server_name {
             builder = builder.resolve_to_addrs(
                 &name,
@@ -361,6 +391,7 @@ impl Http {
                     .map_err(|error| error.to_string())?,
             );
         }
+
         // As in Go, the environment's proxy is not for this machine's own servers.
         let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
         if let Some(proxy) = proxy {
@@ -380,6 +411,7 @@ impl Http {
         {
             builder = builder.no_proxy();
         }
+
         builder.build().map_err(|error| root_cause(&error))
     }
 }
@@ -408,6 +440,7 @@ impl Reply {
             let until = SystemTime::from(chrono::DateTime::parse_from_rfc2822(text).ok()?);
             until.duration_since(SystemTime::now()).ok()
         };
+
         text.parse().ok().map(Duration::from_secs).or_else(as_date)
     }
 }

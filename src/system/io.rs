@@ -20,6 +20,7 @@ impl Io {
             .worker_threads(1)
             .enable_all()
             .build();
+
         let runtime = runtime
             .map_err(|error| Diagnostic::error(format!("cannot start the fetchers: {error}")))?;
 

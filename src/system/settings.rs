@@ -37,10 +37,12 @@ impl<'a> Settings<'a> {
                 }
                 value => value.scalar_text().filter(|text| !text.is_empty()),
             };
+
             if let Some(found) = found {
                 return Ok(Some(found.to_string()));
             }
         }
+
         Ok(None)
     }
 
@@ -48,9 +50,11 @@ impl<'a> Settings<'a> {
         let variable = names
             .iter()
             .find(|name| name.starts_with(char::is_uppercase));
+
         let help = variable
             .map(|name| format!("; export {name}"))
             .unwrap_or_default();
+
         self.text(names)?
             .ok_or_else(|| format!("the setting {} is missing{help}", names[0]))
     }
@@ -77,9 +81,11 @@ impl<'a> Settings<'a> {
             .text(names)?
             .or(default.map(str::to_owned))
             .map_or_else(|| self.required(names), Ok)?;
+
         let url = Url::parse(&text)
             .ok()
             .filter(|url| matches!(url.scheme(), "http" | "https"));
+
         url.ok_or_else(|| format!("{} is no http:// or https:// URL", names.join(" or ")))
     }
 
@@ -98,6 +104,7 @@ impl<'a> Settings<'a> {
                 names.join(" or ")
             )
         };
+
         self.text(names)?
             .map(|path| bounded::read(self.path(&path), bounded::MAX_FILE).map_err(unread))
             .transpose()

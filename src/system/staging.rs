@@ -49,6 +49,7 @@ impl Exclusive {
             let metadata = handle.metadata().ok()?;
             Some(((metadata.dev(), metadata.ino()), (dir, handle)))
         };
+
         let by_inode: BTreeMap<_, _> = dirs.into_iter().filter_map(open).collect();
 
         let mut locked = Vec::new();

@@ -18,11 +18,13 @@ impl Tether {
             .args(["-c", "read _; kill -s KILL 0"])
             .env_clear()
             .process_group(0);
+
         let watcher = watcher
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
             .stderr(Stdio::null())
             .spawn()?;
+
         command.process_group(watcher.id().cast_signed());
         Ok(Self(watcher))
     }

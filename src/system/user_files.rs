@@ -18,11 +18,13 @@ pub fn user_files(kind: &str, env: &Environment) -> Vec<PathBuf> {
         .and_then(|dir| std::fs::read_dir(dir.join("tfsettle").join(kind)).ok())
         .into_iter()
         .flatten();
+
     let mut paths: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
     paths.retain(|path| {
         path.extension()
             .is_some_and(|extension| extension == "toml")
     });
+
     paths.sort();
     paths
 }
@@ -33,12 +35,14 @@ pub fn read_toml<T: DeserializeOwned>(path: &Path, what: &str) -> Result<T, Diag
     struct Versioned {
         version: Option<u32>,
     }
+
     let bytes = bounded::read(path, bounded::MAX_FILE).map_err(|error| {
         Diagnostic::error(format!(
             "cannot read the {what} {}: {error}",
             path.display()
         ))
     })?;
+
     let text = encoding_rs::UTF_8.decode(&bytes).0;
     let invalid = |error: toml::de::Error| {
         let line = text
@@ -47,16 +51,20 @@ pub fn read_toml<T: DeserializeOwned>(path: &Path, what: &str) -> Result<T, Diag
             .filter(|byte| *byte == b'\n')
             .count()
             + 1;
+
         // A string where something else belongs is quoted by the parser, and may be a credential.
         let misplaced = error
             .message()
             .strip_prefix("invalid type: string")
             .and_then(|rest| rest.rsplit_once(", expected"));
+
         let message = misplaced.map_or(error.message().into(), |(_, wanted)| {
             format!("found a string, expected{wanted}")
         });
+
         Diagnostic::error(format!("the {what} is not valid: {message}")).at(path, line)
     };
+
     match toml::from_str::<Versioned>(&text)
         .map_err(invalid)?
         .version
@@ -98,5 +106,6 @@ pub fn save_private_under_lock(path: &Path, bytes: &[u8], may_replace: bool) -> 
     } else {
         file.persist_noclobber(path)
     }?;
+
     Ok(())
 }

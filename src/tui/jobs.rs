@@ -75,6 +75,7 @@ impl Jobs {
             ),
             Job::Save(path, bytes) => tell(save(&path, &bytes)),
         }
+
         None
     }
 
@@ -82,10 +83,12 @@ impl Jobs {
         if let Reading::Workspace(name) = &reading {
             self.options.workspace = Some(name.clone());
         }
+
         let is_whole = match &reading {
             Reading::One(..) => !self.options.can_refresh_one(),
             other => !matches!(other, Reading::Files(_)),
         };
+
         if is_whole {
             self.options.stop_reading = CancellationToken::new();
         }
@@ -93,6 +96,7 @@ impl Jobs {
         // Nobody waits any more for the proofs of the audit before.
         std::mem::take(&mut self.options.cancel).cancel();
         let options = self.options.clone();
+
         // The user vouched for an apply before the first audit, and not for one before each refresh.
         self.options.was_applied = false;
 
@@ -102,11 +106,13 @@ impl Jobs {
                     tell(message)
                 }
             };
+
             let preview = |audit| tell(Message::Preview(Box::new(Session::new(Arc::new(audit)))));
             let watch = Watch {
                 progress: &|progress| tell(Message::Progress(progress)),
                 preview: Some(&preview),
             };
+
             let shared = |audit| Arc::new(audit) as Arc<dyn Review>;
             let audit = match reading {
                 Reading::One(audit, index) if !is_whole => audit
@@ -118,17 +124,20 @@ impl Jobs {
                     .map(shared),
                 _ => review(&options, watch),
             };
+
             let session = audit.map(|audit| Box::new(Session::new(audit)));
             let audit = session
                 .as_ref()
                 .ok()
                 .map(|session| Arc::clone(&session.audit));
+
             tell(Message::Audited(session));
             if let Some(audit) = audit {
                 let report = match audit.audit() {
                     Ok(audit) => audit.report_until(Proving::ForReport, &options.cancel),
                     Err(_) => audit.report(Proving::ForReport),
                 };
+
                 tell(Message::Proved(audit, Box::new(report)));
             }
         })

@@ -186,15 +186,18 @@ impl TryFrom<String> for Key {
         let modified = MODIFIERS
             .iter()
             .find_map(|(prefix, modifier)| Some((text.strip_prefix(prefix)?, *modifier)));
+
         let (name, modifiers) = modified.unwrap_or((&text, KeyModifiers::NONE));
         let named = NAMED
             .iter()
             .find(|(known, _)| *known == name)
             .map(|(_, code)| *code);
+
         let function = || name.strip_prefix('f')?.parse().ok().map(KeyCode::F);
         let code = named
             .or_else(|| name.parse().ok().map(KeyCode::Char))
             .or_else(function);
+
         code.map(|code| Self(code, modifiers)).ok_or_else(|| {
             format!(
                 "{text:?} is no key; write one such as \"x\", \"ctrl-x\", \"pagedown\" or \"f5\""
@@ -209,6 +212,7 @@ impl fmt::Display for Key {
             .iter()
             .filter(|(_, modifier)| *modifier == self.1)
             .try_for_each(|(prefix, _)| f.write_str(prefix))?;
+
         match (NAMED.iter().find(|(_, code)| *code == self.0), self.0) {
             (Some((name, _)), _) => f.write_str(name),
             (None, code) => code.fmt(f),
@@ -236,19 +240,23 @@ impl Keymap {
                         .iter()
                         .any(|context| binding.contexts.contains(context))
             };
+
             let rival = |key: &Key| {
                 all().filter(meets).find(|other| {
                     own.get(&other.action)
                         .is_some_and(|keys| keys.contains(key))
                 })
             };
+
             let Some(keys) = own.get(&binding.action) else {
                 let usual = binding
                     .keys
                     .split(' ')
                     .flat_map(|name| Key::try_from(name.to_owned()));
+
                 return Ok((binding, usual.filter(|key| rival(key).is_none()).collect()));
             };
+
             match keys.iter().find_map(|key| Some((key, rival(key)?))) {
                 Some((key, other)) => Err(format!(
                     "{key} is bound to both {} and {}",
@@ -257,6 +265,7 @@ impl Keymap {
                 None => Ok((binding, keys.clone())),
             }
         };
+
         all().map(keys_of).collect::<Result<_, _>>().map(Self)
     }
 
@@ -266,6 +275,7 @@ impl Keymap {
             .0
             .iter()
             .find(|(binding, keys)| binding.contexts.contains(&context) && keys.contains(&key));
+
         found.map(|(binding, _)| binding.action)
     }
 
@@ -291,6 +301,7 @@ impl Keymap {
                 .first()
                 .filter(|_| binding.action == A::Down)
                 .map(|up| format!("/{up}"));
+
             Some((
                 binding.action,
                 format!("{}{}", keys.first()?, up.unwrap_or_default()),
@@ -313,6 +324,7 @@ mod tests {
                 .map(|key| key.to_owned().try_into().unwrap())
                 .collect()
         };
+
         let bindings = || SECTIONS.iter().flat_map(|(_, bindings)| *bindings);
         assert!(
             Keymap::new(
@@ -322,6 +334,7 @@ mod tests {
             )
             .is_ok()
         );
+
         for Binding {
             action, keys, help, ..
         } in bindings()

@@ -56,7 +56,9 @@ pub fn run(options: Options, flags: Flags) -> Result<u8, Diagnostic> {
         Diagnostic::error(format!("cannot use the terminal: {error}"))
             .help("`tfsettle audit` prints a report")
     };
-    let (env, (sender, wakes)) = (Environment::of_process(), mpsc::channel());
+
+    let env = Environment::of_process();
+    let (sender, wakes) = mpsc::channel();
     let app = App::new(Preferences::load(flags, &env)?);
     watch_signals(sender.clone()).map_err(unusable)?;
     let screen = Screen::open(app.preferences.has_mouse).map_err(unusable)?;
@@ -69,6 +71,7 @@ pub fn run(options: Options, flags: Flags) -> Result<u8, Diagnostic> {
         sender,
         wakes,
     };
+
     let stopped = driver.drive();
     let Driver { app, screen, .. } = driver;
     drop(screen);
@@ -78,6 +81,7 @@ pub fn run(options: Options, flags: Flags) -> Result<u8, Diagnostic> {
     {
         let _ = writeln!(io::stdout(), "{line}");
     }
+
     stopped
         .map_err(unusable)?
         .map_or_else(|| app.conclusion(), Ok)
@@ -91,6 +95,7 @@ fn watch_signals(sender: Sender<Wake>) -> io::Result<()> {
             .forever()
             .try_for_each(|signal| sender.send(Wake::Signal(signal)).ok())
     });
+
     Ok(())
 }
 
@@ -103,13 +108,16 @@ fn watch_input(sender: Sender<Wake>) {
                     .ok()?
                     .then(|| event::read().ok())?
             });
+
             let (handled, when_handled) = mpsc::channel();
             let _ = sender.send(Wake::Input(
                 [first].into_iter().chain(waiting.take(256)).collect(),
                 handled,
             ));
+
             let _ = when_handled.recv();
         }
+
         drop(sender.send(Wake::Lost));
     });
 }
@@ -131,6 +139,7 @@ impl Driver {
                 Wake::Signal(signal) => return Ok(u8::try_from(128 + signal).ok()),
                 Wake::Lost => return Ok(Some(1)),
             };
+
             for message in messages {
                 self.app.update(message);
                 while !self.app.effects.is_empty() {
@@ -138,9 +147,11 @@ impl Driver {
                     if matches!(effect, Effect::Quit) {
                         return Ok(None);
                     }
+
                     self.perform(effect)?;
                 }
             }
+
             drop(handled);
             next = self.wakes.try_recv().ok();
             if next.is_none() {
@@ -148,9 +159,11 @@ impl Driver {
                 if self.app.catch_up() {
                     self.screen.draw(|frame| view::draw(frame, &mut self.app))?;
                 }
+
                 next = self.wakes.recv().ok();
             }
         }
+
         Ok(Some(1))
     }
 
@@ -160,6 +173,7 @@ impl Driver {
                 let work = self
                     .jobs
                     .start(job, &mut |message| self.app.update(message));
+
                 return work.map_or(Ok(()), |work| self.in_background(work));
             }
             Effect::Copy(what, text) => {
@@ -173,15 +187,18 @@ impl Driver {
                 let ended = self
                     .screen
                     .lend(|| programs::edit(&file, line, &self.env))?;
+
                 // Ctrl-C in the editor reaches its whole process group.
                 let later: Vec<_> = self
                     .wakes
                     .try_iter()
                     .filter(|wake| !matches!(wake, Wake::Signal(SIGINT | SIGQUIT)))
                     .collect();
+
                 later
                     .into_iter()
                     .for_each(|wake| drop(self.sender.send(wake)));
+
                 self.app.update(Message::Edited);
                 ended.unwrap_or_else(|why| self.app.update(Message::Notice(Role::Error, why)));
             }
@@ -189,6 +206,7 @@ impl Driver {
             Effect::Suspend => self.screen.suspend()?,
             Effect::Quit => {}
         }
+
         Ok(())
     }
 
@@ -200,6 +218,7 @@ impl Driver {
                 drop(sender.send(Wake::Lost));
             }
         };
+
         std::thread::Builder::new()
             .stack_size(STACK_SIZE)
             .spawn(job)

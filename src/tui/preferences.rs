@@ -47,17 +47,20 @@ impl Preferences {
         let path = user_files("", env)
             .into_iter()
             .find(|path| path.ends_with("config.toml"));
+
         let file: File = path
             .as_ref()
             .map(|path| read_toml(path, "config file"))
             .transpose()?
             .unwrap_or_default();
+
         let name = flags.theme.or(file.theme).unwrap_or("default".into());
         let theme = Theme::load(&name, &user_files("themes", env))?;
         let locale = ["LC_ALL", "LC_CTYPE", "LANG"]
             .into_iter()
             .find_map(|name| env.get(name))
             .unwrap_or("C");
+
         Ok(Self {
             // Other themes show the cursor by colour alone.
             theme: if env.get("NO_COLOR").is_some() {

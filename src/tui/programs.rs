@@ -16,17 +16,20 @@ pub fn edit(file: &Path, line: usize, env: &Environment) -> Result<(), String> {
     let program = shlex::split(editor)
         .and_then(|words| words.into_iter().next())
         .unwrap_or_default();
+
     let joined = OsString::from_iter([file.as_os_str(), format!(":{line}").as_ref()]);
     let place = match program.rsplit('/').next().unwrap_or_default() {
         "code" | "codium" | "cursor" => vec!["--goto".into(), joined],
         "subl" | "zed" | "hx" => vec![joined],
         _ => vec![format!("+{line}").into(), file.into()],
     };
+
     // As git does, the variable is taken for a shell command. Standard input may be the state.
     let mut command = Command::new("/bin/sh");
     command
         .args(["-c", &format!("{editor} \"$@\""), "sh"])
         .args(place);
+
     match command
         .stdin(File::open("/dev/tty").map_or(Stdio::inherit(), Stdio::from))
         .status()
@@ -47,6 +50,7 @@ pub fn copy(text: String, env: &Environment) -> io::Result<()> {
         "\x1b]52;c;{}\x07",
         base64::engine::general_purpose::STANDARD.encode(&text)
     )?;
+
     if env.get("TMUX").is_some() {
         std::thread::spawn(move || -> io::Result<()> {
             let mut tmux = Command::new("tmux");
@@ -54,13 +58,16 @@ pub fn copy(text: String, env: &Environment) -> io::Result<()> {
                 .stdin(Stdio::piped())
                 .stdout(Stdio::null())
                 .stderr(Stdio::null());
+
             let mut tmux = tmux.spawn()?;
             let sent = tmux
                 .stdin
                 .take()
                 .map_or(Ok(()), |mut stdin| stdin.write_all(text.as_bytes()));
+
             tmux.wait().and(sent)
         });
     }
+
     out.flush()
 }

@@ -30,6 +30,7 @@ fn restore() {
             LeaveAlternateScreen,
             cursor::Show
         );
+
         let _ = terminal::disable_raw_mode();
     }
 }
@@ -41,10 +42,12 @@ impl Screen {
             restore();
             report(panic);
         }));
+
         let mut screen = Self {
             canvas: None,
             has_mouse,
         };
+
         screen.enter()?;
         Ok(screen)
     }
@@ -52,6 +55,7 @@ impl Screen {
     /// Also makes the next frame a whole one.
     pub fn enter(&mut self) -> io::Result<()> {
         self.forget_canvas();
+
         // A shell may have reset the modes while the process was stopped, and crossterm would not know.
         terminal::disable_raw_mode().and_then(|()| terminal::enable_raw_mode())?;
         let mut out = BufWriter::with_capacity(1 << 16, io::stdout());
@@ -62,6 +66,7 @@ impl Screen {
             event::EnableBracketedPaste,
             Clear(ClearType::All)
         )?;
+
         self.canvas = Some(Terminal::new(CrosstermBackend::new(out))?);
         Ok(())
     }

@@ -28,6 +28,7 @@ impl Demo {
             is_ascii: false,
             ..Preferences::load(Default::default(), &options.env).unwrap()
         };
+
         Self {
             dir,
             app: App::new(preferences),
@@ -54,6 +55,7 @@ impl Demo {
                     let work = self
                         .jobs
                         .start(job, &mut |message| self.app.update(message));
+
                     let app = RefCell::new(&mut self.app);
                     work.into_iter()
                         .for_each(|work| work(&|message| app.borrow_mut().update(message)));
@@ -62,6 +64,7 @@ impl Demo {
                 _ => {}
             }
         }
+
         self.app.catch_up();
     }
 
@@ -73,10 +76,12 @@ impl Demo {
                 '\x1b' => KeyCode::Esc,
                 other => KeyCode::Char(other),
             };
+
             self.app
                 .update(Message::Input(Event::Key(KeyEvent::from(code))));
             self.work();
         }
+
         self
     }
 
@@ -85,10 +90,12 @@ impl Demo {
             .session
             .iter_mut()
             .for_each(|session| session.report.directory = "/demo".into());
+
         let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
         terminal
             .draw(|frame| super::view::draw(frame, &mut self.app))
             .unwrap();
+
         terminal.backend().to_string()
     }
 
@@ -106,6 +113,7 @@ impl Demo {
                 self.screen(width, height)
             );
         }
+
         for (width, height) in [1, 2, 3, 5, 9, 20, 131]
             .into_iter()
             .flat_map(|width| [1, 2, 3, 4, 7, 40].map(|height| (width, height)))
@@ -163,17 +171,21 @@ fn empty_and_failing_states_say_what_to_do() {
         remove(options, "terraform.tfstate");
     })
     .snapshot("no_state");
+
     Demo::with(|options| (options.plan, options.live) = (None, Some(LiveMode::Provider)))
         .press("G")
         .snapshot("no_init");
+
     Demo::with(|options| {
-        (options.plan, options.live) = (None, Some(LiveMode::None));
+        options.plan = None;
+        options.live = Some(LiveMode::None);
         let text = std::fs::read_to_string(options.dir.join("bigquery.tf")).unwrap();
         let text = text.replace("\"sales\"\n", "var.dataset\n") + "variable \"dataset\" {}\n";
         std::fs::write(options.dir.join("bigquery.tf"), text).unwrap();
     })
     .press("/sales unchecked\nG")
     .snapshot("no_variable");
+
     Demo::with(|options| options.targets = vec!["google_kms_key_ring.*".to_owned().into()])
         .snapshot("clean");
 }
@@ -186,12 +198,14 @@ fn an_edit_is_written_only_after_a_yes_and_undo_brings_its_finding_back() {
         demo.press("/sales\nf\nn\n\n\x1b").file("bigquery.tf"),
         before
     );
+
     assert!(
         demo.press("\ny")
             .shows("terraform plan")
             .file("bigquery.tf")
             .contains("role          = \"OWNER\"\n    user")
     );
+
     assert_eq!(
         demo.press("u")
             .shows("Write \"OWNER\"")
@@ -220,6 +234,7 @@ fn marked_rows_are_accepted_with_a_reason_and_that_is_undone() {
     demo.press("/bigquery perpetual\n  Aa \"known\" fault\n")
         .shows("accepted: 2")
         .shows("a \"known\" fault");
+
     assert_eq!(demo.file(".tfsettle.toml").matches("[[accept]]").count(), 2);
     assert!(
         !demo
@@ -240,6 +255,7 @@ fn the_cursor_keeps_its_finding_through_a_refresh_and_a_regrouping() {
             .finding()
             .map(|finding| (finding.address.clone(), finding.path.clone()))
     };
+
     let before = selected(demo.press("jjjjj"));
     for keys in ["R", "b", "b", "b", "aa"] {
         assert_eq!(selected(demo.press(keys)), before, "{keys}");
@@ -253,12 +269,14 @@ fn copies_and_the_saved_report_hold_no_secret() {
         demo.press("/approle\nyj\n").copied,
         "-target='module.approles.vault_approle_auth_backend_role.service[\"billing\"]'"
     );
+
     insta::assert_snapshot!(demo.press("\x1b/storage data\nB").copied);
     let file = demo.dir.path().join("report.json");
     demo.app.dialog = Some(super::state::Dialog::Prompt(
         super::state::Question::FileName,
         file.to_str().unwrap().into(),
     ));
+
     let saved = demo.press("\n").shows("Saved").file("report.json");
     assert!(saved.contains("\"fixes\"") && !saved.contains("example-not"));
 }
@@ -269,17 +287,20 @@ fn a_secret_is_shown_only_by_its_key_and_only_on_that_page() {
     demo.press("/storage data\nv!")
         .shows("example-not-a-real")
         .press("\x1b\x1badd");
+
     for _ in 1..demo.app.list.rows.len() {
         demo.press("\n");
         while demo.app.tree.cursor.row > 0 {
             demo.press("k");
         }
+
         for row in 0.. {
             assert!(!demo.press("lv").screen(200, 20).contains("example-not"));
             if row + 1 >= demo.press("\x1bj").app.tree.count() {
                 break;
             }
         }
+
         demo.press("\x1bj");
     }
 }
@@ -296,6 +317,7 @@ fn no_run_of_keys_panics() {
                     .collect::<Vec<_>>(),
             )
             .unwrap();
+
         let height = rng.u16(1..50);
         assert_eq!(
             demo.press(&key.to_string())

@@ -61,11 +61,13 @@ impl From<Look> for Style {
             (look.underlined, Modifier::UNDERLINED),
             (look.reversed, Modifier::REVERSED),
         ];
+
         let add_modifier = modifiers
             .into_iter()
             .filter(|(on, _)| *on)
             .map(|(_, modifier)| modifier)
             .collect();
+
         Self {
             fg: look.fg,
             bg: look.bg,
@@ -96,12 +98,14 @@ impl Theme {
         let file = own
             .iter()
             .find(|path| path.file_stem().is_some_and(|stem| stem == name));
+
         let Some(mut theme) = Self::built_in(name).or_else(|| file.and(Self::built_in("default")))
         else {
             let all = BUILT_IN
                 .files()
                 .map(|file| file.path())
                 .chain(own.iter().map(PathBuf::as_path));
+
             let names: std::collections::BTreeSet<_> =
                 all.filter_map(|path| path.file_stem()?.to_str()).collect();
             return Err(
@@ -109,11 +113,13 @@ impl Theme {
                     .help(format!("choose one of {}", text::join(names, ", "))),
             );
         };
+
         if let Some(file) = file {
             theme
                 .styles
                 .extend(read_toml::<Self>(file, "theme")?.styles);
         }
+
         Ok(theme)
     }
 
@@ -121,6 +127,7 @@ impl Theme {
         self.styles
             .values_mut()
             .for_each(|look| (look.fg, look.bg) = (None, None));
+
         self
     }
 
@@ -151,6 +158,7 @@ impl Theme {
             Cell::NotFetched => Role::Warning,
             Cell::Failed | Cell::Gone => Role::Error,
         };
+
         Some(self.of(role))
     }
 }

@@ -26,18 +26,21 @@ fn git(dir: &Path, env: &Environment, arguments: &[&str], input: String) -> Opti
             "core.fsmonitor=false",
         ])
         .args(arguments);
+
     command
         .current_dir(dir)
         .env_clear()
         .envs(&env.0)
         .env("GIT_NO_LAZY_FETCH", "1")
         .env("GIT_ALLOW_PROTOCOL", "");
+
     let mut child = command
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::null())
         .spawn()
         .ok()?;
+
     let mut stdin = child.stdin.take()?;
     std::thread::spawn(move || stdin.write_all(input.as_bytes()));
     child
@@ -52,12 +55,14 @@ pub fn revisions(dir: &Path, files: &[PathBuf], count: usize, env: &Environment)
     let Some(top) = dir.ancestors().find(|dir| dir.join(".git").exists()) else {
         return Vec::new();
     };
+
     let is_inside = |path: &&PathBuf| path_clean::clean(dir.join(path)).starts_with(top);
     let names = files
         .iter()
         .filter(is_inside)
         .filter(|path| path.is_relative())
         .filter_map(|path| path.to_str());
+
     let names: Vec<&str> = names.filter(|name| !name.contains('\n')).collect();
     read(dir, &names, count, env).unwrap_or_default()
 }
@@ -70,10 +75,12 @@ fn read(dir: &Path, names: &[&str], count: usize, env: &Environment) -> Option<V
         &[&["rev-list", "--first-parent", &limit, "HEAD", "--"], names].concat(),
         String::new(),
     )?;
+
     let commits: Vec<String> = listing.lines().map_while(Result::ok).collect();
     let wanted = commits
         .iter()
         .flat_map(|commit| names.iter().map(move |name| format!("{commit}:./{name}\n")));
+
     let contents = git(dir, env, &["cat-file", "--batch"], wanted.collect())?;
     let current: Vec<_> = names
         .iter()
@@ -83,7 +90,9 @@ fn read(dir: &Path, names: &[&str], count: usize, env: &Environment) -> Option<V
                 .map(String::into_bytes)
         })
         .collect();
-    let (mut rest, mut revisions) = (&contents[..], Vec::new());
+
+    let mut rest = &contents[..];
+    let mut revisions = Vec::new();
     for commit in commits {
         let mut files = Vec::new();
         for (name, current) in names.iter().zip(&current) {
@@ -98,6 +107,7 @@ fn read(dir: &Path, names: &[&str], count: usize, env: &Environment) -> Option<V
             else {
                 continue;
             };
+
             let mut bytes = vec![0; size + 1];
             rest.read_exact(&mut bytes).ok()?;
             bytes.pop();
@@ -109,10 +119,12 @@ fn read(dir: &Path, names: &[&str], count: usize, env: &Environment) -> Option<V
                 );
             }
         }
+
         revisions.extend((!files.is_empty()).then(|| Revision {
             commit: commit.get(..8).unwrap_or(&commit).into(),
             files,
         }));
     }
+
     Some(revisions)
 }

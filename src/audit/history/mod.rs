@@ -37,12 +37,14 @@ pub fn attach(
             .files
             .iter()
             .map(|(path, text)| Source::new(path, text, false));
+
         let evaluation = Evaluator::new(&config.edited(sources), objects).run();
         let mut values: HashMap<Address, Value> = evaluation
             .instances
             .into_iter()
             .map(|i| (i.address, i.value))
             .collect();
+
         for subject in subjects.iter_mut() {
             let later = subject
                 .context
@@ -51,6 +53,7 @@ pub fn attach(
                 .last()
                 .map(|e| &e.value)
                 .or(subject.instance().map(|i| &i.value));
+
             if let Some(value) = values
                 .remove(&subject.address)
                 .filter(|value| later.is_some_and(|later| later != value))
@@ -64,6 +67,7 @@ pub fn attach(
             }
         }
     }
+
     for subject in subjects.iter_mut() {
         if let Some(backup) = inputs.state.backup.get(&subject.address) {
             Arc::make_mut(&mut subject.context.history).backup = Some(backup.clone());

@@ -56,6 +56,7 @@ impl Sighting {
             _ if self.was_applied && !earlier.was_applied => Standing::CameBack,
             _ => Standing::OutlivedWrite,
         };
+
         Self { standing, ..self }
     }
 }
@@ -69,14 +70,17 @@ impl Archive {
     /// The key is made when there is first something to record.
     fn open(data_dir: &Path, may_create: bool) -> Option<Self> {
         let dir = data_dir.join("audits");
-        let (path, mut fresh) = (dir.join("key"), [0; 32]);
+        let path = dir.join("key");
+        let mut fresh = [0; 32];
         if may_create && !path.exists() {
             aws_lc_rs::rand::fill(&mut fresh).ok()?;
             let _ = save_private(&path, &fresh, false);
         }
+
         let key = std::fs::read(path)
             .ok()
             .filter(|key| key.len() == fresh.len())?;
+
         Some(Self {
             dir,
             key: hmac::Key::new(hmac::HMAC_SHA256, &key),
@@ -96,6 +100,7 @@ fn is_recorded(finding: &Finding) -> bool {
         .planned
         .as_ref()
         .is_none_or(|planned| planned.unknowns().is_empty());
+
     finding.path().root().is_some()
         && is_known
         && finding.verdict != crate::diagnose::Verdict::Silent
@@ -112,6 +117,7 @@ pub fn recall(cases: &mut [Case], inputs: &Inputs, is_attested: bool) -> Option<
             .flat_map(|case| &case.findings)
             .any(is_recorded),
     )?;
+
     let workdir = &inputs.directory.workdir;
     let name = archive.hash(&(
         workdir.root.to_string_lossy(),
@@ -119,31 +125,33 @@ pub fn recall(cases: &mut [Case], inputs: &Inputs, is_attested: bool) -> Option<
         &inputs.state.name,
         &inputs.state.lineage,
     ));
+
     let path = archive.dir.join(name + ".json");
     let earlier: Record = std::fs::read(&path)
         .ok()
         .and_then(|bytes| serde_json::from_slice(&bytes).ok())
         .unwrap_or_default();
+
     // A later release's record is left alone.
     (earlier.version <= VERSION).then_some(())?;
     let mut record = Record {
         version: VERSION,
         objects: earlier.objects.clone(),
     };
+
     // Only the provider's plan counts: our own comparison may report what no apply would touch.
     let is_planned = |case: &&mut Case| {
         case.subject.plan.change.is_some() && matches!(case.subject.reading.live, Live::Read(_))
     };
+
     for case in cases
         .iter_mut()
         .filter(is_planned)
         .filter(|case| !case.findings.is_empty() || !earlier.objects.is_empty())
     {
         let object = archive.hash(&case.subject.address);
-        let (before, mut now) = (
-            record.objects.remove(&object).unwrap_or_default(),
-            BTreeMap::new(),
-        );
+        let before = record.objects.remove(&object).unwrap_or_default();
+        let mut now = BTreeMap::new();
         let id = archive.hash(
             &case
                 .subject
@@ -151,6 +159,7 @@ pub fn recall(cases: &mut [Case], inputs: &Inputs, is_attested: bool) -> Option<
                 .and_then(|state| state.get("id"))
                 .unwrap_or(&Value::Null),
         );
+
         for difference in case
             .findings
             .iter()
@@ -165,9 +174,11 @@ pub fn recall(cases: &mut [Case], inputs: &Inputs, is_attested: bool) -> Option<
                 was_applied,
                 standing: Standing::Seen,
             };
+
             let seen = before
                 .get(&key)
                 .map_or(seen.clone(), |earlier| seen.following(earlier, is_attested));
+
             if seen.standing != Standing::Seen {
                 let past = Arc::make_mut(&mut case.subject.context.history);
                 let paths = match seen.standing {
@@ -175,17 +186,22 @@ pub fn recall(cases: &mut [Case], inputs: &Inputs, is_attested: bool) -> Option<
                     Standing::CameBack => &mut past.came_back,
                     _ => &mut past.outlived_write,
                 };
+
                 paths.insert(difference.path.clone());
             }
+
             now.insert(key, seen);
         }
+
         if now.values().any(|seen| seen.standing != Standing::Seen) {
             case.diagnose();
         }
+
         record
             .objects
             .extend((!now.is_empty()).then_some((object, now)));
     }
+
     (record.objects != earlier.objects)
         .then(|| save_private(&path, &serde_json::to_vec(&record).ok()?, true).ok())?
 }

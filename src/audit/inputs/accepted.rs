@@ -77,6 +77,7 @@ impl TryFrom<toml::Value> for Day {
             .as_str()
             .map(str::to_owned)
             .or(value.as_datetime().map(ToString::to_string));
+
         text.and_then(|text| text.parse().ok())
             .map(Self)
             .ok_or("expires must be a date such as 2030-01-31")
@@ -134,6 +135,7 @@ impl NewEntry<'_> {
         let line = |(name, text): (&str, Option<String>)| {
             Some(format!("{name} = {}\n", toml::Value::from(text?)))
         };
+
         let lines: String = fields.into_iter().filter_map(line).collect();
         format!("\n[[accept]]\n{lines}")
     }
@@ -150,6 +152,7 @@ impl Accepted {
         let failure = |why: &dyn std::fmt::Display| {
             Diagnostic::error(format!("cannot add to {}: {why}", path.display()))
         };
+
         let before = match std::fs::read_to_string(&path) {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => String::new(),
             read => read.map_err(|error| failure(&error))?,
@@ -161,6 +164,7 @@ impl Accepted {
         } else if !before.ends_with('\n') {
             added += "\n";
         }
+
         added.extend(entries.iter().map(|entry| entry.text(reason, inputs)));
         if before.contains("\r\n") {
             added = added.replace('\n', "\r\n");
@@ -180,6 +184,7 @@ impl Accepted {
         if !path.exists() {
             return Ok(Self::default());
         }
+
         let file: File = read_toml(&path, "list of accepted findings")?;
 
         let state = AuditedState::new(inputs);
@@ -194,6 +199,7 @@ impl Accepted {
             let has_expired = entry
                 .expires
                 .is_some_and(|Day(last)| last < now.date_naive());
+
             match state.compare(&entry.marks()) {
                 Likeness::Other => {}
                 _ if has_expired => warnings.push(
@@ -235,6 +241,7 @@ impl Accepted {
                     .is_none_or(|verdict| verdict == finding.verdict)
                 && entry.address.matches(address)
         };
+
         let entry = self.0.iter().find(covers)?;
         Some(Acceptance {
             reason: entry.reason.clone(),

@@ -14,10 +14,12 @@ pub fn unpack() -> Result<(TempDir, Options), Diagnostic> {
         .prefix("tfsettle-demo-")
         .tempdir()
         .and_then(|dir| SAMPLE.extract(&dir).map(|()| dir));
+
     let dir = unpacked.map_err(|error| {
         Diagnostic::error(format!("cannot make a scratch copy of the demo: {error}"))
             .help("point TMPDIR at a writable directory")
     })?;
+
     let file = |name| Some(dir.path().join(name).into());
     let options = Options {
         dir: dir.path().to_owned(),
@@ -26,5 +28,6 @@ pub fn unpack() -> Result<(TempDir, Options), Diagnostic> {
         schema: file("schema.json"),
         ..Options::default()
     };
+
     Ok((dir, options))
 }

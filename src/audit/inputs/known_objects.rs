@@ -52,6 +52,7 @@ impl Inputs {
         let leaves_object = |change: &&Change| {
             change.action != Action::Delete && change.after.as_object().is_some()
         };
+
         if let Some(change) = change.filter(leaves_object) {
             return Some(Known {
                 value: change.after.clone(),

@@ -47,6 +47,7 @@ impl LoadedState {
             io,
             schemas,
         } = sources;
+
         let (mut state, name) = root.state(options, io, schemas, diagnostics)?;
 
         apply_moves(&mut state, &root.config, plan);
@@ -60,6 +61,7 @@ impl LoadedState {
         let from_plan = plan
             .iter()
             .flat_map(|plan| plan.stored.objects.iter().cloned());
+
         let objects: HashMap<_, _> = from_plan
             .chain(state.objects)
             .map(|object| (object.address.clone(), Arc::new(object)))
@@ -69,10 +71,12 @@ impl LoadedState {
             let new = objects.get(&old.address);
             new.is_some_and(|new| new.attributes != old.attributes)
         };
+
         let backup = root
             .backup(options, io, schemas)
             .unwrap_or_default()
             .objects;
+
         let backup = backup
             .into_iter()
             .filter(has_changed)
@@ -100,6 +104,7 @@ impl LoadedState {
             Some(InstanceKey::Index(0)) => None,
             Some(_) => return None,
         };
+
         self.objects.get(&Address {
             key,
             ..address.clone()

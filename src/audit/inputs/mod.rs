@@ -67,6 +67,7 @@ impl Inputs {
             lock: root.lock.clone(),
             data_dir: options.data_dir.clone(),
         };
+
         directory.journal().tidy();
 
         let plugins = Plugins::load(&options.fetchers, &options.env)?;
@@ -75,6 +76,7 @@ impl Inputs {
             .plan
             .as_ref()
             .map(|input| Plan::read(input, root.tool(options)));
+
         let plan = plan.transpose()?.map(Arc::new);
         diagnostics.extend(plan.as_deref().and_then(Plan::caveat));
 
@@ -84,6 +86,7 @@ impl Inputs {
             io: &run.io,
             schemas: &schemas,
         };
+
         let state = LoadedState::read(sources, plan.as_deref(), &mut diagnostics)?;
 
         let fetchers = run.fetchers(&root.workdir, &root.lock, &options.env, plugins);
@@ -103,6 +106,7 @@ impl Inputs {
             schemas,
             diagnostics,
         };
+
         inputs.fit_flat_objects();
         Ok((inputs, root.config))
     }

@@ -82,6 +82,7 @@ impl Target {
             ..address.clone()
         }
         .to_string();
+
         self.patterns
             .iter()
             .any(|pattern| pattern.matches(&address))
@@ -106,6 +107,7 @@ impl Options {
                 "only one of --state, --plan and --schema can read standard input",
             ));
         }
+
         Ok(())
     }
 
@@ -122,6 +124,7 @@ impl Options {
         } else {
             LiveMode::Auto
         });
+
         Sources {
             providers: matches!(mode, LiveMode::Auto | LiveMode::Provider),
             apis: matches!(mode, LiveMode::Auto | LiveMode::Api),
@@ -141,6 +144,7 @@ impl Options {
             ))
             .help("`tfsettle show --live none` lists them; quote an address that has brackets"));
         }
+
         subjects.retain(|subject| {
             self.targets.is_empty()
                 || self
@@ -148,6 +152,7 @@ impl Options {
                     .iter()
                     .any(|target| target.matches(&subject.address))
         });
+
         if self.is_sample {
             let mut seen = std::collections::HashSet::new();
             subjects.retain(|subject| {
@@ -156,6 +161,7 @@ impl Options {
                     && seen.insert((block, subject.address.resource.type_name.clone()))
             });
         }
+
         Ok(())
     }
 }

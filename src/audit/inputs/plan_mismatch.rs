@@ -18,6 +18,7 @@ pub fn check(plan: &Plan, state: &State, name: &str) -> Result<Option<Diagnostic
         .iter()
         .map(|object| (&object.address, object))
         .collect();
+
     let is_other = |object: &&Stored| match planned.get(&object.address) {
         Some(theirs) => id(theirs)
             .zip(id(object))
@@ -27,16 +28,19 @@ pub fn check(plan: &Plan, state: &State, name: &str) -> Result<Option<Diagnostic
             .get(&object.address)
             .is_some_and(|change| change.action == Action::Create),
     };
+
     let managed = || {
         state
             .objects
             .iter()
             .filter(|object| object.address.is_managed())
     };
+
     let others: Vec<_> = managed()
         .filter(is_other)
         .map(|object| &object.address)
         .collect();
+
     let shares =
         managed().any(|object| plan.refreshed.contains_key(&object.address) && !is_other(&object));
     let error = |what: String| {
@@ -45,9 +49,11 @@ pub fn check(plan: &Plan, state: &State, name: &str) -> Result<Option<Diagnostic
         ))
         .help("make a new plan, in this directory and workspace")
     };
+
     if !shares && managed().next().is_some() && !plan.refreshed.is_empty() {
         return Err(error(format!("the plan shares no object with {name}")));
     }
+
     Ok((!others.is_empty()).then(|| {
         error(format!(
             "the plan and {name} disagree on what {} is",

@@ -23,6 +23,7 @@ impl RootModule {
         let lock = LockFile::read(&workdir.root)
             .map_err(|error| diagnostics.push(error))
             .unwrap_or_default();
+
         let load = |workdir: &Workdir| {
             let inputs = VariableSources::new(&options.env, &options.variables);
             Configuration::load(
@@ -32,6 +33,7 @@ impl RootModule {
                 lock.by_tofu,
             )
         };
+
         let mut config = load(&workdir);
         let source = match &options.state {
             Some(given) => match Declaration::of_url(&given.to_string(), &options.env) {
@@ -46,12 +48,14 @@ impl RootModule {
             },
             None => Source::Kept(Declaration::of_directory(&workdir, &config)?),
         };
+
         if let (Source::Kept(declaration), "default") = (&source, &*workdir.workspace)
             && let Some(only) = declaration.only_workspace()
         {
             workdir.workspace = only.to_owned();
             config = load(&workdir);
         }
+
         Ok(Self {
             workdir,
             lock,
@@ -91,16 +95,19 @@ impl RootModule {
             .0
             .iter()
             .map(|(name, value)| (name.as_str(), Value::from(value.as_str())));
+
         let settings = if let Source::Kept(declaration) = &self.source {
             &declaration.settings
         } else {
             &Value::Null
         };
+
         let all = exported.chain(
             settings
                 .entries()
                 .map(|(name, value)| (&**name, value.clone())),
         );
+
         all.filter(|(name, _)| is_secret_name(name) && !matches!(*name, "PWD" | "OLDPWD"))
             .map(|(_, value)| value)
             .collect()
@@ -112,6 +119,7 @@ impl RootModule {
             self.credentials(options).iter(),
             [].into_iter(),
         );
+
         Diagnostic {
             summary: secrets.scrub(&error.summary),
             ..error
@@ -123,9 +131,11 @@ impl RootModule {
         let Source::Kept(declaration) = &self.source else {
             return None;
         };
+
         let path = declaration
             .backup(self.tool(options))
             .filter(|_| options.has_history)?;
+
         Source::Given(path.into())
             .read(self.tool(options), io, schemas, Vec::new)
             .ok()
@@ -145,6 +155,7 @@ impl RootModule {
         } else {
             None
         };
+
         let plan_stands_in = options.plan.is_some() && declared.is_some();
         let from_plan = || (State::default(), "the plan's state".to_owned());
         if plan_stands_in
@@ -153,17 +164,20 @@ impl RootModule {
         {
             return Ok(from_plan());
         }
+
         let (state, name) = match self.source.read(self.tool(options), io, schemas, || {
             self.config.passphrases(&options.env)
         }) {
             Err(error) if plan_stands_in && error.location.is_none() => return Ok(from_plan()),
             read => read.map_err(|error| self.scrubbed(options, error))?,
         };
+
         if state.objects.is_empty() {
             diagnostics.push(Diagnostic::warning(format!(
                 "the state {name} holds no resources"
             )));
         }
+
         if options.plan.is_none() && declared.is_some_and(Declaration::keeps_variables) {
             diagnostics.push(
                 Diagnostic::warning("variables that are set in the remote workspace are not read")
@@ -172,6 +186,7 @@ impl RootModule {
                     ),
             );
         }
+
         Ok((state, name))
     }
 }
@@ -181,10 +196,12 @@ pub fn workspaces(options: &Options) -> Result<(Vec<String>, String), Diagnostic
     if options.snapshot.is_some() {
         return Err(Diagnostic::error("a snapshot holds one workspace"));
     }
+
     let root = RootModule::open(options, &mut Vec::new())?;
     let Source::Kept(declaration) = &root.source else {
         return Err(Diagnostic::error("a state file has no workspaces").help("leave --state out"));
     };
+
     let io = Io::new(&options.env)?;
     let names = Store::open(declaration, root.tool(options), &io).workspaces();
     Ok((

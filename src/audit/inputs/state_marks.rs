@@ -57,6 +57,7 @@ fn mark(kind: &str, value: &Value, names: &[&str]) -> Option<String> {
         let text = value.get(name)?.scalar_text()?;
         (!text.is_empty()).then(|| format!("\0{name}={text}"))
     };
+
     let settings: String = names.iter().filter_map(setting).collect();
     if settings.is_empty() {
         return None;
@@ -95,11 +96,13 @@ impl<'a> AuditedState<'a> {
             .state
             .object_for(address)
             .filter(|_| !is_replaced);
+
         let another = || {
             let objects = self.inputs.state.objects.values();
             let others = objects.filter(|object| {
                 object.address.is_managed() && object.address.resource != address.resource
             });
+
             others.filter_map(|object| object_mark(object)).min()
         };
 
@@ -116,6 +119,7 @@ impl<'a> AuditedState<'a> {
             true => Likeness::Same,
             false => Likeness::Other,
         };
+
         if let (Some(theirs), Some(ours)) = (&marks.lineage, self.lineage()) {
             return likeness(theirs == ours);
         }
@@ -124,6 +128,7 @@ impl<'a> AuditedState<'a> {
             .backend
             .as_ref()
             .zip(self.inputs.state.backend_mark.as_ref());
+
         let same_backend = backends.map(|(theirs, ours)| theirs == ours);
         let has_object = marks.object.as_ref().map(|mark| self.has_object(mark));
 
@@ -138,6 +143,7 @@ impl<'a> AuditedState<'a> {
             let objects = self.inputs.state.objects.values();
             objects.filter_map(|object| object_mark(object)).collect()
         });
+
         all.contains(mark)
     }
 }

@@ -26,6 +26,7 @@ impl fmt::Display for KnockOn {
         } else {
             ""
         };
+
         write!(f, "{} of {}{effect}", self.attribute, self.address)
     }
 }
@@ -45,6 +46,7 @@ pub fn relate(cases: &mut [Case], data: &[Instance]) {
             break;
         }
     }
+
     fold_knock_ons(cases);
 }
 
@@ -55,18 +57,21 @@ fn deferred_read(data: &Instance, cases: &[&Case]) -> Option<DeferredRead> {
         .iter()
         .map(|dependency| dependency.argument.clone())
         .collect();
+
     depends_on.dedup_by_key(|span| span.location());
     let deferred = |always_changing| DeferredRead {
         data: data.address.clone(),
         always_changing,
         depends_on,
     };
+
     let unknowns = data.value.unknowns();
     let feeds = |address: &Address| {
         unknowns
             .iter()
             .any(|why| matches!(&***why, Unknown::Awaits(own) if own == address))
     };
+
     let is_awaited = |case: &&&Case| {
         feeds(&case.subject.address)
             || data
@@ -74,15 +79,18 @@ fn deferred_read(data: &Instance, cases: &[&Case]) -> Option<DeferredRead> {
                 .iter()
                 .any(|dependency| dependency.covers(&case.subject.address))
     };
+
     if let Some(case) = cases.iter().filter(is_awaited).find(|case| recurs(case)) {
         return Some(deferred(Some(case.subject.address.clone())));
     }
+
     // Terraform also waits for what a dependency depends on, so any real change could be the reason.
     let is_real = |finding: &Finding| finding.verdict.is_real_change() && !is_awaiting(finding);
     let has_other_reason = cases
         .iter()
         .any(|case| case.findings.iter().any(is_real) || is_awaited(&case))
         || !unknowns.is_empty();
+
     (!data.waits_for.is_empty() && !has_other_reason).then(|| deferred(None))
 }
 
@@ -91,6 +99,7 @@ fn explain_deferred_reads(cases: &mut [Case], data: &[Instance]) -> bool {
         .iter()
         .filter(|case| case.findings.iter().any(|f| f.verdict != Verdict::Silent))
         .collect();
+
     let awaited = |case: &Case| -> Vec<Address> {
         let all = case
             .findings
@@ -98,20 +107,24 @@ fn explain_deferred_reads(cases: &mut [Case], data: &[Instance]) -> bool {
             .filter(|finding| is_awaiting(finding))
             .filter_map(|f| f.difference.awaited())
             .flatten();
+
         all.filter(|address| address.resource.mode == Mode::Data)
             .cloned()
             .collect()
     };
+
     let mut reasons: HashMap<Address, Option<DeferredRead>> = changing
         .iter()
         .flat_map(|case| awaited(case))
         .map(|a| (a, None))
         .collect();
+
     for instance in data {
         reasons
             .entry(instance.address.clone())
             .and_modify(|reason| *reason = deferred_read(instance, &changing));
     }
+
     let mut has_learnt = false;
     for case in cases {
         let is_new = |address: &Address| {
@@ -121,17 +134,20 @@ fn explain_deferred_reads(cases: &mut [Case], data: &[Instance]) -> bool {
                 .iter()
                 .all(|known| known.data != *address)
         };
+
         let learnt: Vec<_> = awaited(case)
             .into_iter()
             .filter(is_new)
             .filter_map(|address| reasons[&address].clone())
             .collect();
+
         if !learnt.is_empty() {
             case.subject.context.deferred_reads.extend(learnt);
             case.diagnose();
             has_learnt = true;
         }
     }
+
     has_learnt
 }
 
@@ -142,6 +158,7 @@ fn fold_knock_ons(cases: &mut [Case]) {
             .binary_search_by(|case| case.subject.address.cmp(address))
             .ok()
     };
+
     // For an object that changes only by noise: the case whose finding is at the root of that.
     let only_recurs = |case: &Case| {
         recurs(case)
@@ -150,14 +167,17 @@ fn fold_knock_ons(cases: &mut [Case]) {
                 .iter()
                 .all(|finding| !finding.verdict.is_real_change())
     };
+
     let mut roots: HashMap<usize, usize> = (0..cases.len())
         .filter(|index| only_recurs(&cases[*index]))
         .map(|i| (i, i))
         .collect();
+
     let mut folded: HashMap<usize, Vec<KnockOn>> = HashMap::new();
     let mut waiting: Vec<usize> = (0..cases.len())
         .filter(|index| cases[*index].findings.iter().any(is_awaiting))
         .collect();
+
     loop {
         let count = waiting.len();
         waiting.retain(|index| {
@@ -166,22 +186,26 @@ fn fold_knock_ons(cases: &mut [Case]) {
                     .difference
                     .awaited()
                     .filter(|_| is_awaiting(finding))?;
+
                 awaited
                     .iter()
                     .map(|address| roots.get(&position(cases, address)?).copied())
                     .collect::<Option<Vec<_>>>()?
                     .pop()
             };
+
             let real = cases[*index]
                 .findings
                 .iter()
                 .filter(|finding| finding.verdict.is_real_change());
+
             let Some(all) = real
                 .map(|finding| Some((root_of(finding)?, finding)))
                 .collect::<Option<Vec<_>>>()
             else {
                 return true;
             };
+
             for (root, finding) in &all {
                 folded.entry(*root).or_default().push(KnockOn {
                     address: cases[*index].subject.address.clone(),
@@ -189,16 +213,20 @@ fn fold_knock_ons(cases: &mut [Case]) {
                     replaces: finding.replaces,
                 });
             }
+
             roots.extend(all.first().map(|(root, _)| (*index, *root)));
             cases[*index]
                 .findings
                 .retain(|finding| !finding.verdict.is_real_change());
+
             false
         });
+
         if waiting.len() == count {
             break;
         }
     }
+
     for (root, mut places) in folded {
         // What is replaced must not be among the unnamed.
         places.sort_by_key(|place| !place.replaces);
@@ -207,10 +235,12 @@ fn fold_knock_ons(cases: &mut [Case]) {
         } else {
             String::new()
         };
+
         let line = format!(
             "In every plan this also changes {}{more}.",
             text::join(places.iter().take(NAMED), "; ")
         );
+
         cases[root]
             .findings
             .iter_mut()

@@ -65,6 +65,7 @@ impl Audit {
         inputs
             .diagnostics
             .extend(missing_providers(&inputs, options.sources()));
+
         let (config, edited_since_plan) = as_planned(config, &inputs, options);
 
         let sources = options.sources();
@@ -79,6 +80,7 @@ impl Audit {
                 preview: watch.preview,
                 ..Watch::NONE
             };
+
             first.read(
                 Sources {
                     providers: false,
@@ -87,12 +89,14 @@ impl Audit {
                 options,
                 quietly,
             );
+
             early = first.subjects;
         }
 
         if runs_providers {
             inputs.adopt_provider_schemas(&options.stop_reading);
         }
+
         let mut pipeline = Pipeline::new(inputs, config, &accepted, options)?;
         pipeline.take_readings(early);
 
@@ -104,6 +108,7 @@ impl Audit {
         if runs_providers {
             pipeline.plan(&options.cancel);
         }
+
         if options.has_history {
             history::attach(
                 &mut pipeline.subjects,
@@ -118,6 +123,7 @@ impl Audit {
                 history::recall(cases, inputs, options.was_applied);
             }
         });
+
         Ok(match edited_since_plan {
             Some(config) => audit.with_config(config, &options.cancel),
             None => audit,
@@ -133,6 +139,7 @@ impl Audit {
             sources: options.sources(),
             cancel: &options.stop_reading,
         };
+
         reader.read(&mut reread, |_, _| ());
 
         self.again(self.config.duplicate(), &reread, &options.cancel)
@@ -158,11 +165,13 @@ impl Audit {
             subjects,
             accepted,
         };
+
         if self.is_planned_by_providers() {
             pipeline.plan(cancel);
         } else {
             self.keep_deferred_reads(&mut pipeline.subjects);
         }
+
         pipeline.diagnose(|_, _| ())
     }
 
@@ -182,6 +191,7 @@ impl Audit {
             for read in &mut reads {
                 read.depends_on.clear();
             }
+
             subject.context.deferred_reads = reads;
         }
     }
@@ -236,6 +246,7 @@ impl Pipeline {
         } else {
             &evaluation.instances[..]
         };
+
         knock_ons::relate(&mut cases, data_sources);
 
         let mut audit = Audit {
@@ -247,6 +258,7 @@ impl Pipeline {
             accepted,
             var_file_warning: None,
         };
+
         audit.discount_wrong_var_files();
         audit
     }
@@ -258,6 +270,7 @@ impl Pipeline {
             instances: data_sources,
             ..
         } = &self.evaluation;
+
         let mut marked: Vec<&Value> = self.objects.inputs.secrets.iter().collect();
         let mut searched: Vec<&Value> = providers
             .iter()
@@ -271,6 +284,7 @@ impl Pipeline {
                 searched.push(&variable.value);
             }
         }
+
         for data in data_sources {
             marked.extend(data.sensitive.iter().filter_map(|path| data.value.at(path)));
         }
@@ -293,6 +307,7 @@ fn as_planned(
     let Some(plan) = &inputs.plan else {
         return (present, None);
     };
+
     let earlier = editing::before_later_writes(&present, inputs, options);
 
     // A file's value can be edited, so the plan's is taken only where the files give another.
@@ -308,6 +323,7 @@ fn as_planned(
     let completed = |config: &Configuration| {
         config.with_variables(|sources| sources.planned = variables.clone())
     };
+
     match earlier {
         Some(earlier) => (completed(&earlier), Some(completed(&present))),
         None => (completed(&present), None),

@@ -64,6 +64,7 @@ impl<'a> Planner<'a> {
                 None => {}
             }
         }
+
         Self {
             inputs,
             subjects,
@@ -77,6 +78,7 @@ impl<'a> Planner<'a> {
         let walk = config
             .graph()
             .walk(|node| self.visit(&evaluator, node, cancel));
+
         self.inputs.fetchers.wait_for(walk, cancel);
 
         if cancel.is_cancelled() {
@@ -107,6 +109,7 @@ impl<'a> Planner<'a> {
             .iter()
             .filter_map(|instance| self.request(instance))
             .collect();
+
         let answers = self.inputs.fetchers.plan_all(&requests).await;
 
         let mut plans = self.plans.borrow_mut();
@@ -116,6 +119,7 @@ impl<'a> Planner<'a> {
                 .answers
                 .extend(answer.map(|answer| (address, answer.map(Arc::new))));
         }
+
         for instance in instances {
             self.conclude(instance, &mut plans);
         }
@@ -125,6 +129,7 @@ impl<'a> Planner<'a> {
         let position = self
             .subjects
             .binary_search_by(|subject| subject.address.cmp(address));
+
         Some(&self.subjects[position.ok()?])
     }
 
@@ -145,10 +150,12 @@ impl<'a> Planner<'a> {
             trigger.resource.clone(),
             None,
         );
+
         let start = self.subjects.partition_point(|other| other.address < first);
         let is_of_block = |other: &&Subject| {
             other.address.module == first.module && other.address.resource == first.resource
         };
+
         let is_named = |other: &&Subject| trigger.key.is_none() || trigger.key == other.address.key;
 
         let plans = self.plans.borrow();
@@ -157,6 +164,7 @@ impl<'a> Planner<'a> {
                 Some(answer) => answer.as_ref().ok(),
                 None => other.plan.change.as_ref(),
             };
+
             let Some((change, live)) = change.zip(other.live_values()) else {
                 return false;
             };
@@ -184,6 +192,7 @@ impl<'a> Planner<'a> {
                 instance.provider.source.clone(),
                 Value::Null,
             );
+
             plans
                 .answers
                 .entry(address.clone())
@@ -196,6 +205,7 @@ impl<'a> Planner<'a> {
             // A planned value has given its block another key.
             (_, None) => !self.inputs.is_targeted,
         };
+
         if changes {
             plans.changing.push(address);
         }
@@ -206,6 +216,7 @@ impl<'a> Planner<'a> {
         let Some(declared) = self.declared.get(&block) else {
             return;
         };
+
         let present: HashSet<&Address> =
             instances.iter().map(|instance| &instance.address).collect();
 

@@ -23,6 +23,7 @@ pub fn attach(subjects: &mut [Subject], fetchers: &Fetchers, cancel: &Cancellati
     let answers = fetchers
         .wait_for(fetchers.plan_all(&requests), cancel)
         .unwrap_or_default();
+
     let probed: Vec<Str> = requests
         .iter()
         .filter_map(|request| request.as_live.cloned())
@@ -49,6 +50,7 @@ fn requests(subject: &Subject) -> Option<Vec<PlanRequest<'_>>> {
             .get(name)
             .is_some_and(|value| !value.is_null())
     };
+
     let (configured, others): (Vec<&Str>, Vec<&Str>) =
         changed(planned, subject.live_values()?).partition(is_configured);
 
@@ -56,6 +58,7 @@ fn requests(subject: &Subject) -> Option<Vec<PlanRequest<'_>>> {
         as_live: Some(name),
         ..request
     };
+
     (!others.is_empty()).then(|| configured.into_iter().map(probe).collect())
 }
 
@@ -64,5 +67,6 @@ fn changed<'a>(after: &'a Value, live: &'a Value) -> impl Iterator<Item = &'a St
     let is_new = |(name, value): &(&Str, &Value)| {
         !matches!(value, Value::Unknown(_)) && live.get(name) != Some(value)
     };
+
     after.entries().filter(is_new).map(|(name, _)| name)
 }

@@ -77,8 +77,10 @@ impl Pipeline {
             if let Some(preview) = watch.preview {
                 preview(self.preview(subjects));
             }
+
             Instant::now() + PREVIEW_INTERVAL.max(4 * start.elapsed())
         };
+
         let mut next_due = show(&subjects);
         let mut shown = 0;
 
@@ -88,6 +90,7 @@ impl Pipeline {
             sources,
             cancel: &options.stop_reading,
         };
+
         reader.read(&mut subjects, |subjects, progress| {
             (watch.progress)(progress);
 
@@ -103,6 +106,7 @@ impl Pipeline {
         for subject in &mut subjects {
             subjects::drop_outdated_change(subject, &self.objects.inputs);
         }
+
         self.subjects = subjects;
     }
 
@@ -125,6 +129,7 @@ impl Pipeline {
                 case.unchecked = vec![Unchecked::BeingRead];
             }
         }
+
         audit
     }
 }

@@ -33,6 +33,7 @@ pub fn gather(
     let managed = evaluation
         .instances
         .extract_if(.., |instance| instance.address.is_managed());
+
     let mut instances: Vec<Arc<Instance>> = managed.map(Arc::new).collect();
     instances.sort_unstable_by(|a, b| a.address.cmp(&b.address));
     evaluation.instances.shrink_to_fit();
@@ -70,6 +71,7 @@ pub fn gather(
             true => without_instance(address, gatherer.change(address), evaluation),
             false => Configured::Undetermined(Undetermined::NoConfiguration),
         };
+
         subjects.extend(gatherer.subject(address, config, inputs.state.objects.get(address)));
     }
 
@@ -89,6 +91,7 @@ fn neighbours(
         let is_declared = instances
             .binary_search_by(|instance| instance.address.cmp(address))
             .is_ok();
+
         !has_config || is_declared || evaluation.gaps.iter().any(|gap| gap.covers(address))
     };
 
@@ -136,6 +139,7 @@ impl<'a> Gatherer<'a> {
             .map(|change| &change.provider)
             .or(instance.map(|instance| &instance.provider.source))
             .or(stored.map(|stored| &stored.provider))?;
+
         let object = stored
             .map(|stored| &stored.attributes)
             .or(instance.map(|instance| &instance.value));
@@ -172,6 +176,7 @@ impl<'a> Gatherer<'a> {
                 .providers
                 .get(provider)
                 .map(|locked| &locked.version);
+
             let schema = inputs.schemas.get(provider, &address.resource).cloned();
             ResourceType {
                 schema: schema.or_else(|| inputs.fetchers.direct_schema(address.type_name())),
@@ -223,6 +228,7 @@ pub fn regather<'a>(
             subject.plan.take_answer(answer);
         }
     }
+
     subjects
 }
 
@@ -258,6 +264,7 @@ pub fn drop_outdated_change(subject: &mut Subject, inputs: &Inputs) {
         (Live::Read(_), None) | (Live::Gone, Some(_)) => true,
         _ => false,
     };
+
     if has_changed {
         subject.plan.change = None;
     }
@@ -273,6 +280,7 @@ pub fn provider_of(subject: &Subject, evaluation: &Evaluation) -> Option<Arc<Pro
     let is_named = |provider: &&Arc<ProviderConfig>| {
         provider.source == stored.provider && provider.alias == stored.provider_alias
     };
+
     if let Some(declared) = evaluation.providers.iter().find(is_named)
         && !stored.provider_in_module
     {

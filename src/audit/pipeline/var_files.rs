@@ -58,10 +58,12 @@ impl OtherChoice {
             }
             Self::Without(_) => "leave that --var-file out".into(),
         };
+
         let summary = format!(
             "the state fits the variables better {}",
             self.describe(root)
         );
+
         Diagnostic::warning(summary).help(format!(
             "{remedy}, or check the workspace; if the files are right as they are, add --var-file {NO_FILE}"
         ))
@@ -90,8 +92,10 @@ impl Audit {
                 chosen: chosen.clone(),
                 other: other.clone(),
             }));
+
             choices.push(OtherChoice::Also(other));
         }
+
         choices.truncate(MAX_TRIED);
         choices
     }
@@ -132,22 +136,26 @@ impl Audit {
                             is_known && value == then.value.at(path)
                         })
                 };
+
                 let audited = case
                     .findings
                     .iter()
                     .filter(|found| is_configured_change(found));
+
                 paths.extend(
                     audited
                         .map(|found| found.path().prefix(1))
                         .filter(is_untouched),
                 );
             }
+
             places.extend(
                 paths
                     .into_iter()
                     .map(|path| (subject.address.clone(), path)),
             );
         }
+
         Some(places)
     }
 
@@ -165,6 +173,7 @@ impl Audit {
                 has_pending |= finding.verdict == Verdict::Pending;
             }
         }
+
         if !has_pending || !self.may_have_wrong_files() {
             return;
         }
@@ -174,6 +183,7 @@ impl Audit {
             .into_iter()
             .filter_map(|choice| Some((self.changes_under(&choice)?, choice)))
             .min_by_key(|(left, _)| left.len());
+
         let Some((left, choice)) = best else {
             return;
         };
@@ -184,6 +194,7 @@ impl Audit {
         } else {
             2
         };
+
         if left.len() + least_gain <= changes.len() {
             self.set_aside_all_but(&left, &choice);
         }
@@ -201,6 +212,7 @@ impl Audit {
                     && finding.edited_since.is_none()
                     && !left.contains(&place)
             };
+
             if case.findings.extract_if(.., is_explained).count() > 0 {
                 case.unchecked.push(reason.clone());
                 self.var_file_warning = Some(choice.warning(root));
@@ -212,6 +224,7 @@ impl Audit {
         if self.var_file_warning.is_some() {
             return self.var_file_warning.clone();
         }
+
         // Someone who named one file has chosen among them.
         if self.inputs().plan.is_some() || !self.config.chosen_var_files().is_empty() {
             return None;

@@ -67,14 +67,17 @@ fn alike<'a>(findings: &[&'a FindingView]) -> Vec<Vec<&'a FindingView>> {
             deposed: None,
             ..finding.address.clone()
         };
+
         let key = (
             address,
             &finding.path,
             finding.verdict,
             pinned_value(finding),
         );
+
         groups.entry(key).or_default().push(finding);
     }
+
     groups.into_values().collect()
 }
 

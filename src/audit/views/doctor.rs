@@ -72,6 +72,7 @@ impl Check {
         } else {
             Standing::Limited
         };
+
         Self {
             standing,
             topic,
@@ -86,6 +87,7 @@ pub fn examine(options: &Options, watch: Watch) -> Vec<Check> {
         Ok(root) => (surroundings(&root, options), root.config.diagnostics),
         Err(error) => return vec![Check::of("directory", error)],
     };
+
     let sample = Options {
         is_sample: true,
         has_history: false,
@@ -99,11 +101,13 @@ pub fn examine(options: &Options, watch: Watch) -> Vec<Check> {
                 .serial
                 .map(|serial| format!(", serial {serial}"))
                 .unwrap_or_default();
+
             let size = counted(state.objects.len(), "object");
             checks.push(Check::found(
                 "state",
                 format!("{}{serial}, {size}", state.name),
             ));
+
             match options.plan.is_some() && options.live.is_none_or(|mode| mode == LiveMode::None) {
                 true => checks.push(Check::found(
                     "live",
@@ -111,6 +115,7 @@ pub fn examine(options: &Options, watch: Watch) -> Vec<Check> {
                 )),
                 false => checks.extend(reads(&audit)),
             }
+
             let is_new = |found: &Diagnostic| !of_config.contains(found);
             checks.extend(
                 audit
@@ -122,11 +127,13 @@ pub fn examine(options: &Options, watch: Watch) -> Vec<Check> {
         }
         Err(error) => checks.push(Check::of("audit", error)),
     }
+
     checks
 }
 
 fn surroundings(root: &RootModule, options: &Options) -> Vec<Check> {
-    let (workdir, tool) = (&root.workdir, root.tool(options));
+    let workdir = &root.workdir;
+    let tool = root.tool(options);
     let mut checks = vec![
         Check::found("directory", workdir.root.display()),
         Check::found("backend", root.backend()),
@@ -143,6 +150,7 @@ fn surroundings(root: &RootModule, options: &Options) -> Vec<Check> {
             }
         },
     ];
+
     checks.splice(
         1..1,
         match &root.config.diagnostics[..] {
@@ -163,6 +171,7 @@ fn surroundings(root: &RootModule, options: &Options) -> Vec<Check> {
                 .collect(),
         },
     );
+
     for (source, locked) in &root.lock.providers {
         let name = format!("{source} {}", locked.version);
         checks.push(match is_installed(locked, workdir, &options.env) {
@@ -174,9 +183,11 @@ fn surroundings(root: &RootModule, options: &Options) -> Vec<Check> {
             ),
         });
     }
+
     let is_credential = |name: &&String| {
         is_secret_name(name) && SERVICES.iter().any(|start| name.starts_with(start))
     };
+
     let exported = join(options.env.0.keys().filter(is_credential), ", ");
     checks.extend((!exported.is_empty()).then(|| Check::found("exported", exported)));
     checks.push(match &options.data_dir {
@@ -187,6 +198,7 @@ fn surroundings(root: &RootModule, options: &Options) -> Vec<Check> {
             "set XDG_DATA_HOME, for history and undo",
         ),
     });
+
     checks
 }
 
@@ -197,26 +209,31 @@ fn reads(audit: &Audit) -> Vec<Check> {
         let Some(provider) = provider_of(subject, &audit.evaluation) else {
             continue;
         };
+
         let alias = provider
             .alias
             .as_ref()
             .map(|alias| format!(".{alias}"))
             .unwrap_or_default();
+
         let failure = match &subject.reading.live {
             Live::Read(_) | Live::Gone => None,
             Live::NotFetched(reason) => Some((false, audit.secrets.scrub(&reason.to_string()))),
             Live::Failed(reason) => Some((true, audit.secrets.scrub(&reason.to_string()))),
         };
+
         types
             .entry((format!("{}{alias}", provider.source), failure))
             .or_default()
             .push(subject.address.type_name());
     }
+
     let check = |provider: String, failure: Option<(bool, String)>, types: Vec<&str>| {
         let types = some_of(types.iter());
         let Some((has_failed, reason)) = failure else {
             return Check::found("live", format!("{provider}: read {types}"));
         };
+
         let check = Check::limited("live", format!("{provider}: did not read {types}"), &reason);
         Check {
             standing: if has_failed {
@@ -227,6 +244,7 @@ fn reads(audit: &Audit) -> Vec<Check> {
             ..check
         }
     };
+
     types
         .into_iter()
         .map(|((provider, failure), types)| check(provider, failure, types))

@@ -31,6 +31,7 @@ impl Audit {
             let warning = Diagnostic::warning(
                 "there are too many different edits to prove them all for a report",
             );
+
             diagnostics.push(
                 warning.help("`tfsettle fix` proves them all; or narrow the audit with --target"),
             );
@@ -123,6 +124,7 @@ impl Audit {
                 })
             }));
         }
+
         views
     }
 
@@ -134,39 +136,48 @@ impl Audit {
         fixes: Vec<Arc<Fix>>,
     ) -> FindingView {
         let finding: &Finding = &self.cases[resource].findings[position];
-        let (subject, difference) = (comparison.subject, &finding.difference);
-        let (path, config_path) = (&difference.path, &difference.config_path);
+        let subject = comparison.subject;
+        let difference = &finding.difference;
+        let path = &difference.path;
+        let config_path = &difference.config_path;
         let hidden_depth = self.hidden_depth(comparison, path, config_path);
         let values = [&difference.config, &difference.state, &difference.live].map(Option::as_ref);
         let cells = match path.root() {
             Some(_) => self.cells(subject, path, values, hidden_depth.is_some()),
             None => self.resource(resource).cells,
         };
+
         let accepted = self.accepted.of(&subject.address, finding, |named| {
             has_value(finding.verdict, &cells, named)
         });
+
         let accepted = accepted.map(|accepted| Acceptance {
             reason: self.secrets.scrub(&accepted.reason),
             ..accepted
         });
+
         let until = |expires: &Option<String>| {
             expires
                 .as_ref()
                 .map(|day| format!(" until {day}"))
                 .unwrap_or_default()
         };
+
         let why = accepted
             .iter()
             .map(|accepted| format!("Accepted{}: {}", until(&accepted.expires), accepted.reason));
+
         let lines = finding
             .evidence
             .iter()
             .map(|line| &**line)
             .chain(finding.places.as_deref().filter(|_| hidden_depth.is_none()));
+
         let evidence = why
             .map(Str::from)
             .chain(lines.map(|line| self.shown(line)))
             .collect();
+
         FindingView {
             resource,
             position,
@@ -204,6 +215,7 @@ impl Audit {
                 step.clone()
             }
         };
+
         path.steps().iter().map(step).collect()
     }
 
@@ -222,6 +234,7 @@ impl Audit {
             (comparison.subject.state(), path),
             (comparison.config.as_ref(), &config_path),
         ];
+
         sides
             .into_iter()
             .filter_map(|(side, path)| self.secrets.hidden_depth(comparison.subject, side?, path))
@@ -244,11 +257,13 @@ impl Audit {
             }
             _ => config,
         };
+
         let is_unread = |read: &Value| {
             path.root().is_some_and(|root| {
                 read.get(root).is_none() && subject.state().is_some_and(|s| s.get(root).is_some())
             })
         };
+
         let live = match &subject.reading.live {
             _ if subject.stored.is_none() => Cell::Absent,
             Live::Read(read) if !is_unread(read) => live,
@@ -256,23 +271,28 @@ impl Audit {
             Live::Failed(_) => Cell::Failed,
             Live::Gone => Cell::Gone,
         };
+
         [config, state, live]
     }
 
     pub fn resource(&self, index: usize) -> ResourceView {
-        let (case, root) = (&self.cases[index], Path::default());
+        let case = &self.cases[index];
+        let root = Path::default();
         let comparison = Comparison::new(&case.subject);
         let values = [
             comparison.config.as_ref(),
             case.subject.state(),
             case.subject.live_values(),
         ];
-        let (subject, version) = (&case.subject, case.subject.kind.provider_version.as_ref());
+
+        let subject = &case.subject;
+        let version = case.subject.kind.provider_version.as_ref();
         let provider = subject
             .stored
             .as_ref()
             .map(|stored| &stored.provider)
             .or(subject.instance().map(|instance| &instance.provider.source));
+
         ResourceView {
             address: case.subject.address.clone(),
             location: case
@@ -341,11 +361,13 @@ fn groups(findings: &[FindingView]) -> Vec<Group> {
             finding.path.names().collect(),
             edit,
         );
+
         let group = if finding.cause.is_some() {
             *by_key.entry(key).or_insert(groups.len())
         } else {
             groups.len()
         };
+
         match groups.get_mut(group) {
             Some(group) => group.members.push(index),
             None => groups.push(Group {
@@ -353,5 +375,6 @@ fn groups(findings: &[FindingView]) -> Vec<Group> {
             }),
         }
     }
+
     groups
 }

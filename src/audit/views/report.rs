@@ -192,6 +192,7 @@ impl FindingView {
         } else {
             ""
         };
+
         let verdict = self.verdict;
         match (&self.cause, &self.undecided) {
             (Some(cause), _) => format!("{accepted}{verdict} ({cause})"),
@@ -206,6 +207,7 @@ impl fmt::Display for UndecidedView {
         if let Some(cause) = &self.suspected {
             write!(f, "It may be perpetual ({cause}). ")?;
         }
+
         f.write_str(&self.next)
     }
 }
@@ -227,6 +229,7 @@ impl Report {
         let fails = |finding: &FindingView| {
             finding.accepted.is_none() && failing.contains(&finding.verdict)
         };
+
         if self.findings.iter().any(fails) {
             2
         } else {
@@ -251,6 +254,7 @@ impl Report {
                 .or_default()
                 .push(&entry.address)
         });
+
         addresses
     }
 
@@ -265,6 +269,7 @@ impl Report {
                     .count(),
             )
         };
+
         Verdict::ALL
             .into_iter()
             .map(count)

@@ -39,6 +39,7 @@ fn version_of(text: &str) -> serde_json::Result<Option<u32>> {
     struct Versioned {
         tfsettle_snapshot: Option<u32>,
     }
+
     serde_json::from_str::<Versioned>(text).map(|file| file.tfsettle_snapshot)
 }
 
@@ -49,6 +50,7 @@ impl Snapshot {
             view: review.resource(index),
             tree: trees(index),
         };
+
         Self {
             tfsettle_snapshot: VERSION,
             taken: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
@@ -64,6 +66,7 @@ impl Snapshot {
         let failure = |why: String| {
             Diagnostic::error(format!("the snapshot {why}")).help("narrow it with --target")
         };
+
         let text = serde_json::to_string(&self)
             .map_err(|error| failure(format!("cannot be made: {error}")))?;
         drop(self);
@@ -78,6 +81,7 @@ impl Snapshot {
                 Input::MAX_SIZE >> 20
             )));
         }
+
         Self::parse(&text).map_err(failure)?;
         Ok(text + "\n")
     }
@@ -88,6 +92,7 @@ impl Snapshot {
             .is_file()
             .then(|| Input::from(path.to_owned()).text().ok())
             .flatten();
+
         let may_replace =
             earlier.is_some_and(|text| text.is_empty() || matches!(version_of(&text), Ok(Some(_))));
         save_private(path, text.as_bytes(), may_replace).map_err(|error| {
@@ -116,6 +121,7 @@ impl Snapshot {
                 error.column()
             ),
         };
+
         deep_json::check_depth(text).map_err(|too_deep| too_deep.to_string())?;
 
         let is_json = text.trim_start().starts_with('{');
@@ -133,6 +139,7 @@ impl Snapshot {
             }
             None => return Err("is some other kind of file".into()),
         };
+
         snapshot.disarm();
         if snapshot.is_coherent() {
             Ok(snapshot)
@@ -142,20 +149,20 @@ impl Snapshot {
     }
 
     fn is_coherent(&self) -> bool {
-        let (
-            Report {
-                resources,
-                findings,
-                groups,
-                unchecked,
-                ..
-            },
-            count,
-        ) = (&self.report, self.objects.len());
+        let Report {
+            resources,
+            findings,
+            groups,
+            unchecked,
+            ..
+        } = &self.report;
+
+        let count = self.objects.len();
         let mut indexes = findings
             .iter()
             .map(|finding| finding.resource)
             .chain(unchecked.iter().flat_map(|u| u.resource));
+
         resources.len() == count
             && indexes.all(|index| index < count)
             && groups.iter().all(|group| {
@@ -172,37 +179,45 @@ impl Snapshot {
         fn line(text: &mut String) {
             *text = printable(text).into_owned();
         }
+
         fn labels(nodes: &mut [Node]) {
             for node in nodes {
                 line(&mut node.label);
                 labels(&mut node.children);
             }
         }
+
         let diff = |text: &str| {
             let lines = text.split_inclusive('\n').map(|whole| {
                 let content = whole
                     .strip_suffix("\r\n")
                     .or(whole.strip_suffix('\n'))
                     .unwrap_or(whole);
+
                 join(content.split('\t').map(printable), "\t") + &whole[content.len()..]
             });
+
             lines.collect::<String>()
         };
+
         self.patch = diff(&self.patch);
         [&mut self.tool, &mut self.taken].into_iter().for_each(line);
         self.objects
             .iter_mut()
             .for_each(|object| labels(&mut object.tree));
+
         self.report
             .unchecked
             .iter_mut()
             .for_each(|entry| line(&mut entry.address));
+
         for finding in &mut self.report.findings {
             finding
                 .cause
                 .iter_mut()
                 .chain(&mut finding.rule)
                 .for_each(|name| line(name.to_mut()));
+
             for fix in finding.fixes.iter_mut().map(std::sync::Arc::make_mut) {
                 fix.command.iter_mut().for_each(line);
                 fix.diff = diff(&fix.diff).into();

@@ -31,10 +31,12 @@ pub mod address {
             key,
             deposed,
         } = address;
+
         let key = key.as_ref().map(|key| match key {
             InstanceKey::Index(index) => serde_json::Value::from(*index),
             InstanceKey::Name(name) => (**name).into(),
         });
+
         (module.to_string(), mode, type_name, name, key, deposed).serialize(serializer)
     }
 

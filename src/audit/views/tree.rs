@@ -46,6 +46,7 @@ impl Node {
         let Some(node) = nodes.iter().find(|node| path.starts_with(&node.path)) else {
             return &[];
         };
+
         Some(Self::provenance_at(&node.children, path))
             .filter(|inner| !inner.is_empty())
             .unwrap_or(&node.provenance)
@@ -70,6 +71,7 @@ impl Node {
             .iter()
             .filter_map(Cell::value)
             .any(|value| !value.is_blank());
+
         let is_configured = self.is_written || !self.children.is_empty();
         !is_stored && !is_configured && self.verdict.is_none()
     }
@@ -135,6 +137,7 @@ impl Audit {
             .iter()
             .map(|finding| (finding.path(), finding.verdict))
             .collect();
+
         Builder {
             audit: self,
             comparison: &comparison,
@@ -160,6 +163,7 @@ impl Audit {
                 }
                 _ => node.cells[column].clone(),
             };
+
             return Some(std::array::from_fn(revealed));
         }
 
@@ -192,6 +196,7 @@ fn verdicts_below(verdicts: &HashMap<&Path, Verdict>) -> HashMap<Path, Verdict> 
             *gravest = (*gravest).min(*verdict);
         }
     }
+
     below
 }
 
@@ -205,6 +210,7 @@ fn is_declared_secret(row: &Row) -> bool {
             row.get(side)?,
         ))
     };
+
     COLUMNS.into_iter().any(|side| on_side(side) == Some(true))
 }
 
@@ -215,6 +221,7 @@ impl Builder<'_> {
             COLUMNS.iter().any(|side| row.get(*side).is_some())
                 || self.verdicts.contains_key(&row.path)
         };
+
         row.children()
             .into_iter()
             .filter(is_shown)
@@ -228,6 +235,7 @@ impl Builder<'_> {
         let cells = self
             .audit
             .cells(subject, &row.path, values, is_declared_secret(row));
+
         let is_hidden = cells
             .iter()
             .any(|cell| cell.value() == Some(&Value::Sensitive));
@@ -236,9 +244,11 @@ impl Builder<'_> {
         if !is_hidden {
             children = self.children(row, is_opened);
         }
+
         if !is_hidden && children.is_empty() {
             children = self.within_documents(row);
         }
+
         // Within a collection that is unknown as a whole, each part is unknown too.
         if matches!(values[0], Some(Value::Unknown(_))) {
             children
@@ -277,6 +287,7 @@ impl Builder<'_> {
         let written = subject
             .instance()
             .and_then(|instance| instance.value.at(&row.config_path));
+
         let is_written =
             is_opened || written.is_some() || values[0].is_some_and(|value| !value.is_blank());
         Node {
@@ -299,6 +310,7 @@ impl Builder<'_> {
                 keep_differences(&mut node.children);
             }
         }
+
         if !self.opens_documents && !self.verdicts.contains_key(&row.path) {
             return Vec::new();
         }
@@ -308,6 +320,7 @@ impl Builder<'_> {
         let is_open = texts.iter().zip(&documents).all(|(text, document)| {
             text.is_none_or(|text| document.is_some() && self.audit.secrets.may_open(text))
         });
+
         if !is_open {
             return Vec::new();
         }
@@ -317,6 +330,7 @@ impl Builder<'_> {
         if !self.opens_documents {
             keep_differences(&mut nodes);
         }
+
         nodes
     }
 
@@ -328,11 +342,13 @@ impl Builder<'_> {
         else {
             return Vec::new();
         };
+
         let hop = |(depth, origin): (usize, &crate::config::Origin)| SourceHop {
             depth: depth.try_into().unwrap_or(u8::MAX),
             hop: self.audit.secrets.scrub(&origin.hop.to_string()),
             location: origin.span.as_ref().map(|span| span.location()),
         };
+
         origin.walk().take(MAX_HOPS).map(hop).collect()
     }
 
@@ -350,6 +366,7 @@ impl Builder<'_> {
                 .into_owned();
             }
         };
+
         let members = || {
             cells
                 .iter()
@@ -357,11 +374,13 @@ impl Builder<'_> {
                 .filter_map(Cell::value)
                 .flat_map(Value::entries)
         };
+
         let named = |ending: &str| {
             members()
                 .filter(|(name, _)| name.ends_with(ending))
                 .find_map(|(_, v)| v.as_str().filter(|text| !text.is_empty()))
         };
+
         match ["name", "email", "key", "group", "id"]
             .into_iter()
             .find_map(named)

@@ -15,6 +15,7 @@ impl<'a> Evaluator<'a> {
     /// Returns the instances of a resource or data source. What other nodes yield is kept for [`Self::finish`].
     pub fn visit(&self, node: NodeId) -> Vec<Instance> {
         let node = self.config.graph().node(node);
+
         // These are evaluated only if something reads them.
         if matches!(node.symbol, Symbol::Local(_) | Symbol::Call(_)) {
             return Vec::new();
@@ -43,6 +44,7 @@ impl<'a> Evaluator<'a> {
                 _ => {}
             }
         }
+
         instances
     }
 
@@ -156,10 +158,12 @@ impl<'a> Evaluator<'a> {
             let entry = result
                 .conditions
                 .entry((span.source.path.clone(), span.range.start));
+
             let tried = entry.or_insert_with(|| Condition {
                 span: span.clone(),
                 unmet: 0,
             });
+
             tried.unmet += usize::from(!is_met);
         }
     }

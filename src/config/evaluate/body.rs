@@ -39,23 +39,28 @@ impl<'a> Evaluator<'a> {
                 "dynamic" => self.dynamic(scope, block, env),
                 _ => Ok(vec![self.body(scope, &block.body, &[], env)]),
             };
+
             let all = kinds
                 .entry(block.effective_kind())
                 .or_insert(Ok(Vec::new()));
+
             match (&mut *all, made) {
                 (Ok(earlier), Ok(made)) => earlier.extend(made),
                 (_, Err(unknown)) => *all = Err(unknown),
                 (Err(_), Ok(_)) => {}
             }
         }
+
         kinds.retain(|_, all| !all.as_ref().is_ok_and(Vec::is_empty));
         let blocks = kinds
             .into_iter()
             .map(|(kind, all)| (kind.clone(), all.map_or_else(|unknown| unknown, Val::tuple)));
+
         let attributes = body
             .attributes
             .iter()
             .filter(|attribute| !skipped.contains(&&*attribute.name));
+
         let argument = |attribute: &Attribute| {
             let val = self.value(scope, &attribute.value, env);
             let bounded = limit(val.size, MAX_ELEMENTS, "values in one argument").map(|()| val);
@@ -64,6 +69,7 @@ impl<'a> Evaluator<'a> {
                 bounded.unwrap_or_else(|error| self.failed(error, &attribute.span)),
             )
         };
+
         Val::object(attributes.map(argument).chain(blocks))
     }
 
@@ -78,14 +84,17 @@ impl<'a> Evaluator<'a> {
                 &block.span,
             ));
         };
+
         let iterator = match block.body.value("iterator").map(|expr| &expr.kind) {
             Some(ExprKind::Reference(name, _)) => name,
             _ => block.effective_kind(),
         };
+
         let collection = self.value(scope, each, env);
         if collection.is_unknown() {
             return Err(collection);
         }
+
         let pairs = self
             .with_eval(scope, |eval| eval.pairs(&collection))
             .and_then(|pairs| {
@@ -98,6 +107,7 @@ impl<'a> Evaluator<'a> {
                 )
                 .map(|()| pairs)
             });
+
         let one = |(key, value): (Val, Val)| {
             let member = |member: &str, val: Val| {
                 let hop = || Hop::Named(format!("{iterator}.{member}"));
@@ -106,9 +116,11 @@ impl<'a> Evaluator<'a> {
                     self.stamped(val.marked(collection.sensitive), hop, Some(&each.span)),
                 )
             };
+
             let bound = Val::object([member("key", key), member("value", value)]);
             self.body(scope, &content.body, &[], &env.with(iterator, &bound))
         };
+
         Ok(pairs
             .map_err(|error| self.failed(error, &each.span))?
             .into_iter()

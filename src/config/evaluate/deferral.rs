@@ -32,6 +32,7 @@ pub(super) fn dependencies(scope: &Scope, block: &Block) -> Vec<Dependency> {
         .list("depends_on")
         .iter()
         .filter_map(relative_path);
+
     let own = own.filter_map(|path| {
         let argument = block.body.attribute("depends_on")?.span.clone();
         Some(Dependency {
@@ -40,6 +41,7 @@ pub(super) fn dependencies(scope: &Scope, block: &Block) -> Vec<Dependency> {
             argument,
         })
     });
+
     own.chain(
         scope
             .caller

@@ -21,6 +21,7 @@ fn passphrases_in(value: &Value) -> Vec<Value> {
         .iter()
         .chain(value.entries().map(|(_, member)| member))
         .flat_map(passphrases_in);
+
     value
         .get("passphrase")
         .cloned()
@@ -59,9 +60,11 @@ impl Configuration {
             .iter()
             .chain([&as_hcl])
             .flat_map(|body| body.blocks_of("key_provider"));
+
         all.extend(
             providers.filter_map(|provider| self.early(&provider.body).get("passphrase").cloned()),
         );
+
         all.iter().filter_map(Value::scalar_text).collect()
     }
 }

@@ -89,6 +89,7 @@ impl Gap {
         let Some(below) = address.module.steps().strip_prefix(self.module.steps()) else {
             return false;
         };
+
         match (&self.extent, below.first()) {
             (Extent::Resource(resource), None) => *resource == address.resource,
             (Extent::Call(name), Some(step)) => step.name == *name,

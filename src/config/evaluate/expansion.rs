@@ -20,16 +20,19 @@ impl<'a> Evaluator<'a> {
         if let Some(known) = scope.memory.expansions.borrow().get(&of) {
             return known.clone();
         }
+
         let symbol = Symbol::Instances(Box::new(of.clone()));
         let expanded = Rc::new(
             self.guarded(scope, &symbol, &block.span, || self.expand(scope, block))
                 .flatten(),
         );
+
         scope
             .memory
             .expansions
             .borrow_mut()
             .insert(of, expanded.clone());
+
         expanded
     }
 
@@ -38,6 +41,7 @@ impl<'a> Evaluator<'a> {
             .body
             .blocks_of("lifecycle")
             .find_map(|lifecycle| lifecycle.body.value("enabled"));
+
         let (repetition, expr) = match (
             block.body.value("count"),
             block.body.value("for_each"),
@@ -53,10 +57,12 @@ impl<'a> Evaluator<'a> {
                 });
             }
         };
+
         let val = self.value(scope, expr, &Env::default());
         if val.is_unknown() || (val.items().is_some() && val.first_unknown().is_some()) {
             return Err(val.unknown_reason());
         }
+
         let rounds = match repetition {
             Repetition::Single => val
                 .to_bool()
@@ -64,6 +70,7 @@ impl<'a> Evaluator<'a> {
             Repetition::Count => self.counted(&val, expr),
             Repetition::ForEach => self.keyed(scope, &val, expr),
         };
+
         let rounds = rounds.map_err(|error| self.failed(error, &expr.span).unknown_reason())?;
         Ok(Expansion { repetition, rounds })
     }
@@ -81,6 +88,7 @@ impl<'a> Evaluator<'a> {
             .to_number()?
             .as_i64()
             .and_then(|count| usize::try_from(count).ok());
+
         let count = count.ok_or("count must be a whole number, zero or more")?;
         self.admit(count)?;
         let round = |index: usize| {
@@ -89,11 +97,13 @@ impl<'a> Evaluator<'a> {
                 || Hop::Named("count.index".into()),
                 Some(&expr.span),
             );
+
             Round {
                 key: Some(InstanceKey::Index(index)),
                 binding: Some(("count", Val::object([("index".into(), val)]))),
             }
         };
+
         Ok((0..count).map(round).collect())
     }
 
@@ -112,10 +122,12 @@ impl<'a> Evaluator<'a> {
                 .into());
             }
         };
+
         let round = |(key, value): (Val, Val)| {
             let Kind::String(name) = key.kind.clone() else {
                 return Err("a for_each set must hold strings".into());
             };
+
             let member = |member: &str, val: Val| {
                 let hop = || Hop::Named(format!("each.{member}"));
                 (
@@ -123,15 +135,18 @@ impl<'a> Evaluator<'a> {
                     self.stamped(val.marked(each.sensitive), hop, Some(&expr.span)),
                 )
             };
+
             let binding = Some((
                 "each",
                 Val::object([member("key", key), member("value", value)]),
             ));
+
             Ok(Round {
                 key: Some(InstanceKey::Name(name)),
                 binding,
             })
         };
+
         let pairs = self.with_eval(scope, |eval| eval.pairs(&each))?;
         self.admit(pairs.len())?;
         pairs.into_iter().map(round).collect()

@@ -20,6 +20,7 @@ impl<'a> Evaluator<'a> {
             evaluator: self,
             scope,
         };
+
         work(&Eval::new(
             self.host(),
             &names,
@@ -43,12 +44,14 @@ impl<'a> Evaluator<'a> {
             .reported
             .borrow_mut()
             .insert((location, error.message.clone()));
+
         if is_new {
             self.report(
                 span.error(error.message)
                     .help("what depends on this value is not checked"),
             );
         }
+
         Val::unknown(reason)
     }
 

@@ -31,6 +31,7 @@ impl<'a> Evaluator<'a> {
         let reused = self
             .unaffected
             .and_then(|values| values.get(scope.id, &scope.path, &symbol));
+
         let val = reused.unwrap_or_else(|| {
             let computed = self.guarded(scope, &symbol, span, compute);
             computed.unwrap_or_else(|why| Kind::Unknown(why).into())
@@ -96,6 +97,7 @@ impl<'a> Evaluator<'a> {
             .graph()
             .called(scope.id, name)
             .expect("a loaded module");
+
         let replacements = self
             .replacements
             .and_then(|all| all.modules.get(&module.dir));
@@ -124,6 +126,7 @@ impl<'a> Evaluator<'a> {
         let Some((caller, name)) = self.config.graph().caller_of(module) else {
             return Rc::new([self.root.clone()]);
         };
+
         if let Some(scopes) = self.module_instances.borrow().get(&module) {
             return scopes.clone();
         }
@@ -139,6 +142,7 @@ impl<'a> Evaluator<'a> {
         self.module_instances
             .borrow_mut()
             .insert(module, scopes.clone());
+
         scopes
     }
 
@@ -151,6 +155,7 @@ impl<'a> Evaluator<'a> {
             let (expansion, scopes) = children.as_ref().as_ref().ok()?;
             scope = scopes[expansion.position(step.key.as_ref())?].clone();
         }
+
         Some(scope)
     }
 }

@@ -50,6 +50,7 @@ impl<'a> Evaluator<'a> {
         if let Some(settings) = self.own_settings(scope, name) {
             return with(settings);
         }
+
         let Some(caller) = &scope.caller else {
             return with(match alias {
                 Some(_) => Unknown::Other("its provider alias is not declared".into()).into(),
@@ -74,6 +75,7 @@ impl<'a> Evaluator<'a> {
             let reason = format!("its provider block may be in {file}, which did not load");
             return Some(Unknown::Other(reason).into());
         };
+
         if block.body.attribute("for_each").is_some() {
             return Some(Unknown::Other("its provider block has for_each".into()).into());
         }
@@ -81,6 +83,7 @@ impl<'a> Evaluator<'a> {
         let settings = self
             .body(scope, &block.body, &["alias", "version"], &Env::default())
             .to_value();
+
         // In a child module, an empty block only stands in for what the caller passes.
         let stands_in = scope.caller.is_some() && settings.is_blank();
         (!stands_in).then_some(settings)

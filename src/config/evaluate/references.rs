@@ -40,6 +40,7 @@ impl InScope<'_, '_> {
                 None,
             )
         };
+
         let val = match (root, &*first) {
             ("var", _) => module
                 .variables
@@ -63,6 +64,7 @@ impl InScope<'_, '_> {
                     type_name: first,
                     name: name(1)?,
                 };
+
                 return Some((evaluator.resource(scope, resource)?, 2));
             }
             _ => evaluator.resource(
@@ -74,6 +76,7 @@ impl InScope<'_, '_> {
                 },
             )?,
         };
+
         Some((val, 1))
     }
 
@@ -83,6 +86,7 @@ impl InScope<'_, '_> {
         } else {
             1
         };
+
         let names = steps.iter().take(length).map_while(|step| {
             if let Traverse::Attr(name) = step {
                 Some(name)
@@ -90,6 +94,7 @@ impl InScope<'_, '_> {
                 None
             }
         });
+
         let name = names.fold(root.to_owned(), |name, step| format!("{name}.{step}"));
         match &self.scope.module.broken_file {
             Some(file) => Val::unknown(format!(
@@ -126,9 +131,11 @@ impl<'a> Evaluator<'a> {
                 .body
                 .value("value")
                 .map_or_else(Val::null, |expr| self.value(scope, expr, &Env::default()));
+
             let val = self
                 .constrained(block, &val)
                 .marked(block.body.flag_is("sensitive", true));
+
             self.stamped(
                 val,
                 || Hop::Named(scope.path.qualify(name)),
@@ -144,6 +151,7 @@ impl<'a> Evaluator<'a> {
             Ok(children) => children,
             Err(why) => return (Kind::Unknown(why.clone()).into(), 1),
         };
+
         let constant: Vec<Step> = steps.iter().take(2).map_while(constant_step).collect();
         let named = match (expansion.repetition, constant.as_slice()) {
             (Repetition::Single, [Step::Attr(output), ..]) => Some((None, output, 2)),
@@ -155,10 +163,12 @@ impl<'a> Evaluator<'a> {
             }
             _ => None,
         };
+
         let is_declared = |output: &Str| {
             let module = scope.module.calls[name].module.as_ref();
             module.is_ok_and(|module| module.outputs.contains_key(output))
         };
+
         let Some((key, output, used)) = named.filter(|(_, output, _)| is_declared(output)) else {
             return (self.whole_call(scope, name), 1);
         };
@@ -176,6 +186,7 @@ impl<'a> Evaluator<'a> {
             if let Some(file) = &child.module.broken_file {
                 return Val::unknown(format!("{} did not load", file.display()));
             }
+
             let names = child.module.outputs.keys();
             Val::object(names.map(|name| (name.clone(), self.output(child, name))))
         };

@@ -26,6 +26,7 @@ impl<'a> Evaluator<'a> {
                     Some(&resource.block.span),
                 )
             };
+
             match &*self.expansion(scope, symbol, &resource.block) {
                 Ok(expansion) => expansion.gather(expansion.rounds.iter().map(instance)),
                 Err(why) => Kind::Unknown(why.clone()).into(),
@@ -43,12 +44,14 @@ impl<'a> Evaluator<'a> {
         if address.resource.mode == Mode::Ephemeral {
             return Val::unknown(format!("{address} is ephemeral")).marked(true);
         }
+
         let configured = self.resource_body(scope, resource, round);
         let waits = || {
             configured.first_unknown().is_some_and(
                 |unknown| matches!(&unknown.kind, Kind::Unknown(why) if why.is_after_apply()),
             )
         };
+
         let is_deferred = || {
             let waits = waits();
             let dependencies = dependencies(scope, &resource.block);
@@ -56,14 +59,17 @@ impl<'a> Evaluator<'a> {
                 |other: &Address| waits || dependencies.iter().any(|own| own.covers(other));
             (waits || !dependencies.is_empty()) && self.objects.any_changing(&is_awaited)
         };
+
         if address.resource.mode == Mode::Data && is_deferred() {
             return Unknown::Awaits(address.clone()).into();
         }
+
         let Some(known) = self.objects.get(address) else {
             // An argument that is null, and any block, may yet be filled in by the provider.
             let is_final = |(name, val): &(&Str, &Val)| {
                 !val.is_null() && resource.block.body.attribute(name).is_some()
             };
+
             let arguments = configured.entries().into_iter().flatten().filter(is_final);
             let arguments = arguments.map(|(name, val)| {
                 (
@@ -74,12 +80,14 @@ impl<'a> Evaluator<'a> {
                     },
                 )
             });
+
             let known_members = Some(std::sync::Arc::new(arguments.collect()));
             return Val {
                 known_members,
                 ..Val::unknown(format!("{address} is not in the state yet"))
             };
         };
+
         let mut members = stored_members(&known, address);
         for (name, wanted) in configured.entries().into_iter().flatten() {
             let stored = known.value.get(name).unwrap_or(&Value::Null);
@@ -91,10 +99,12 @@ impl<'a> Evaluator<'a> {
                         "{address} has new arguments, and is read again by the next plan"
                     ));
                 }
+
                 let earlier = members.get(name);
                 let typed = earlier.filter(|_| {
                     !matches!(stored, Value::Array(_) | Value::Object(_)) || known.schema.is_some()
                 });
+
                 let edited = match is_block {
                     true => Val::unknown(format!(
                         "{address}.{name} has an edit that is not applied yet"
@@ -103,6 +113,7 @@ impl<'a> Evaluator<'a> {
                         .and_then(|stored| convert(wanted, &stored.ty()).ok())
                         .unwrap_or_else(|| wanted.clone()),
                 };
+
                 let sensitive = earlier.is_some_and(Val::holds_sensitive);
                 members.insert(
                     name.clone(),
@@ -113,10 +124,12 @@ impl<'a> Evaluator<'a> {
                     .marked(sensitive),
                 );
             }
+
             if let (true, Some(member)) = (wanted.holds_sensitive(), members.get_mut(name)) {
                 member.sensitive = true;
             }
         }
+
         Val::object(members)
     }
 }
@@ -145,6 +158,7 @@ fn stored_members(known: &Known, address: &Address) -> BTreeMap<Str, Val> {
             &awaiting(value, address),
             known.schema.and_then(|schema| schema.member(name)),
         );
+
         (
             name.clone(),
             val.marked(
@@ -155,10 +169,12 @@ fn stored_members(known: &Known, address: &Address) -> BTreeMap<Str, Val> {
             ),
         )
     };
+
     let newer = known
         .schema
         .into_iter()
         .flat_map(|schema| schema.member_names());
+
     let newer = newer.filter(|name| known.value.get(name).is_none());
     let unread = newer.map(|name| {
         (
@@ -166,6 +182,7 @@ fn stored_members(known: &Known, address: &Address) -> BTreeMap<Str, Val> {
             Val::unknown(format!("{address}.{name} is newer than the state")),
         )
     });
+
     known.value.entries().map(member).chain(unread).collect()
 }
 
@@ -189,12 +206,14 @@ fn agrees(wanted: &Value, stored: &Value, is_block: bool) -> bool {
                 if verbatim.contains(item) {
                     return true;
                 }
+
                 let (before, after) = stored.split_at(index.min(stored.len()));
                 after
                     .iter()
                     .chain(before)
                     .any(|other| agrees(item, other, true))
             };
+
             wanted.len() == stored.len() && wanted.iter().enumerate().all(paired)
         }
         (Value::Object(wanted), Value::Object(entries)) => {
@@ -213,9 +232,11 @@ fn agrees(wanted: &Value, stored: &Value, is_block: bool) -> bool {
                         .to_lowercase(),
                 )
             };
+
             let same = |read: &dyn Fn(&Value) -> Option<Value>| {
                 read(wanted).is_some_and(|v| Some(v) == read(stored))
             };
+
             same(&|value| plain(value).map(|text| text.as_str().into()))
                 || same(&Value::as_document)
         }

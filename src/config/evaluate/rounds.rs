@@ -53,6 +53,7 @@ impl Expansion {
             Some(InstanceKey::Name(name)) => Some(name.clone()),
             _ => None,
         });
+
         match self.repetition {
             Repetition::Single => values.next().unwrap_or_else(Val::null),
             Repetition::Count => Val::tuple(values),

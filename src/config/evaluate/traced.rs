@@ -48,6 +48,7 @@ impl Traced<'_> {
         let Some((step, rest)) = steps.split_first().filter(|_| !val.is_unknown()) else {
             return val.origin.clone();
         };
+
         // A block that can occur only once is an object in the state, and an array here.
         let inner = match (step, val.items()) {
             _ if matches!(val.kind, Kind::String(_)) => {
@@ -58,6 +59,7 @@ impl Traced<'_> {
             (_, Some([only])) => only.entries()?.get(step.name()?)?,
             _ => val.entries()?.get(step.name()?)?,
         };
+
         self.within(inner, rest)
     }
 

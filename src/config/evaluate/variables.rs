@@ -29,8 +29,10 @@ impl<'a> Evaluator<'a> {
             let Some(given) = given.or_else(|| self.default(block)) else {
                 return self.missing(scope, name, block);
             };
+
             let secret =
                 block.body.flag_is("sensitive", true) || block.body.flag_is("ephemeral", true);
+
             // A child's collections are copies of the caller's values, and copying each again would take quadratic time.
             if secret || scope.caller.is_none() || given.val.size == 1 {
                 self.result.borrow_mut().variables.push(Variable {
@@ -39,13 +41,16 @@ impl<'a> Evaluator<'a> {
                     is_sensitive: secret,
                 });
             }
+
             let val = self
                 .constraint(block)
                 .and_then(|constraint| constraint.apply(&given.val));
+
             let val = val.unwrap_or_else(|mut error| {
                 error.message = format!("var.{name} has an unsuitable value: {}", error.message);
                 self.failed(error, given.span.unwrap_or(&block.span))
             });
+
             let is_planned = scope.caller.is_none()
                 && matches!(self.assignment(name), Some(Assignment::Planned(_)));
             let hop = || {
@@ -55,6 +60,7 @@ impl<'a> Evaluator<'a> {
                     Hop::Named(format!("var.{name}{}", given.remark))
                 }
             };
+
             self.stamped(val.marked(secret), hop, given.span)
         })
     }
@@ -70,17 +76,20 @@ impl<'a> Evaluator<'a> {
             let val = caller
                 .round
                 .bound(|env| self.value(&caller.scope, &argument.value, env));
+
             let remark = if self.is_tracing() {
                 format!(" (argument of {})", scope.path)
             } else {
                 String::new()
             };
+
             return Some(Given {
                 val,
                 span: Some(&argument.span),
                 remark,
             });
         }
+
         let (val, span, remark) = match self.assignment(name)? {
             Assignment::File(attribute) => (
                 self.constant_or_report(&attribute.value),
@@ -95,6 +104,7 @@ impl<'a> Evaluator<'a> {
             Assignment::Planned(value) => (Val::from_json(value), None, String::new()),
             Assignment::Unknown(reason) => (Val::unknown(reason), None, String::new()),
         };
+
         Some(Given { val, span, remark })
     }
 
@@ -105,9 +115,11 @@ impl<'a> Evaluator<'a> {
             .value("type")
             .and_then(|_| self.constraint(block).ok())
             .map_or(Type::String, |c| c.ty);
+
         if ty.is_primitive() {
             return Val::string(text);
         }
+
         let parsed = syntax::parse_expression(&Source::new(from, text.trim(), false))
             .map_err(|error| error.message);
         parsed
@@ -119,6 +131,7 @@ impl<'a> Evaluator<'a> {
                     Diagnostic::error(summary)
                         .help("write it as in a .tfvars file, with strings in double quotes"),
                 );
+
                 Unknown::Variable(name.into()).into()
             })
     }
@@ -139,6 +152,7 @@ impl<'a> Evaluator<'a> {
                 &caller.block.span,
             );
         }
+
         let location = block.span.location();
         let help = format!("pass it with --var '{name}=...', --var-file FILE or TF_VAR_{name}");
         let summary = format!("var.{name} has no value, so what depends on it is not checked");
@@ -147,6 +161,7 @@ impl<'a> Evaluator<'a> {
                 .at(location.file, location.line)
                 .help(help),
         );
+
         Val::from(Unknown::Variable(name.clone())).marked(block.body.flag_is("sensitive", true))
     }
 

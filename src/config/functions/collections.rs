@@ -66,11 +66,14 @@ fn decide(call: &Call, decider: bool) -> Evaluated<Val> {
     {
         return Ok(decider.into());
     }
+
     Ok(Val::unknown_among(items).unwrap_or_else(|| (!decider).into()))
 }
 
 fn chunklist(call: &Call) -> Evaluated<Val> {
-    let (list, items, size) = (&call.args[0], call.items(0)?, call.count(1)?);
+    let list = &call.args[0];
+    let items = call.items(0)?;
+    let size = call.count(1)?;
     let chunks = items.chunks(if size == 0 { usize::MAX } else { size });
     Ok(Val::list(
         list.ty(),
@@ -86,6 +89,7 @@ fn coalesce(call: &Call) -> Evaluated<Val> {
             return Ok(arg);
         }
     }
+
     Err("every argument is null or an empty string".into())
 }
 
@@ -93,13 +97,16 @@ fn coalescelist(call: &Call) -> Evaluated<Val> {
     let fits = |arg: &Val| {
         arg.is_unknown() || matches!(arg.kind, Kind::Null(Type::List(_) | Type::Tuple(_)))
     };
+
     for index in (0..call.args.len()).filter(|index| !fits(&call.args[*index])) {
         call.sequence(index)?;
     }
+
     let found = call
         .args
         .iter()
         .find(|arg| arg.is_unknown() || arg.children().next().is_some());
+
     Ok(found.ok_or("every argument is null or empty")?.clone())
 }
 
@@ -108,6 +115,7 @@ fn compact(call: &Call) -> Evaluated<Val> {
         .items(0)?
         .iter()
         .filter(|item| matches!(&item.kind, Kind::String(text) if !text.is_empty()));
+
     Ok(Val::list(Type::String, filled.cloned()))
 }
 
@@ -118,21 +126,25 @@ fn concat(call: &Call) -> Evaluated<Val> {
         .args
         .iter()
         .all(|arg| matches!(arg.kind, Kind::List(..)));
+
     if let Some(Type::List(element)) = all_lists.then(|| unify_values(call.args)).flatten() {
         let items = call
             .args
             .iter()
             .flat_map(Val::children)
             .map(|item| convert(item, &element));
+
         return Ok(Val::list(
             (*element).clone(),
             items.collect::<Evaluated<Vec<_>>>()?,
         ));
     }
+
     let untyped = call
         .args
         .iter()
         .all(|arg| arg.untyped || matches!(arg.kind, Kind::List(..)));
+
     Ok(Val {
         untyped,
         ..Val::tuple(call.args.iter().flat_map(Val::children).cloned())
@@ -148,6 +160,7 @@ fn contains(call: &Call) -> Evaluated<Val> {
             Err(unknown) => open.push(unknown),
         }
     }
+
     Ok(Val::unknown_among(&open).unwrap_or_else(|| false.into()))
 }
 
@@ -169,6 +182,7 @@ fn element(call: &Call) -> Evaluated<Val> {
         .int(1)?
         .checked_rem_euclid(items.len() as i64)
         .ok_or("the list is empty")?;
+
     Ok(items[index as usize].clone())
 }
 
@@ -178,20 +192,25 @@ fn flatten(call: &Call) -> Evaluated<Val> {
             out.push(val.clone());
             return limit(out.len(), MAX_ELEMENTS, "elements");
         };
+
         *sensitive |= val.sensitive;
         out.extend(val.unsettled_set());
         items
             .iter()
             .try_for_each(|item| gather(item, out, sensitive))
     }
+
     call.items(0)?;
-    let (mut out, mut sensitive) = (Vec::new(), false);
+    let mut out = Vec::new();
+    let mut sensitive = false;
     gather(&call.args[0], &mut out, &mut sensitive)?;
+
     // An unknown element could be a list of any length, unless the types rule that out.
     let mut innermost = &call.args[0].ty();
     while let Type::List(element) = innermost {
         innermost = element;
     }
+
     Ok(
         match Val::unknown_among(&out).filter(|_| !innermost.is_primitive()) {
             Some(unknown) => unknown.marked(call.args[0].holds_sensitive()),
@@ -208,6 +227,7 @@ fn index(call: &Call) -> Evaluated<Val> {
             Err(unknown) => return Ok(unknown),
         }
     }
+
     Err("the list has no such element".into())
 }
 
@@ -234,6 +254,7 @@ fn lookup(call: &Call) -> Evaluated<Val> {
         (Some(default), Kind::Map(element, _)) => Some(convert(default, element)?),
         (default, _) => default.cloned(),
     };
+
     let found = call.entries(0)?.get(call.text(1)).cloned().or(default);
     Ok(found
         .ok_or("the map has no element with this key")?
@@ -243,13 +264,12 @@ fn lookup(call: &Call) -> Evaluated<Val> {
 fn matchkeys(call: &Call) -> Evaluated<Val> {
     let common = unify_values(&call.args[1..])
         .ok_or("the keys and the search set must have the same type")?;
-    let (keys, wanted) = (
-        convert(&call.args[1], &common)?,
-        convert(&call.args[2], &common)?,
-    );
+    let keys = convert(&call.args[1], &common)?;
+    let wanted = convert(&call.args[2], &common)?;
     if call.items(0)?.len() != call.items(1)?.len() {
         return Err("there must be as many keys as values".into());
     }
+
     let mut wanted: Vec<&Val> = wanted.children().collect();
     wanted.sort_by(|a, b| a.set_order(b));
     let pairs = call.items(0)?.iter().zip(keys.children());
@@ -258,6 +278,7 @@ fn matchkeys(call: &Call) -> Evaluated<Val> {
             .binary_search_by(|other| other.set_order(key))
             .is_ok()
     });
+
     Ok(sequence_like(
         &call.args[0],
         matching.map(|(value, _)| value.clone()),
@@ -279,6 +300,7 @@ fn merge(call: &Call) -> Evaluated<Val> {
             );
         }
     }
+
     limit(merged.len(), MAX_ELEMENTS, "elements")?;
     fn element_type(arg: &Val) -> Option<&Type> {
         match &arg.kind {
@@ -287,6 +309,7 @@ fn merge(call: &Call) -> Evaluated<Val> {
             _ => None,
         }
     }
+
     let first = call.args.first().and_then(element_type);
     Ok(
         match first.filter(|_| call.args.iter().all(|arg| element_type(arg) == first)) {
@@ -334,6 +357,7 @@ fn sort(call: &Call) -> Evaluated<Val> {
     if items.iter().any(Val::is_null) {
         return Err("a null cannot be sorted".into());
     }
+
     items.sort_by(Val::set_order);
     Ok(Val::list(Type::String, items))
 }
@@ -345,6 +369,7 @@ fn transpose(call: &Call) -> Evaluated<Val> {
             groups.entry(item.to_text()?).or_default().push(key.clone());
         }
     }
+
     Ok(Val::map(
         Type::list(Type::String),
         groups
@@ -361,17 +386,21 @@ fn values(call: &Call) -> Evaluated<Val> {
 }
 
 fn zipmap(call: &Call) -> Evaluated<Val> {
-    let (keys, values) = (call.items(0)?, call.sequence(1)?);
+    let keys = call.items(0)?;
+    let values = call.sequence(1)?;
     if keys.len() != values.len() {
         return Err("there must be as many keys as values".into());
     }
+
     if let Some(unknown) = Val::unknown_among(keys) {
         return Ok(unknown.marked(call.args.iter().any(Val::holds_sensitive)));
     }
+
     let names = keys
         .iter()
         .map(Val::to_text)
         .collect::<Evaluated<Vec<_>>>()?;
+
     let entries = names.into_iter().zip(values.iter().cloned());
     let zipped = match &call.args[1].kind {
         Kind::List(element, _) => Val::map(element.clone(), entries),
@@ -380,5 +409,6 @@ fn zipmap(call: &Call) -> Evaluated<Val> {
             ..Val::object(entries)
         },
     };
+
     Ok(zipped.marked(call.args[0].holds_sensitive()))
 }

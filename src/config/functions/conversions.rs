@@ -55,5 +55,6 @@ fn ephemeralasnull(call: &Call) -> Evaluated<Val> {
             Val::unknown("ephemeralasnull() was given a secret that may be ephemeral").marked(true),
         );
     }
+
     Ok(val.clone())
 }

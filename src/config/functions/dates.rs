@@ -36,6 +36,7 @@ pub fn parse(text: &str) -> Evaluated<DateTime<FixedOffset>> {
     let time = DateTime::parse_from_rfc3339(text)
         .ok()
         .filter(|_| STRICT.is_match(text));
+
     time.ok_or_else(|| "the string is not an RFC 3339 timestamp".into())
 }
 
@@ -53,6 +54,7 @@ fn timeadd(call: &Call) -> Evaluated<Val> {
     let time = parse(call.text(0))?
         .checked_add_signed(delta)
         .filter(|time| (0..=9999).contains(&time.year()));
+
     string(rfc3339(&time.ok_or_else(|| {
         EvalError::refusal("the year would not have four digits")
     })?))
@@ -60,13 +62,16 @@ fn timeadd(call: &Call) -> Evaluated<Val> {
 
 /// A duration as Go writes it, such as `-1h30.5m`.
 fn nanoseconds(text: &str) -> Option<i64> {
-    let (mut rest, mut total) = (text.strip_prefix(['+', '-']).unwrap_or(text), 0i64);
+    let mut rest = text.strip_prefix(['+', '-']).unwrap_or(text);
+    let mut total = 0i64;
     if rest == "0" {
         return Some(0);
     }
+
     loop {
         let part = DURATION_PART.captures(rest)?;
-        let (whole, fraction) = (&part[1], part.get(2).map_or("", |digits| digits.as_str()));
+        let whole = &part[1];
+        let fraction = part.get(2).map_or("", |digits| digits.as_str());
         let unit: i64 = match &part[3] {
             _ if whole.is_empty() && fraction.is_empty() => return None,
             "ns" => 1,
@@ -77,6 +82,7 @@ fn nanoseconds(text: &str) -> Option<i64> {
             "h" => 3_600_000_000_000,
             _ => return None,
         };
+
         let fraction = &fraction[..fraction.len().min(18)];
         let [whole, parts] =
             [whole, fraction].map(|digits| format!("0{digits}").parse::<i64>().ok());
@@ -84,6 +90,7 @@ fn nanoseconds(text: &str) -> Option<i64> {
         total = total
             .checked_add(whole?.checked_mul(unit)?)?
             .checked_add(extra as i64)?;
+
         rest = &rest[part[0].len()..];
         if rest.is_empty() {
             return Some(if text.starts_with('-') { -total } else { total });
@@ -92,7 +99,9 @@ fn nanoseconds(text: &str) -> Option<i64> {
 }
 
 fn formatdate(call: &Call) -> Evaluated<Val> {
-    let (mut rest, time, mut out) = (call.text(0), parse(call.text(1))?, String::new());
+    let mut rest = call.text(0);
+    let time = parse(call.text(1))?;
+    let mut out = String::new();
     while let Some(first) = rest.chars().next() {
         if let Some(literal) = LITERAL.captures(rest) {
             out.push_str(
@@ -102,6 +111,7 @@ fn formatdate(call: &Call) -> Evaluated<Val> {
                     .as_str()
                     .replace("''", "'"),
             );
+
             rest = &rest[literal[0].len()..];
         } else {
             let (verb, after) = rest.split_at(rest.len() - rest.trim_start_matches(first).len());
@@ -111,9 +121,11 @@ fn formatdate(call: &Call) -> Evaluated<Val> {
                     .format(pattern.ok_or("the format has an unknown verb or an open quote")?)
                     .to_string(),
             );
+
             rest = after;
         }
     }
+
     string(out)
 }
 

@@ -73,11 +73,13 @@ pub fn unchecked_text(bytes: Vec<u8>) -> Val {
 }
 
 fn base64gunzip(call: &Call) -> Evaluated<Val> {
-    let (packed, mut bytes) = (decode_base64(call.text(0))?, Vec::new());
+    let packed = decode_base64(call.text(0))?;
+    let mut bytes = Vec::new();
     let mut decoder = MultiGzDecoder::new(packed.as_slice()).take(MAX_TEXT as u64 + 1);
     decoder
         .read_to_end(&mut bytes)
         .map_err(|_| "the content is not valid gzip")?;
+
     limit(bytes.len(), MAX_TEXT, "bytes")?;
     Ok(unchecked_text(bytes))
 }
@@ -96,9 +98,11 @@ fn urldecode(call: &Call) -> Evaluated<Val> {
             .get(..2)
             .is_some_and(|code| code.chars().all(|c| c.is_ascii_hexdigit()))
     };
+
     if !call.text(0).split('%').skip(1).all(is_escape) {
         return Err("a % is not followed by two hexadecimal digits".into());
     }
+
     Ok(unchecked_text(
         percent_decode_str(&call.text(0).replace('+', " ")).collect(),
     ))
@@ -139,6 +143,7 @@ fn charset(name: &str) -> Evaluated<Charset> {
                 let differs = [KOI8_U, X_USER_DEFINED].contains(table) || label.starts_with("x-");
                 table.is_single_byte() && table.name().eq_ignore_ascii_case(label) && !differs
             });
+
             Charset::Table(table.ok_or_else(|| EvalError::refusal(UNSUPPORTED))?)
         }
     })
@@ -181,6 +186,7 @@ fn textencodebase64(call: &Call) -> Evaluated<Val> {
             (!lossy).then(|| bytes.into_owned())
         }
     };
+
     base64(bytes.ok_or("the string has a character that the encoding lacks")?)
 }
 
@@ -208,6 +214,7 @@ fn textdecodebase64(call: &Call) -> Evaluated<Val> {
             check_gaps(table, &text).map(|()| text)?
         }
     };
+
     if text.contains('\u{fffd}') {
         Err("the content is not valid in this encoding".into())
     } else {
@@ -221,32 +228,40 @@ fn csvdecode(call: &Call) -> Evaluated<Val> {
     if !WELL_QUOTED.is_match(&text) {
         return Err("the text has a quote out of place".into());
     }
+
     let mut builder = csv::ReaderBuilder::new();
     let reader = builder
         .has_headers(false)
         .terminator(csv::Terminator::Any(b'\n'))
         .from_reader(text.as_bytes());
+
     let mut records = reader
         .into_records()
         .map(|record| record.map_err(|_| "the lines differ in their number of fields"));
+
     let header = records.next().ok_or("the text has no header line")??;
     let names: Vec<Str> = header
         .iter()
         .map(crate::config::syntax::normalized)
         .collect();
+
     let members: BTreeMap<Str, Type> = names
         .iter()
         .map(|name| (name.clone(), Type::String))
         .collect();
+
     if members.len() < names.len() {
         return Err("two columns have the same name".into());
     }
+
     let mut rows = Vec::new();
     for record in records {
         rows.push(Val::object(
             names.iter().cloned().zip(record?.iter().map(Val::string)),
         ));
+
         limit(rows.len(), MAX_ELEMENTS, "elements")?;
     }
+
     Ok(Val::list(Type::Object(Arc::new(members)), rows))
 }

@@ -31,7 +31,8 @@ pub const FUNCTIONS: &[Function] = &[
 
 /// Resolves `.` and `..` by the text alone, as Terraform does before it touches a file.
 fn clean(path: &str) -> String {
-    let (root, mut kept) = (if path.starts_with('/') { "/" } else { "" }, Vec::new());
+    let root = if path.starts_with('/') { "/" } else { "" };
+    let mut kept = Vec::new();
     for part in path.split('/') {
         match part {
             "" | "." => {}
@@ -40,6 +41,7 @@ fn clean(path: &str) -> String {
             _ => kept.push(part),
         }
     }
+
     if root.is_empty() && kept.is_empty() {
         ".".into()
     } else {
@@ -51,9 +53,11 @@ fn expand(path: &str, host: &Host) -> Evaluated<String> {
     let Some(rest) = path.strip_prefix('~') else {
         return Ok(path.to_owned());
     };
+
     if !rest.is_empty() && !rest.starts_with(['/', '\\']) {
         return Err("another user's home directory cannot be expanded".into());
     }
+
     let home = host.home.as_deref().and_then(Path::to_str);
     Ok(clean(&format!(
         "{}/{rest}",
@@ -83,23 +87,28 @@ pub fn read(call: &Call) -> Evaluated<Vec<u8>> {
     if let Some(text) = call.eval.host.edited.get(&path_clean::clean(&path)) {
         return Ok(text.clone().into_bytes());
     }
+
     // Opening a pipe would wait for ever, so the kind is checked first.
     let metadata = fs::metadata(&path).map_err(unreadable)?;
     if metadata.is_dir() {
         return Err("the path is a directory".into());
     }
+
     if !metadata.is_file() {
         return Err(EvalError::refusal("tfsettle reads only regular files"));
     }
+
     limit(
         usize::try_from(metadata.len()).unwrap_or(usize::MAX),
         MAX_TEXT,
         "bytes",
     )?;
+
     let mut bytes = Vec::new();
     fs::File::open(&path)
         .and_then(|file| file.take(MAX_TEXT as u64 + 1).read_to_end(&mut bytes))
         .map_err(unreadable)?;
+
     limit(bytes.len(), MAX_TEXT, "bytes").map(|()| bytes)
 }
 
@@ -136,24 +145,30 @@ fn fileset(call: &Call) -> Evaluated<Val> {
             "fileset() was given wildcards in its directory, an escape, or too many alternatives",
         ));
     }
+
     // The walk starts at the last directory that the pattern names in full.
     let fixed = whole[..whole.find(SPECIAL).unwrap_or(whole.len())].trim_end_matches(|c| c != '/');
     let pattern = &whole[fixed.len()..];
+
     // Only OpenTofu reads `[!` as a negation. No name holds a NUL, so one in front keeps the `!` a member.
     let pattern = &pattern.replace("[!", if call.eval.host.tofu { "[!" } else { "[\0!" });
     let glob = GlobBuilder::new(pattern)
         .literal_separator(true)
         .empty_alternates(true)
         .build();
+
     let glob = glob
         .map_err(|_| "the pattern is not valid")?
         .compile_matcher();
+
     let depth = if pattern.contains("**") {
         usize::MAX
     } else {
         pattern.matches('/').count() + 1
     };
-    let (root, mut names) = (call.eval.host.dir.join(clean(fixed)), Vec::new());
+
+    let root = call.eval.host.dir.join(clean(fixed));
+    let mut names = Vec::new();
     for (seen, entry) in WalkDir::new(&root)
         .follow_links(true)
         .min_depth(1)
@@ -166,6 +181,7 @@ fn fileset(call: &Call) -> Evaluated<Val> {
             Err(error) if error.catchable => continue,
             entry => entry?,
         };
+
         let Some(name) = entry
             .path()
             .strip_prefix(&root)
@@ -174,17 +190,21 @@ fn fileset(call: &Call) -> Evaluated<Val> {
         else {
             continue;
         };
+
         let text = name.to_string_lossy();
+
         // The crate's `?` and classes match one byte, and Terraform's one character.
         if !text.is_ascii() && pattern.contains(['?', '[']) {
             return Ok(Val::unknown(
                 "fileset() would match ? or [ ] against a name that is not ASCII",
             ));
         }
+
         if glob.is_match(name) {
             names.push(Val::string(relative(&base, &format!("{fixed}{text}"))));
         }
     }
+
     Ok(Val::set(Type::String, names))
 }
 
@@ -194,6 +214,7 @@ fn relative(base: &str, path: &str) -> String {
         .split('/')
         .filter(|part| !matches!(*part, "" | "."))
         .collect();
+
     let path: Vec<&str> = path.split('/').filter(|part| !part.is_empty()).collect();
     let shared = base.iter().zip(&path).take_while(|(a, b)| a == b).count();
     "../".repeat(base.len() - shared) + &path[shared..].join("/")

@@ -42,25 +42,30 @@ fn formatlist(call: &Call) -> Evaluated<Val> {
     if let Some(unknown) = args.iter().find_map(Val::unsettled_set) {
         return Ok(unknown);
     }
+
     let mut lengths = args.iter().filter_map(Val::items).map(<[Val]>::len);
     let length = lengths.next().unwrap_or(1);
     if lengths.any(|other| other != length) {
         return Err("the lists must have the same length".into());
     }
+
     let mut bytes = 0;
     let row = |index: usize| {
         let row: Vec<Val> = args
             .iter()
             .map(|arg| arg.items().map_or(arg, |items| &items[index]).clone())
             .collect();
+
         if let Some(unknown) = Val::unknown_within(&row) {
             return Ok(unknown);
         }
+
         let text = format(call.text(0), &row)?;
         bytes += text.len();
         limit(bytes, MAX_TEXT, "bytes")?;
         string(text)
     };
+
     Ok(Val::list(
         Type::String,
         (0..length).map(row).collect::<Evaluated<Vec<_>>>()?,
@@ -68,7 +73,9 @@ fn formatlist(call: &Call) -> Evaluated<Val> {
 }
 
 fn format(mut rest: &str, args: &[Val]) -> Evaluated<String> {
-    let (mut out, mut position, mut highest) = (String::new(), 0, 0);
+    let mut out = String::new();
+    let mut position = 0;
+    let mut highest = 0;
     while let Some(at) = rest.find('%') {
         out.push_str(&rest[..at]);
         if let Some(after) = rest[at..].strip_prefix("%%") {
@@ -76,20 +83,25 @@ fn format(mut rest: &str, args: &[Val]) -> Evaluated<String> {
             rest = after;
             continue;
         }
+
         let found = VERB
             .captures(&rest[at..])
             .ok_or("the format has a % that starts no verb")?;
+
         position = digits_of(&found, 4).unwrap_or(position + 1);
         highest = highest.max(position);
         let arg = args
             .get(position - 1)
             .ok_or("the format needs more arguments")?;
+
         append(&mut out, &Verb::read(&found)?.apply(arg)?)?;
         rest = &rest[at + found[0].len()..];
     }
+
     if highest < args.len() {
         return Err("the format does not use every argument".into());
     }
+
     Ok(out + rest)
 }
 
@@ -105,12 +117,14 @@ fn digits_of(found: &Captures, group: usize) -> Option<usize> {
 
 impl<'a> Verb<'a> {
     fn read(found: &Captures<'a>) -> Evaluated<Self> {
-        let (width, precision) = (digits_of(found, 2).unwrap_or(0), digits_of(found, 3));
+        let width = digits_of(found, 2).unwrap_or(0);
+        let precision = digits_of(found, 3);
         limit(
             width.max(precision.unwrap_or(0)),
             MAX_WIDTH,
             "characters for one verb",
         )?;
+
         let flags = found.get(1).map_or("", |flags| flags.as_str());
         Ok(Self {
             flags,
@@ -138,6 +152,7 @@ impl<'a> Verb<'a> {
                     .precision
                     .filter(|most| *most > 0)
                     .unwrap_or(usize::MAX);
+
                 let text: String = arg.to_text()?.graphemes(true).take(most).collect();
                 Ok(self.padded(&if self.letter == 'q' {
                     json::encode(&Val::string(text))?
@@ -166,10 +181,12 @@ impl<'a> Verb<'a> {
         let sign = [(negative, "-"), (self.has('+'), "+"), (self.has(' '), " ")]
             .into_iter()
             .find(|(on, _)| *on);
+
         let sign = sign.map_or("", |(_, sign)| sign);
         let missing = self
             .width
             .saturating_sub(sign.len() + prefix.len() + digits.len());
+
         match (zeros, self.has('-')) {
             (true, _) => format!("{sign}{prefix}{}{digits}", "0".repeat(missing)),
             (false, true) => format!("{sign}{prefix}{digits}{}", " ".repeat(missing)),
@@ -181,9 +198,11 @@ impl<'a> Verb<'a> {
         if !number.is_integer() {
             return Err("the verb needs a whole number".into());
         }
+
         if number.is_zero() && self.precision == Some(0) {
             return Ok(String::new());
         }
+
         let (radix, prefix) = match self.letter {
             'b' => (2, "0b"),
             'o' => (8, "0"),
@@ -191,18 +210,21 @@ impl<'a> Verb<'a> {
             'X' => (16, "0X"),
             _ => (10, ""),
         };
+
         let digits = number
             .with_scale(0)
             .into_bigint_and_scale()
             .0
             .magnitude()
             .to_str_radix(radix);
+
         let digits = "0".repeat(self.precision.unwrap_or(0).saturating_sub(digits.len())) + &digits;
         let digits = if self.letter == 'X' {
             digits.to_uppercase()
         } else {
             digits
         };
+
         let zeros = self.has('0') && !self.has('-') && self.precision.is_none();
         Ok(self.signed(
             *number < 0,
@@ -222,11 +244,13 @@ impl<'a> Verb<'a> {
             'e' | 'E' => arithmetic::scientific(&arithmetic::exact(number), places),
             _ => arithmetic::general(number, self.precision),
         };
+
         let digits = if self.letter.is_uppercase() {
             digits.to_uppercase()
         } else {
             digits
         };
+
         self.signed(number.is_sign_negative(), "", &digits, self.has('0'))
     }
 }

@@ -64,6 +64,7 @@ fn uuidv5(call: &Call) -> Evaluated<Val> {
         other => Uuid::try_parse(other)
             .map_err(|_| "the namespace is not dns, url, oid, x500 or a UUID")?,
     };
+
     string(Uuid::new_v5(&namespace, call.text(1).as_bytes()).to_string())
 }
 
@@ -78,6 +79,7 @@ fn private_key(pem: &str) -> Option<Pkcs1PrivateDecryptingKey> {
         ),
         other => PrivateDecryptingKey::from_pkcs8(other.secret_der()),
     };
+
     Pkcs1PrivateDecryptingKey::new(key.ok()?).ok()
 }
 
@@ -87,15 +89,18 @@ fn rsadecrypt(call: &Call) -> Evaluated<Val> {
     if !call.text(1).contains("-----BEGIN ") {
         return Err("the private key is not in PEM form".into());
     }
+
     let Some(key) = private_key(call.text(1)) else {
         return Ok(Val::unknown(
             "rsadecrypt() needs a PKCS #1 or #8 key of 2048 to 8192 bits here",
         )
         .marked(true));
     };
+
     let mut plain = vec![0; key.min_output_size()];
     let plain = key
         .decrypt(&cipher, &mut plain)
         .map_err(|_| "the key does not decrypt the text")?;
+
     Ok(unchecked_text(plain.to_vec()).marked(true))
 }

@@ -39,6 +39,7 @@ fn jsondecode(call: &Call) -> Evaluated<Val> {
             .trim_start_matches(WHITESPACE)
             .starts_with(['}', ']'])
     });
+
     decode(stray.map_or_else(|| read(call.text(0)), Ok)?, 0)
 }
 
@@ -66,6 +67,7 @@ fn decode(raw: &RawValue, depth: usize) -> Evaluated<Val> {
             let items = read::<Vec<&RawValue>>(raw.get())?
                 .into_iter()
                 .map(|item| decode(item, depth + 1));
+
             Val::tuple(items.collect::<Evaluated<Vec<_>>>()?)
         }
         [b'{', ..] => {
@@ -77,6 +79,7 @@ fn decode(raw: &RawValue, depth: usize) -> Evaluated<Val> {
                     return Err("an object repeats a key with a value of another type".into());
                 }
             }
+
             Val::object(entries)
         }
         _ => Number::parse(raw.get())

@@ -63,9 +63,11 @@ pub fn call(name: &str, args: &[Val], eval: &Eval) -> Evaluated<Val> {
         } else {
             "is not known"
         };
+
         return Ok(Val::unknown(format!("the function {name} {why}"))
             .marked(args.iter().any(Val::holds_sensitive)));
     };
+
     function.call(args, eval).map_err(|error| EvalError {
         message: format!("{name}: {}", error.message),
         ..error

@@ -27,6 +27,7 @@ fn address(text: &str) -> Option<IpAddr> {
             .min(field.len() - field.trim_start_matches('0').len())..]
             .to_owned()
     };
+
     text.split_inclusive(['.', ':'])
         .map(unpadded)
         .collect::<String>()
@@ -47,11 +48,13 @@ fn network(text: &str) -> Evaluated<IpNet> {
     let parts = text
         .split_once('/')
         .filter(|(_, length)| !length.starts_with('+'));
+
     let network =
         parts.and_then(|(start, length)| IpNet::new(address(start)?, length.parse().ok()?).ok());
     let network = network
         .ok_or("the string is not a network in CIDR notation")?
         .trunc();
+
     unmapped(network.addr()).map(|_| network)
 }
 
@@ -79,6 +82,7 @@ fn whole(call: &Call, index: usize) -> Evaluated<(bool, u128)> {
         .is_integer()
         .then(|| number.abs().with_scale(0).to_u128())
         .flatten();
+
     Ok((
         number < 0,
         size.ok_or_else(|| {
@@ -96,20 +100,24 @@ fn cidrcontains(call: &Call) -> Evaluated<Val> {
         || network(call.text(1)),
         |one| unmapped(one).map(IpNet::from),
     )?;
+
     if outer.max_prefix_len() != inner.max_prefix_len() {
         return Err("one is IPv4 and the other IPv6".into());
     }
+
     Ok(outer.contains(&inner).into())
 }
 
 fn cidrhost(call: &Call) -> Evaluated<Val> {
-    let (network, (from_end, count)) = (network(call.text(0))?, whole(call, 1)?);
+    let network = network(call.text(0))?;
+    let (from_end, count) = whole(call, 1)?;
     let last = all_ones(host_bits(network));
     let offset = if from_end {
         last.checked_sub(count - 1)
     } else {
         Some(count).filter(|count| *count <= last)
     };
+
     string(
         host(
             network,
@@ -123,6 +131,7 @@ fn cidrnetmask(call: &Call) -> Evaluated<Val> {
     let IpNet::V4(network) = network(call.text(0))? else {
         return Err("an IPv6 network has no netmask".into());
     };
+
     string(network.netmask().to_string())
 }
 
@@ -131,6 +140,7 @@ fn bits_left(network: IpNet, added: i64) -> Evaluated<u8> {
     let left = u8::try_from(added)
         .ok()
         .and_then(|added| host_bits(network).checked_sub(added));
+
     left.ok_or_else(|| "the prefix would be longer than an address".into())
 }
 
@@ -143,17 +153,20 @@ fn subnet(network: IpNet, offset: u128, left: u8) -> Evaluated<String> {
 }
 
 fn cidrsubnet(call: &Call) -> Evaluated<Val> {
-    let (network, added, (negative, index)) =
-        (network(call.text(0))?, call.int(1)?, whole(call, 2)?);
+    let network = network(call.text(0))?;
+    let added = call.int(1)?;
+    let (negative, index) = whole(call, 2)?;
     if added < 0 || negative {
         return Ok(Val::unknown(
             "cidrsubnet() was given a negative number, for which its result is not defined",
         ));
     }
+
     let left = bits_left(network, added)?;
     if index > all_ones(host_bits(network) - left) {
         return Err("the network has no subnet of this number".into());
     }
+
     string(subnet(
         network,
         index.checked_shl(left.into()).unwrap_or(0),
@@ -163,23 +176,29 @@ fn cidrsubnet(call: &Call) -> Evaluated<Val> {
 
 fn cidrsubnets(call: &Call) -> Evaluated<Val> {
     let network = network(call.text(0))?;
-    let (mut free, mut subnets) = (Some(0u128), Vec::new());
+    let mut free = Some(0u128);
+    let mut subnets = Vec::new();
     for index in 1..call.args.len() {
         let added = call.int(index)?;
         if !(1..=32).contains(&added) {
             return Err("a prefix must grow by 1 to 32 bits".into());
         }
+
         let left = bits_left(network, added)?;
         let start = free.and_then(|free| free.checked_next_multiple_of(1 << left));
+
         // Terraform mistakes a subnet at address zero for an overflow.
         let fits = |start: &u128| {
             *start <= all_ones(host_bits(network)) && !network.addr().is_unspecified()
         };
+
         let start = start
             .filter(fits)
             .ok_or("the network has no room for all the subnets")?;
+
         subnets.push(subnet(network, start, left)?);
         free = start.checked_add(1 << left);
     }
+
     Ok(string_list(subnets))
 }

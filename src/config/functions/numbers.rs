@@ -63,6 +63,7 @@ fn to_f64(call: &Call, index: usize) -> Evaluated<f64> {
     } else {
         arithmetic::exact(&number).to_plain_string()
     };
+
     let float = text.parse().ok().filter(|float: &f64| float.is_finite());
     float.ok_or_else(|| format!("argument {} is too large", index + 1).into())
 }
@@ -71,9 +72,11 @@ fn from_f64(float: f64) -> Evaluated<Val> {
     if float.is_nan() {
         return Err("the result is not a number".into());
     }
+
     let Ok(decimal) = BigDecimal::try_from(float) else {
         return Ok(Val::unknown("the result is infinite"));
     };
+
     let number = arithmetic::nearest(&decimal, f64::MANTISSA_DIGITS)?;
     Ok(if float == 0.0 && float.is_sign_negative() {
         number.negated()
@@ -99,7 +102,8 @@ fn log(float: f64) -> f64 {
 
 /// Go multiplies a whole power out by squaring, which rounds differently from the C library's `pow`.
 fn pow(call: &Call) -> Evaluated<Val> {
-    let (base, power) = (to_f64(call, 0)?, to_f64(call, 1)?);
+    let base = to_f64(call, 0)?;
+    let power = to_f64(call, 1)?;
     if power.abs() == 0.5 {
         return from_f64(if power > 0.0 {
             base.sqrt()
@@ -107,23 +111,32 @@ fn pow(call: &Call) -> Evaluated<Val> {
             1.0 / base.sqrt()
         });
     }
+
     if base == 0.0 || base == 1.0 || (base < 0.0 && power.fract() != 0.0) {
         return from_f64(base.powf(power));
     }
+
     if power.fract() != 0.0 || power.abs() > 65536.0 || !base.is_normal() {
         return Ok(Val::unknown(
             "the last digits of this power depend on the processor that runs Terraform",
         ));
     }
-    let ((mut square, mut square_scale), mut product, mut scale) = (split(base), 1.0, 0);
+
+    let (mut square, mut square_scale) = split(base);
+    let mut product = 1.0;
+    let mut scale = 0;
     let whole = power.abs() as u32;
     for bit in 0..u32::BITS - whole.leading_zeros() {
         if whole >> bit & 1 == 1 {
-            (product, scale) = (product * square, scale + square_scale);
+            product = product * square;
+            scale = scale + square_scale;
         }
+
         let (fraction, carry) = split(square * square);
-        (square, square_scale) = (fraction, 2 * square_scale + carry);
+        square = fraction;
+        square_scale = 2 * square_scale + carry;
     }
+
     from_f64(if power < 0.0 {
         libm::ldexp(1.0 / product, -scale)
     } else {
@@ -135,9 +148,11 @@ fn parseint(call: &Call) -> Evaluated<Val> {
     let Kind::String(text) = &call.args[0].kind else {
         return Err(call.mismatch(0, "a string").into());
     };
+
     let base = u8::try_from(call.int(1)?)
         .ok()
         .filter(|base| (2..=62).contains(base));
+
     let base = base.ok_or("the base must be from 2 to 62")?;
     let digit = |byte: u8| match byte {
         b'0'..=b'9' => Some(byte - b'0'),
@@ -145,21 +160,25 @@ fn parseint(call: &Call) -> Evaluated<Val> {
         b'A'..=b'Z' => Some(byte - b'A' + if base > 36 { 36 } else { 10 }),
         _ => None,
     };
+
     let digits: Option<Vec<u8>> = text
         .strip_prefix(['+', '-'])
         .unwrap_or(text)
         .bytes()
         .map(digit)
         .collect();
+
     limit(digits.as_ref().map_or(0, Vec::len), MAX_DIGITS, "digits")?;
     let sign = if text.starts_with('-') {
         Sign::Minus
     } else {
         Sign::Plus
     };
+
     let whole = digits
         .filter(|digits| !digits.is_empty())
         .and_then(|d| BigInt::from_radix_be(sign, &d, base.into()));
+
     let whole = whole.ok_or("the string is not a whole number in this base")?;
     let precision = whole.bits().max(64) as u32;
     Ok(arithmetic::nearest(&BigDecimal::from(whole), precision)?.into())
@@ -171,27 +190,33 @@ fn range(call: &Call) -> Evaluated<Val> {
     } else {
         (call.number(0)?, call.number(1)?)
     };
+
     let step = if call.args.len() == 3 {
         call.number(2)?
     } else {
         Number::from(if end < next { -1 } else { 1 })
     };
+
     let onward = if step < Number::from(0) {
         std::cmp::Ordering::Less
     } else {
         std::cmp::Ordering::Greater
     };
+
     if end.cmp(&next) == onward.reverse() {
         return Err("the step leads away from the end".into());
     }
+
     let mut items = Vec::new();
     while end.cmp(&next) == onward {
         if items.len() == MAX_RANGE {
             return Err(format!("the result would have more than {MAX_RANGE} elements").into());
         }
+
         items.push(next.clone().into());
         next = arithmetic::add(&next, &step)?;
     }
+
     Ok(Val::list(Type::Number, items))
 }
 

@@ -29,6 +29,7 @@ fn compile(pattern: &str) -> Evaluated<Rc<Regex>> {
     if let Some(found) = COMPILED.with_borrow(|compiled| compiled.get(pattern).cloned()) {
         return Ok(found);
     }
+
     let regex = Rc::new(Regex::new(&re2::translate(pattern)?).map_err(|error| {
         // Go takes a name twice, deeper nesting, and a repeat after flags.
         let ours = |text: &str| {
@@ -36,6 +37,7 @@ fn compile(pattern: &str) -> Evaluated<Rc<Regex>> {
                 || text.contains("exceed")
                 || (text.contains("missing") && pattern.contains("(?"))
         };
+
         match error {
             regex::Error::Syntax(text) if !ours(&text) => re2::INVALID.into(),
             _ => EvalError::refusal(
@@ -43,12 +45,15 @@ fn compile(pattern: &str) -> Evaluated<Rc<Regex>> {
             ),
         }
     })?);
+
     COMPILED.with_borrow_mut(|compiled| {
         if compiled.len() == MAX_CACHED {
             compiled.clear();
         }
+
         compiled.insert(pattern.to_owned(), regex.clone());
     });
+
     Ok(regex)
 }
 
@@ -59,6 +64,7 @@ fn match_type(regex: &Regex) -> Evaluated<Type> {
         .flatten()
         .map(re2::group_name)
         .collect();
+
     match (regex.captures_len() - 1, names.len()) {
         (0, _) => Ok(Type::String),
         (groups, 0) => Ok(Type::Tuple(vec![Type::String; groups].into())),
@@ -80,6 +86,7 @@ fn match_value(regex: &Regex, ty: &Type, found: &Captures) -> Val {
             |g| Val::string(g.as_str()),
         )
     });
+
     match ty {
         Type::Tuple(_) => Val::tuple(groups),
         Type::Object(_) => Val::object(
@@ -98,12 +105,14 @@ fn regex(call: &Call) -> Evaluated<Val> {
     let found = regex
         .captures(call.text(1))
         .ok_or("the pattern does not match the string")?;
+
     Ok(match_value(&regex, &match_type(&regex)?, &found))
 }
 
 fn regexall(call: &Call) -> Evaluated<Val> {
     let regex = compile(call.text(0))?;
-    let (ty, mut items) = (match_type(&regex)?, Vec::new());
+    let ty = match_type(&regex)?;
+    let mut items = Vec::new();
     for found in regex.captures_iter(call.text(1)) {
         items.push(match_value(&regex, &ty, &found));
         limit(
@@ -112,11 +121,14 @@ fn regexall(call: &Call) -> Evaluated<Val> {
             "elements",
         )?;
     }
+
     Ok(Val::list(ty, items))
 }
 
 fn replace(call: &Call) -> Evaluated<Val> {
-    let (text, wanted, replacement) = (call.text(0), call.text(1), call.text(2));
+    let text = call.text(0);
+    let wanted = call.text(1);
+    let replacement = call.text(2);
     let Some(pattern) = wanted
         .strip_prefix('/')
         .and_then(|rest| rest.strip_suffix('/'))
@@ -128,15 +140,19 @@ fn replace(call: &Call) -> Evaluated<Val> {
             MAX_TEXT,
             "bytes",
         )?;
+
         return string(text.replace(wanted, replacement));
     };
-    let (mut out, mut done) = (String::new(), 0);
+
+    let mut out = String::new();
+    let mut done = 0;
     for found in compile(pattern)?.captures_iter(text) {
         let whole = found.get_match();
         out.push_str(&text[done..whole.start()]);
         expand(replacement, &found, &mut out)?;
         done = whole.end();
     }
+
     string(out + &text[done..])
 }
 
@@ -151,6 +167,7 @@ fn expand(mut rest: &str, found: &Captures, out: &mut String) -> Evaluated<()> {
                 .find(|c: char| !c.is_alphanumeric() && c != '_')
                 .unwrap_or(start.len()),
         );
+
         match if inside.is_some() {
             tail.strip_prefix('}')
         } else {
@@ -163,10 +180,12 @@ fn expand(mut rest: &str, found: &Captures, out: &mut String) -> Evaluated<()> {
                     .parse()
                     .ok()
                     .filter(|_| name == "0" || !name.starts_with('0'));
+
                 let group = number.map_or_else(
                     || found.name(&re2::group_alias(name)),
                     |number| found.get(number),
                 );
+
                 append(out, group.map_or("", |group| group.as_str()))?;
                 rest = tail;
             }
@@ -176,5 +195,6 @@ fn expand(mut rest: &str, found: &Captures, out: &mut String) -> Evaluated<()> {
             }
         }
     }
+
     append(out, rest)
 }

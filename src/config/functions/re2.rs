@@ -79,7 +79,8 @@ impl<'a> Reader<'a> {
     }
 
     fn pattern(&mut self) -> Option<String> {
-        let (mut out, mut after_repeat) = (String::new(), false);
+        let mut out = String::new();
+        let mut after_repeat = false;
         while !self.rest.is_empty() {
             let count = COUNT.captures(self.rest);
             let repeats = count.is_some() || self.rest.starts_with(['*', '+', '?']);
@@ -87,19 +88,23 @@ impl<'a> Reader<'a> {
                 let mut bounds = count
                     .iter()
                     .flat_map(|count| count.iter().skip(1).flatten());
+
                 if after_repeat
                     || bounds
                         .any(|bound| !bound.as_str().parse().is_ok_and(|n: u32| n <= MAX_REPEAT))
                 {
                     return None;
                 }
+
                 out.push_str(self.take(count.as_ref().map_or(1, |count| count[0].len()))?);
                 out.extend(self.eat("?").then_some('?'));
             } else {
                 out.push_str(&self.term()?);
             }
+
             after_repeat = repeats;
         }
+
         Some(out)
     }
 
@@ -113,20 +118,24 @@ impl<'a> Reader<'a> {
                 None => whole.to_owned(),
             });
         }
+
         if self.eat("\\Q") {
             return Some(regex::escape(
                 self.until("\\E").or_else(|| self.take(self.rest.len()))?,
             ));
         }
+
         if let Some(anchor) = ["\\A", "\\z", "\\b", "\\B"]
             .into_iter()
             .find(|anchor| self.eat(anchor))
         {
             return Some(format!("(?-u:{anchor})"));
         }
+
         if self.rest.starts_with(['(', ')', '|', '^', '$', '.']) {
             return self.take(1).map(str::to_owned);
         }
+
         if self.eat("[") {
             self.class()
         } else {
@@ -149,9 +158,11 @@ impl<'a> Reader<'a> {
                     let high @ Atom::Char(_) = self.atom()? else {
                         return None;
                     };
+
                     out.push_str(&format!("-{}", high.written()));
                 }
             }
+
             if self.eat("]") {
                 return Some(out + "]");
             }
@@ -162,19 +173,23 @@ impl<'a> Reader<'a> {
         if !self.eat("\\") {
             return self.next().map(Atom::Char);
         }
+
         let octal = self
             .rest
             .bytes()
             .take(3)
             .take_while(|byte| matches!(byte, b'0'..=b'7'))
             .count();
+
         if octal > 1 || self.rest.starts_with('0') {
             return code_point(self.take(octal)?, 8);
         }
+
         let letter = self.next()?;
         let class = |members: &str, negated: bool| {
             Atom::Class(format!("[{}{members}]", if negated { "^" } else { "" }))
         };
+
         Some(match letter {
             'd' | 'D' => class("0-9", letter == 'D'),
             's' | 'S' => class(r"\t\n\f\r ", letter == 'S'),
@@ -185,6 +200,7 @@ impl<'a> Reader<'a> {
                 } else {
                     self.take(1)?
                 };
+
                 class(
                     &format!("\\{letter}{{{}}}", name.strip_prefix('^').unwrap_or(name)),
                     name.starts_with('^'),
@@ -214,5 +230,6 @@ fn code_point(digits: &str, radix: u32) -> Option<Atom> {
     let code = u32::from_str_radix(digits, radix)
         .ok()
         .filter(|_| !digits.starts_with('+'))?;
+
     char::from_u32(code).map(Atom::Char)
 }

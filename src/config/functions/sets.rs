@@ -21,14 +21,17 @@ fn unified(call: &Call) -> Evaluated<(Type, Vec<Vec<Val>>)> {
         .args
         .iter()
         .filter(|arg| !matches!(&arg.kind, Kind::Set(Type::Any, items) if items.is_empty()));
+
     let element = match unify_values(typed).ok_or("the sets must have elements of the same type")? {
         Type::Set(element) => (*element).clone(),
         _ => Type::Any,
     };
+
     let sets = call
         .args
         .iter()
         .map(|set| set.children().map(|item| convert(item, &element)).collect());
+
     let sets = sets.collect::<Evaluated<_>>()?;
     Ok((element, sets))
 }
@@ -46,6 +49,7 @@ fn filter_first(call: &Call, shared: bool) -> Evaluated<Val> {
                 == shared
         });
     }
+
     Ok(Val::set(element, kept))
 }
 
@@ -55,30 +59,37 @@ fn setunion(call: &Call) -> Evaluated<Val> {
 }
 
 fn setproduct(call: &Call) -> Evaluated<Val> {
-    let (mut types, mut factors) = (Vec::new(), Vec::new());
+    let mut types = Vec::new();
+    let mut factors = Vec::new();
     for (index, arg) in call.args.iter().enumerate() {
         if let Some(unknown) = arg.unsettled_set() {
             return Ok(unknown.marked(call.args.iter().any(Val::holds_sensitive)));
         }
+
         let element = match &arg.kind {
             Kind::List(element, _) | Kind::Set(element, _) => element.clone(),
             _ => unify_values(call.items(index)?).ok_or("all elements must have the same type")?,
         };
+
         factors.push(
             arg.children()
                 .map(|item| convert(item, &element))
                 .collect::<Evaluated<Vec<_>>>()?,
         );
+
         types.push(element);
     }
+
     let total = factors
         .iter()
         .fold(1, |total: usize, factor| total.saturating_mul(factor.len()));
+
     limit(
         total.saturating_mul(factors.len()),
         MAX_ELEMENTS,
         "elements",
     )?;
+
     let rows = (0..total).map(|row| {
         let mut stride = total;
         Val::tuple(factors.iter().map(|factor| {
@@ -86,6 +97,7 @@ fn setproduct(call: &Call) -> Evaluated<Val> {
             factor[row / stride % factor.len()].clone()
         }))
     });
+
     let row_type = Type::Tuple(types.into());
     Ok(
         if call

@@ -108,16 +108,16 @@ impl Function {
     }
 
     fn converted(&self, given: &[Val]) -> Evaluated<Vec<Val>> {
-        let (least, most) = (
-            self.params.len(),
-            self.params.len().saturating_add(self.more.1),
-        );
+        let least = self.params.len();
+        let most = self.params.len().saturating_add(self.more.1);
         if given.len() < least {
             return Err(format!("too few arguments; it takes at least {least}").into());
         }
+
         if given.len() > most {
             return Err(format!("too many arguments; it takes at most {most}").into());
         }
+
         let argument = |(index, arg): (usize, &Val)| match self.param(index) {
             Param::Nullable | Param::Spare => Ok(arg.clone()),
             _ if arg.is_null() => Err(format!("argument {} must not be null", index + 1).into()),
@@ -126,6 +126,7 @@ impl Function {
                 error
             }),
         };
+
         given.iter().enumerate().map(argument).collect()
     }
 
@@ -135,20 +136,24 @@ impl Function {
             .iter()
             .enumerate()
             .filter(|(index, _)| self.param(*index) != Param::Spare);
+
         let needed = needed.map(|(_, arg)| arg);
         let unknown = if self.reach == Reach::Whole {
             Val::unknown_within(needed)
         } else {
             Val::unknown_among(needed)
         };
+
         if let Some(unknown) = unknown {
             return Ok(unknown.marked(args.iter().any(Val::may_hold_sensitive)));
         }
+
         let sensitive = match self.reach {
             Reach::Whole | Reach::Marks => args.iter().any(Val::holds_sensitive),
             Reach::Surface => args.iter().any(|arg| arg.sensitive),
             Reach::Nothing => false,
         };
+
         let result = (self.body)(&Call { args: &args, eval })?;
         match &result.kind {
             Kind::String(text) => limit(text.len(), MAX_TEXT, "bytes")?,
@@ -161,6 +166,7 @@ impl Function {
                 "elements",
             )?,
         }
+
         Ok(result.marked(sensitive))
     }
 }

@@ -66,6 +66,7 @@ fn title(call: &Call) -> Evaluated<Val> {
     let pairs = std::iter::once(' ')
         .chain(call.text(0).chars())
         .zip(call.text(0).chars());
+
     string(
         pairs
             .map(|(before, c)| if separates(before) { title_case(c) } else { c })
@@ -86,12 +87,14 @@ fn title_case(c: char) -> char {
 }
 
 fn indent(call: &Call) -> Evaluated<Val> {
-    let (width, text) = (call.count(0)?, call.text(1));
+    let width = call.count(0)?;
+    let text = call.text(1);
     limit(
         width.saturating_mul(text.matches('\n').count().max(1)),
         MAX_TEXT,
         "bytes",
     )?;
+
     string(text.replace('\n', &format!("\n{}", " ".repeat(width))))
 }
 
@@ -101,35 +104,43 @@ fn join(call: &Call) -> Evaluated<Val> {
         append(&mut out, if index == 0 { "" } else { call.text(0) })?;
         append(&mut out, &item.to_text()?)?;
     }
+
     string(out)
 }
 
 fn split(call: &Call) -> Evaluated<Val> {
-    let (separator, text) = (call.text(0), call.text(1));
+    let separator = call.text(0);
+    let text = call.text(1);
     let parts = text
         .split(separator)
         .filter(|part| !(separator.is_empty() && part.is_empty()));
+
     limit(
         parts.clone().take(MAX_ELEMENTS + 1).count(),
         MAX_ELEMENTS,
         "elements",
     )?;
+
     Ok(string_list(parts))
 }
 
 fn substr(call: &Call) -> Evaluated<Val> {
-    let (text, offset, length) = (call.text(0), call.int(1)?, call.int(2)?);
+    let text = call.text(0);
+    let offset = call.int(1)?;
+    let length = call.int(2)?;
     let distance = usize::try_from(offset.unsigned_abs()).unwrap_or(usize::MAX);
     let start = if offset < 0 {
         text.graphemes(true).count().saturating_sub(distance)
     } else {
         distance
     };
+
     // Counting from the end, Terraform reads a length of zero as all the rest.
     let length = usize::try_from(length)
         .ok()
         .filter(|length| *length > 0 || offset >= 0)
         .unwrap_or(usize::MAX);
+
     string(
         text.graphemes(true)
             .skip(start)

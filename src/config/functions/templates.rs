@@ -53,12 +53,14 @@ fn render(call: &Call, text: &str) -> Evaluated<Val> {
     if !variables.keys().all(|name| is_name(name)) {
         return Err("the name of a variable is not an identifier".into());
     }
+
     let template = parse_template(&Source::new("template", text, false)).map_err(|error| {
         EvalError::refusal(format!(
             "the template does not parse, at line {}",
             error.span.location().line
         ))
     })?;
+
     let hidden = call.args[0].sensitive;
     let result = match template.free_name(&|name| !variables.contains_key(name)) {
         Some(span) => {
@@ -66,6 +68,7 @@ fn render(call: &Call, text: &str) -> Evaluated<Val> {
         }
         None => call.eval.in_template(&template, &Variables(variables)),
     };
+
     match result {
         Ok(val) if hidden && val.first_unknown().is_some() => {
             Ok(Val::unknown("a sensitive template has no known result"))
@@ -78,6 +81,7 @@ fn render(call: &Call, text: &str) -> Evaluated<Val> {
             } else {
                 &error.message
             };
+
             Err(EvalError {
                 message: format!("line {line}: {detail}"),
                 span: None,

@@ -28,6 +28,7 @@ impl Names for Given {
             "stored" => Val::from_stored(&serde_json::from_str::<Value>(stored).unwrap(), None),
             _ => return Err("no such name".into()),
         };
+
         Ok((val, 0))
     }
 }
@@ -38,6 +39,7 @@ fn evaluate(dir: &Path, text: &str) -> Evaluated<Val> {
         home: Some("/home/me".into()),
         ..Host::default()
     };
+
     let expr = parse_expression(&Source::new("case", text, false))
         .unwrap_or_else(|error| panic!("{text}: {error:?}"));
     Eval::new(&host, &Given, &Invariants::default(), true).eval(&expr, &Env::default())
@@ -66,6 +68,7 @@ fn shown(val: &Val) -> String {
         },
         (.., value) => value.to_string(),
     };
+
     format!("{}{text}", if val.sensitive { "!" } else { "" })
 }
 
@@ -81,17 +84,21 @@ fn check_in(dir: &Path, cases: &str) {
                 error.message
             ),
         };
+
         let agrees = expected
             .strip_suffix("..")
             .map_or(found == expected, |start| found.starts_with(start));
+
         (!agrees).then(|| format!("{line}\n    but got {found:.300}"))
     };
+
     let failures: Vec<String> = cases
         .lines()
         .map(str::trim)
         .filter(|line| !line.is_empty())
         .filter_map(differs)
         .collect();
+
     assert!(failures.is_empty(), "\n{}", failures.join("\n"));
 }
 
@@ -103,9 +110,11 @@ fn corpus() -> Vec<String> {
     let paths = fs::read_dir(corpus_dir())
         .unwrap()
         .map(|entry| entry.unwrap().path());
+
     let texts = paths
         .filter(|path| path.extension().is_some_and(|end| end == "txt"))
         .map(fs::read_to_string);
+
     let texts: Vec<String> = texts.map(Result::unwrap).collect();
     let lines = texts.iter().flat_map(|text| text.lines());
     lines
@@ -120,12 +129,14 @@ fn every_function_is_in_the_table_once_and_in_the_corpus() {
         TABLE.len(),
         FAMILIES.iter().map(|family| family.len()).sum::<usize>()
     );
+
     let text = corpus().join("\n");
     let calls = Regex::new(r"(\w+)\(").unwrap();
     let called: Vec<String> = calls
         .captures_iter(&text)
         .map(|call| call[1].to_owned())
         .collect();
+
     let names = TABLE.keys().copied().chain(["try", "can", "convert"]);
     assert_eq!(
         names
@@ -278,15 +289,18 @@ fn a_value_that_is_handed_on_keeps_its_origin() {
             .hop
             .clone()
     };
+
     let handed_on = [
         r#"merge({ a = "x" }).a"#,
         r#"lookup({}, "a", "x")"#,
         r#"sort(compact(["x"]))[0]"#,
         "max(1, 2)",
     ];
+
     for text in handed_on {
         assert_eq!(maker(text), Hop::Literal, "{text}");
     }
+
     for (text, name) in [
         (r#"lower("x")"#, "lower"),
         ("keys({ a = 1 })[0]", "keys"),
@@ -324,10 +338,12 @@ fn no_function_panics_on_odd_arguments_or_shows_a_secret() {
         "1e30",
         "[u]",
     ];
+
     let lists = odd.iter().flat_map(|a| odd.iter().map(move |b| (a, b)));
     let lists: Vec<String> = lists
         .flat_map(|(a, b)| [format!("{a}, {b}"), format!("{a}, {b}, {b}")])
         .collect();
+
     for name in TABLE.keys().filter(|name| **name != "nonsensitive") {
         for args in lists.iter().map(String::as_str).chain(odd).chain([""]) {
             let visible = match evaluate(&corpus_dir(), &format!("{name}({args})")) {
@@ -335,6 +351,7 @@ fn no_function_panics_on_odd_arguments_or_shows_a_secret() {
                 Ok(val) => shown(&val),
                 Err(error) => error.message,
             };
+
             assert!(
                 !visible.to_lowercase().contains("hunter"),
                 "{name}({args}): {visible}"
@@ -372,6 +389,7 @@ fn accessors_take_the_same_time_on_a_large_collection() {
     let all = format!(
         "[for l in [{keys}] : [for m in [zipmap(l, l)] : [for k in l : [length(l), k] if {each}]]]"
     );
+
     let expr = parse_expression(&Source::new("case", &all, false)).unwrap();
     let found = Eval::new(&Host::default(), &Given, &Invariants::default(), false)
         .eval(&expr, &Env::default());
@@ -385,6 +403,7 @@ fn files_and_templates_have_limits() {
         .unwrap()
         .set_len(MAX_TEXT as u64 + 1)
         .unwrap();
+
     fs::write(dir.path().join("loop"), "${templatefile(\"loop\", {})}").unwrap();
     check_in(
         dir.path(),
@@ -394,6 +413,7 @@ fn files_and_templates_have_limits() {
         file("none") ==> error: file: there is no file at this path
         "#,
     );
+
     #[cfg(unix)]
     {
         std::os::unix::net::UnixListener::bind(dir.path().join("socket")).unwrap();
@@ -418,6 +438,7 @@ fn the_syntax_cases_parse_with_either_line_ending_and_a_byte_order_mark() {
     let text = fs::read_to_string(corpus_dir().join("syntax.tf"))
         .unwrap()
         .replace("\r\n", "\n");
+
     for copy in [
         text.clone(),
         text.replace('\n', "\r\n"),
@@ -454,12 +475,15 @@ fn fuzz_every_function() {
     let files = fs::read_dir(corpus_dir())
         .unwrap()
         .map(|entry| entry.unwrap().path());
+
     let texts = files
         .filter(|path| path.extension().is_some_and(|end| end == "txt"))
         .map(|path| fs::read_to_string(path).unwrap());
+
     let mut samples: Vec<String> = texts
         .flat_map(|text| text.lines().map(str::to_owned).collect::<Vec<_>>())
         .collect();
+
     // A mutant must not wander through the file system.
     samples.retain(|line| !line.contains("fileset"));
     samples.sort();
@@ -467,11 +491,13 @@ fn fuzz_every_function() {
         dir: corpus_dir(),
         ..Host::default()
     };
+
     crate::fuzz::text(&samples, 3000, |text| {
         let expr = parse_expression(&Source::new("case", text, false));
         let evaluate = |expr| {
             Eval::new(&host, &Given, &Invariants::default(), true).eval(&expr, &Env::default())
         };
+
         expr.is_ok_and(|expr| {
             evaluate(expr)
                 .inspect(|val| drop(val.to_value().to_string()))

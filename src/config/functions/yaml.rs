@@ -63,6 +63,7 @@ fn parse(source: &str) -> Evaluated<Val> {
             "yamldecode() was given a tag or a line separator that tfsettle cannot read",
         ));
     }
+
     let mut reader = Reader {
         parser: Parser::new(),
         padded,
@@ -70,17 +71,20 @@ fn parse(source: &str) -> Evaluated<Val> {
         nodes: 0,
         deepest: 0,
     };
+
     reader.parser.set_input(text.as_bytes());
     reader.next()?;
     let EventData::DocumentStart { .. } = reader.next()? else {
         return Err("the text holds no document".into());
     };
+
     let first = reader.next()?;
     let val = reader.node(first, 0)?;
     reader.next()?;
     let EventData::StreamEnd = reader.next()? else {
         return Err("the text holds more than one document".into());
     };
+
     Ok(val)
 }
 
@@ -107,6 +111,7 @@ fn is_untagged(text: &str) -> bool {
             Ok(_) => {}
         }
     }
+
     false
 }
 
@@ -119,12 +124,14 @@ impl Reader<'_> {
                 let line = error
                     .problem_mark()
                     .map(|mark| format!(", at line {}", mark.line + 1));
+
                 format!("the text is not valid YAML{}", line.unwrap_or_default()).into()
             })
     }
 
     fn count(&mut self, nodes: usize, depth: usize) -> Evaluated<()> {
-        (self.nodes, self.deepest) = (self.nodes + nodes, self.deepest.max(depth));
+        self.nodes = self.nodes + nodes;
+        self.deepest = self.deepest.max(depth);
         limit(self.nodes, MAX_ELEMENTS, "values in one YAML document")
             .and(limit(depth, MAX_DEPTH, "levels"))
     }
@@ -142,8 +149,10 @@ impl Reader<'_> {
             | EventData::MappingStart { anchor, .. } => anchor.clone(),
             _ => None,
         };
+
         self.anchors.extend(anchor.clone().map(|name| (name, None)));
-        let (nodes_before, deepest_before) = (self.nodes, std::mem::take(&mut self.deepest));
+        let nodes_before = self.nodes;
+        let deepest_before = std::mem::take(&mut self.deepest);
         let is_collection = !matches!(event, EventData::Scalar { .. });
         self.count(1, depth + usize::from(is_collection))?;
         let val = self.content(event, depth)?;
@@ -159,6 +168,7 @@ impl Reader<'_> {
             tag.as_ref()
                 .is_none_or(|tag| tag.strip_prefix(CORE_TAGS) == Some(name))
         };
+
         match event {
             EventData::Scalar {
                 tag, value, style, ..
@@ -168,11 +178,13 @@ impl Reader<'_> {
                     .strip_suffix(LAST_BREAK)
                     .filter(|_| in_block && self.padded)
                     .unwrap_or(&value);
+
                 let val = scalar(
                     tag.as_deref(),
                     text,
                     !in_block && style != ScalarStyle::Plain,
                 )?;
+
                 // Terraform reads a block as it would plain text and then makes a string of it, so `yes` is "true".
                 if in_block {
                     convert(&val, &Type::String)
@@ -211,6 +223,7 @@ impl Reader<'_> {
                 event @ EventData::Scalar { .. } => Some(self.content(event, depth)?),
                 _ => return Err("a key must be a string".into()),
             };
+
             let event = self.next()?;
             let value = self.node(event, depth + 1)?;
             match key {
@@ -261,15 +274,18 @@ fn plain(text: &str) -> Evaluated<Val> {
         let digits = text
             .strip_prefix(prefix)
             .filter(|d| !d.is_empty() && d.chars().all(|c| c.is_digit(radix)))?;
+
         let number = u64::from_str_radix(digits, radix)
             .ok()
             .and_then(|number| Number::parse(&number.to_string()));
+
         Some(
             number
                 .map(|number| number.with_precision(u64::BITS).into())
                 .ok_or_else(|| "a number is too large".into()),
         )
     };
+
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Ok(Val::null()),
         "y" | "Y" | "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => {
@@ -303,12 +319,14 @@ fn timestamp(text: &str) -> Option<String> {
             .and_then(|digits| digits.as_str().parse().ok())
             .unwrap_or(0u32)
     };
+
     let zone = found.get(8).map(|zone| zone.as_str());
     (zone.is_some()
         == found
             .get(4)
             .is_some_and(|separator| !separator.as_str().starts_with(' ')))
     .then_some(())?;
+
     let date = NaiveDate::from_ymd_opt(field(1) as i32, field(2), field(3))?;
     let time = NaiveTime::from_hms_opt(field(5), field(6), field(7))?;
     dates::parse(&format!("{date}T{time}{}", zone.unwrap_or("Z")))
@@ -318,13 +336,15 @@ fn timestamp(text: &str) -> Option<String> {
 }
 
 fn encode(call: &Call) -> Evaluated<Val> {
-    let (val, mut bytes) = (&call.args[0], Vec::new());
+    let val = &call.args[0];
+    let mut bytes = Vec::new();
     let mut emitter = Emitter::new();
     emitter.set_output_string(&mut bytes);
     emitter.set_unicode(true);
     emit(&mut emitter, Event::stream_start(Encoding::Utf8))?;
     emit(&mut emitter, Event::document_start(None, &[], true))?;
     write(&mut emitter, val)?;
+
     // Terraform marks the end of a document that is one unquoted scalar.
     emit(
         &mut emitter,
@@ -333,14 +353,17 @@ fn encode(call: &Call) -> Evaluated<Val> {
             Kind::Null(_) | Kind::Bool(_) | Kind::Number(_)
         )),
     )?;
+
     drop(emitter);
     let text = String::from_utf8_lossy(&bytes);
+
     // Terraform escapes these where the crate does not, which also moves the line breaks.
     if text.contains(|c| c > '\u{ffff}') {
         return Ok(Val::unknown(
             "yamlencode() was given a character beyond U+FFFF, such as an emoji",
         ));
     }
+
     string(text)
 }
 
@@ -362,6 +385,7 @@ fn write(emitter: &mut Emitter, val: &Val) -> Evaluated<()> {
             },
         )
     };
+
     match &val.kind {
         Kind::Null(_) => emit(emitter, scalar("null", ScalarStyle::Plain)),
         Kind::String(text) => emit(emitter, quoted(text)),
@@ -370,6 +394,7 @@ fn write(emitter: &mut Emitter, val: &Val) -> Evaluated<()> {
                 emitter,
                 Event::sequence_start(None, None, true, SequenceStyle::Block),
             )?;
+
             items.iter().try_for_each(|item| write(emitter, item))?;
             emit(emitter, Event::sequence_end())
         }
@@ -378,9 +403,11 @@ fn write(emitter: &mut Emitter, val: &Val) -> Evaluated<()> {
                 emitter,
                 Event::mapping_start(None, None, true, MappingStyle::Block),
             )?;
+
             entries.iter().try_for_each(|(key, value)| {
                 emit(emitter, quoted(key)).and_then(|()| write(emitter, value))
             })?;
+
             emit(emitter, Event::mapping_end())
         }
         _ => emit(emitter, scalar(&val.to_text()?, ScalarStyle::Plain)),

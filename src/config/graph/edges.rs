@@ -34,6 +34,7 @@ impl Graph {
         self.modules
             .by_call
             .extend(caller.clone().map(|call| (call, id)));
+
         self.modules.callers.push(caller);
         self.modules
             .by_dir
@@ -61,8 +62,10 @@ impl Graph {
             if let Ok(child) = &call.module {
                 self.add_nodes(child, Some((id, name.clone())));
             }
+
             self.add_node(id, Symbol::Call(name.clone()));
         }
+
         id
     }
 
@@ -78,18 +81,22 @@ impl Graph {
         for name in module.variables.keys() {
             self.add_variable(place, name);
         }
+
         for (name, local) in &module.locals {
             let node = self.member(place, Symbol::Local(name.clone()));
             self.refer(node, place, references::in_expr(module, &local.value));
         }
+
         for (name, output) in &module.outputs {
             let node = self.member(place, Symbol::Output(name.clone()));
             self.refer(node, place, references::in_block(module, &output.body));
         }
+
         for (name, provider) in &module.providers {
             let node = self.member(place, Symbol::Provider(name.clone()));
             self.refer(node, place, references::in_block(module, &provider.body));
         }
+
         for (name, resource) in &module.resources {
             let node = self.member(place, Symbol::Resource(name.clone()));
             self.refer(
@@ -97,8 +104,10 @@ impl Graph {
                 place,
                 references::in_block(module, &resource.block.body),
             );
+
             self.use_provider(node, place, &provider_names::of_resource(name, resource));
         }
+
         for (name, call) in &module.calls {
             self.add_call(place, name, call);
         }
@@ -133,9 +142,11 @@ impl Graph {
         let arguments = CALL_ARGUMENTS
             .iter()
             .filter_map(|argument| body.value(argument));
+
         let enabled = body
             .blocks_of("lifecycle")
             .filter_map(|block| block.body.value("enabled"));
+
         for expr in arguments.chain(enabled) {
             self.refer(instances, place, references::in_expr(place.module, expr));
         }
@@ -158,6 +169,7 @@ impl Graph {
             let whole = self.add_node(caller, Symbol::Call(name));
             self.nodes.add_edge(whole, node, ());
         }
+
         node
     }
 

@@ -36,8 +36,10 @@ pub fn in_expr(module: &Module, expr: &Expr) -> Vec<Reference> {
             }
             _ => {}
         }
+
         open.extend(expr.children());
     }
+
     found
 }
 
@@ -50,12 +52,14 @@ pub fn in_block(module: &Module, body: &Body) -> Vec<Reference> {
             found.extend(in_expr(module, &attribute.value));
         }
     }
+
     for block in &body.blocks {
         found.extend(match &*block.kind {
             "lifecycle" => in_block(module, &block.body),
             _ => in_nested(module, &block.body),
         });
     }
+
     found
 }
 
@@ -64,6 +68,7 @@ fn in_nested(module: &Module, body: &Body) -> Vec<Reference> {
         .attributes
         .iter()
         .flat_map(|attribute| in_expr(module, &attribute.value));
+
     let nested = body
         .blocks
         .iter()
@@ -100,6 +105,7 @@ fn named(module: &Module, root: &Str, steps: &[Traverse]) -> Option<Reference> {
             name: first,
         }),
     };
+
     Some(Reference::Own(symbol))
 }
 
@@ -115,6 +121,7 @@ fn output_named(module: &Module, call: &Str, steps: &[Traverse]) -> Option<Str> 
         [Step::Attr(output), ..] if !has("count") && !has("for_each") => output,
         _ => return None,
     };
+
     let is_declared = call.module.as_ref().ok()?.outputs.contains_key(output);
     is_declared.then(|| output.clone())
 }

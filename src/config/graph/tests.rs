@@ -20,6 +20,7 @@ fn reached(config: &Configuration, start: &str) -> Vec<String> {
         .iter()
         .find(|id| name(graph, **id) == start)
         .unwrap();
+
     let is_listed = |id: &NodeId| {
         *id != start
             && matches!(
@@ -60,6 +61,7 @@ fn a_change_reaches_what_refers_to_it_and_nothing_else() {
           lifecycle { replace_triggered_by = [x_t.by_a] }
         }
     "#;
+
     let (_dir, config) = load(&[("main.tf", main), ("m/main.tf", CHILD)]);
 
     let expected = [
@@ -70,6 +72,7 @@ fn a_change_reaches_what_refers_to_it_and_nothing_else() {
         "x_t.by_trigger",
         "x_t.by_whole",
     ];
+
     assert_eq!(reached(&config, "var.v"), expected);
 }
 
@@ -88,6 +91,7 @@ fn a_resource_depends_on_the_provider_block_that_it_is_passed() {
           providers = { x = x.west }
         }
     "#;
+
     let (_dir, config) = load(&[("main.tf", main), ("m/main.tf", CHILD)]);
 
     assert_eq!(reached(&config, "var.west"), ["m/output.a", "m/x_t.inner"]);
@@ -104,6 +108,7 @@ fn a_walk_overlaps_what_is_independent_and_ends_despite_a_cycle() {
           q = local.p
         }
     "#;
+
     let (_dir, config) = load(&[("main.tf", main)]);
     let graph = config.graph();
 
@@ -112,9 +117,11 @@ fn a_walk_overlaps_what_is_independent_and_ends_despite_a_cycle() {
         events
             .borrow_mut()
             .push(format!("start {}", name(graph, id)));
+
         tokio::task::yield_now().await;
         events.borrow_mut().push(format!("end {}", name(graph, id)));
     };
+
     let runtime = tokio::runtime::Builder::new_current_thread().build();
     runtime.unwrap().block_on(graph.walk(visit));
 

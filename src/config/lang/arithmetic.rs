@@ -25,19 +25,24 @@ impl Float {
         let scale = over
             .fractional_digit_count()
             .max(under.fractional_digit_count());
+
         let [(sign, over), (under_sign, under)] = [over, under].map(|part| {
             part.with_scale(scale)
                 .into_bigint_and_scale()
                 .0
                 .into_parts()
         });
+
         let mut exponent = over.bits() as i64 - under.bits() as i64 - i64::from(precision);
         loop {
-            let (over, under) = (&over << (-exponent).max(0), &under << exponent.max(0));
-            let (mut mantissa, twice_rest) = (&over / &under, (&over % &under) << 1);
+            let over = &over << (-exponent).max(0);
+            let under = &under << exponent.max(0);
+            let mut mantissa = &over / &under;
+            let twice_rest = (&over % &under) << 1;
             if twice_rest > under || (twice_rest == under && mantissa.bit(0)) {
                 mantissa += 1u8;
             }
+
             if mantissa.bits() <= precision.into() {
                 return Self {
                     sign: sign * under_sign,
@@ -45,21 +50,21 @@ impl Float {
                     exponent,
                 };
             }
+
             exponent += 1;
         }
     }
 
     /// The value, moved away from zero by `halves` halves of the last bit.
     fn decimal(&self, halves: i8) -> BigDecimal {
-        let (doubled, exponent) = (
-            BigInt::from(&self.mantissa << 1u8) + halves,
-            self.exponent - 1,
-        );
+        let doubled = BigInt::from(&self.mantissa << 1u8) + halves;
+        let exponent = self.exponent - 1;
         let scale = (-exponent).max(0);
         let magnitude = BigDecimal::new(
             (doubled << exponent.max(0)) * BigInt::from(5).pow(scale as u32),
             scale,
         );
+
         if self.sign == Sign::Minus {
             -magnitude
         } else {
@@ -83,8 +88,10 @@ impl Float {
                 (false, true) => RoundingMode::Up,
                 (false, false) => continue,
             };
+
             return significant(&value, at + 1, mode);
         }
+
         value
     }
 }
@@ -122,8 +129,10 @@ pub fn exact(number: &Number) -> BigDecimal {
     if let Some(small) = whole(number) {
         return small.into();
     }
+
     let decimal = number.to_decimal();
     let float = Float::of_ratio(&decimal, &BigDecimal::one(), number.precision());
+
     // Go prints some powers of two with the digits of the float just below, which is far less likely to be meant.
     if float.mantissa.count_ones() == u64::from(number.precision()) {
         let mantissa = (&float.mantissa + 1u8) >> 1u8;
@@ -132,10 +141,12 @@ pub fn exact(number: &Number) -> BigDecimal {
             mantissa,
             exponent: float.exponent + 1,
         };
+
         if power.shortest() == decimal {
             return power.decimal(0);
         }
     }
+
     float.decimal(0)
 }
 
@@ -152,6 +163,7 @@ pub fn equal(a: &Number, b: &Number) -> bool {
     if let (Some(a), Some(b)) = (whole(a), whole(b)) {
         return a == b;
     }
+
     if a.to_decimal().is_integer() {
         compare(a, b).is_eq()
     } else {
@@ -213,9 +225,11 @@ pub fn multiply(a: &Number, b: &Number) -> Evaluated<Number> {
             &BigDecimal::one(),
             Number::FULL_PRECISION,
         );
+
         let needed = product.mantissa.bits() - product.mantissa.trailing_zeros().unwrap_or(0);
         nearest(&product.decimal(0), wider(a, b).max(needed as u32))
     };
+
     Ok(signed_like(
         quickly(a, b, i64::checked_mul).map_or_else(slowly, Ok)?,
         a,
@@ -232,6 +246,7 @@ pub fn divide(a: &Number, b: &Number) -> Evaluated<Option<Number>> {
             Ok(None)
         };
     }
+
     let even = quickly(a, b, |a, b| a.checked_div(b).filter(|_| a % b == 0));
     Ok(Some(signed_like(
         even.map_or_else(|| nearest_ratio(&exact(a), &exact(b), wider(a, b)), Ok)?,
@@ -244,15 +259,19 @@ pub fn remainder(a: &Number, b: &Number) -> Evaluated<Number> {
     if b.is_zero() || (a.is_zero() && !b.is_sign_negative()) {
         return Ok(a.clone());
     }
+
     if let Some(rest) = quickly(a, b, i64::checked_rem) {
         return Ok(rest.with_precision(a.precision()));
     }
+
     let rounded = |decimal: BigDecimal| {
         Float::of_ratio(&decimal, &BigDecimal::one(), a.precision()).decimal(0)
     };
+
     let times = Float::of_ratio(&exact(a), &exact(b), wider(a, b))
         .decimal(0)
         .with_scale_round(0, RoundingMode::Down);
+
     nearest(
         &(exact(a) - rounded(exact(b) * rounded(times))),
         a.precision(),
@@ -277,9 +296,11 @@ pub fn general(number: &Number, precision: Option<usize>) -> String {
         Some(count) => significant(&exact(number), count, RoundingMode::HalfEven),
         None => number.to_decimal(),
     };
+
     let (digits, exponent) = digits(&shown);
     if exponent < -4 || exponent >= precision.unwrap_or(6).max(1) as i64 {
         return scientific(&shown, digits.len() - 1);
     }
+
     shown.abs().normalized().to_plain_string()
 }

@@ -16,6 +16,7 @@ impl Eval<'_> {
             let sensitive = [yes, no]
                 .iter()
                 .any(|result| self.outline(result, env).may_hold_sensitive());
+
             return Ok(self.made(
                 condition.clone().marked(sensitive),
                 Hop::Expression,
@@ -23,6 +24,7 @@ impl Eval<'_> {
                 [&condition],
             ));
         }
+
         let chosen = condition.to_bool()?;
         let taken = self.eval(if chosen { yes } else { no }, env)?;
         let other = self.outline(if chosen { no } else { yes }, env);
@@ -32,6 +34,7 @@ impl Eval<'_> {
             let untyped = taken.untyped || matches!(taken.kind, Kind::Null(Type::Any));
             return Ok(Val { untyped, ..taken });
         }
+
         match (&taken.kind, &other.kind) {
             (Kind::Unknown(_), _) | (_, Kind::Null(Type::Any)) => return Ok(taken),
             (Kind::Null(Type::Any), _) => {
@@ -43,11 +46,13 @@ impl Eval<'_> {
             }
             _ => {}
         }
+
         let results = if chosen {
             [&taken, &other]
         } else {
             [&other, &taken]
         };
+
         match super::unify_values(results) {
             Some(common) => convert(&taken, &common),
             None if Rules::of(results) == Rules::Lenient => Ok(taken),

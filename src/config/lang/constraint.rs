@@ -47,6 +47,7 @@ impl Constraint {
             }
             _ => return Err(invalid()),
         };
+
         let collection = |wrap: fn(Type) -> Type| {
             let element =
                 argument.map_or(Ok(Self::any()), |element| Self::read(element, defaults))?;
@@ -55,6 +56,7 @@ impl Constraint {
                 Within::Every(Box::new(element)),
             ))
         };
+
         match (&**name, argument.map(|argument| &argument.kind)) {
             ("any", None) => Ok(Self::any()),
             ("bool", None) => Ok(Self::of(Type::Bool, Within::Nothing)),
@@ -68,6 +70,7 @@ impl Constraint {
                     .iter()
                     .map(|item| Self::read(item, defaults))
                     .collect::<Evaluated<Vec<_>>>()?;
+
                 Ok(Self::of(
                     Type::Tuple(items.iter().map(|item| item.ty.clone()).collect()),
                     Within::Elements(items),
@@ -78,14 +81,17 @@ impl Constraint {
                     ExprKind::String(name) => Ok((name.clone(), Self::member(value, defaults)?)),
                     _ => Err(invalid()),
                 };
+
                 let members = pairs
                     .iter()
                     .map(member)
                     .collect::<Evaluated<BTreeMap<_, _>>>()?;
+
                 let types = members
                     .iter()
                     .map(|(name, member)| (name.clone(), member.ty.clone()))
                     .collect();
+
                 Ok(Self::of(
                     Type::Object(Arc::new(types)),
                     Within::Members(members),
@@ -147,6 +153,7 @@ impl Constraint {
                     let given = entries
                         .get(name)
                         .filter(|entry| !entry.is_null() || member.fallback.is_none());
+
                     Some((
                         name.clone(),
                         given
@@ -154,10 +161,12 @@ impl Constraint {
                             .or_else(|| member.fallback.clone())?,
                     ))
                 };
+
                 Val::object(members.iter().filter_map(member)).kind
             }
             _ => return val.clone(),
         };
+
         val.with_kind(kind)
     }
 }

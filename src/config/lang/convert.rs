@@ -12,6 +12,7 @@ pub fn convert(val: &Val, wanted: &Type) -> Evaluated<Val> {
             val.noun()
         ))
     };
+
     let converted = match (&val.kind, wanted) {
         (_, Type::Any)
         | (Kind::Unknown(_), _)
@@ -48,6 +49,7 @@ pub fn convert(val: &Val, wanted: &Type) -> Evaluated<Val> {
                 element,
                 false,
             )?;
+
             match val.unsettled_set() {
                 Some(unknown) => unknown,
                 None => Val::list(element, items),
@@ -59,6 +61,7 @@ pub fn convert(val: &Val, wanted: &Type) -> Evaluated<Val> {
                 element,
                 true,
             )?;
+
             Val::set(element, items)
         }
         (_, Type::Map(element)) => {
@@ -78,12 +81,15 @@ pub fn convert(val: &Val, wanted: &Type) -> Evaluated<Val> {
                 let entry = entries
                     .get(name)
                     .ok_or_else(|| format!("the attribute \"{name}\" is required"))?;
+
                 Ok((name.clone(), convert(entry, ty)?))
             };
+
             Val::object(members.iter().map(member).collect::<Evaluated<Vec<_>>>()?)
         }
         _ => return Err(mismatch()),
     };
+
     let untyped = val.untyped && matches!(converted.kind, Kind::Tuple(_) | Kind::Object(_));
     Ok(Val {
         origin: val.origin.clone(),
@@ -114,10 +120,12 @@ fn elements(val: &Val, wanted: &Type, for_set: bool) -> Evaluated<(Type, Vec<Val
             .map(|item| convert(item, ty))
             .collect::<Evaluated<Vec<_>>>()
     };
+
     let mut items = val
         .children()
         .map(|item| convert(item, wanted))
         .collect::<Evaluated<Vec<_>>>()?;
+
     match &val.kind {
         _ if !wanted.has_any() => return Ok((wanted.clone(), items)),
         Kind::List(has, _) | Kind::Set(has, _) | Kind::Map(has, _)
@@ -128,6 +136,7 @@ fn elements(val: &Val, wanted: &Type, for_set: bool) -> Evaluated<(Type, Vec<Val
         _ if items.is_empty() => return Ok((wanted.clone(), items)),
         _ => {}
     }
+
     let rules = Rules::of([val]);
     let mut common = wanted.clone();
     let rounds =
@@ -138,20 +147,24 @@ fn elements(val: &Val, wanted: &Type, for_set: bool) -> Evaluated<(Type, Vec<Val
             items = all(&items, &common)?;
         }
     }
+
     if rules == Rules::Lenient || !common.has_any() {
         return Ok((common, items));
     }
+
     let mut types: Vec<Type> = items
         .iter()
         .map(Val::ty)
         .filter(|ty| *ty != Type::Any)
         .collect();
+
     let among_nulls =
         matches!(val.kind, Kind::Tuple(_)) && *wanted == Type::Any && common == Type::Any;
     types.dedup();
     if types.len() > usize::from(!among_nulls) {
         return Err(MIXED.into());
     }
+
     let common = types.pop().unwrap_or(Type::Any);
     Ok((common.clone(), all(&items, &common)?))
 }

@@ -60,5 +60,6 @@ pub fn limit(size: usize, most: usize, units: &str) -> Evaluated<()> {
             "the result would exceed tfsettle's limit of {most} {units}"
         )));
     }
+
     Ok(())
 }

@@ -109,7 +109,8 @@ impl<'a> Eval<'a> {
         invariants: &'a Invariants,
         tracing: bool,
     ) -> Self {
-        let (outermost_read, iterations) = (Cell::new(usize::MAX), Cell::new(0));
+        let outermost_read = Cell::new(usize::MAX);
+        let iterations = Cell::new(0);
         Self {
             host,
             tracing,
@@ -131,11 +132,13 @@ impl<'a> Eval<'a> {
             }
             _ => false,
         };
+
         if !costly || env.depth == 0 {
             return self
                 .compute(expr, env)
                 .map_err(|error| error.at(&expr.span));
         }
+
         if let Some(known) = self.invariants.0.borrow().get(&(expr as *const Expr)) {
             self.spend(known.iterations)
                 .map_err(|error| error.at(&expr.span))?;
@@ -147,6 +150,7 @@ impl<'a> Eval<'a> {
         let result = self
             .compute(expr, env)
             .map_err(|error| error.at(&expr.span));
+
         let read = self.outermost_read.get();
         self.outermost_read.set(before.min(read));
         if let (Ok(val), true) = (&result, read > env.depth) {
@@ -154,8 +158,10 @@ impl<'a> Eval<'a> {
                 val: val.clone(),
                 iterations: self.iterations.get() - iterations_before,
             };
+
             self.invariants.0.borrow_mut().insert(expr, invariant);
         }
+
         result
     }
 
@@ -166,17 +172,20 @@ impl<'a> Eval<'a> {
             MAX_TEMPLATE_DEPTH,
             "nested templates",
         )?;
+
         self.spend(if self.template_depth > 0 {
             NESTED_TEMPLATE_COST
         } else {
             1
         })?;
+
         let invariants = Invariants::default();
         let inner = Eval {
             template_depth: self.template_depth + 1,
             iterations: self.iterations.clone(),
             ..Eval::new(self.host, names, &invariants, false)
         };
+
         let result = inner.eval(template, &Env::default());
         self.iterations.set(inner.iterations.get());
         result
@@ -239,6 +248,7 @@ impl<'a> Eval<'a> {
                     }
                     None => self.names.resolve(root, steps, span)?,
                 };
+
                 self.traverse(val, &steps[used..], span, env)
             }
             ExprKind::Traversal(base, steps) => {
@@ -281,15 +291,18 @@ impl<'a> Eval<'a> {
         let pairs = pairs
             .iter()
             .map(|(key, value)| Ok((&key.span, self.eval(key, env)?, value_of(value)?)));
+
         let pairs = pairs.collect::<Evaluated<Vec<_>>>()?;
         let sensitive = pairs.iter().any(|(_, key, _)| key.sensitive);
         if let Some(unknown) = Val::unknown_among(pairs.iter().map(|(_, key, _)| key)) {
             return Ok(unknown
                 .marked(sensitive || pairs.iter().any(|(.., value)| value.may_hold_sensitive())));
         }
+
         let entries = pairs
             .into_iter()
             .map(|(span, key, value)| Ok((key.to_text().map_err(|e| e.at(span))?, value)));
+
         Ok(Val::object(entries.collect::<Evaluated<Vec<_>>>()?).marked(sensitive))
     }
 
@@ -306,6 +319,7 @@ impl<'a> Eval<'a> {
             let keyed = key_name.map_or(*env, |name| env.with(name, &key));
             visit(&keyed.with(value_name, &value))?;
         }
+
         Ok(())
     }
 
@@ -315,8 +329,10 @@ impl<'a> Eval<'a> {
             let origin = self
                 .tracing
                 .then(|| Origin::made(Hop::Named("key".into()), None, [collection]));
+
             Val { origin, ..key }
         };
+
         match &collection.kind {
             Kind::Set(_, items) => Ok(items
                 .iter()
@@ -326,6 +342,7 @@ impl<'a> Eval<'a> {
                 let unknown = key(Val::unknown(
                     "only the provider's schema tells whether this is a list or a set; pass --schema",
                 ));
+
                 Ok(items
                     .iter()
                     .map(|item| (unknown.clone(), item.clone()))
@@ -349,14 +366,18 @@ impl<'a> Eval<'a> {
             known_members: None,
             ..self.eval(&each.collection, env)?
         };
+
         if collection.is_unknown() {
             return Ok(collection);
         }
+
         let (mut items, mut groups) = (Vec::new(), BTreeMap::<Str, Vec<Val>>::new());
+
         // Only an object with one value for each key is the same in whatever order the rounds come.
         let mut unknown = collection
             .unsettled_set()
             .filter(|_| each.key.is_none() || each.grouping);
+
         let mut sensitive = collection.sensitive;
         self.each_round(
             &collection,
@@ -370,20 +391,25 @@ impl<'a> Eval<'a> {
                         unknown = Val::unknown_among(unknown.iter().chain([&val]));
                         return Ok(None);
                     }
+
                     Ok(Some(val))
                 };
+
                 if let Some(condition) = &each.condition
                     && !decisive(condition)?.map_or(Ok(false), |val| val.to_bool())?
                 {
                     return Ok(());
                 }
+
                 let Some(key) = &each.key else {
                     items.push(self.eval(&each.value, env)?);
                     return limit(items.len(), MAX_ELEMENTS, "elements");
                 };
+
                 let Some(name) = decisive(key)? else {
                     return Ok(());
                 };
+
                 let group = groups.entry(name.to_text()?).or_default();
                 if !group.is_empty() && !each.grouping {
                     return Err(EvalError::from(
@@ -391,17 +417,21 @@ impl<'a> Eval<'a> {
                     )
                     .at(&key.span));
                 }
+
                 group.push(self.eval(&each.value, env)?);
                 limit(groups.len(), MAX_ELEMENTS, "elements")
             },
         )?;
+
         if let Some(unknown) = unknown {
             let mut parts = items
                 .iter()
                 .chain(groups.values().flatten())
                 .chain([&collection]);
+
             return Ok(unknown.marked(sensitive || parts.any(Val::may_hold_sensitive)));
         }
+
         let member = |(key, mut group): (Str, Vec<Val>)| {
             (
                 key,
@@ -412,11 +442,13 @@ impl<'a> Eval<'a> {
                 },
             )
         };
+
         let known = if each.key.is_some() {
             Val::object(groups.into_iter().map(member))
         } else {
             Val::tuple(items)
         };
+
         Ok(known.marked(sensitive))
     }
 
@@ -441,6 +473,7 @@ impl<'a> Eval<'a> {
                 let [value, ty] = args else {
                     return Err("convert takes a value and a type".into());
                 };
+
                 let value = self.eval(value, env)?;
                 (
                     Constraint::read(ty, &|default| self.eval(default, env))?.apply(&value)?,
@@ -454,14 +487,18 @@ impl<'a> Eval<'a> {
                     if last.is_unknown() {
                         return Ok(last.marked(args.iter().any(Val::may_hold_sensitive)));
                     }
+
                     let items = last
                         .items()
                         .ok_or("only a list, set or tuple can be expanded into arguments")?;
+
                     args.extend(items.iter().map(|item| item.clone().marked(last.sensitive)));
                 }
+
                 (functions::call(name, &args, self)?, args)
             }
         };
+
         Ok(if self.tracing {
             Origin::called(name, span, &inputs).stamp(&result)
         } else {
@@ -488,6 +525,7 @@ impl<'a> Eval<'a> {
                 Err(error) => return Err(error),
             }
         }
+
         Err(last)
     }
 }

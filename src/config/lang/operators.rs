@@ -9,11 +9,13 @@ pub fn unary(op: UnaryOp, operand: &Val) -> Evaluated<Val> {
         UnaryOp::Not => (!operand.to_bool()?).into(),
         UnaryOp::Neg => operand.to_number()?.negated().into(),
     };
+
     Ok(result.marked(operand.sensitive))
 }
 
 pub fn binary(op: BinaryOp, operands: &[Evaluated<Val>; 2]) -> Evaluated<Val> {
     let sensitive = || operands.iter().flatten().any(Val::holds_sensitive);
+
     // One side can decide `&&` or `||` alone, and then the other may be unknown or an error, but not of a wrong type.
     if let BinaryOp::And | BinaryOp::Or = op {
         let decider = op == BinaryOp::Or;
@@ -22,6 +24,7 @@ pub fn binary(op: BinaryOp, operands: &[Evaluated<Val>; 2]) -> Evaluated<Val> {
             .flatten()
             .map(|val| convert(val, &Type::Bool))
             .collect::<Evaluated<Vec<_>>>()?;
+
         // Null counts as false here, so it decides `&&`.
         if sides
             .iter()
@@ -29,9 +32,11 @@ pub fn binary(op: BinaryOp, operands: &[Evaluated<Val>; 2]) -> Evaluated<Val> {
         {
             return Ok(Val::from(decider).marked(sensitive()));
         }
+
         if let Some(unknown) = Val::unknown_among(&sides) {
             return Ok(unknown.marked(sensitive()));
         }
+
         // What we refused to work out might have decided it.
         if let Some(refusal) = operands
             .iter()
@@ -41,9 +46,11 @@ pub fn binary(op: BinaryOp, operands: &[Evaluated<Val>; 2]) -> Evaluated<Val> {
             return Err(refusal.clone());
         }
     }
+
     let [left, right] = operands
         .each_ref()
         .map(|operand| operand.as_ref().map_err(EvalError::clone));
+
     Ok(apply(op, left?, right?)?.marked(sensitive()))
 }
 
@@ -54,14 +61,18 @@ fn apply(op: BinaryOp, left: &Val, right: &Val) -> Evaluated<Val> {
             |equal| (equal == (op == BinaryOp::Eq)).into(),
         ));
     }
+
     if let Some(unknown) = Val::unknown_among([left, right]) {
         return Ok(unknown);
     }
+
     if let BinaryOp::And | BinaryOp::Or = op {
         // Neither side decided it, so the two are the same.
         return Ok((left.to_bool()? & right.to_bool()?).into());
     }
-    let (left, right) = (left.to_number()?, right.to_number()?);
+
+    let left = left.to_number()?;
+    let right = right.to_number()?;
     match op {
         BinaryOp::Less => Ok(arithmetic::compare(&left, &right).is_lt().into()),
         BinaryOp::LessEq => Ok(arithmetic::compare(&left, &right).is_le().into()),
@@ -86,21 +97,26 @@ pub fn equality(left: &Val, right: &Val) -> Result<bool, Val> {
     if (left.is_null() || right.is_null()) && !left.is_unknown() && !right.is_unknown() {
         return Ok(left.is_null() && right.is_null());
     }
+
     if let Some(unknown) = Val::unknown_within([left, right]) {
         return Err(unknown);
     }
+
     if let (Kind::Number(left), Kind::Number(right)) = (&left.kind, &right.kind) {
         return Ok(arithmetic::equal(left, right));
     }
+
     let untyped = || {
         [left, right]
             .iter()
             .any(|val| val.find(&|part| part.untyped).is_some())
     };
+
     if left.set_order(right).is_eq() && untyped() {
         return Err(Val::unknown(
             "comparing this collection needs its type from the provider's schema",
         ));
     }
+
     Ok(left.equals(right))
 }

@@ -20,8 +20,10 @@ pub(super) fn arranged(items: impl IntoIterator<Item = Val>) -> Vec<Val> {
         if item.items().is_some() || item.entries().is_some() {
             hash_text(&item, &mut text);
         }
+
         ((item.is_null(), item.first_unknown().is_some(), text), item)
     };
+
     let mut items: Vec<_> = items.into_iter().map(keyed).collect();
     items.sort_by(|(a_key, a), (b_key, b)| a_key.cmp(b_key).then_with(|| a.set_order(b)));
     items.dedup_by(|((_, unknown, _), a), (_, b)| !*unknown && a.set_order(b).is_eq());
@@ -42,20 +44,24 @@ fn hash_text(val: &Val, out: &mut String) {
         Kind::Tuple(_) | Kind::Object(_) => ('<', '>'),
         Kind::Map(..) => ('{', '}'),
     };
+
     let mut keys = val
         .entries()
         .filter(|_| open == '{')
         .into_iter()
         .flat_map(|entries| entries.keys());
+
     out.push(open);
     for child in val.children() {
         if let Some(key) = keys.next() {
             quote(key, out);
             out.push(':');
         }
+
         hash_text(child, out);
         out.push(';');
     }
+
     out.push(close);
 }
 
@@ -72,5 +78,6 @@ fn quote(text: &str, out: &mut String) {
             _ => out.push_str(&format!("\\U{:08x}", u32::from(c))),
         }
     }
+
     out.push('"');
 }

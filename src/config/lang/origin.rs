@@ -47,6 +47,7 @@ impl Origin {
             .into_iter()
             .filter_map(|input| input.origin.clone())
             .collect();
+
         Arc::new(Self {
             hop,
             span: span.cloned(),
@@ -61,7 +62,9 @@ impl Origin {
             .iter()
             .filter_map(|input| input.origin.clone())
             .collect();
-        let (hop, span) = (Hop::Call(name.clone()), Some(span.clone()));
+
+        let hop = Hop::Call(name.clone());
+        let span = Some(span.clone());
         Arc::new(Self {
             hop,
             span,
@@ -74,7 +77,8 @@ impl Origin {
     /// Records this hop throughout `val`. Parts that have an origin were passed on, and the rest were made here.
     pub fn stamp(self: &Arc<Self>, val: &Val) -> Val {
         let passed = |earlier: &Arc<Self>| {
-            let (hop, span) = (self.hop.clone(), self.span.clone());
+            let hop = self.hop.clone();
+            let span = self.span.clone();
             Arc::new(Self {
                 hop,
                 span,
@@ -83,6 +87,7 @@ impl Origin {
                 argument: None,
             })
         };
+
         let origin = val.origin.as_ref().map_or_else(|| self.clone(), passed);
         Val {
             origin: Some(origin),
@@ -105,7 +110,8 @@ impl Origin {
 
     /// Every hop once, from the attribute backwards, each with the number of forks before it.
     pub fn walk(&self) -> impl Iterator<Item = (usize, &Self)> {
-        let (mut pending, mut seen) = (vec![(0, self)], HashSet::new());
+        let mut pending = vec![(0, self)];
+        let mut seen = HashSet::new();
         std::iter::from_fn(move || {
             let (depth, origin) = std::iter::from_fn(|| pending.pop())
                 .find(|(_, o)| seen.insert(*o as *const Self))?;

@@ -18,6 +18,7 @@ fn unstable(val: &Val) -> Option<(&'static str, &str)> {
     let super::Kind::Unknown(why) = &val.kind else {
         return None;
     };
+
     if let Unknown::Unstable(function, known) = &**why {
         Some((function, known))
     } else {
@@ -34,6 +35,7 @@ impl Eval<'_> {
             Some((function, _)) if !out.is_vague => Unknown::Unstable(function, out.text).into(),
             _ => unknown.unwrap_or_else(|| Val::string(out.text)),
         };
+
         Ok(self.made(
             val.marked(out.inputs.iter().any(|input| input.sensitive)),
             Hop::Template,
@@ -48,10 +50,12 @@ impl Eval<'_> {
         if self.tracing || val.sensitive || val.is_unknown() {
             out.inputs.push(val.clone());
         }
+
         if val.is_unknown() {
             out.text
                 .extend(["\0", unstable(&val).map_or("", |(_, known)| known), "\0"]);
         }
+
         Ok(Some(val).filter(|val| !val.is_unknown()))
     }
 
@@ -94,8 +98,10 @@ impl Eval<'_> {
                     }
                 }
             }
+
             limit(out.text.len(), MAX_TEXT, "bytes")?;
         }
+
         Ok(())
     }
 }

@@ -33,8 +33,10 @@ impl Eval<'_> {
                     self.made(all.clone(), Hop::Expression, span, all.children())
                 }
             };
+
             val = next.marked(val.sensitive);
         }
+
         Ok(val)
     }
 
@@ -42,6 +44,7 @@ impl Eval<'_> {
         if let Some(unknown) = val.unsettled_set() {
             return Ok(unknown);
         }
+
         let items = match (&val.kind, val.items()) {
             (Kind::Null(Type::List(_) | Type::Set(_) | Type::Tuple(_)), _) => {
                 return Err("a splat cannot be applied to a null list".into());
@@ -50,13 +53,16 @@ impl Eval<'_> {
             (_, Some(items)) => items,
             (_, None) => std::slice::from_ref(val),
         };
+
         let results = items
             .iter()
             .map(|item| self.traverse(item.clone(), each, span, env));
+
         let results = Val {
             untyped: val.untyped,
             ..Val::tuple(results.collect::<Evaluated<Vec<_>>>()?)
         };
+
         match &val.kind {
             Kind::List(element, _) | Kind::Set(element, _) if items.is_empty() => {
                 Ok(Val::list(each.iter().fold(element, step_type).clone(), []))
@@ -95,6 +101,7 @@ fn index(val: &Val, key: &Val) -> Evaluated<Val> {
         Kind::Map(_, entries) | Kind::Object(entries) => entries.get(&key.to_text()?),
         _ => return Err(format!("a {} cannot be indexed", val.noun()).into()),
     };
+
     Ok(found
         .ok_or("the collection has no element with this key")?
         .clone()

@@ -54,6 +54,7 @@ impl Type {
             Self::List(other) | Self::Set(other) | Self::Map(other) => own.settled_by(other),
             _ => own.settled_by(&unify(known.parts()).unwrap_or(Self::Any)),
         };
+
         match (self, known) {
             (Self::Any, _) => known.clone(),
             _ if !self.has_any() => self.clone(),
@@ -70,6 +71,7 @@ impl Type {
                 let member = |(name, own): (&Str, &Type)| {
                     (name.clone(), own.settled_by(other.get(name).unwrap_or(own)))
                 };
+
                 Self::Object(Arc::new(own.iter().map(member).collect()))
             }
             _ => self.clone(),

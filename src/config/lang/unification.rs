@@ -32,6 +32,7 @@ impl Rules {
             val.find(&|part| part.untyped || part.is_unknown())
                 .is_some()
         });
+
         if doubtful { Self::Lenient } else { Self::Exact }
     }
 
@@ -42,6 +43,7 @@ impl Rules {
                 .then(|| Self::Exact.common(types.iter().collect()))
                 .flatten()
         };
+
         self.common(types.iter().collect()).or_else(fallback)
     }
 
@@ -52,18 +54,22 @@ impl Rules {
             (self == Self::Exact || **ty != Type::Any)
                 && (matches!(ty, Type::Any) || seen.insert(*ty))
         });
+
         let typed: Vec<&Type> = types
             .iter()
             .copied()
             .filter(|ty| **ty != Type::Any)
             .collect();
+
         let Some(first) = typed.first().copied() else {
             return Some(Type::Any);
         };
+
         let has = |test: fn(&Type) -> bool| typed.iter().any(|ty| test(ty));
         if types.len() == 1 {
             return Some(first.clone());
         }
+
         if !first.is_primitive()
             && typed
                 .iter()
@@ -75,9 +81,11 @@ impl Rules {
                 self.of_one_kind(&typed)
             };
         }
+
         if has(|ty| matches!(ty, Type::Object(_))) && has(|ty| matches!(ty, Type::Tuple(_))) {
             return None;
         }
+
         let collection = if !has(|ty| !matches!(ty, Type::Map(_) | Type::Object(_))) {
             self.of_mixed(&types, Type::map)
         } else if !has(|ty| !matches!(ty, Type::List(_) | Type::Tuple(_))) {
@@ -85,6 +93,7 @@ impl Rules {
         } else {
             None
         };
+
         collection.or_else(|| {
             let mut candidates = types.clone();
             candidates.sort_by_cached_key(|ty| preference(ty));
@@ -103,6 +112,7 @@ impl Rules {
             (Type::Tuple(a), Type::Tuple(b)) => a.len() == b.len(),
             _ => false,
         };
+
         if types.iter().all(alike) {
             let rows: Vec<Vec<&Type>> = types.iter().map(|ty| ty.parts()).collect();
             let columns = (0..rows[0].len())
@@ -115,11 +125,13 @@ impl Rules {
                 _ => Type::Tuple(columns.into()),
             });
         }
+
         let wrap = match first {
             Type::Map(_) | Type::Object(_) => Type::map,
             Type::Set(_) => Type::set,
             _ => Type::list,
         };
+
         self.of_parts(types, wrap)
     }
 
@@ -133,12 +145,15 @@ impl Rules {
         let (structural, mut rest): (Vec<_>, Vec<_>) = types
             .iter()
             .partition(|ty| matches!(ty, Type::Object(_) | Type::Tuple(_)));
+
         let joined = self.of_parts(&structural, wrap)?;
+
         // Empty ones have no element type to bring, and Terraform then goes by preference.
         structural
             .iter()
             .any(|ty| !ty.parts().is_empty())
             .then(|| rest.push(&joined))?;
+
         self.common(rest).filter(|common| *common != Type::Any)
     }
 
@@ -160,6 +175,7 @@ impl Rules {
                 if **element != Type::Any {
                     return self.all_convert(&parts, element);
                 }
+
                 let open =
                     matches!(to, Type::Map(_)) || parts.iter().all(|part| **part == Type::Any);
                 self.common(parts)
@@ -191,6 +207,7 @@ fn preference(ty: &Type) -> Vec<u8> {
         Type::Set(_) => 4,
         Type::Any => 5,
     };
+
     std::iter::once(rank)
         .chain(ty.parts().into_iter().flat_map(preference))
         .collect()

@@ -54,9 +54,11 @@ impl From<Kind> for Val {
             known_members: None,
             size: 1,
         };
+
         val.size = val
             .children()
             .fold(1, |size, child| child.size.saturating_add(size));
+
         val
     }
 }
@@ -121,6 +123,7 @@ impl Val {
                 .into_iter()
                 .inspect(|item| sensitive |= item.holds_sensitive()),
         );
+
         Self::from(Kind::Set(element, items.into())).marked(sensitive)
     }
 
@@ -140,7 +143,8 @@ impl Val {
 
     /// Other content under this value's marks and origin.
     pub fn with_kind(&self, kind: Kind) -> Self {
-        let (origin, known_members) = (self.origin.clone(), self.known_members.clone());
+        let origin = self.origin.clone();
+        let known_members = self.known_members.clone();
         Self {
             sensitive: self.sensitive,
             untyped: self.untyped,
@@ -192,6 +196,7 @@ impl Val {
                     .collect(),
             )
         };
+
         self.with_kind(match &self.kind {
             Kind::Map(element, entries) => Kind::Map(element.clone(), members(entries)),
             Kind::Object(entries) => Kind::Object(members(entries)),
@@ -243,6 +248,7 @@ impl Val {
         let Kind::Set(_, items) = &self.kind else {
             return None;
         };
+
         // Only a null comes after the elements that hold unknowns.
         Some(Self::unknown_within(items.last_chunk::<2>()?)?.marked(self.sensitive))
     }
@@ -254,6 +260,7 @@ impl Val {
             val.first_unknown()
                 .map(|first| val.find(&is_unstable).unwrap_or(first))
         };
+
         Self::unknown_among(vals.into_iter().filter_map(telling))
     }
 
@@ -266,10 +273,12 @@ impl Val {
                 None
             }
         };
+
         let chosen = vals
             .into_iter()
             .filter_map(why)
             .min_by_key(|why| !matches!(***why, Unknown::Unstable(..)))?;
+
         Some(match **chosen {
             // What is made from it need not hold its text.
             Unknown::Unstable(function, _) => Unknown::Unstable(function, String::new()).into(),
@@ -352,6 +361,7 @@ impl Val {
             Kind::Unknown(_) => 5,
             Kind::Null(_) => 6,
         };
+
         match (&self.kind, &other.kind) {
             (Kind::Bool(a), Kind::Bool(b)) => a.cmp(b),
             (Kind::Number(a), Kind::Number(b)) => a.cmp(b),
@@ -363,6 +373,7 @@ impl Val {
                         .children()
                         .zip(other.children())
                         .map(|(a, b)| a.set_order(b));
+
                     pairs.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
                 })
                 .then_with(|| self.children().count().cmp(&other.children().count()))
@@ -399,12 +410,14 @@ impl Val {
                 .iter()
                 .map(|item| Self::from_stored(item, schema.and_then(Schema::element)))
         };
+
         let members = || {
             let member = |key: &Str| schema.and_then(|schema| schema.member(key));
             value
                 .entries()
                 .map(move |(key, entry)| (key.clone(), Self::from_stored(entry, member(key))))
         };
+
         let val = match (value, schema.map(|schema| &schema.shape)) {
             (Value::Null, Some(shape)) => Kind::Null(type_of(shape)).into(),
             (Value::Null, None) => Self {
@@ -432,6 +445,7 @@ impl Val {
             },
             _ => Self::from_json(value),
         };
+
         val.marked(schema.is_some_and(|schema| schema.sensitive))
     }
 
@@ -458,20 +472,24 @@ impl Val {
         if self.sensitive {
             return vec![at.clone()];
         }
+
         let items = self
             .items()
             .unwrap_or_default()
             .iter()
             .enumerate()
             .map(|(i, item)| (Step::Index(i), item));
+
         let members = self
             .entries()
             .into_iter()
             .flatten()
             .map(|(key, value)| (Step::Attr(key.clone()), value));
+
         let marked = items
             .chain(members)
             .filter(|(_, child)| child.holds_sensitive());
+
         marked
             .flat_map(|(step, child)| child.sensitive_paths(&at.child(step)))
             .collect()

@@ -48,6 +48,7 @@ impl<'i, 'a> Flow<'i, 'a> {
             let ExprKind::Call { name, args, .. } = &self.index.nodes[node].expr.kind else {
                 continue;
             };
+
             if !args
                 .first()
                 .is_some_and(|path| FilePattern::of(path).fits(file))
@@ -78,6 +79,7 @@ impl<'i, 'a> Flow<'i, 'a> {
     pub fn start_at_attribute(&mut self, block: BlockId, place: &[Part]) {
         for declared in self.index.resources.get(&block).into_iter().flatten() {
             let scope = &self.index.scopes[declared.scope];
+
             // A module outside the root's directory is there to be called from several.
             if scope.module.dir.starts_with("..") {
                 self.changed_modules.insert(declared.scope);
@@ -100,6 +102,7 @@ impl<'i, 'a> Flow<'i, 'a> {
                 None => self.deliver(node, place),
             }
         }
+
         self.readers
     }
 
@@ -167,6 +170,7 @@ impl<'i, 'a> Flow<'i, 'a> {
                 span: self.index.nodes[from].expr.span.clone(),
             });
         }
+
         self.reach(scope.namespace, place);
     }
 
@@ -203,6 +207,7 @@ impl<'i, 'a> Flow<'i, 'a> {
                     "merge" | "concat" | "setunion" => select(&place, None),
                     _ => Passage::Used,
                 };
+
                 match in_argument {
                     Passage::Kept(place) => {
                         functions::passage(name, args, position, place, self.keeps_presence)
@@ -228,6 +233,7 @@ impl<'i, 'a> Flow<'i, 'a> {
                 for name in key.chain([&each.value_name]) {
                     self.reach(namespace, &under([Part::key(name)], within));
                 }
+
                 Passage::Dropped
             }
             (1, _) => {
@@ -268,6 +274,7 @@ impl<'i, 'a> Flow<'i, 'a> {
                 if caller.is_none() || self.changed_modules.contains(&slot.scope) {
                     self.report(root, Reading::Output);
                 }
+
                 if let Some((caller, outputs)) = caller {
                     let output = under([Part::key(name)], &place);
                     self.reach_in_module(root, *caller, &under(outputs.clone(), &output));
@@ -288,6 +295,7 @@ impl<'i, 'a> Flow<'i, 'a> {
                     .iter()
                     .chain(&place)
                     .filter(|part| !part.is_element());
+
                 let names = parts.map_while(Part::selector).collect();
                 self.report(root, Reading::Argument(*block, names));
             }
@@ -315,12 +323,14 @@ fn converted(variable: &Block, place: &[Part]) -> Place {
             ("tuple", Some(ExprKind::Tuple(items)), Part::Index(index)) => items.get(*index),
             _ => inner,
         };
+
         if name == "set" {
             Part::Member
         } else {
             part.clone()
         }
     };
+
     place.iter().map(convert).collect()
 }
 

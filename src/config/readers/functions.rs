@@ -47,6 +47,7 @@ fn moved(mut place: Place, part: Part) -> Passage {
     if let Some(first) = place.first_mut() {
         *first = part;
     }
+
     Passage::Kept(place)
 }
 
@@ -60,6 +61,7 @@ fn flattened(place: Place) -> Passage {
     } else {
         Part::AnyIndex
     };
+
     Passage::Kept(under([element], within))
 }
 

@@ -37,6 +37,7 @@ impl Context {
         inner
             .bound
             .extend(names.into_iter().map(|name| (name, namespace)));
+
         inner
     }
 }
@@ -50,6 +51,7 @@ impl<'a> Index<'a> {
             let Assignment::File(attribute) = assignment else {
                 continue;
             };
+
             let context = index.context(root, format_args!("var.{name}"));
             match config.root.variables.get(name) {
                 Some(variable) => index.add(
@@ -64,6 +66,7 @@ impl<'a> Index<'a> {
         for nodes in index.files.values_mut().flat_map(BTreeMap::values_mut) {
             nodes.sort_by_key(|node| (index.nodes[*node].expr.span.range.start, *node));
         }
+
         index
     }
 
@@ -98,20 +101,25 @@ impl<'a> Index<'a> {
         for (name, variable) in &module.variables {
             self.add_variable(scope, name, variable);
         }
+
         for (name, local) in &module.locals {
             let context = self.context(scope, format_args!("local.{name}"));
             self.add(&context, &local.value, Purpose::Local(name.clone()));
         }
+
         for (name, output) in &module.outputs {
             let context = self.context(scope, format_args!("output.{name}"));
             if let Some(value) = output.body.value("value") {
                 self.add(&context, value, Purpose::Output(name.clone()));
             }
+
             self.add_others(&context, &output.body, &["value", "type"]);
         }
+
         for (name, resource) in &module.resources {
             self.add_resource(scope, name, resource);
         }
+
         for (name, call) in &module.calls {
             self.add_call(scope, name, call);
         }
@@ -124,13 +132,16 @@ impl<'a> Index<'a> {
                 .fold(block.kind.to_string(), |name, label| {
                     format!("{name}.{label}")
                 });
+
             let context = self.context(scope, name);
             self.add_statement(&context, block);
         }
+
         for body in &module.encryption {
             let context = self.context(scope, "encryption");
             self.add_others(&context, body, &[]);
         }
+
         scope
     }
 
@@ -146,6 +157,7 @@ impl<'a> Index<'a> {
         for key in written.flat_map(Expr::children) {
             self.add(context, key, Purpose::Other);
         }
+
         self.add_others(context, &block.body, addresses);
     }
 
@@ -175,6 +187,7 @@ impl<'a> Index<'a> {
                 }
                 _ => false,
             };
+
             if self.nodes[root..].iter().any(is_foreign) {
                 self.slots[self.nodes[root].slot].purpose = Purpose::Other;
             }
@@ -215,10 +228,12 @@ impl<'a> Index<'a> {
             let root = self.add(context, count, Purpose::Other);
             self.collections.insert(namespace, root);
         }
+
         if let Some(each) = body.value("for_each") {
             let root = self.add(context, each, Purpose::Instances(namespace));
             self.collections.insert(namespace, root);
         }
+
         context.binding(["each", "count", "self"].map(Str::from), namespace)
     }
 
@@ -251,6 +266,7 @@ impl<'a> Index<'a> {
             Some(ExprKind::Reference(name, _)) => name,
             _ => block.effective_kind(),
         };
+
         let namespace = self.new_namespace();
         if let Some(each) = block.body.value("for_each") {
             let root = self.add(context, each, Purpose::Blocks(namespace, iterator.clone()));
@@ -261,6 +277,7 @@ impl<'a> Index<'a> {
         if let Some(labels) = block.body.value("labels") {
             self.add(&inner, labels, Purpose::Other);
         }
+
         for content in block.body.blocks_of("content") {
             self.add_arguments(&inner, &content.body, id, place);
         }
@@ -276,6 +293,7 @@ impl<'a> Index<'a> {
             [Part::key("module"), Part::key(name)],
             any_instance(body).as_slice(),
         );
+
         let child = call.module.as_ref().ok().map(|module| {
             let prefix = format!("{}.", context.owner);
             self.add_module(module, Some((scope, outputs)), prefix)
@@ -286,16 +304,19 @@ impl<'a> Index<'a> {
             if matches!(name, "count" | "for_each" | "depends_on" | "providers") {
                 continue;
             }
+
             let variable = child.and_then(|child| {
                 let module = self.scopes[child].module;
                 Some(Purpose::Variable(child, module.variables.get(name)?))
             });
+
             self.add(
                 &context,
                 &attribute.value,
                 variable.unwrap_or(Purpose::Other),
             );
         }
+
         for block in &body.blocks {
             self.add_others(&context, &block.body, &[]);
         }
@@ -309,6 +330,7 @@ impl<'a> Index<'a> {
                 self.add(context, &attribute.value, Purpose::Other);
             }
         }
+
         for block in &body.blocks {
             self.add_others(context, &block.body, &[]);
         }
@@ -325,6 +347,7 @@ impl<'a> Index<'a> {
                 .and_then(|(caller, place)| Some((*caller, "module", place.get(1)?.selector()?))),
             _ => None,
         };
+
         if let Some(name) = defined {
             self.definitions.entry(name).or_default().push(root);
         }
@@ -335,6 +358,7 @@ impl<'a> Index<'a> {
             owner: context.owner.clone(),
             purpose,
         });
+
         self.add_node(context, expr, None);
         root
     }
@@ -365,11 +389,13 @@ impl<'a> Index<'a> {
             }
             _ => None,
         };
+
         for (position, child) in expr.children().into_iter().enumerate() {
             // A loop's first child is its collection.
             let context = in_loop.as_ref().filter(|_| position > 0).unwrap_or(context);
             self.add_node(context, child, Some((id, position)));
         }
+
         self.nodes[id].end = self.nodes.len();
     }
 

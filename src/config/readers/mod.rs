@@ -103,6 +103,7 @@ impl<'a> Readers<'a> {
                 span: span.clone(),
             });
         }
+
         readers
     }
 
@@ -120,6 +121,7 @@ impl<'a> Readers<'a> {
             readers.retain(|reader| reader.reading != Reading::BrokenFile);
             readers.into()
         });
+
         readers.clone()
     }
 

@@ -91,11 +91,13 @@ pub fn traverse(place: &[Part], steps: &[Traverse]) -> Passage {
             Traverse::Splat(each) => splat(&place, each),
             _ => select(&place, constant_selector(step)),
         };
+
         match passage {
             Passage::Kept(inner) => place = inner,
             other => return other,
         }
     }
+
     Passage::Kept(place)
 }
 
@@ -141,10 +143,12 @@ pub fn within(document: &Expr, range: &Range<usize>) -> Place {
                 .map(|(key, value)| (constant_key(key).map_or(Part::AnyKey, Part::Key), value)),
             _ => None,
         };
+
         let Some((part, inner)) = entry.filter(|(_, inner)| encloses(&inner.span.range, range))
         else {
             return place;
         };
+
         place.push(part);
         outer = inner;
     }
@@ -155,9 +159,11 @@ pub fn optional_defaults(ty: &Expr) -> Vec<(Place, &Expr)> {
     let ExprKind::Call { name, args, .. } = &ty.kind else {
         return Vec::new();
     };
+
     let Some(inner) = args.first() else {
         return Vec::new();
     };
+
     let below = |part: Part, ty| {
         let defaults = optional_defaults(ty).into_iter();
         defaults.map(move |(place, default)| (under([part.clone()], &place), default))

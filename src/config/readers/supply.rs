@@ -44,6 +44,7 @@ impl Readers<'_> {
         if let Some(known) = self.supplies.borrow().get(&id) {
             return *known;
         }
+
         // This is what a cycle finds.
         self.supplies.borrow_mut().insert(id, Supply::ANYTHING);
 
@@ -65,10 +66,12 @@ impl Readers<'_> {
         let children = std::iter::successors(Some(id + 1), |child| {
             Some(self.index.nodes.get(*child)?.end)
         });
+
         let mut supply = children
             .take_while(|child| *child < node.end)
             .map(|child| self.supply_of(child))
             .fold(own, Supply::or);
+
         supply.may_be_null &= !is_text(node.expr);
 
         self.supplies.borrow_mut().insert(id, supply);
@@ -85,6 +88,7 @@ impl Readers<'_> {
             .first()
             .and_then(constant_selector)
             .unwrap_or_default();
+
         let defined = |kind| {
             let roots = self.index.definitions.get(&(scope, kind, name.clone()));
             roots.map(|roots| {
@@ -121,6 +125,7 @@ impl Readers<'_> {
             None => self.deployments.has_variable_sets,
             Some(_) => scope.module.dir.starts_with(".."),
         };
+
         let ty = variable.body.value("type");
         let has_optional_members = ty.is_some_and(|ty| ty.span.text().contains("optional"));
 

@@ -163,8 +163,10 @@ impl Expr {
                 Traverse::Index(key) => vec![key],
                 Traverse::Splat(each) => in_steps(each),
             };
+
             steps.iter().flat_map(within).collect()
         }
+
         fn in_parts(parts: &[Part]) -> Vec<&Expr> {
             let within = |part| match part {
                 &Part::Text(_) => Vec::new(),
@@ -178,8 +180,10 @@ impl Expr {
                     collection, body, ..
                 } => [vec![collection], in_parts(body)].concat(),
             };
+
             parts.iter().flat_map(within).collect()
         }
+
         match &self.kind {
             ExprKind::Null | ExprKind::Bool(_) | ExprKind::Number(_) | ExprKind::String(_) => {
                 Vec::new()
@@ -212,6 +216,7 @@ impl Expr {
             }
             _ => true,
         };
+
         is_plain && self.children().into_iter().all(Self::is_constant)
     }
 }

@@ -43,6 +43,7 @@ impl<'de> Visitor<'de> for Members<'de> {
         while let Some(member) = map.next_entry()? {
             self.0.push(member);
         }
+
         Ok(self)
     }
 }
@@ -119,6 +120,7 @@ impl<'a> Reader<'a> {
                 .take(error.line().saturating_sub(1))
                 .map(str::len)
                 .sum();
+
             SyntaxError {
                 message: format!("invalid JSON: {error}"),
                 span: self.0.span(line..line),
@@ -158,6 +160,7 @@ impl<'a> Reader<'a> {
                 }
             }
         }
+
         Ok(body)
     }
 
@@ -174,6 +177,7 @@ impl<'a> Reader<'a> {
                     .as_array()
                     .is_some_and(|items| items.iter().any(search))
         }
+
         raw.get().contains("\"dynamic\"")
             && serde_json::from_str(raw.get()).is_ok_and(|json| search(&json))
     }
@@ -192,9 +196,11 @@ impl<'a> Reader<'a> {
                 .into_iter()
                 .try_for_each(|item| self.blocks(kind, count, labels.clone(), item, out));
         }
+
         if raw.get() == "null" {
             return Ok(());
         }
+
         if labels.len() < count {
             return self.members(raw)?.into_iter().try_for_each(|(key, value)| {
                 let labels = labels
@@ -202,9 +208,11 @@ impl<'a> Reader<'a> {
                     .cloned()
                     .chain([self.read(key, "a label")?])
                     .collect();
+
                 self.blocks(kind, count, labels, value, out)
             });
         }
+
         let labels = labels.into_iter().map(Into::into).collect();
         out.push(Block {
             kind: kind.into(),
@@ -212,6 +220,7 @@ impl<'a> Reader<'a> {
             body: self.body(raw, kind)?,
             span: self.span(raw),
         });
+
         Ok(())
     }
 
@@ -224,6 +233,7 @@ impl<'a> Reader<'a> {
         let span = self
             .0
             .span(self.span(key).range.start..self.span(value).range.end);
+
         let name = self.read::<String>(key, "a name")?.into();
         Ok(Attribute {
             name,
@@ -263,6 +273,7 @@ impl<'a> Reader<'a> {
                 }
             },
         };
+
         Ok(Expr { kind, span })
     }
 
@@ -278,6 +289,7 @@ impl<'a> Reader<'a> {
                 span.slice(1..raw.get().len() - 1)
             }
         };
+
         match strings {
             Strings::Code => Ok(native::expression(&inside())?.kind),
             Strings::Template if text.contains("${") || text.contains("%{") => {

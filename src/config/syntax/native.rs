@@ -35,6 +35,7 @@ pub fn body(span: &Span) -> Parsed<Body> {
         scan::scan_code(span.text()),
         hcl_edit::parser::parse_body,
     )?;
+
     reader.body(&body)
 }
 
@@ -45,6 +46,7 @@ pub fn expression(span: &Span) -> Parsed<Expr> {
         .text()
         .char_indices()
         .filter(|(at, c)| !c.is_whitespace() && classes[*at] != Class::Comment);
+
     let start = solid.clone().next().map_or(0, |(at, _)| at);
     let span = &span.slice(start..solid.next_back().map_or(0, |(at, c)| at + c.len_utf8()));
     let (reader, expr) = Reader::parse(
@@ -52,6 +54,7 @@ pub fn expression(span: &Span) -> Parsed<Expr> {
         scan::scan_code(span.text()),
         hcl_edit::parser::parse_expr,
     )?;
+
     reader.expr(&expr)
 }
 
@@ -60,6 +63,7 @@ fn number(text: &str) -> Option<Number> {
     let Some(rest) = text.strip_prefix('-') else {
         return Number::parse(text);
     };
+
     Some(
         Number::parse(
             rest.rsplit(|c: char| c.is_whitespace() || c == '/')
@@ -100,6 +104,7 @@ fn stand_in(text: &str, scan: &Scan) -> Vec<u8> {
             _ => {}
         }
     }
+
     for number in LONG_NUMBER.find_iter(text) {
         let in_name =
             text[..number.start()].trim_end_matches(|c: char| c == '-' || c.is_ascii_digit());
@@ -109,13 +114,17 @@ fn stand_in(text: &str, scan: &Scan) -> Vec<u8> {
             bytes[number.start() + 1] = b'.';
         }
     }
+
     for Heredoc { whole, .. } in &scan.heredocs {
         bytes[whole.clone()].fill(b' ');
-        (bytes[whole.start], bytes[whole.end - 1]) = (b'"', b'"');
+        bytes[whole.start] = b'"';
+        bytes[whole.end - 1] = b'"';
     }
+
     for cuts in &scan.long_objects {
         bytes[cuts[0] + 1..cuts[cuts.len() - 1]].fill(b' ');
     }
+
     bytes
 }
 
@@ -126,6 +135,7 @@ fn parse_piece(text: &str) -> Result<Expression, hcl_edit::parser::Error> {
         Some(members) => format!("{{{members} }}"),
         None => format!("{{{members}}}"),
     };
+
     hcl_edit::parser::parse_expr(&braced)
 }
 
@@ -141,6 +151,7 @@ impl Reader {
                 span: input.slice(at..at),
             });
         }
+
         let mut bytes = stand_in(input.text(), &scan);
         let mut renamed = Vec::new();
         loop {
@@ -158,6 +169,7 @@ impl Reader {
                 }
                 Err(error) => error,
             };
+
             let at = input.text().floor_char_boundary(error.location().offset());
             let repeated = error.message().contains("unique object key");
             if !repeated || rename_key(&mut bytes, &scan.classes, at, &mut renamed).is_none() {
@@ -179,6 +191,7 @@ impl Reader {
             let member = |(key, value): (_, &hcl_edit::expr::ObjectValue)| {
                 Ok((self.key(key)?, self.expr(value.expr())?))
             };
+
             return object.iter().map(member).collect();
         };
 
@@ -190,8 +203,10 @@ impl Reader {
                 message: "the braces of this object do not match".into(),
                 span: piece.clone(),
             })?;
+
             members.extend(reader.members(object)?);
         }
+
         Ok(members)
     }
 
@@ -205,6 +220,7 @@ impl Reader {
                         .input
                         .source
                         .span(self.span(attribute.key.span()).range.start..value.span.range.end);
+
                     read.attributes.push(Attribute {
                         name: attribute.key.as_str().into(),
                         value,
@@ -223,6 +239,7 @@ impl Reader {
                 }),
             }
         }
+
         Ok(read)
     }
 
@@ -292,6 +309,7 @@ impl Reader {
                     .iter()
                     .map(|operator| operator.value())
                     .collect();
+
                 let is_splat =
                     |op: &&&TraversalOperator| matches!(op, TraversalOperator::FullSplat(_));
                 if operators.iter().filter(is_splat).count() > MAX_SPLATS {
@@ -300,6 +318,7 @@ impl Reader {
                         span,
                     });
                 }
+
                 let steps = self.steps(&operators, &span)?;
                 match &traversal.expr {
                     Expression::Variable(name) => ExprKind::Reference(name.as_str().into(), steps),
@@ -331,6 +350,7 @@ impl Reader {
                     .transpose()?,
             })),
         };
+
         Ok(Expr { kind, span })
     }
 
@@ -351,6 +371,7 @@ impl Reader {
                 });
             }
         };
+
         Ok(match read.kind {
             ExprKind::Null => Expr {
                 kind: ExprKind::String("null".into()),
@@ -385,12 +406,14 @@ impl Reader {
                             TraversalOperator::GetAttr(_) | TraversalOperator::LegacyIndex(_)
                         )
                     };
+
                     let (each, after) = rest.split_at(rest.iter().take_while(dotted).count());
                     operators = after;
                     Traverse::Splat(self.steps(each, span)?)
                 }
             });
         }
+
         Ok(steps)
     }
 }
@@ -411,13 +434,17 @@ fn rename_key(
             let namespaced = bytes[*at..].starts_with(b"::") || bytes[..*at].ends_with(b":");
             depth == 0 && matches!(bytes[*at], b'=' | b':') && !namespaced
         })?;
+
     let length = bytes[start..separator].trim_ascii_end().len();
     let earlier = renamed.iter().filter(|at| **at == start).count();
+
     // A key of one letter has few names to choose from, so only its own attempts use them up.
     let mut serial = if length > 2 { renamed.len() } else { earlier };
     for byte in &mut bytes[start..start + length] {
-        (*byte, serial) = (b'Z' - (serial % 26) as u8, serial / 26);
+        *byte = b'Z' - (serial % 26) as u8;
+        serial = serial / 26;
     }
+
     renamed.push(start);
     (serial == 0 && renamed.len() <= MAX_RENAMES).then_some(())
 }
@@ -447,6 +474,7 @@ mod tests {
             "f(\n1,\n2)",
             "<<E\n}, {\nE",
         ];
+
         let member = |n: usize| (format!("k{}", n % 900), values[n % values.len()].to_owned());
         let expected: Vec<_> = (0..1000).map(member).collect();
 
@@ -454,6 +482,7 @@ mod tests {
             let lines = expected
                 .iter()
                 .map(|(key, value)| format!("{key} = {value}{separator}"));
+
             let text = format!("v = {{\n{}}}\n", lines.collect::<String>());
             assert_eq!(members_of(&text).unwrap(), expected, "{separator:?}");
         }

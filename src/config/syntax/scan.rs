@@ -76,6 +76,7 @@ impl<'a> Scanner<'a> {
             too_deep: None,
             long_objects: Vec::new(),
         };
+
         let mut scanner = Self { text, frames, scan };
         while let Some(rest) = text.get(scanner.at()..).filter(|rest| !rest.is_empty()) {
             let (length, class) = match scanner.frames.last() {
@@ -85,11 +86,14 @@ impl<'a> Scanner<'a> {
                 Some(Frame::Bracket { flowing: true }) => scanner.code(rest, Class::Flowing),
                 Some(_) => scanner.literal(rest),
             };
+
             if scanner.frames.len() > MAX_NESTING {
                 scanner.scan.too_deep = scanner.scan.too_deep.or(Some(scanner.at()));
             }
+
             scanner.scan.classes.resize(scanner.at() + length, class);
         }
+
         scanner.scan
     }
 
@@ -118,11 +122,13 @@ impl<'a> Scanner<'a> {
             [b')' | b']' | b'}', ..] => self.close_bracket(),
             _ => {}
         }
+
         (first_char(rest), class)
     }
 
     fn open_brace(&mut self, inside: &str) {
         let flowing = starts_for(inside);
+
         // A block's brace follows a name or a label.
         let before = self.text[..self.at()].trim_end_matches([' ', '\t']);
         let is_object = before.ends_with(['=', ':', ',', '(', '[', '?', '>', '\n']);
@@ -144,6 +150,7 @@ impl<'a> Scanner<'a> {
         };
 
         *separators += 1;
+
         // A piece must not start as a `for` expression does.
         let may_be_for =
             || after.trim_start().starts_with(['#', '/']) || after.trim_start().starts_with("for");
@@ -168,13 +175,16 @@ impl<'a> Scanner<'a> {
         if marker.is_empty() || !marker.chars().all(is_name_char) {
             return None;
         }
-        let (start, length) = (self.at(), rest.find('\n')? + 1);
+
+        let start = self.at();
+        let length = rest.find('\n')? + 1;
         let body = start + length..start + length;
         let found = Heredoc {
             whole: start..start,
             body,
             indented: line.starts_with("<<-"),
         };
+
         self.frames.push(Frame::Heredoc { marker, found });
         Some(length)
     }
@@ -183,16 +193,19 @@ impl<'a> Scanner<'a> {
         let Some(Frame::Heredoc { marker, found }) = self.frames.last() else {
             return None;
         };
+
         let at = self.at();
         let line = self.text[..at]
             .ends_with('\n')
             .then(|| first_line(rest))
             .filter(|line| line.trim() == *marker)?;
+
         let found = Heredoc {
             whole: found.whole.start..at + line.len(),
             body: found.body.start..at,
             ..*found
         };
+
         self.frames.pop();
         if !self
             .frames
@@ -201,6 +214,7 @@ impl<'a> Scanner<'a> {
         {
             self.scan.heredocs.push(found);
         }
+
         Some(line.len())
     }
 
@@ -208,6 +222,7 @@ impl<'a> Scanner<'a> {
         if let Some(length) = self.close_heredoc(rest) {
             return (length, Class::Code);
         }
+
         let quoted = matches!(self.frames.last(), Some(Frame::Quoted));
         match rest.as_bytes() {
             [b'$', b'$', b'{', ..] | [b'%', b'%', b'{', ..] => (3, Class::Text),
@@ -248,6 +263,7 @@ fn starts_for(mut text: &str) -> bool {
             _ => break,
         };
     }
+
     text.strip_prefix("for").is_some_and(|after| {
         after.starts_with(char::is_whitespace) && after.trim_start().starts_with(is_name_char)
     })
@@ -265,7 +281,9 @@ pub(super) fn mask_literals(source: &Source) -> String {
             .match_indices(['=', ':'])
             .map(|(at, _)| at)
             .find(|at| is_code(*at));
+
         let is_header = separator.is_none() && is_code(0) && line.trim_end().ends_with('{');
+
         // What follows a name is its value. In a broken line, a secret can lie outside the quotes as well.
         let unbalanced = line
             .match_indices('"')
@@ -273,6 +291,7 @@ pub(super) fn mask_literals(source: &Source) -> String {
             .count()
             % 2
             == 1;
+
         for (at, c) in line.char_indices() {
             let in_value = !is_header && separator.is_none_or(|separator| at > separator);
             match classes[start + at] {
@@ -285,8 +304,10 @@ pub(super) fn mask_literals(source: &Source) -> String {
                 _ => masked.push(c),
             }
         }
+
         start += line.len();
     }
+
     masked
 }
 
@@ -304,10 +325,12 @@ mod tests {
             masked("a.tf", "resource \"a\" \"b\" {"),
             "resource \"a\" \"b\" {"
         );
+
         assert_eq!(
             masked("a.tf", "x = \"ab${var.c}\" # old: pw"),
             "x = \"**${var.c}\" "
         );
+
         assert_eq!(
             masked("a.tf", "x = <<E\nk = pw\nE\n"),
             "x = <<E\n******\nE\n"
@@ -320,6 +343,7 @@ mod tests {
             masked("a.tfvars", "password = hunter2!"),
             "password = ********"
         );
+
         assert_eq!(
             masked("a.tf", "password = \"hun\"ter2\""),
             "password = \"***\"****\""

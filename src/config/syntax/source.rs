@@ -22,7 +22,8 @@ pub struct Source {
 impl Source {
     pub fn new(path: impl Into<PathBuf>, text: &str, editable: bool) -> Arc<Self> {
         let bare = text.strip_prefix('\u{feff}');
-        let (bom, text) = (bare.is_some(), bare.unwrap_or(text).to_owned());
+        let bom = bare.is_some();
+        let text = bare.unwrap_or(text).to_owned();
         Arc::new(Self {
             path: path.into(),
             text,
@@ -61,6 +62,7 @@ impl Source {
                 .map(|(at, _)| at + 1)
                 .collect()
         });
+
         starts.partition_point(|start| *start <= offset) + 1
     }
 }
@@ -97,6 +99,7 @@ impl Span {
             .lines()
             .nth(location.line - 1)
             .map(|line| line.trim().chars().take(160).collect());
+
         Diagnostic {
             location: Some(location),
             snippet,

@@ -37,10 +37,12 @@ pub(super) fn heredoc(body: &Span, indented: bool) -> Parsed<ExprKind> {
         scan::scan_template(body.text()),
         hcl_edit::parser::parse_template,
     )?;
+
     let mut tokens = Tokens::read(&reader, &template, true)?;
     if indented {
         dedent(&mut tokens);
     }
+
     Ok(assemble(tokens))
 }
 
@@ -60,6 +62,7 @@ impl<'a> Tokens<'a> {
             strip_next: false,
             tokens: Vec::new(),
         };
+
         tokens.template(template)?;
         Ok(tokens.tokens)
     }
@@ -96,6 +99,7 @@ impl<'a> Tokens<'a> {
                     self.in_directive = outer;
                 }
             }
+
             Ok(())
         })
     }
@@ -107,11 +111,13 @@ impl<'a> Tokens<'a> {
                     Token::If(self.reader.expr(&choice.if_expr.cond_expr)?),
                     choice.if_expr.strip,
                 );
+
                 self.template(&choice.if_expr.template)?;
                 if let Some(otherwise) = &choice.else_expr {
                     self.marker(Token::Else, otherwise.strip);
                     self.template(&otherwise.template)?;
                 }
+
                 self.marker(Token::End, choice.endif_expr.strip);
             }
             Directive::For(each) => {
@@ -122,10 +128,12 @@ impl<'a> Tokens<'a> {
                     Token::For(key, head.value_var.as_str().into(), collection),
                     head.strip,
                 );
+
                 self.template(&head.template)?;
                 self.marker(Token::End, each.endfor_expr.strip);
             }
         }
+
         Ok(())
     }
 
@@ -139,6 +147,7 @@ impl<'a> Tokens<'a> {
                 % 2
                 == 1
         };
+
         let held = |body: &&str| body.strip_suffix(char::is_whitespace).is_some_and(unpaired);
         match ["\n", "\r\n"]
             .into_iter()
@@ -157,6 +166,7 @@ impl<'a> Tokens<'a> {
         } else {
             text
         };
+
         self.tokens.push(Token::Text(text.to_owned()));
     }
 
@@ -164,6 +174,7 @@ impl<'a> Tokens<'a> {
         if let (true, Some(Token::Text(text))) = (strip.strip_start(), self.tokens.last_mut()) {
             text.truncate(text.trim_end().len());
         }
+
         self.strip_next = strip.strip_end();
         self.tokens.push(token);
     }
@@ -171,7 +182,9 @@ impl<'a> Tokens<'a> {
 
 /// Removes the indentation that all lines share. Blank lines neither count nor change.
 fn dedent(tokens: &mut [Token]) {
-    let (mut shared, mut at_line_start, mut lines) = (usize::MAX, true, Vec::new());
+    let mut shared = usize::MAX;
+    let mut at_line_start = true;
+    let mut lines = Vec::new();
     for token in tokens {
         let Token::Text(text) = token else {
             shared = if std::mem::take(&mut at_line_start) {
@@ -179,8 +192,10 @@ fn dedent(tokens: &mut [Token]) {
             } else {
                 shared
             };
+
             continue;
         };
+
         let ends_line = text.ends_with('\n');
         if std::mem::replace(&mut at_line_start, ends_line)
             && !(ends_line && text.trim().is_empty())
@@ -189,6 +204,7 @@ fn dedent(tokens: &mut [Token]) {
             lines.push(text);
         }
     }
+
     for line in lines {
         *line = line.chars().skip(shared).collect();
     }
@@ -236,5 +252,6 @@ fn nest(tokens: &mut impl Iterator<Item = Token>) -> (Vec<Part>, bool) {
             (Token::End, _) => break,
         }
     }
+
     (parts, false)
 }

@@ -17,6 +17,7 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
         .iter()
         .map(|address| postponed.iter().find(|deferred| deferred.data == **address))
         .collect::<Option<_>>()?;
+
     let deferred = *reasons.first()?;
     let data = &deferred.data;
     let why = match &deferred.always_changing {
@@ -25,6 +26,7 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
         }
         None => "It has depends_on, and is put off although nothing that it names changes.".into(),
     };
+
     let finding = Finding::new(
         difference,
         Verdict::Perpetual,
@@ -32,5 +34,6 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
     )
     .because(why)
     .because("The rest of this value cannot be compared, so an edit to it would not show here.");
+
     Some(finding.remedied_by(Remedy::ReadSooner(deferred.clone())))
 }

@@ -14,19 +14,16 @@ pub static DEFINITION: Definition = Definition {
 };
 
 fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
-    let (subject, live) = (
-        comparison.subject,
-        difference.live.as_ref().filter(|live| !live.is_blank())?,
-    );
-    let (old, siblings) = (
-        difference.path.steps().last()?.name()?,
-        &difference.siblings,
-    );
+    let subject = comparison.subject;
+    let live = difference.live.as_ref().filter(|live| !live.is_blank())?;
+    let old = difference.path.steps().last()?.name()?;
+    let siblings = &difference.siblings;
     let mirrors = |side: &Option<Value>, twin: &str| {
         side.as_ref()
             .and_then(|object| object.get(twin))
             .is_some_and(|value| value == live || same_members(value, live))
     };
+
     let is_blanked = |twin: &str| {
         siblings
             .live
@@ -34,9 +31,11 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
             .and_then(|object| object.get(twin))
             .is_none_or(Value::is_blank)
     };
+
     let rule = comparison.rules_for(difference).find(|rule| {
         matches!(rule.behaviour, Behaviour::Mirrors(_)) && rule.names(&difference.path)
     });
+
     // A document is sent as it is written, so a key that has left it is an edit.
     let is_attribute = difference.path.steps().len() <= difference.config_path.steps().len();
     let is_sent_too = !is_attribute && difference.is_configured();
@@ -62,14 +61,18 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
                 let is_alike = name.ends_with(&format!("_{old}"))
                     || old.ends_with(&format!("_{name}"))
                     || **name == format!("{old}s").into();
+
                 let is_list = live.as_array().is_some()
                     && !name.contains("allowed")
                     && !name.contains("denied");
+
                 let is_old = (is_alike && (is_list || is_blanked(name)))
                     || schema.is_some_and(|schema| schema.deprecated && (is_alike || is_telling));
+
                 // A move from the old attribute to the new one looks the same until it is applied, and then both are stored.
                 is_old && *name != old && mirrors(&siblings.state, name)
             };
+
             siblings
                 .planned
                 .as_ref()?
@@ -80,6 +83,7 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
                 .clone()
         }
     };
+
     // The twin may be blanked by the read. Any other live value of it is a real change, and stays a finding.
     let folds = is_blanked(&twin).then(|| difference.sibling_path(Step::Attr(twin.clone())));
     let finding = Finding::by(
@@ -92,6 +96,7 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
         "{old} is read back with the value that {twin} is given."
     ))
     .only_suspected_if(rule.is_none());
+
     mirrors(&siblings.planned, &twin).then(|| Finding {
         folds,
         remedy: if is_sent_too {

@@ -37,12 +37,14 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
     } else {
         None
     };
+
     let is_decided = has_rule || applied.is_some() || found.is_unmistakable;
 
     let summary = "The service stores its own spelling of this value.";
     let mut finding = Finding::by(found.rule, difference, Verdict::Perpetual, summary)
         .because(format!("The configured and live values {}.", found.how))
         .only_suspected_if(!is_decided);
+
     finding.note(applied);
 
     if is_unchecked {
@@ -52,9 +54,11 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
             ..finding.remedied_by(advice)
         });
     }
+
     if difference.was_applied() && found.fit == Fit::Folded {
         finding.confidence = Confidence::Proven;
     }
+
     Some(finding.remedied_by(Remedy::WriteLive))
 }
 
@@ -63,6 +67,7 @@ fn has_moved_elsewhere(comparison: &Comparison, difference: &Difference, live: &
     let Some(state) = &difference.state else {
         return false;
     };
+
     let is_same = |a, b| comparison.equivalence(difference, a, b).is_some();
 
     difference.drifted
@@ -81,6 +86,7 @@ fn suspect(difference: &Difference) -> Option<&'static str> {
                 .replace(|c: char| !c.is_alphanumeric(), ""),
         )
     };
+
     (plain(&difference.planned)? == plain(&difference.live)?)
         .then_some("the service stores its own spelling of it")
 }

@@ -20,6 +20,7 @@ fn comes_back_blank(difference: &Difference) -> bool {
         .planned
         .as_ref()
         .is_some_and(|planned| !planned.is_blank() && planned.unknowns().is_empty());
+
     is_set && difference.live.as_ref().is_none_or(Value::is_blank)
 }
 
@@ -36,29 +37,31 @@ fn is_masked(written: &str, read: &str) -> bool {
         "<sensitive>",
         "(sensitive)",
     ];
+
     let Some(mark) = marks
         .iter()
         .find(|mark| read.contains(**mark) && !written.contains(**mark))
     else {
         return false;
     };
+
     let is_filler = |c: char| "<>[]()_".contains(c) || (mark.starts_with(c) && mark.ends_with(c));
-    let (before, after) = (
-        read.split(mark).next().unwrap_or_default(),
-        read.rsplit(mark).next().unwrap_or_default(),
-    );
+    let before = read.split(mark).next().unwrap_or_default();
+    let after = read.rsplit(mark).next().unwrap_or_default();
     written.starts_with(before.trim_end_matches(is_filler))
         && written.ends_with(after.trim_start_matches(is_filler))
 }
 
 fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
-    let (subject, path) = (comparison.subject, &difference.path);
+    let subject = comparison.subject;
+    let path = &difference.path;
     let rule = comparison.rule_for(difference, |rule| rule.behaviour == Behaviour::NotReturned);
     let texts = difference
         .planned
         .as_ref()?
         .as_str()
         .zip(difference.live.as_ref().and_then(Value::as_str));
+
     let is_secret = path
         .names()
         .next_back()
@@ -70,6 +73,7 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
                     .as_ref()
                     .is_some_and(|v| v.as_document().is_none())
         });
+
     let evidence = match () {
         () if comparison.edited_since(difference).is_some() => return None,
         // People write letters and words as placeholders too.
@@ -79,6 +83,7 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
                 || is_secret
                 || rule.is_some()
                 || difference.was_applied();
+
             is_masked(written, read) && is_no_placeholder
         }) =>
         {
@@ -96,6 +101,7 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
         }
         () => return None,
     };
+
     let finding = Finding::by(
         rule,
         difference,
@@ -103,6 +109,7 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
         "The service does not return this value.",
     )
     .because(evidence);
+
     Some(finding.because("An edit to it looks the same, so apply once before you ignore it."))
 }
 
@@ -113,6 +120,7 @@ fn find_silent(comparison: &Comparison) -> Vec<Finding> {
             row.get(side)
                 .is_some_and(|value| !value.is_null() && value.unknowns().is_empty())
         };
+
         if row.nests(Side::Config, Side::Live) {
             row.children().iter().for_each(|child| visit(child, found));
         } else if is_known(Side::Config)
@@ -122,23 +130,28 @@ fn find_silent(comparison: &Comparison) -> Vec<Finding> {
             found.push(Difference::at(row, None));
         }
     }
-    let (subject, mut found) = (comparison.subject, Vec::new());
+
+    let subject = comparison.subject;
+    let mut found = Vec::new();
     let sides = [
         Some(&subject.reading.direct.in_force),
         subject.state(),
         None,
         comparison.config.as_ref(),
     ];
+
     visit(
         &Row::root(sides, subject.kind.schema.as_deref()),
         &mut found,
     );
+
     let summary = "The service has another value than the configured one, and the provider does not read it back.";
     let finding = |difference: &Difference| Finding {
         confidence: Confidence::Proven,
         ..Finding::new(difference, Verdict::Silent, summary)
             .because("The live value is from the service's own API.")
     };
+
     found
         .iter()
         .filter(|difference| !comparison.ignores(&difference.path))

@@ -31,6 +31,7 @@ fn pruned(value: &Value, nothing: fn(&Value) -> bool, is_deep: bool) -> Value {
         ),
         other => return other.clone(),
     };
+
     if is_deep && rest.is_blank() {
         Value::Null
     } else {
@@ -63,21 +64,25 @@ fn may_be_meant(difference: &Difference, is_within_document: bool) -> bool {
                 .count()
         })
     };
+
     let siblings = &difference.siblings;
     let member = |side: &Option<Value>, name: &str| {
         side.as_ref().and_then(|object| object.get(name)).cloned()
     };
+
     let is_zero = |value: &Value| value.is_blank() && !is_empty(value);
     let is_bare_block = |side: &Option<Value>| {
         side.as_ref()
             .and_then(Value::as_object)
             .is_some_and(|all| all.is_empty())
     };
+
     if matches!(difference.path.steps().last(), Some(Step::Index(_)))
         && is_bare_block(&difference.planned)
     {
         return true;
     }
+
     if blocks(&difference.live) > blocks(&difference.planned) {
         // A block that the service fills in has settings that are unset. One that is a choice has none.
         let mut members = difference
@@ -85,10 +90,12 @@ fn may_be_meant(difference: &Difference, is_within_document: bool) -> bool {
             .iter()
             .flat_map(Value::items)
             .flat_map(Value::entries);
+
         return is_within_document
             || !members
                 .any(|(_, value)| value.as_array().is_none() && value.as_object().is_none());
     }
+
     if blocks(&difference.live) < blocks(&difference.planned) {
         let mut others = siblings.live.iter().flat_map(Value::entries);
         return others.any(|(name, value)| {
@@ -96,6 +103,7 @@ fn may_be_meant(difference: &Difference, is_within_document: bool) -> bool {
                 && member(&siblings.planned, name).is_none_or(|planned| planned.is_blank())
         });
     }
+
     // A service that leaves out zeros leaves them all out.
     let zeros = |side: &Option<Value>| {
         side.iter()
@@ -103,6 +111,7 @@ fn may_be_meant(difference: &Difference, is_within_document: bool) -> bool {
             .filter(|(_, value)| is_zero(value))
             .count()
     };
+
     is_within_document
         && difference.planned.as_ref().is_some_and(is_zero)
         && (zeros(&siblings.planned) < 2 || zeros(&siblings.live) > 0)
@@ -133,11 +142,13 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
     } else {
         return None;
     };
+
     let remedy = if difference.is_configured() {
         Remedy::WriteLive
     } else {
         Remedy::Declare
     };
+
     let summary = "The service returns another kind of nothing than the configured one.";
     Some(
         Finding::new(difference, Verdict::Perpetual, summary)

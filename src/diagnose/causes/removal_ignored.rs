@@ -21,11 +21,13 @@ fn find_silent(comparison: &Comparison) -> Vec<Finding> {
     let Some(instance) = subject.instance() else {
         return Vec::new();
     };
+
     let has_rule = subject
         .kind
         .rules
         .iter()
         .any(|rule| matches!(rule.behaviour, Behaviour::KeptWhenRemoved { .. }));
+
     let has_dynamic = instance
         .resource
         .block
@@ -33,6 +35,7 @@ fn find_silent(comparison: &Comparison) -> Vec<Finding> {
         .blocks_of("dynamic")
         .next()
         .is_some();
+
     let mut found = Vec::new();
     if has_rule || has_dynamic || !subject.context.history.configured.is_empty() {
         comparison
@@ -41,6 +44,7 @@ fn find_silent(comparison: &Comparison) -> Vec<Finding> {
             .iter()
             .for_each(|row| visit(comparison, row, &mut found));
     }
+
     found
 }
 
@@ -52,6 +56,7 @@ fn visit(comparison: &Comparison, row: &Row, found: &mut Vec<Finding>) {
     else {
         return;
     };
+
     if row.nests(Side::Config, Side::Live) {
         row.children()
             .iter()
@@ -65,7 +70,8 @@ fn visit(comparison: &Comparison, row: &Row, found: &mut Vec<Finding>) {
 }
 
 fn kept(comparison: &Comparison, row: &Row, live: &Value) -> Option<Finding> {
-    let (subject, name) = (comparison.subject, row.path.names().next_back()?);
+    let subject = comparison.subject;
+    let name = row.path.names().next_back()?;
     let set = texts(live);
     let is_kept = |rule: &Rule| match &rule.behaviour {
         Behaviour::KeptWhenRemoved { defaults } if rule.names(&row.path) => {
@@ -73,40 +79,49 @@ fn kept(comparison: &Comparison, row: &Row, live: &Value) -> Option<Finding> {
         }
         _ => false,
     };
+
     // What the state does not have was put there by someone else.
     let difference = Difference::at(row, Some(live));
     let rule = comparison
         .rule_for(&difference, |rule| is_kept(rule) && !rule.suspected)
         .filter(|_| row.get(Side::State).is_some_and(|state| !state.is_blank()));
+
     let (block, _) = subject.instance()?.resource.block_at(&row.config_path);
     let is_dynamic = block
         .body
         .blocks
         .iter()
         .any(|block| block.effective_kind() == name);
+
     // Only the provider's own plan shows that it leaves the setting alone, and a default that is not computed stays too.
     let is_left = subject.plan.change.is_some()
         && subject.plan.planned_for.is_none()
         && !row.differs(Side::Planned, Side::Live);
+
     let can_linger = row.schema.map_or(live.scalar_text().is_none(), |schema| {
         !schema.read_only && (schema.computed || schema.block)
     });
+
     let commit = subject.context.history.configured.iter().find(|earlier| {
         let had = texts(&Value::array(
             earlier.value.all_at(&row.path).into_iter().cloned(),
         ));
+
         let has_moved = comparison
             .config
             .as_ref()
             .is_some_and(|config| had.is_subset(&texts(config)));
+
         !had.is_empty() && had.is_subset(&set) && !has_moved
     });
+
     let commit = commit.filter(|_| rule.is_some() || (is_left && can_linger));
     let is_emptied_set = is_dynamic
         && is_left
         && row
             .schema
             .is_some_and(|schema| schema.computed && schema.is_set() && !schema.block);
+
     let absence = match commit {
         Some(earlier) => format!(
             "It was configured in commit {}, and no longer is",
@@ -116,11 +131,13 @@ fn kept(comparison: &Comparison, row: &Row, live: &Value) -> Option<Finding> {
         None if is_dynamic => "Its dynamic block yields nothing".into(),
         None => "Nothing in this configuration declares it".into(),
     };
+
     let presence = if subject.live_values().is_some() {
         "it is live"
     } else {
         "the state still has it"
     };
+
     let summary = "The provider keeps this setting when it leaves the configuration.";
     let finding = Finding::by(rule, &difference, Verdict::Silent, summary).because(format!(
         "{absence}, yet {presence}, and no change is planned."

@@ -36,17 +36,17 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
             rule.behaviour == behaviour && rule.names(&difference.path)
         })
     };
+
     if !difference.is_permutation()
         || rule(Behaviour::Ordered).is_some()
         || comparison.edited_since(difference).is_some()
     {
         return None;
     }
-    let (rule, name, live) = (
-        rule(Behaviour::Unordered),
-        Words::at(&difference.path),
-        difference.live.as_ref()?.items(),
-    );
+
+    let rule = rule(Behaviour::Unordered);
+    let name = Words::at(&difference.path);
+    let live = difference.live.as_ref()?.items();
     let has_rank = |item: &Value| {
         item.entries().any(|(name, rank)| {
             Words::of(name).ends_in("priority precedence")
@@ -54,6 +54,7 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
                 && !rank.is_blank()
         })
     };
+
     // The first rule that matches decides, and `$(NAME)` reads an earlier variable.
     let is_positional = |item: &Value| {
         texts(item).iter().any(|text| {
@@ -63,9 +64,11 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
                     .any(|word| text.eq_ignore_ascii_case(word))
         })
     };
+
     let is_sequence = name.ends_in(SEQUENCES)
         || name.has("dns order* priorit* prefer* fallback failover search cipher* interface termination acl")
         || live.iter().any(is_positional);
+
     let evidence = match () {
         () if rule.is_some() => "The configured and live lists have the same elements.",
         () if live.iter().all(has_rank) => {
@@ -81,6 +84,7 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
         () if live.len() > 2 && live.is_sorted() => "Live is the configured list, sorted.",
         () => return None,
     };
+
     let summary = "The service returns these elements in its own order.";
     Some(
         Finding::by(rule, difference, Verdict::Perpetual, summary)

@@ -63,6 +63,7 @@ impl<'a> Addition<'a> {
         let Behaviour::KeysAdded { keys, values } = &rule.behaviour else {
             return false;
         };
+
         let is_services = |leaf: &&Value| values.is_empty() || is_among(leaf, values);
         matches_any(keys, &self.name) && self.settings.iter().all(is_services)
     }
@@ -80,6 +81,7 @@ fn removed(difference: &Difference) -> Option<Vec<Addition<'_>>> {
             let each = entries
                 .iter()
                 .map(|(key, value)| Addition::entry(key, value));
+
             Some(each.collect())
         }
         (_, Value::Array(elements)) => elements.iter().map(Addition::element).collect(),
@@ -95,6 +97,7 @@ fn has_changed(difference: &Difference) -> bool {
     let Some(state) = difference.state.as_ref().filter(|_| difference.drifted) else {
         return false;
     };
+
     match (state, &difference.live) {
         (Value::Object(stored), Some(live)) => stored
             .iter()
@@ -109,26 +112,32 @@ fn is_whole_object(difference: &Difference) -> bool {
     else {
         return false;
     };
+
     let added: Vec<_> = live
         .entries()
         .filter(|(key, _)| planned.get(key).is_none())
         .collect();
+
     let idle = added
         .iter()
         .filter(|(key, value)| value.is_blank() || Words::of(key).ends_in(RECORDS))
         .count();
+
     let is_unset = difference.live.as_ref().is_some_and(Value::is_blank);
+
     // A key that the state already has with another value was changed by someone.
     let is_as_stored = !difference.drifted || difference.state.is_none();
     let is_record = |key: &str| {
         matches!(key, "id" | "uid" | "arn" | "href") || Words::of(key).ends_in("etag at timestamp")
     };
+
     // Nobody writes a section of nulls.
     let is_skeleton = |section: &Value| {
         let mut leaves = Vec::new();
         section.each_leaf(&mut |leaf| leaves.push(leaf));
         leaves.iter().all(|leaf| leaf.is_blank()) && leaves.iter().any(|leaf| leaf.is_null())
     };
+
     is_as_stored
         && ((added.len() >= if is_unset { 3 } else { 5 } && 2 * idle >= added.len())
             || difference.live.as_ref().is_some_and(is_skeleton)
@@ -155,6 +164,7 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
     let rule = comparison.rule_for(difference, |rule| {
         additions.iter().all(|added| added.is_named_by(rule))
     });
+
     let is_within_document = difference.path.steps().len() > difference.config_path.steps().len();
     let repeats_own = |key: &str| {
         let state = comparison.subject.state();
@@ -197,6 +207,7 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
     let finding = Finding::by(rule, difference, Verdict::Perpetual, summary)
         .because(evidence)
         .only_suspected_if(could_be_real);
+
     Some(finding.remedied_by(Remedy::Consider(
         "The difference returns if the service changes it.",
     )))

@@ -27,10 +27,12 @@ fn settings<'a>(path: &Path, value: &'a Value) -> Vec<(Path, &'a Value)> {
     let members = value
         .entries()
         .flat_map(|(name, member)| settings(&path.child(Step::Attr(name.clone())), member));
+
     let own = value
         .scalar_text()
         .filter(|_| !value.is_blank())
         .map(|_| (path.clone(), value));
+
     items.chain(members).chain(own).collect()
 }
 
@@ -42,6 +44,7 @@ fn rule_for<'a>(
     value: &Value,
 ) -> Option<&'a Arc<Rule>> {
     let subject = comparison.subject;
+
     // A rule about a block does not say that each of its members is filled in when the block is written.
     let is_whole = |own: &Path| own.is_within(&difference.path) && path.is_within(own);
 
@@ -72,10 +75,12 @@ fn has_counterpart(difference: &Difference) -> bool {
             .iter()
             .find_map(|suffix| name.strip_suffix(suffix))
     }
+
     let (Some(Step::Attr(name)), siblings) = (difference.path.steps().last(), &difference.siblings)
     else {
         return false;
     };
+
     siblings
         .planned
         .iter()
@@ -89,32 +94,39 @@ fn has_counterpart(difference: &Difference) -> bool {
 }
 
 fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
-    let (subject, removed) = (comparison.subject, &difference.path);
+    let subject = comparison.subject;
+    let removed = &difference.path;
+
     // A default does not change by itself, so a new value in its place is drift.
     let was_replaced = difference.drifted
         && difference
             .state
             .as_ref()
             .is_some_and(|state| !state.is_blank());
+
     let is_element = matches!(removed.steps().last(), Some(Step::Index(_)));
     let is_cleared = difference.clears_unconfigured()
         || (difference.is_recomputed_member() && has_counterpart(difference));
     if !is_cleared || is_element || was_replaced || comparison.edited_since(difference).is_some() {
         return None;
     }
+
     let set = settings(removed, difference.live.as_ref()?);
     let rules: Option<Vec<_>> = set
         .iter()
         .map(|(path, value)| rule_for(comparison, difference, path, value))
         .collect();
+
     let is_read_only = |path: &Path| {
         let schema = path
             .names()
             .try_fold(subject.kind.schema.as_deref()?, |outer, name| {
                 outer.element().unwrap_or(outer).member(name)
             });
+
         schema.map(|schema| schema.read_only)
     };
+
     // An object that is merely named `default`, such as a network or a policy, is a choice like any other.
     let is_default = |(path, value): &(Path, &Value)| {
         let words = Words::of(value.as_str().unwrap_or_default());
@@ -126,12 +138,14 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
             && matches!(path.steps().last(), Some(Step::Attr(_)))
             && (words.has("unspecified") || (is_choice && words.has("default inherit inherited")))
     };
+
     // Some objects can do without a zone, and taking it out then asks for a new one that is regional.
     let is_rebuilt = subject
         .plan
         .change
         .as_ref()
         .is_some_and(|change| change.is_forced_by(removed));
+
     // One rule that only suspects leaves the whole in doubt.
     let weakest = rules.and_then(|rules| rules.into_iter().min_by_key(|rule| !rule.suspected));
     let (rule, evidence) = match weakest {
@@ -158,6 +172,7 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
         ),
         None => return None,
     };
+
     let summary = "The service fills this in when the configuration does not.";
     Some(
         Finding::by(rule, difference, Verdict::Perpetual, summary)

@@ -22,11 +22,9 @@ const AMOUNTS: &str =
     "count capacity replica size instance node worker unit storage throughput gb mb vcpu";
 
 fn by_resource(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
-    let (subject, path, live) = (
-        comparison.subject,
-        &difference.path,
-        difference.live.as_ref()?,
-    );
+    let subject = comparison.subject;
+    let path = &difference.path;
+    let live = difference.live.as_ref()?;
     let is_removal = difference.planned.as_ref().is_none_or(Value::is_blank);
     let others = comparison.neighbours();
     let owner = |declares: &dyn Fn(&Stored) -> bool| {
@@ -35,6 +33,7 @@ fn by_resource(comparison: &Comparison, difference: &Difference) -> Option<Findi
             .find(|other| declares(other))
             .map(|other| &other.address)
     };
+
     let of_element =
         |element: &Value| owner(&|other| declares_element(other, subject, path, element));
     let of_entry = |key: &str, value: &Value| owner(&|other| declares_entry(other, key, value));
@@ -52,15 +51,18 @@ fn by_resource(comparison: &Comparison, difference: &Difference) -> Option<Findi
             .collect(),
         _ => of_value(),
     }?;
+
     owners.dedup();
     let summary = format!(
         "{} also sets this, and the two undo each other.",
         text::join(owners.first(), "")
     );
+
     let finding = Finding::new(difference, Verdict::Perpetual, summary).because(format!(
         "{} names this object, and holds what the apply would take away.",
         text::join(&owners, ", ")
     ));
+
     (!owners.is_empty())
         .then(|| finding.remedied_by(Remedy::Absorb(owners.into_iter().cloned().collect())))
 }
@@ -72,6 +74,7 @@ fn is_within_bounds(holder: &Value, live: &Value, word: Option<&str>) -> bool {
             .items()
             .iter()
             .for_each(|item| gather(item, wanted, word, found));
+
         for (name, member) in value.entries() {
             let name = Words::of(name);
             let is_bound = name.has(wanted)
@@ -79,23 +82,28 @@ fn is_within_bounds(holder: &Value, live: &Value, word: Option<&str>) -> bool {
                     || name.has(AMOUNTS) || name.ends_in(wanted),
                     |word| name.has(word),
                 );
+
             found.extend(
                 member
                     .scalar_text()
                     .filter(|_| is_bound)
                     .and_then(|text| text.parse::<i64>().ok()),
             );
+
             gather(member, wanted, word, found);
         }
     }
+
     let Some(live) = live.scalar_text().and_then(|text| text.parse::<i64>().ok()) else {
         return true;
     };
+
     let [least, most] = ["min minimum", "max maximum limit"].map(|wanted| {
         let mut found = Vec::new();
         gather(holder, wanted, word, &mut found);
         found
     });
+
     least.iter().min().is_none_or(|least| live >= *least)
         && most
             .iter()
@@ -114,6 +122,7 @@ fn own_switch(difference: &Difference) -> Option<(&str, bool)> {
                 .items()
                 .iter()
                 .any(|block| block.get("enabled") == Some(&Value::Bool(false)));
+
         let is_switch = words.has("autoscal* autoresize autogrow")
             || (words.has("auto automatic") && words.has("scal* grow* resize increase"));
         let grows = is_storage(&words) || words.has("grow* autogrow");
@@ -122,6 +131,7 @@ fn own_switch(difference: &Difference) -> Option<(&str, bool)> {
             && value.as_str().is_none()
             && grows == is_storage(&Words::along(&difference.path))
     });
+
     switches
         .next()
         .map(|(name, _)| (&**name, is_storage(&Words::along(&difference.path))))
@@ -130,13 +140,16 @@ fn own_switch(difference: &Difference) -> Option<(&str, bool)> {
 fn by_automation(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
     let path = &difference.path;
     let live = difference.live.as_ref()?;
-    let (planned, name) = (difference.planned.as_ref()?.scalar_text()?, Words::at(path));
+    let planned = difference.planned.as_ref()?.scalar_text()?;
+    let name = Words::at(path);
     let rule = comparison.rule_for(difference, |rule| {
         matches!(rule.behaviour, Behaviour::Adjusted { .. })
     });
+
     let is_amount = matches!(live, Value::Number(_))
         && name.ends_in(AMOUNTS)
         && !name.has("min minimum max maximum limit");
+
     // A table has one autoscaler for its reads and another for its writes.
     let direction = ["read", "write"].into_iter().find(|word| name.has(word));
     let scaler = |is_of_type: &dyn Fn(&str) -> bool| {
@@ -147,18 +160,21 @@ fn by_automation(comparison: &Comparison, difference: &Difference) -> Option<Fin
                     .any(|text| Words::of(text).has(word))
             })
         };
+
         comparison
             .neighbours()
             .iter()
             .map(|other| &**other)
             .find(|other| is_of_type(other.address.type_name()) && is_for_this(other))
     };
+
     let named = |other: &Stored| {
         (
             format!("{} scales this object.", other.address),
             other.attributes.clone(),
         )
     };
+
     let beside = difference.siblings.live.clone().unwrap_or_default();
     let ((evidence, bounds), grows) = match rule.map(|rule| &rule.behaviour) {
         Some(Behaviour::Adjusted { by, grows }) if by.is_empty() => (
@@ -180,6 +196,7 @@ fn by_automation(comparison: &Comparison, difference: &Difference) -> Option<Fin
             ),
         },
     };
+
     // Growth cannot be undone. Other scaling is, by each apply, so there a state that lacks the configured value is an edit.
     let has_moved = match grows {
         true => {
@@ -192,12 +209,14 @@ fn by_automation(comparison: &Comparison, difference: &Difference) -> Option<Fin
                 && is_within_bounds(&beside, live, name.telling().last().as_deref())
         }
     };
+
     let finding = Finding::by(
         rule,
         difference,
         Verdict::Perpetual,
         "An autoscaler also sets this, and each apply undoes its work.",
     );
+
     has_moved.then(|| Finding {
         is_doubtful: true,
         ..finding

@@ -13,35 +13,42 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
     let Some(Value::Unknown(why)) = &difference.config else {
         return None;
     };
+
     let Unknown::Unstable(function, known) = &**why else {
         return None;
     };
+
     // Nor must it hide an edit of the text around the call.
     let plain = |text: &str| {
         text.to_lowercase()
             .replace(|c: char| !c.is_alphanumeric(), "")
     };
+
     let applied = difference
         .state
         .as_ref()
         .and_then(Value::as_str)
         .filter(|text| !text.is_empty())
         .map(plain);
+
     if let Some(applied) = applied {
         known.split('\0').try_fold(applied.as_str(), |rest, part| {
             Some(rest.split_once(&plain(part))?.1)
         })?;
     }
+
     // The noise must not hide what someone did to the rest of the value.
     let moved = difference
         .state
         .as_ref()
         .zip(difference.live.as_ref())
         .filter(|(_, live)| difference.drifted && !live.is_blank());
+
     if moved.is_some_and(|(state, live)| comparison.equivalence(difference, state, live).is_none())
     {
         return None;
     }
+
     let summary =
         format!("The value depends on {function}(), which gives a new result in every run.");
     Some(

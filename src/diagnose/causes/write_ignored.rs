@@ -37,6 +37,7 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
     let finding = Finding::by(rule, difference, Verdict::Perpetual, summary)
         .because(evidence)
         .only_suspected_if(may_be_edit || has_moved);
+
     Some(finding.remedied_by(Remedy::NOT_IN_FORCE))
 }
 
@@ -47,14 +48,17 @@ fn is_lost_default(comparison: &Comparison, difference: &Difference) -> bool {
         .planned
         .as_ref()
         .is_some_and(|planned| planned.scalar_text().is_some() && !planned.is_blank());
+
     let in_block = difference
         .config_path
         .prefix(difference.config_path.steps().len().saturating_sub(1));
+
     let is_omitted = comparison
         .config
         .as_ref()
         .and_then(|config| config.at(&in_block))
         .is_some_and(|block| block.as_object().is_some());
+
     is_omitted
         && !difference.is_configured()
         && has_default

@@ -39,26 +39,27 @@ fn refused(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
     let (rule, target) = comparison
         .rules_for(difference)
         .find_map(|rule| Some((rule, relocation(rule)?)))?;
+
     let finding = Finding::by_rule(difference, Verdict::ApplyFails, rule)
         .remedied_by(Remedy::Relocate(target.clone()));
     let is_set = difference
         .planned
         .as_ref()
         .is_some_and(|planned| !planned.is_blank());
+
     is_set
         .then(|| finding.because("The apply would send it in the field that the service refuses."))
 }
 
 fn not_in_force(comparison: &Comparison, rule: &Arc<Rule>) -> Option<Finding> {
-    let (target, row) = (
-        relocation(rule)?,
-        comparison.attribute(rule.paths.first()?.root()?),
-    );
+    let target = relocation(rule)?;
+    let row = comparison.attribute(rule.paths.first()?.root()?);
     let wanted = target.translate(
         row.get(Side::Config)?
             .as_str()
             .filter(|value| !value.is_empty())?,
     );
+
     // A value that is configured in the right place is in force, or on its way there as a change of its own.
     let set_on = |side| {
         let in_document = || {
@@ -67,18 +68,21 @@ fn not_in_force(comparison: &Comparison, rule: &Arc<Rule>) -> Option<Finding> {
                 .get(side)?
                 .as_document()
         };
+
         let map = comparison
             .attribute(&target.map)
             .get(side)
             .filter(|map| !map.is_blank())
             .cloned()
             .or_else(in_document)?;
+
         if matches!(map, Value::Unknown(_)) {
             Some(map)
         } else {
             map.get(&target.key).cloned()
         }
     };
+
     let is_sent =
         !comparison.ignores(&Path::attr(&*target.map).child(Step::Key(target.key.as_str().into())));
     let reported = comparison
@@ -88,11 +92,13 @@ fn not_in_force(comparison: &Comparison, rule: &Arc<Rule>) -> Option<Finding> {
         .in_force
         .get(&target.map)
         .and_then(|map| map.get(&target.key));
+
     let in_force = set_on(Side::Config)
         .filter(|_| is_sent)
         .or(reported.cloned())
         .or_else(|| set_on(Side::Live))
         .unwrap_or_else(|| target.otherwise.as_str().into());
+
     (in_force.as_str()? != wanted).then(|| {
         Finding::by_rule(&Difference::at(&row, row.get(Side::Live)), Verdict::Silent, rule)
             .because("No change is planned: a refused update leaves its value in the state, and the provider repeats that as live.")
@@ -110,26 +116,31 @@ fn under_sibling(comparison: &Comparison, difference: &Difference) -> Option<Fin
         .planned
         .as_ref()
         .filter(|value| !value.is_blank() && !matches!(value, Value::Bool(_)))?;
+
     // A key of a map that has another name was renamed by someone.
     let (Step::Attr(name), siblings) = (difference.path.steps().last()?, &difference.siblings)
     else {
         return None;
     };
+
     let is_unset = |side: &Option<Value>, name: &str| {
         side.as_ref()
             .and_then(|object| object.get(name))
             .is_none_or(Value::is_blank)
     };
+
     is_unset(&siblings.live, name).then_some(())?;
     if !difference.was_applied() {
         return in_computed_sibling(comparison, difference, name);
     }
+
     let unused = || {
         let all = siblings.live.iter().flat_map(Value::entries);
         all.filter(|(other, _)| {
             is_unset(&siblings.planned, other) && is_unset(&siblings.state, other)
         })
     };
+
     let returned = unused().find(|(_, value)| *value == wanted);
     let returned = returned.map(|(other, _)| {
         (
@@ -137,6 +148,7 @@ fn under_sibling(comparison: &Comparison, difference: &Difference) -> Option<Fin
             format!("live has it in {other}, which is not configured"),
         )
     });
+
     let (other, sign) = returned.or_else(|| {
         let target = &comparison
             .subject
@@ -144,20 +156,24 @@ fn under_sibling(comparison: &Comparison, difference: &Difference) -> Option<Fin
             .neighbours
             .identified_by(wanted.as_str()?)?
             .address;
+
         let kind: Vec<String> = Words::of(target.type_name()).telling().collect();
         let fit = |name: &str| {
             Some(Words::of(name).telling().collect::<Vec<_>>())
                 .filter(|words| kind.ends_with(words))
                 .map_or(0, |words| words.len())
         };
+
         let (other, _) = unused()
             .filter(|(other, value)| value.is_blank() && fit(other) > fit(name).max(1))
             .max_by_key(|(other, _)| fit(other))?;
+
         Some((
             other,
             format!("the read blanks it, and it names {target}, which {other} is for"),
         ))
     })?;
+
     let finding = Finding::new(
         difference,
         Verdict::Perpetual,
@@ -166,6 +182,7 @@ fn under_sibling(comparison: &Comparison, difference: &Difference) -> Option<Fin
     .because(format!(
         "The state has it in {name}, so it was applied; {sign}."
     ));
+
     let folds = Some(difference.sibling_path(Step::Attr(other.clone())));
     Some(Finding {
         folds,
@@ -184,21 +201,25 @@ fn in_computed_sibling(
     let block = comparison.config.as_ref()?.at(&difference
         .config_path
         .prefix(difference.config_path.steps().len() - 1))?;
+
     let has_it = |(other, value): &(&Str, &Value)| {
         let stays = siblings
             .planned
             .as_ref()
             .and_then(|planned| planned.get(other))
             .is_some_and(|planned| !planned.is_blank());
+
         let is_settable = !comparison
             .subject
             .schema_at(&difference.sibling_path(Step::Attr((*other).clone())))
             .is_some_and(|s| s.read_only);
+
         let is_alike = !words.is_empty()
             && Words::of(other)
                 .telling()
                 .collect::<Vec<_>>()
                 .ends_with(&words);
+
         let is_identifier = Words::of(other).ends_in("id arn");
         difference.planned.as_ref() == Some(value)
             && block.get(other).is_none_or(Value::is_null)
@@ -207,12 +228,14 @@ fn in_computed_sibling(
             && is_alike
             && is_identifier
     };
+
     let (other, _) = siblings
         .live
         .as_ref()?
         .entries()
         .find(has_it)
         .filter(|_| comparison.edited_since(difference).is_none())?;
+
     let finding = Finding::new(
         difference,
         Verdict::Perpetual,
@@ -222,5 +245,6 @@ fn in_computed_sibling(
         "{name} is read back blank, and {other}, which is not configured, already holds the value."
     ))
     .only_suspected_if(!difference.drifted);
+
     Some(finding.remedied_by(Remedy::Rename(other.clone())))
 }

@@ -34,6 +34,7 @@ pub(super) fn json(pair: &Pair) -> Option<Fit> {
 pub(super) fn yaml(pair: &Pair) -> Option<Fit> {
     let [written, read] =
         [pair.written, pair.read].map(|text| as_json(text).or_else(|| as_yaml(text)));
+
     // A first line such as `#cloud-config` says what the rest is.
     let [heading, other] = [pair.written, pair.read]
         .map(|text| text.lines().next().filter(|line| line.starts_with('#')));
@@ -41,6 +42,7 @@ pub(super) fn yaml(pair: &Pair) -> Option<Fit> {
         .read
         .lines()
         .any(|line| line.trim_start().starts_with('#'));
+
     let is_same_kind =
         heading == other || heading.or(other).is_some_and(|line| line.starts_with("# "));
     (written? == read? && is_same_kind).then(|| Fit::folded_if(!keeps_comments))
@@ -75,6 +77,7 @@ fn principal(value: &Value) -> Value {
         .as_str()
         .and_then(|arn| arn.strip_suffix(":root")?.split_once(":iam::"))
         .map(|(_, id)| id);
+
     account.map_or_else(|| value.clone(), Value::from)
 }
 
@@ -84,6 +87,7 @@ fn statement(value: &Value) -> Value {
             .scalar_text()
             .map_or_else(|| value.clone(), Value::String)
     };
+
     let plain = each_member(value, |name, value| match name {
         "Action" | "NotAction" => as_set(value, |action| {
             action
@@ -100,11 +104,13 @@ fn statement(value: &Value) -> Value {
         }),
         _ => value.clone(),
     });
+
     let says_something =
         |name: &str, value: &Value| !(matches!(name, "Sid" | "Condition") && value.is_blank());
     let members = plain
         .entries()
         .filter(|(name, value)| says_something(name, value));
+
     plain.as_object().map_or(plain.clone(), |_| {
         Value::object(members.map(|(name, value)| (name.clone(), value.clone())))
     })
@@ -132,6 +138,7 @@ fn plain_element(node: roxmltree::Node, depth: usize) -> Option<Value> {
     let attributes = node
         .attributes()
         .map(|a| (named(a.namespace(), a.name()), a.value().into()));
+
     let content = node
         .children()
         .filter_map(|child| match child.text().map(str::trim) {
@@ -139,12 +146,14 @@ fn plain_element(node: roxmltree::Node, depth: usize) -> Option<Value> {
             Some(text) if child.is_text() && !text.is_empty() => Some(Some(text.into())),
             _ => None,
         });
+
     let name = named(node.tag_name().namespace(), node.tag_name().name());
     let parts = [
         (*name).into(),
         Value::object(attributes),
         Value::array(content.collect::<Option<Vec<_>>>()?),
     ];
+
     (depth > 0).then(|| Value::array(parts))
 }
 
@@ -156,5 +165,6 @@ pub(super) fn xml(pair: &Pair) -> Option<Fit> {
             MAX_DEPTH,
         )
     };
+
     (plain(pair.written)? == plain(pair.read)?).then_some(Fit::Folded)
 }

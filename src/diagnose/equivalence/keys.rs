@@ -13,9 +13,11 @@ fn pem_contents(text: &str) -> Option<Vec<Vec<u8>>> {
                 .ok()?,
         ]);
     }
+
     let blocks = pem::parse_many(text)
         .ok()
         .filter(|blocks| !blocks.is_empty())?;
+
     Some(blocks.into_iter().map(pem::Pem::into_contents).collect())
 }
 
@@ -24,11 +26,13 @@ fn ssh_key(text: &str) -> Option<([&str; 2], bool)> {
     let mut words = Some(text.trim())
         .filter(|line| !line.contains('\n'))?
         .split_whitespace();
+
     let kind = words.next().filter(|kind| {
         ["ssh-", "ecdsa-", "sk-"]
             .iter()
             .any(|start| kind.starts_with(start))
     })?;
+
     Some(([kind, words.next()?], words.next().is_some()))
 }
 
@@ -38,12 +42,14 @@ pub(super) fn key(pair: &Pair) -> Option<Fit> {
         return (written == read)
             .then(|| Fit::folded_if(!has_comment || pair.written.trim() == pair.read.trim()));
     }
+
     // A script or a configuration can have a certificate within it.
     let is_pem =
         |text: &str| text.trim().starts_with("-----BEGIN ") && text.trim().ends_with("-----");
     let is_whole = [pair.written, pair.read]
         .iter()
         .all(|text| is_pem(text) || !text.contains("-----"));
+
     let has_pem = is_pem(pair.written) || is_pem(pair.read);
     (has_pem && is_whole && pem_contents(pair.written)? == pem_contents(pair.read)?)
         .then_some(Fit::Folded)
@@ -56,8 +62,10 @@ pub(super) fn base64(pair: &Pair) -> Option<Fit> {
             .decode(text.split_whitespace().collect::<String>())
             .ok()
     };
+
     let holds = |coded: &str, plain: &str| {
         plain.len() >= 8 && decoded(coded).is_some_and(|bytes| bytes == plain.as_bytes())
     };
+
     (holds(pair.written, pair.read) || holds(pair.read, pair.written)).then_some(Fit::Equal)
 }

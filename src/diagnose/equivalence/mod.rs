@@ -162,6 +162,7 @@ impl Pair<'_> {
             }
             _ => false,
         };
+
         // `"80"` and `80` are two types, and `True` and `true` two cases.
         let is_same_text = self.written.eq_ignore_ascii_case(self.read);
         is_quantity && !is_same_text && !is_free_form(self.path)
@@ -186,8 +187,10 @@ impl<'r> Equivalence<'r> {
         object: &Value,
         rules: impl Iterator<Item = &'r Arc<Rule>>,
     ) -> Option<Self> {
-        let (config, live) = (written, read);
-        let (written, read) = (config.scalar_text()?, live.scalar_text()?);
+        let config = written;
+        let live = read;
+        let written = config.scalar_text()?;
+        let read = live.scalar_text()?;
         let pair = Pair {
             written: &written,
             read: &read,
@@ -195,10 +198,12 @@ impl<'r> Equivalence<'r> {
             name: Words::at(path),
             object,
         };
+
         let fits: Vec<_> = SPELLINGS
             .iter()
             .filter_map(|(spelling, test, how)| Some((*spelling, test(&pair)?, *how)))
             .collect();
+
         let as_spelled = |wanted: Spelling| {
             let is_wanted =
                 |found| found == wanted || (wanted, found) == (Spelling::Policy, Spelling::Json);
@@ -206,6 +211,7 @@ impl<'r> Equivalence<'r> {
                 .find(|(found, ..)| is_wanted(*found))
                 .map(|(spelling, _, how)| (Some(*spelling), *how))
         };
+
         let mut by_rule = rules.filter_map(|rule| {
             let (spelling, how) = match &rule.behaviour {
                 Behaviour::Aliases(forms)
@@ -218,6 +224,7 @@ impl<'r> Equivalence<'r> {
                 Behaviour::Respelled(wanted) => as_spelled(*wanted)?,
                 _ => return None,
             };
+
             Some(Self {
                 spelling,
                 how,
@@ -226,6 +233,7 @@ impl<'r> Equivalence<'r> {
                 rule: Some(rule),
             })
         });
+
         by_rule.next().or_else(|| {
             let (spelling, fit, how) = *fits.iter().rev().max_by_key(|(_, fit, _)| *fit)?;
             let is_structure =
@@ -235,6 +243,7 @@ impl<'r> Equivalence<'r> {
             } else {
                 fit
             };
+
             (fit > Fit::ByRule).then_some(Self {
                 spelling: Some(spelling),
                 how,

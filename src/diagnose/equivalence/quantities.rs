@@ -21,14 +21,18 @@ fn decimal(text: &str) -> Option<BigDecimal> {
 }
 
 pub(super) fn number(pair: &Pair) -> Option<Fit> {
-    let (written, read) = (pair.written, pair.read);
+    let written = pair.written;
+    let read = pair.read;
+
     // Within a document, `"80"` and `80` are two values with one text.
     if written == read
         || (matches!(&*read.to_lowercase(), "true" | "false") && written.eq_ignore_ascii_case(read))
     {
         return Some(Fit::Folded);
     }
+
     (decimal(written)? == decimal(read)?).then_some(())?;
+
     // 1.10 is not version 1.1, so only zeros after the point are safe to drop.
     let is_whole = decimal(read)?.is_integer();
     let is_label = pair.name.has("version runtime release tag image name");
@@ -50,6 +54,7 @@ fn length_of(text: &str) -> Option<Duration> {
     let Some(period) = text.strip_prefix('P') else {
         return in_units(text);
     };
+
     let (days, time) = period.split_once('T').unwrap_or((period, ""));
     (!days.contains('M')).then(|| in_units(&format!("{days}{time}").to_lowercase()))?
 }
@@ -59,6 +64,7 @@ pub(super) fn duration(pair: &Pair) -> Option<Fit> {
     let [written_has_unit, read_has_unit] =
         [pair.written, pair.read].map(|text| text.ends_with(char::is_alphabetic));
     let is_time = pair.name.has(TIMES) || (written_has_unit && read_has_unit);
+
     // Only seconds can go without their unit.
     let counts_otherwise =
         pair.name.has("ms millis* minute hour day") && !(written_has_unit && read_has_unit);
@@ -73,6 +79,7 @@ fn amount(text: &str) -> Option<BigDecimal> {
         text.find(|c: char| !c.is_ascii_digit() && c != '.')
             .unwrap_or(text.len()),
     );
+
     let factor = match unit.trim() {
         "m" => 1,
         "" => 1000,
@@ -85,6 +92,7 @@ fn amount(text: &str) -> Option<BigDecimal> {
             ) * 1000
         }
     };
+
     Some(decimal(number)? * BigDecimal::from(factor))
 }
 
@@ -93,7 +101,9 @@ pub(super) fn size(pair: &Pair) -> Option<Fit> {
     ((has_unit(pair.written) || has_unit(pair.read))
         && amount(pair.written)? == amount(pair.read)?)
     .then_some(())?;
+
     let along = Words::along(pair.path);
+
     // `Mb` and `MB` may be bits and bytes.
     let is_size =
         (along.has(SIZES) || along.has("cpu")) && !pair.written.eq_ignore_ascii_case(pair.read);
@@ -114,6 +124,7 @@ fn moment(text: &str) -> Option<NaiveDateTime> {
     let zoned = zoned
         .or_else(|_| DateTime::parse_from_str(text, "%Y-%m-%d %H:%M:%S%.f %z UTC"))
         .map(|at| at.naive_utc());
+
     let date = || text.parse::<NaiveDate>().ok()?.and_hms_opt(0, 0, 0);
     zoned.ok().or_else(|| text.parse().ok()).or_else(date)
 }
@@ -122,6 +133,7 @@ pub(super) fn timestamp(pair: &Pair) -> Option<Fit> {
     let is_utc = ["Z", "+00:00", "+0000", "UTC"]
         .iter()
         .any(|zone| pair.read.ends_with(zone));
+
     (moment(pair.written)? == moment(pair.read)?).then(|| Fit::folded_if(is_utc))
 }
 
@@ -137,8 +149,10 @@ pub(super) fn fuller_version(pair: &Pair) -> Option<Fit> {
         .read
         .strip_prefix(pair.written)
         .filter(|_| pair.written.ends_with(|c: char| c.is_ascii_digit()))?;
+
     let is_patch =
         rest.starts_with('.') || (rest.starts_with(['-', '_']) && pair.written.contains('.'));
+
     // `-beta` or `_openshift` makes it another product.
     let is_plain =
         rest.starts_with('.') && (!rest.contains(char::is_alphabetic) || rest.contains("-gke."));

@@ -12,12 +12,14 @@ fn fit(path: &str, written: &str, read: &str) -> Option<(Spelling, Fit)> {
     } else {
         object
     };
+
     let found = Equivalence::between(
         (&written.into(), &read.into()),
         &path.parse().unwrap(),
         &object,
         [].into_iter(),
     )?;
+
     Some((found.spelling?, found.fit))
 }
 
@@ -120,18 +122,19 @@ fn fuzz_every_spelling() {
     let found = literals
         .captures_iter(include_str!("tests.rs"))
         .map(|found| found.extract::<1>().1[0]);
+
     let samples: Vec<&str> = found.collect();
     crate::fuzz::run(&samples, 3000, |index, bytes| {
-        let (sample, mutant) = (
-            samples[index].into(),
-            (*String::from_utf8_lossy(bytes)).into(),
-        );
+        let sample = samples[index].into();
+        let mutant = (*String::from_utf8_lossy(bytes)).into();
         let path = crate::model::Path::attr(
             ["ttl", "cidr", "domain", "policy", "size", "version"][bytes.len() % 6],
         );
+
         let between = |pair| {
             super::Equivalence::between(pair, &path, &Default::default(), std::iter::empty())
         };
+
         between((&sample, &mutant)).is_some() | between((&mutant, &sample)).is_some()
     });
 }

@@ -15,6 +15,7 @@ static CASELESS: LazyLock<Regex> = LazyLock::new(|| {
         "[0-9a-f]{2}(?:[:-][0-9a-f]{2}){5,}|[0-9a-f]{40}|[0-9a-f]{64}|#[0-9a-f]{6}",
         "/(?:subscriptions|providers/microsoft[a-z.]+)/[ -~]+",
     ];
+
     Regex::new(&format!("(?i-u)^(?:{})$", forms.join("|"))).expect("a valid pattern")
 });
 
@@ -39,7 +40,8 @@ pub fn is_lowered(config: &Value, live: &Value) -> bool {
 }
 
 pub(super) fn case(pair: &Pair) -> Option<Fit> {
-    let (written, read) = (pair.written, pair.read);
+    let written = pair.written;
+    let read = pair.read;
     (written != read && written.to_lowercase() == read.to_lowercase()).then_some(())?;
     let is_one_case = read == read.to_lowercase() || read == read.to_uppercase();
     let is_word = !written.contains(['/', '\n']) && !pair.name.has(EXACT);
@@ -47,6 +49,7 @@ pub(super) fn case(pair: &Pair) -> Option<Fit> {
         && read
             .chars()
             .all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
+
     Some(if CASELESS.is_match(read) {
         Fit::folded_if(is_one_case || read.starts_with('/'))
     } else if pair.name.ends_in(CHOICES) || (is_constant && !pair.name.has(NAMES)) {
@@ -60,15 +63,20 @@ pub(super) fn case(pair: &Pair) -> Option<Fit> {
 
 /// Runs of white space as one space, and none beside a comma. Within quotes it stays.
 fn collapsed(text: &str) -> String {
-    let (mut out, mut quote, mut has_gap, mut is_escaped) = (String::new(), None, false, false);
+    let mut out = String::new();
+    let mut quote = None;
+    let mut has_gap = false;
+    let mut is_escaped = false;
     for c in text.trim().chars() {
         if quote.is_none() && c.is_whitespace() {
             has_gap = true;
             continue;
         }
+
         out.extend(
             (std::mem::take(&mut has_gap) && c != ',' && !out.ends_with(',')).then_some(' '),
         );
+
         out.push(c);
         quote = match (quote, c) {
             _ if is_escaped => quote,
@@ -76,13 +84,16 @@ fn collapsed(text: &str) -> String {
             (Some(open), _) if open == c => None,
             _ => quote,
         };
+
         is_escaped = c == '\\' && !is_escaped;
     }
+
     out
 }
 
 pub(super) fn whitespace(pair: &Pair) -> Option<Fit> {
-    let (written, read) = (pair.written, pair.read);
+    let written = pair.written;
+    let read = pair.read;
     (written != read && !read.trim().is_empty()).then_some(())?;
     let lines = |text: &str| {
         text.trim()
@@ -90,11 +101,14 @@ pub(super) fn whitespace(pair: &Pair) -> Option<Fit> {
             .map(|line| line.trim_end().to_owned())
             .collect::<Vec<_>>()
     };
+
     let is_exact = pair
         .name
         .has("separator delimiter prefix suffix pattern regex");
+
     if lines(written) == lines(read) {
         let gained_line_end = read.strip_suffix('\n') == Some(written);
+
         // A stray line end in a lone value is also a common thing to correct.
         let is_lone_value = pair.name.ends_in("value content") && !written.trim().contains('\n');
         return Some(
@@ -102,13 +116,16 @@ pub(super) fn whitespace(pair: &Pair) -> Option<Fit> {
                 .only_if(!is_exact),
         );
     }
+
     // In a program, indentation and line breaks carry meaning, and a comment ends with its line.
     let has_comment = ["#", "//", "--"]
         .iter()
         .any(|mark| written.contains(mark) || read.contains(mark));
+
     let is_prose = pair
         .name
         .has("description comment filter expression query condition statement sql dn note");
+
     let is_list = !written.contains('\n') && written.replace(", ", ",") == read.replace(", ", ",");
     let is_safe = (is_prose || is_list) && !is_exact && !pair.name.has("command script arg");
     let fit =

@@ -53,6 +53,7 @@ impl Collector {
                 self.search(item);
             }
         }
+
         for (name, member) in value.entries() {
             self.search_text(name);
             if !is_block(member) && is_secret_member(value, name, member) {
@@ -86,6 +87,7 @@ fn is_small_number(value: &Value) -> bool {
     let Value::Number(number) = value else {
         return false;
     };
+
     number.as_i64().is_some_and(|n| n.unsigned_abs() < 100_000)
 }
 

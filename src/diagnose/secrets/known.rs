@@ -36,14 +36,17 @@ impl Known {
             starts: vec![false; (32 * spellings.len()).next_power_of_two()],
             ..Self::default()
         };
+
         for start in spellings.iter().filter_map(|s| s.as_bytes().first_chunk()) {
             let slot = known.slot(start);
             known.starts[slot] = true;
         }
+
         for bundle in bundles {
             let alike = known.bundles.entry(length(&bundle)).or_default();
             alike.insert(bundle);
         }
+
         Self { spellings, ..known }
     }
 
@@ -72,6 +75,7 @@ impl Known {
             found.extend(length.map(|length| at..at + length));
             at += length.unwrap_or(1);
         }
+
         found
     }
 
@@ -94,6 +98,7 @@ impl Known {
             let shared = nearest.iter().zip(rest).take_while(|(a, b)| a == b).count();
             rest = &rest[..shared];
         }
+
         None
     }
 }
@@ -126,8 +131,10 @@ fn spellings(secret: &Str) -> Vec<Str> {
             json,
             text::quote(secret),
         ];
+
         all.extend(quoted.map(|quoted| quoted[1..quoted.len() - 1].into()));
     }
+
     all
 }
 
@@ -138,10 +145,12 @@ fn escaped(json: &str, needs_escape: impl Fn(char) -> bool) -> String {
             out.push(c);
             continue;
         }
+
         for unit in c.encode_utf16(&mut [0; 2]) {
             out += &format!("\\u{unit:04x}");
         }
     }
+
     out
 }
 
@@ -158,6 +167,7 @@ mod tests {
             "short",
             "pässwörd",
         ];
+
         let known = Known::new(secrets.map(Str::from).into(), Vec::new());
         let text = "hunter22-long hunter22-b short épässwörd hunter2";
 

@@ -20,6 +20,7 @@ static STAND_IN: LazyLock<Regex> = LazyLock::new(|| {
         r"(?:arn|crn):\S+|@Microsoft\.KeyVault\(.*|projects/[\w-]+/secrets/\S+",
         r"(?:\.|~|/(?:etc|run|var|home|root|opt|mnt|srv|tmp|usr|vault|secrets))/[\w./-]*",
     ];
+
     let pattern = format!("^(?:{})$", forms.join("|"));
     Regex::new(&pattern.replace(r"\w", "[0-9A-Za-z_]")).expect("a valid pattern")
 });

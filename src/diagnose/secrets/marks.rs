@@ -19,16 +19,19 @@ pub fn of(subject: &Subject) -> impl Iterator<Item = &Path> {
         .change
         .iter()
         .flat_map(|change| &change.sensitive);
+
     let configured = subject
         .instance()
         .into_iter()
         .flat_map(|instance| &instance.sensitive);
+
     let by_rule = subject
         .kind
         .rules
         .iter()
         .filter(|rule| rule.behaviour == Behaviour::Secret)
         .flat_map(|rule| &rule.paths);
+
     stored.chain(planned).chain(configured).chain(by_rule)
 }
 
@@ -54,6 +57,7 @@ impl Marks {
                 (0..=names.len()).any(|length| marks.contains(&names[..length]))
             }
         };
+
         is_marked || is_secret_in_schema(subject, path)
     }
 
@@ -80,7 +84,9 @@ fn is_secret_in_schema(subject: &Subject, path: &Path) -> bool {
             *schema = schema
                 .map(|outer| outer.element().unwrap_or(outer))
                 .and_then(|object| object.member(name));
+
             *schema
         });
+
     schemas.any(Schema::is_secret)
 }

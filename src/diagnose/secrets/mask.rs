@@ -68,6 +68,7 @@ pub fn sides(readings: &[&Reading]) -> Option<Vec<Str>> {
     let is_unsafe = |side: &&Reading| {
         side.is_all_secret() || readings.iter().any(|other| side.may_be_replaced_in(other))
     };
+
     if readings.iter().any(is_unsafe) {
         return None;
     }
@@ -77,6 +78,7 @@ pub fn sides(readings: &[&Reading]) -> Option<Vec<Str>> {
         Some(number) => text::hidden_numbered(*number),
         None => text::HIDDEN.into(),
     };
+
     let masked = |side: &&Reading| replace(&side.text, &side.found, marker).into();
     Some(readings.iter().map(masked).collect())
 }
@@ -101,6 +103,7 @@ fn numbers<'a>(readings: &[&'a Reading]) -> HashMap<&'a str, usize> {
             numbers.entry(*secret).or_insert(next);
         }
     }
+
     numbers
 }
 
@@ -113,5 +116,6 @@ pub fn replace(text: &str, found: &[Found], marker: impl Fn(&str) -> String) -> 
         out += &marker(&text[range.clone()]);
         done = range.end;
     }
+
     out + &text[done..]
 }

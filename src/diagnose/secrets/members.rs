@@ -28,6 +28,7 @@ pub fn is_declared_secret(object: &Value, name: &str, member: &Value) -> bool {
             .get("path")
             .and_then(Value::as_str)
             .unwrap_or_default();
+
         let file_name = path.rsplit('/').next().unwrap_or_default();
         return can_be_secret(member) && secrecy(file_name) == Secrecy::Sure;
     }
@@ -35,9 +36,11 @@ pub fn is_declared_secret(object: &Value, name: &str, member: &Value) -> bool {
     let stem = ["value", "Value", "values", "Values"]
         .iter()
         .find_map(|ending| name.strip_suffix(ending));
+
     let Some(stem) = stem.filter(|_| can_be_secret(member)) else {
         return false;
     };
+
     has_secret_type(object) || is_secret_under(label_secrecy(object, stem), member)
 }
 
@@ -94,6 +97,7 @@ fn label_secrecy(object: &Value, stem: &str) -> Secrecy {
         let own = object.get(&format!("{stem}{label}")).or(object.get(label));
         own.and_then(Value::as_str).map(secrecy)
     };
+
     let all = labels.into_iter().filter_map(of_label);
     all.max().unwrap_or(Secrecy::Public)
 }

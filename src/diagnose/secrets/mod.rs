@@ -57,6 +57,7 @@ impl Secrets {
             known: OnceLock::new(),
             readings: Mutex::default(),
         };
+
         subjects.for_each(|subject| secrets.include(subject));
         secrets
     }
@@ -69,6 +70,7 @@ impl Secrets {
             subject.live_values(),
             Some(&subject.reading.direct.reply).filter(|reply| !reply.is_null()),
         ];
+
         let mut sides: Vec<&Value> = sides.into_iter().flatten().collect();
         sides.dedup();
 
@@ -79,6 +81,7 @@ impl Secrets {
                     .gather(subject, &Path::default(), side, &mut self.marked);
             }
         }
+
         self.others.extend(sides.into_iter().cloned());
     }
 

@@ -45,6 +45,7 @@ static HINTS: LazyLock<AhoCorasick> = LazyLock::new(|| {
         &VOCABULARY.words,
         &VOCABULARY.ambiguous,
     ];
+
     let hints = phrases.into_iter().flatten().filter_map(|phrase| {
         // These words are too common to be hints, so the one before them is.
         let is_common = |word: &&str| matches!(*word, "id" | "str" | "string" | "strings");
@@ -80,6 +81,7 @@ pub fn secrecy(name: &str) -> Secrecy {
     if name.ends_with(WRITE_ONLY) {
         return Secrecy::Sure;
     }
+
     let name = &name[name.ceil_char_boundary(name.len().saturating_sub(MAX_NAME))..];
     if !HINTS.is_match(name) {
         return Secrecy::Public;
@@ -92,6 +94,7 @@ pub fn secrecy(name: &str) -> Secrecy {
         let (head, tail) = words.split_at(end);
         judge(head, tail, is_variable)
     });
+
     at_each_word.max().unwrap_or(Secrecy::Public)
 }
 
@@ -108,12 +111,14 @@ fn judge(head: &[String], tail: &[String], is_variable: bool) -> Secrecy {
         let rest = parts.try_fold(&*joined, |rest, part| rest.strip_suffix(part));
         rest.is_some()
     };
+
     let ends_in_words = |phrase: &String| {
         let mut own = head.iter().rev();
         phrase
             .rsplit(' ')
             .all(|part| own.next().is_some_and(|word| word == part))
     };
+
     if vocabulary.public.iter().any(ends_in_letters) {
         return Secrecy::Public;
     }
@@ -121,6 +126,7 @@ fn judge(head: &[String], tail: &[String], is_variable: bool) -> Secrecy {
     let is_last = tail.iter().all(|word| {
         vocabulary.qualifiers.contains(word) || word.starts_with(|c: char| c.is_ascii_digit())
     });
+
     let is_secret = vocabulary.endings.iter().any(ends_in_letters)
         || vocabulary.words.iter().any(ends_in_words);
     match (is_secret, is_last) {
@@ -143,6 +149,7 @@ fn words(name: &str) -> Vec<String> {
         let starts_word = !previous.is_alphanumeric()
             || previous.is_numeric() != c.is_numeric()
             || (c.is_uppercase() && (previous.is_lowercase() || ends_capitals));
+
         previous = c;
 
         match words.last_mut() {
@@ -151,6 +158,7 @@ fn words(name: &str) -> Vec<String> {
             _ => words.push(c.to_ascii_lowercase().into()),
         }
     }
+
     words
 }
 
@@ -173,10 +181,12 @@ mod tests {
              x-auth-token password_wo DB_PASS SECRET_KEY_BASE DB_PASSWORD_PROD password2 auth.rootPassword
              /prod/db/password client-key-data secret_string",
         );
+
         assert_all(
             Secrecy::Likely,
             "DB_PASSWORD_REPORTS ConnectionStrings__Default",
         );
+
         assert_all(Secrecy::Possible, "STRIPE_KEY key auth secret_id");
     }
 

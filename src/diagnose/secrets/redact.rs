@@ -48,6 +48,7 @@ impl Secrets {
         let Some(texts) = self.mask_texts(sides) else {
             return all_hidden();
         };
+
         let mut texts = texts.into_iter();
         let mut members = self.redact_members(subject, path, sides);
         let mut items = self.redact_items(subject, path, sides);
@@ -75,6 +76,7 @@ impl Secrets {
             Value::String(text) => Some(self.read(text)),
             _ => None,
         };
+
         let readings: Vec<_> = sides.into_iter().filter_map(read).collect();
 
         mask::sides(&readings.iter().map(|own| &**own).collect::<Vec<_>>())
@@ -105,10 +107,12 @@ impl Secrets {
             } else {
                 label.into()
             };
+
             for (all, member) in redacted.iter_mut().zip(shown) {
                 all.extend(member.map(|member| (label.clone(), member)));
             }
         }
+
         redacted
     }
 
@@ -132,8 +136,10 @@ impl Secrets {
                 let here = path.child(Step::Index(index));
                 self.redact_place(subject, &here, [Some(item)], is_secret_item(list, index))
             });
+
             redacted.flatten().collect()
         };
+
         sides.map(|side| side.map(each).unwrap_or_default())
     }
 
@@ -149,6 +155,7 @@ impl Secrets {
             Value::Array(_) | Value::Object(_) => self.known().is_bundle(value),
             _ => false,
         };
+
         name.is_some_and(|name| is_named_secret(name, value))
             || self.marks.cover(subject, path)
             || is_copy()
@@ -180,6 +187,7 @@ impl Secrets {
                 Step::Index(index) => holder.items().get(*index)?,
                 Step::Attr(name) | Step::Key(name) => holder.get(name)?,
             };
+
             if Self::is_secret_within(&holder, step, part)
                 || self.hides(subject, &path.prefix(depth), part)
             {
@@ -190,13 +198,16 @@ impl Secrets {
                 holder = part.clone();
                 continue;
             };
+
             let reading = self.read(text);
             let goes_on = depth < path.steps().len();
             if reading.is_all_secret() || (goes_on && reading.is_sealed) {
                 return Some(depth);
             }
+
             holder = goes_on.then(|| reading.document())??;
         }
+
         None
     }
 }

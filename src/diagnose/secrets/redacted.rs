@@ -37,6 +37,7 @@ fn untagged(value: &Value) -> Value {
     if tag("$sensitive").is_some() {
         return Value::Sensitive;
     }
+
     if let Some(why) = tag("$unknown").and_then(Value::as_str) {
         return Unknown::Other(why.into()).into();
     }

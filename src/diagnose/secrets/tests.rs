@@ -36,6 +36,7 @@ fn assert_all_marked(samples: impl Iterator<Item = String>) {
         let found = marked(&bare(&sample));
         (found != sample).then(|| format!("expected:\n{sample}\nfound:\n{found}\n\n"))
     });
+
     let wrong: String = wrong.collect();
     assert!(wrong.is_empty(), "{wrong}");
 }
@@ -58,9 +59,11 @@ fn sides(texts: &[&str], known: &[&str]) -> Option<Vec<String>> {
         known.iter().map(|own| Str::from(*own)).collect(),
         Vec::new(),
     );
+
     let readings = texts
         .iter()
         .map(|text| Reading::of(&Str::from(*text), &known));
+
     let readings: Vec<Reading> = readings.collect();
 
     let masked = mask::sides(&readings.iter().collect::<Vec<_>>())?;
@@ -98,8 +101,10 @@ fn encoded_text_is_hidden_if_it_holds_a_secret() {
             .chunks(76)
             .map(String::from_utf8_lossy)
             .collect();
+
         lines.join("\n")
     };
+
     let twice = |text: &str| gzipped(&indented(&wrapped(text)));
     let encodings: [&dyn Fn(&str) -> String; 4] =
         [&|text| STANDARD.encode(text), &gzipped, &wrapped, &twice];
@@ -108,6 +113,7 @@ fn encoded_text_is_hidden_if_it_holds_a_secret() {
         assert_all_marked(
             samples(HIDDEN).map(|text| format!("echo «{}» | base64 -d", encode(&bare(&text)))),
         );
+
         assert_all_marked(samples(PUBLIC).map(|text| encode(&text)));
     }
 }
@@ -117,6 +123,7 @@ fn what_is_too_deep_or_too_packed_is_hidden_unread() {
     let deep = (0..12).fold("nothing but plain words".to_owned(), |text, _| {
         STANDARD.encode(text)
     });
+
     let packed = gzipped(&" ".repeat(1 << 20));
     assert_all_marked([deep, packed].into_iter().map(|text| format!("«{text}»")));
 }
@@ -135,6 +142,7 @@ fn secrets_that_differ_are_numbered() {
         "token=same1 pwd=old1",
         "token=same1 pwd=new1",
     ];
+
     assert_eq!(
         sides(&texts, &[]).unwrap(),
         [1, 1, 2].map(|n| format!("token=(sensitive) pwd=(sensitive {n})"))
@@ -151,6 +159,7 @@ fn what_takes_the_place_of_a_copy_is_hidden_too() {
         sides(&["use the-old-secret", "use a-new-one"], &known),
         None
     );
+
     assert_eq!(
         sides(&["use the-old-secret", "try the-old-secret"], &known).unwrap(),
         ["use (sensitive)", "try (sensitive)"]
@@ -166,6 +175,7 @@ fn a_message_loses_its_secrets_and_keeps_its_words() {
         secrets.scrub("invalid token: from-a-script1 for db://u:pw@h with Pwd=abc;Uid=u"),
         "invalid token: (sensitive) for db://u:(sensitive)@h with Pwd=(sensitive);Uid=u"
     );
+
     let sentence = "the secret \"db\" has no password: set password = var.password";
     assert_eq!(secrets.scrub(sentence), sentence);
 }
@@ -185,6 +195,7 @@ fn damaged_text_is_read_without_a_panic() {
                 _ => chars.insert(at, *random.choice(&marks).unwrap()),
             }
         }
+
         marked(&String::from_iter(chars));
     }
 }

@@ -26,6 +26,7 @@ fn is_literal_in(job: &Job, owner: &Instance) -> bool {
         .as_ref()
         .map(texts)
         .unwrap_or_default();
+
     let mut arguments = owner.resource.block.body.attributes.iter();
     arguments.all(|argument| {
         argument.value.is_constant()
@@ -47,6 +48,7 @@ fn forgetting(owner: &Instance) -> Edit {
         "  }",
         "}",
     ];
+
     hcl::replace(&owner.resource.block.span, &lines.map(str::to_owned))
 }
 
@@ -58,6 +60,7 @@ pub fn drafts(job: &Job, owners: &[Address]) -> Candidates {
     }) else {
         return Vec::new();
     };
+
     let mut removals: Vec<Edit> = instances.iter().map(|owner| forgetting(owner)).collect();
     removals.dedup();
     let names = text::join(
@@ -67,11 +70,13 @@ pub fn drafts(job: &Job, owners: &[Address]) -> Candidates {
             .collect::<BTreeSet<_>>(),
         ", ",
     );
+
     // Two of one type would each absorb the other.
     let can_forget = instances.iter().all(|owner| {
         !owner.resource.block.span.source.is_json()
             && owner.address.type_name() != job.subject().address.type_name()
     });
+
     let moved = declare::drafts(job).into_iter().filter(|_| can_forget).map(|draft| {
         let fix = Fix::new(format!("{} here, and forget {names}", draft.fix.title), Safety::Unsafe)
             .note("Nothing live changes. The removed block takes one apply, and Terraform 1.7 or OpenTofu 1.10.");
@@ -79,11 +84,13 @@ pub fn drafts(job: &Job, owners: &[Address]) -> Candidates {
         draft.intent.forgets = rivals(job);
         draft
     });
+
     let shared = declare::drafts(job).into_iter().map(|mut draft| {
         draft.fix = Fix::new(format!("{} here too", draft.fix.title), Safety::Unsafe)
             .note(format!("It must then be kept in step with {names}."));
         draft
     });
+
     moved.chain(shared).collect()
 }
 
@@ -107,6 +114,7 @@ fn rivals(job: &Job) -> BTreeSet<Address> {
                 }
             }
         }
+
         all
     });
 

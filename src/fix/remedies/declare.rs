@@ -11,6 +11,7 @@ pub fn drafts(job: &Job) -> Candidates {
     let Some(live) = job.public_live() else {
         return Vec::new();
     };
+
     let draft = |shown: &str, edits| {
         Draft::new(
             Fix::new(format!("Declare {}", clip(shown, 60)), Safety::Safe),
@@ -19,6 +20,7 @@ pub fn drafts(job: &Job) -> Candidates {
         .doubted(spelling::word_doubt(job, live))
         .doubted(may_differ_elsewhere(job, live).then_some(Doubt::OtherDeployments))
     };
+
     let shown = format!("{} = {}", job.difference().path, spelling::brief(live));
     let place = job.place();
     let (outer, Some(step)) = (
@@ -27,16 +29,19 @@ pub fn drafts(job: &Job) -> Candidates {
     ) else {
         return Vec::new();
     };
+
     let own = job
         .argument()
         .filter(|(_, depth)| *depth == 1)
         .map(|(expr, _)| expr);
+
     let in_own = own.and_then(|expr| added_to(expr, step, live));
     let at_source = job.source(&outer).and_then(|span| {
         job.shared
             .sites
             .at(&span, |site| added_to(site.expr, step, live))
     });
+
     let around = own
         .filter(|_| in_own.is_none())
         .map(|expr| vec![wrapped(job, expr, step, live)]);
@@ -62,6 +67,7 @@ fn may_differ_elsewhere(job: &Job, live: &Value) -> bool {
         }
         _ => false,
     };
+
     !live.is_blank() && !is_only_value && job.trials.readers().deployments.has_others()
 }
 
@@ -74,19 +80,23 @@ fn in_block(job: &Job, live: &Value) -> Option<(String, Vec<Edit>)> {
         [step, Step::Key(key)] => (step.name()?, Value::object([(key.clone(), live.clone())])),
         _ => return None,
     };
+
     if block.span.source.is_json()
         || block.body.attribute(name).is_some()
         || job.is_within_document()
     {
         return None;
     }
+
     let read_only = match job.finding.rule.as_deref().map(|rule| &rule.behaviour) {
         Some(Behaviour::FilledIn { read_only, .. }) => read_only.as_slice(),
         _ => &[],
     };
+
     let schema = job
         .subject()
         .schema_at(&path.prefix(path.steps().len() + 1 - rest.len()));
+
     let lines = render::setting(name, &value, schema, read_only);
     Some((
         if let [only] = lines.as_slice() {
@@ -105,6 +115,7 @@ fn added_to(expr: &Expr, step: &Step, live: &Value) -> Option<Vec<Edit>> {
             .ok()
             .filter(|json| !json.contains("${") && !json.contains("%{"))
     };
+
     let text = if expr.span.source.is_json() {
         json()?
     } else {
@@ -158,5 +169,6 @@ fn wrapped(job: &Job, expr: &Expr, step: &Step, live: &Value) -> Edit {
         Some(member) => format!("merge({member}, {text})"),
         None => wrap::null_safe(job, &expr.span, format!("concat(tolist({text}), [{live}])")),
     };
+
     Edit::replace(&expr.span, wrapped)
 }

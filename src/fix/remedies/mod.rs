@@ -63,6 +63,7 @@ impl<'a> Job<'a> {
         let Difference {
             path, config_path, ..
         } = self.difference();
+
         config_path
             .steps()
             .iter()
@@ -90,10 +91,12 @@ impl<'a> Job<'a> {
             .instance
             .resource
             .block_at(&self.difference().config_path);
+
         let expr = block
             .body
             .value(rest.first()?.name()?)
             .filter(|expr| !expr.span.source.is_json())?;
+
         Some((expr, rest.len() - 1)).filter(|_| !self.is_within_document())
     }
 
@@ -114,10 +117,12 @@ impl<'a> Job<'a> {
             }
             _ => Vec::new(),
         };
+
         let mut guesses = match finding.undecided {
             Some(_) => self.of_remedy(),
             None => Vec::new(),
         };
+
         for draft in guesses.iter_mut().flatten() {
             *draft = guessed(draft.clone(), finding.verdict);
         }
@@ -131,6 +136,7 @@ impl<'a> Job<'a> {
         {
             kept.clear();
         }
+
         [kept].into_iter().chain(guesses).collect()
     }
 
@@ -172,11 +178,13 @@ impl<'a> Job<'a> {
             Remedy::Consider(caution) => vec![self.keep_live(caution)],
             Remedy::Warning(title) => vec![advice(title)],
         };
+
         let rule = finding.rule.as_deref();
         let by_hand = [
             rule.and_then(|rule| manual::upgrade(self, rule)),
             rule.and_then(|rule| manual::command(self, rule)),
         ];
+
         let prescribed = prescribed::draft(self).into_iter().map(|draft| vec![draft]);
         prescribed
             .chain(own)
@@ -194,19 +202,23 @@ impl<'a> Job<'a> {
             (_, Difference { config: None, .. }) => declare::drafts(self),
             _ => spelling::at_source(self).into_iter().collect(),
         };
+
         let effect = if self.finding.verdict == Verdict::Drift {
             Effect::KeepsLive
         } else {
             Effect::Quiet
         };
+
         let keep = |draft: Draft| {
             let (first, rest) = draft.fix.title.split_at(1);
             let fix = Fix::new(
                 format!("Keep the live value: {}{rest}", first.to_lowercase()),
                 Safety::Unsafe,
             );
+
             Draft::new(fix.note(caution).choice(), draft.edits).with(effect)
         };
+
         drafts.into_iter().map(keep).collect()
     }
 
@@ -220,11 +232,13 @@ impl<'a> Job<'a> {
             } else {
                 part.of_remedy()
             };
+
             drafts
                 .into_iter()
                 .flatten()
                 .find(|draft| !draft.edits.is_empty() && !draft.fix.is_choice)
         };
+
         let parts: Option<Vec<Draft>> = self.finding.parts.iter().map(of_part).collect();
         let joined = parts.and_then(|parts| {
             parts.into_iter().reduce(|mut all, part| {
@@ -234,18 +248,21 @@ impl<'a> Job<'a> {
                 } else {
                     part.fix.safety
                 };
+
                 all.edits.extend(part.edits);
                 for doubt in part.doubts {
                     if !all.doubts.contains(&doubt) {
                         all.doubts.push(doubt);
                     }
                 }
+
                 Draft {
                     intent: all.intent.and(&part.intent),
                     ..all
                 }
             })
         });
+
         let whole =
             spelling::at_source(self).filter(|_| matches!(self.finding.remedy, Remedy::WriteLive));
         joined.into_iter().chain(whole).collect()
@@ -272,6 +289,7 @@ fn public_live<'d>(
         || is_hidden(&comparison.prior, &difference.path)
         || is_hidden(&comparison.config, &difference.config_path)
         || *secrets.redact(subject, &difference.path, live) != *live;
+
     (!is_secret).then_some(live)
 }
 
@@ -288,6 +306,7 @@ fn guessed(mut draft: Draft, verdict: Verdict) -> Draft {
         Verdict::Drift => "The cause is only suspected. If someone changed the live value, this keeps that change, and would undo what the configuration means.",
         _ => "The cause is only suspected. If the change to the configuration is meant, this would undo that edit.",
     });
+
     draft
 }
 
@@ -296,6 +315,7 @@ pub fn restoring(subject: &Subject, tool: &str) -> Fix {
     let target = shlex::try_quote(&subject.address.to_string())
         .map(|address| format!("{tool} apply -target={address}"))
         .ok();
+
     let fix = Fix::new("Restore the configured value", Safety::Manual)
         .note("It overwrites the live value, and applies any other change to this object. Add your usual variables.");
     Fix {
@@ -320,21 +340,25 @@ fn read_sooner(
             .into(),
         ]
     });
+
     let edits: Vec<Edit> = depends_on
         .iter()
         .filter(|span| !span.source.is_json())
         .map(hcl::remove)
         .collect();
+
     let removal = edits.first().map(|edit| {
         format!(
             "Remove the depends_on in {}",
             edit.span.source.path.display()
         )
     });
+
     let removal = removal.map(|title| {
         Fix::new(title, Safety::Unsafe)
             .note("The order of the apply then rests on references alone.")
     });
+
     first
         .chain(removal.map(|fix| vec![Draft::new(fix, edits).with(Effect::Delayed)]))
         .collect()

@@ -12,24 +12,28 @@ pub fn draft(job: &Job) -> Option<Draft> {
         .undecided
         .as_ref()
         .and_then(|undecided| undecided.suspected);
+
     let cause = job
         .finding
         .cause
         .or(suspected)
         .filter(|_| !job.is_within_document())?
         .id();
+
     let is_remedy =
         |rule: &Rule| matches!(&rule.behaviour, Behaviour::Remedies(own) if own == cause);
     let rule = job
         .subject()
         .rule_at(job.finding.path(), is_remedy)
         .or(job.finding.rule.as_ref())?;
+
     let Prescription {
         title,
         note,
         set,
         rename,
     } = rule.edit.as_ref()?;
+
     let fix = Fix::new(title, Safety::Unsafe).note(note);
     if let Some(name) = rename {
         return Some(Draft {
@@ -37,11 +41,13 @@ pub fn draft(job: &Job) -> Option<Draft> {
             ..relocate::rename(job, name)?
         });
     }
+
     let block = &job.instance.resource.block;
     let missing: Vec<_> = set
         .iter()
         .filter(|(name, value)| job.instance.value.get(name) != Some(value))
         .collect();
+
     if missing.is_empty() {
         let fix =
             Fix::new("Apply once", Safety::Manual).note("The edit that ends this is already made.");
@@ -53,12 +59,15 @@ pub fn draft(job: &Job) -> Option<Draft> {
             .into(),
         );
     }
+
     let effect = if is_remedy(rule) {
         Effect::Delayed
     } else {
         Effect::TakesApply
     };
-    let (mut draft, mut lines) = (Draft::from(fix).with(effect), Vec::new());
+
+    let mut draft = Draft::from(fix).with(effect);
+    let mut lines = Vec::new();
     for (name, value) in missing {
         match block.body.value(name) {
             _ if block.span.source.is_json()
@@ -81,10 +90,13 @@ pub fn draft(job: &Job) -> Option<Draft> {
                 &[],
             )),
         }
+
         draft = draft.touching(name);
     }
+
     if !lines.is_empty() {
         draft.edits.extend(hcl::append_to_block(block, &lines));
     }
+
     Some(draft)
 }

@@ -15,22 +15,26 @@ fn translated(value: &Expr, target: &Relocation) -> String {
         ExprKind::Conditional(_) | ExprKind::Binary(..) => format!("({})", value.span.text()),
         _ => value.span.text().to_owned(),
     };
+
     let choices = target
         .values
         .iter()
         .map(|(from, to)| format!("{operand} == {} ? {} : ", quote(from), quote(to)));
+
     choices.chain([quote(&target.otherwise)]).collect()
 }
 
 /// Why only a person can make the move.
 fn obstacle(instance: &Instance, finding: &Finding, target: &Relocation) -> Option<String> {
-    let (map, key) = (&*target.map, &*target.key);
+    let map = &*target.map;
+    let key = &*target.key;
     let wanted = finding
         .difference
         .config
         .as_ref()
         .and_then(Value::as_str)
         .map(|value| target.translate(value));
+
     if instance
         .resource
         .ignored
@@ -40,6 +44,7 @@ fn obstacle(instance: &Instance, finding: &Finding, target: &Relocation) -> Opti
             "ignore_changes covers {map}.{key}, so Terraform would not send it. Narrow that first."
         ));
     }
+
     let present = instance.value.get(map)?.get(key)?;
     (present.as_str() != wanted).then(|| {
         format!("{map}.{key} is already set, and says otherwise. Decide which one is meant.")
@@ -63,17 +68,20 @@ pub fn rename(job: &Job, name: &Str) -> Option<Draft> {
     let (block, [Step::Attr(old)]) = job.instance.resource.block_at(&difference.config_path) else {
         return None;
     };
+
     let span = &block
         .body
         .attribute(old)
         .filter(|_| block.body.attribute(name).is_none())?
         .span;
+
     let is_there = difference
         .siblings
         .live
         .as_ref()
         .and_then(|live| live.get(name))
         == difference.planned.as_ref();
+
     let fix = Fix::new(
         format!("Rename {old} to {name} in {}", span.location()),
         if is_there {
@@ -95,6 +103,7 @@ pub fn rename(job: &Job, name: &Str) -> Option<Draft> {
     )
     .touching(name)
     .doubted(doubt);
+
     Some(draft.with(if is_there {
         Effect::Quiet
     } else {
@@ -103,12 +112,14 @@ pub fn rename(job: &Job, name: &Str) -> Option<Draft> {
 }
 
 fn into_map(instance: &Instance, finding: &Finding, target: &Relocation) -> Option<Draft> {
-    let (block, name) = (&instance.resource.block, finding.path().root()?);
+    let block = &instance.resource.block;
+    let name = finding.path().root()?;
     let attribute = block.body.attribute(name)?;
     let uses_document = target
         .document
         .as_ref()
         .is_some_and(|document| block.body.attribute(document).is_some());
+
     // Taking the attribute out of an override file would only uncover the base's.
     if uses_document
         || block.span.source.is_json()
@@ -116,6 +127,7 @@ fn into_map(instance: &Instance, finding: &Finding, target: &Relocation) -> Opti
     {
         return None;
     }
+
     let value = translated(&attribute.value, target);
     let member = format!("{} = {value}", object_key(&target.key));
     let mut edits = match block.body.value(&target.map) {
@@ -144,6 +156,7 @@ fn into_map(instance: &Instance, finding: &Finding, target: &Relocation) -> Opti
             format!("merge({{ {member} }}, {})", map.span.text()),
         )],
     };
+
     edits.push(hcl::remove(&attribute.span));
     Some(
         Draft::new(advice(finding, target, Safety::Unsafe), edits)
@@ -158,6 +171,7 @@ fn advice(finding: &Finding, target: &Relocation, safety: Safety) -> Fix {
         .values
         .iter()
         .map(|(from, to)| format!("{from} is {to}, "));
+
     let fix = Fix::new(
         format!("Move {} to {}.{}", finding.path(), target.map, target.key),
         safety,
@@ -168,6 +182,7 @@ fn advice(finding: &Finding, target: &Relocation, safety: Safety) -> Fix {
         target.otherwise
     ))
     .note("This changes the live setting.");
+
     finding
         .rule
         .as_deref()

@@ -18,6 +18,7 @@ pub fn drafts(job: &Job) -> Candidates {
         None,
     )
     .children();
+
     let position = |row: &Row| {
         if let [Step::Index(index)] = row.config_path.steps() {
             *index
@@ -25,18 +26,22 @@ pub fn drafts(job: &Job) -> Candidates {
             usize::MAX
         }
     };
+
     let order: Vec<usize> = rows.iter().map(position).collect();
     let permuted = |spans: Vec<Span>| {
         let moved = spans
             .iter()
             .zip(&order)
             .map(|(span, from)| Some(Edit::replace(span, spans.get(*from)?.text())));
+
         let fix = Fix::new(
             format!("Write the service's order in {}", spans.first()?.location()),
             Safety::Safe,
         );
+
         Some(Draft::new(fix, moved.collect::<Option<_>>()?)).filter(|_| spans.len() == order.len())
     };
+
     // A comment would be left beside another item.
     let list = job.source(&job.place());
     let items = list
@@ -50,11 +55,13 @@ pub fn drafts(job: &Job) -> Candidates {
                 _ => None,
             })
         });
+
     let (block, rest) = job.instance.resource.block_at(&difference.config_path);
     let blocks = rest
         .first()
         .and_then(Step::name)
         .filter(|_| rest.len() == 1);
+
     let blocks = blocks.map(|kind| {
         block
             .body
@@ -62,9 +69,11 @@ pub fn drafts(job: &Job) -> Candidates {
             .map(|block| block.span.clone())
             .collect()
     });
+
     let is_sorted = difference.live.iter().all(|live| {
         live.items().is_sorted() && live.items().iter().all(|item| item.as_str().is_some())
     });
+
     let sorted = job
         .argument()
         .filter(|(_, depth)| *depth == 0 && is_sorted)
@@ -73,6 +82,7 @@ pub fn drafts(job: &Job) -> Candidates {
                 format!("Wrap the list in sort() in {}", expr.span.location()),
                 Safety::Safe,
             );
+
             Draft::new(
                 fix,
                 vec![Edit::replace(
@@ -89,8 +99,10 @@ pub fn drafts(job: &Job) -> Candidates {
             .into_iter()
             .map(|edit| edit.changing(&list))
             .collect();
+
         draft
     });
+
     in_list
         .into_iter()
         .chain(blocks.and_then(permuted))

@@ -19,6 +19,7 @@ pub fn word_doubt(job: &Job, live: &Value) -> Option<Doubt> {
                 .chars()
                 .all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
     };
+
     let configured = job.difference().config.as_ref().and_then(Value::as_str);
     let live = live.as_str().filter(|_| !job.is_within_document())?;
 
@@ -28,6 +29,7 @@ pub fn word_doubt(job: &Job, live: &Value) -> Option<Doubt> {
                 rule.behaviour,
                 Behaviour::Aliases(_) | Behaviour::Recased | Behaviour::LowerCased
             );
+
             let is_known_later = rule.fixed_in.is_some() && !job.subject().is_past(rule);
             (is_renamed && is_known_later && configured.is_some_and(is_word))
                 .then_some(Doubt::WordOfLaterProvider)
@@ -50,7 +52,8 @@ pub fn draft(title: &str, edit: Edit) -> Draft {
 /// Replaces the constant that the value came from.
 pub fn at_source(job: &Job) -> Option<Draft> {
     let origin = job.origin(&job.place())?;
-    let (maker, span) = (origin.maker(), origin.maker().span.as_ref()?);
+    let maker = origin.maker();
+    let span = origin.maker().span.as_ref()?;
     let (live, mut title) = match job.public_live() {
         Some(live) => (live, format!("Write {}", brief(live))),
         // Within a secret document, a quantity only takes the place of its own other spelling.
@@ -61,20 +64,24 @@ pub fn at_source(job: &Job) -> Option<Draft> {
             "Write the service's form".into(),
         ),
     };
+
     if maker.hop == Hop::Json || span.source.is_json() {
         let is_plain = span.source.path.to_string_lossy().ends_with(".tfvars.json");
         let is_template = |text: &str| !is_plain && (text.contains("${") || text.contains("%{"));
         let json = serde_json::to_string(live)
             .ok()
             .filter(|json| !is_template(json))?;
+
         let is_constant = matches!(maker.hop, Hop::Json | Hop::Literal)
             || job
                 .shared
                 .sites
                 .at(span, |site| Some(site.expr.is_constant()))?;
+
         return (is_constant && !is_template(span.text()))
             .then(|| draft(&title, Edit::replace(span, json)));
     }
+
     let is_unstable = matches!(job.difference().config, Some(Value::Unknown(_)))
         && matches!(maker.hop, Hop::Call(_) | Hop::Template);
     let is_replaceable = || {
@@ -82,6 +89,7 @@ pub fn at_source(job: &Job) -> Option<Draft> {
             Some(site.expr.is_constant() && !hcl::has_comment(span))
         }) == Some(true)
     };
+
     (maker.hop == Hop::Literal || is_unstable || is_replaceable()).then_some(())?;
 
     // `jsonencode` sorts its keys, leaves no space and escapes HTML, so it gives the live text only if that is so too.
@@ -90,6 +98,7 @@ pub fn at_source(job: &Job) -> Option<Draft> {
         Some(text.as_str()) == live.as_str()
             && !text.contains(['<', '>', '&', '\u{2028}', '\u{2029}'])
     };
+
     let was_encoded = matches!(&maker.hop, Hop::Call(name) if &**name == "jsonencode");
     let lines = match live
         .as_document()
@@ -101,6 +110,7 @@ pub fn at_source(job: &Job) -> Option<Draft> {
         }
         None => render::expression("", live, ""),
     };
+
     Some(draft(&title, hcl::replace(span, &lines)))
 }
 
@@ -109,20 +119,24 @@ fn as_input(job: &Job, origin: &Origin) -> Option<Draft> {
     let Hop::Named(name) = &origin.hop else {
         return None;
     };
+
     let name = name
         .strip_suffix(" (default)")?
         .strip_prefix("var.")
         .filter(|_| origin.passed_on)?;
+
     let call = (job.traced)()?
         .config
         .call_of(&job.subject().address.module)
         .filter(|call| !call.span.source.is_json())?;
+
     let live = job.public_live().filter(|_| {
         origin
             .span
             .as_ref()
             .is_some_and(|span| !span.source.editable)
     })?;
+
     let fix = Fix::new(
         format!("Pass {name} = {} in {}", brief(live), call.span.location()),
         Safety::Safe,
@@ -152,6 +166,7 @@ pub fn drafts(job: &Job) -> Candidates {
         let fix = Fix::new(format!("Write the service's form where {variable} is set"), Safety::Manual).note(
             "The plan was made with a value that the loaded files do not give. Pass its --var-file to get an edit.",
         );
+
         return vec![fix.into()];
     }
 
@@ -165,6 +180,7 @@ pub fn drafts(job: &Job) -> Candidates {
         .live
         .as_ref()
         .and_then(|live| word_doubt(job, live));
+
     drafts
         .into_iter()
         .map(|draft| draft.doubted(doubt))

@@ -68,6 +68,7 @@ impl Wrapper {
                 let members = forms
                     .iter()
                     .map(|(written, live)| format!("{} = {live}", quote(written)));
+
                 format!("lookup({{ {} }}, {expr}, {expr})", join(members, ", "))
             }
         }
@@ -93,6 +94,7 @@ impl Spot {
                 wrapped
             }
         };
+
         let text = self.span().text();
         let value = wrapper.around("value");
 
@@ -220,6 +222,7 @@ fn all_tables(job: &Job) -> HashMap<(BlockId, Vec<Str>), Table> {
             let Some((block, (written, live))) = case.block().zip(forms(finding)) else {
                 continue;
             };
+
             let table = tables.entry((block, attribute_names(finding))).or_default();
 
             let has_room = table.len() <= MAX_TABLE && !table.contains_key(&written);
@@ -228,6 +231,7 @@ fn all_tables(job: &Job) -> HashMap<(BlockId, Vec<Str>), Table> {
             }
         }
     }
+
     tables
 }
 
@@ -240,6 +244,7 @@ fn spots(job: &Job, origin: Option<&Origin>, at_source: &Candidates) -> Vec<Spot
             Hop::Template | Hop::Call(_) | Hop::Expression | Hop::Literal
         )
     });
+
     let made = made
         .and_then(|maker| maker.span.clone())
         .filter(|_| at_source.is_empty());
@@ -262,6 +267,7 @@ fn spots(job: &Job, origin: Option<&Origin>, at_source: &Candidates) -> Vec<Spot
     spots.dedup_by(|a, b| {
         a.span().range == b.span().range && a.span().source.path == b.span().source.path
     });
+
     spots
 }
 
@@ -288,11 +294,13 @@ fn in_argument(job: &Job) -> Vec<Spot> {
                     .finding
                     .path()
                     .prefix(job.finding.path().steps().len() - 1);
+
                 let is_about_all = job
                     .finding
                     .rule
                     .as_deref()
                     .is_some_and(|rule| rule.names(&outer));
+
                 let key = step.name().filter(|_| !is_about_all);
                 spots.push(Spot::Members(expr.span.clone(), key.cloned()));
             }
@@ -306,7 +314,9 @@ fn in_argument(job: &Job) -> Vec<Spot> {
             spots.reverse();
             return spots;
         };
-        (expr, steps) = (inner, rest);
+
+        expr = inner;
+        steps = rest;
     }
 }
 
@@ -348,10 +358,12 @@ fn wrappable(spot: Spot) -> Option<Spot> {
     let interpolated = template
         .strip_prefix("${")
         .and_then(|rest| rest.strip_suffix('}'));
+
     let expr = match interpolated.filter(|expr| !expr.contains(['}', '~'])) {
         Some(expr) => expr.to_owned(),
         None if template.contains(['"', '\\', '\n']) => return None,
         None => format!("\"{template}\""),
     };
+
     Some(Spot::JsonString(span.clone(), expr)).filter(|_| matches!(spot, Spot::Whole(_)))
 }

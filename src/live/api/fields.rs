@@ -102,6 +102,7 @@ pub fn strings(name: &'static str, shape: fn(Box<Schema>) -> Shape) -> Field {
     } else {
         Value::array([])
     };
+
     Field::new(name, shape, empty)
 }
 
@@ -121,6 +122,7 @@ pub fn block(
             .map(|field| (field.name.into(), field.schema))
             .collect(),
     );
+
     let field = Field::new(name, shape(Box::new(element.into())), Value::array([]));
     Field {
         schema: Schema {
@@ -158,6 +160,7 @@ impl Table {
             .iter()
             .map(|field| (field.name.into(), field.schema.clone()))
             .collect();
+
         let id = Regex::new(&format!("^(?:{id})$")).expect("a valid pattern");
         Self {
             schema: Arc::new(Shape::Object(members).into()),
@@ -179,6 +182,7 @@ impl Table {
             let Some(before) = stored.get(field.name) else {
                 continue;
             };
+
             let at =
                 |path: &str| self.shaped(member(reply, &(self.spell)(path)), &field.schema, before);
             let read = match field.from {
@@ -188,6 +192,7 @@ impl Table {
                 Found::Reply(path) => at(path),
                 Found::Derived(read) => conform(&read(reply, stored), None, Some(&field.schema)),
             };
+
             values.insert(field.name.into(), as_stored(&read, before));
             if let Found::Twin(current) = field.from
                 && !read.is_blank()
@@ -198,6 +203,7 @@ impl Table {
                     .and_modify(|value| *value = member(stored, current).clone());
             }
         }
+
         values
     }
 
@@ -206,10 +212,12 @@ impl Table {
         let Some(element) = schema.element().filter(|_| schema.block) else {
             return conform(read, None, Some(schema));
         };
+
         let example = before.items().first().unwrap_or(&Value::Null);
         let one = |item: &Value| {
             Value::object(element.member_names().filter_map(|name| {
-                let (schema, before) = (element.member(name)?, member(example, name));
+                let schema = element.member(name)?;
+                let before = member(example, name);
                 let value = self.shaped(member(item, &(self.spell)(name)), schema, before);
                 let is_known = example.get(name).is_some() || !value.is_blank();
                 is_known.then(|| {
@@ -224,6 +232,7 @@ impl Table {
                 })
             }))
         };
+
         Value::array(
             if read.as_object().is_some() {
                 std::slice::from_ref(read)

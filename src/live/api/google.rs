@@ -44,22 +44,26 @@ fn connect(settings: Settings, network: &Arc<Network>) -> Result<Client, String>
             "GCLOUD_KEYFILE_JSON",
         ])?;
     }
+
     if settings
         .text(&["universe_domain"])?
         .is_some_and(|domain| domain != "googleapis.com")
     {
         return Err("the direct fetcher knows only Google's public universe".into());
     }
+
     let impersonate = settings.text(&[
         "impersonate_service_account",
         "GOOGLE_IMPERSONATE_SERVICE_ACCOUNT",
     ])?;
+
     let delegates = settings.list("impersonate_service_account_delegates");
     let billing = settings.text(&["billing_project", "GOOGLE_BILLING_PROJECT"])?;
     let big_query = [
         "big_query_custom_endpoint",
         "GOOGLE_BIG_QUERY_CUSTOM_ENDPOINT",
     ];
+
     Ok(Client {
         http: network.http("Google", Connection::default()),
         big_query: settings.url(
@@ -91,6 +95,7 @@ fn camel_case(name: &str) -> String {
         word.split_at_checked(1)
             .map(|(head, tail)| head.to_uppercase() + tail)
     };
+
     std::iter::once(first.to_owned())
         .chain(rest.split('_').filter_map(capitalised))
         .collect()
@@ -102,6 +107,7 @@ fn labels() -> [Field; 3] {
         let is_own = |key: &str| {
             stored.get("effective_labels").is_none() || member(stored, "labels").get(key).is_some()
         };
+
         Value::object(
             member(reply, "labels")
                 .entries()
@@ -109,6 +115,7 @@ fn labels() -> [Field; 3] {
                 .map(|(k, v)| (k.clone(), v.clone())),
         )
     };
+
     [
         strings("labels", Shape::Map).derived(own),
         strings("effective_labels", Shape::Map)
@@ -129,6 +136,7 @@ fn dataset() -> Table {
         block("dataset", Shape::List, texts(&["project_id", "dataset_id"])),
         strings("target_types", Shape::List),
     ];
+
     let access = texts(&[
         "role",
         "user_by_email",
@@ -156,11 +164,10 @@ fn dataset() -> Table {
             texts(&["expression", "title", "description", "location"]),
         ),
     ]);
+
     let location = |reply: &Value, stored: &Value| {
-        let (read, before) = (
-            member(reply, "location").as_str().unwrap_or("US"),
-            member(stored, "location"),
-        );
+        let read = member(reply, "location").as_str().unwrap_or("US");
+        let before = member(stored, "location");
         if before
             .as_str()
             .is_some_and(|before| before.eq_ignore_ascii_case(read))
@@ -170,6 +177,7 @@ fn dataset() -> Table {
             read.into()
         }
     };
+
     let fields = [
         identity("project"),
         identity("dataset_id"),
@@ -196,6 +204,7 @@ fn dataset() -> Table {
         number("creation_time").read_only(),
         number("last_modified_time").read_only(),
     ];
+
     Table::new(
         "projects/[^/]+/datasets/[^/]+",
         camel_case,
@@ -233,6 +242,7 @@ fn crypto_key() -> Table {
         )
         .computed(),
     ];
+
     Table::new(
         &format!("{KEY_RING}/cryptoKeys/[^/:]+"),
         camel_case,
@@ -248,11 +258,13 @@ impl Google {
             base: |client| &client.kms,
             query: &[],
         };
+
         let key_ring = Table::new(
             KEY_RING,
             camel_case,
             ["name", "location", "project"].map(identity),
         );
+
         let dataset = ResourceType {
             table: dataset(),
             permission: "bigquery.datasets.get, and getIamPolicy with fine-grained ACLs",
@@ -260,6 +272,7 @@ impl Google {
             // Without it, an entry that has a condition comes back with a suffix on its role.
             query: &[("accessPolicyVersion", "3")],
         };
+
         let types = HashMap::from([
             ("google_bigquery_dataset", dataset),
             (
@@ -271,6 +284,7 @@ impl Google {
                 in_kms(crypto_key(), "cloudkms.cryptoKeys.get"),
             ),
         ]);
+
         Self {
             types,
             clients: Clients::new(context, connect),
@@ -291,15 +305,14 @@ impl Fetcher for Google {
 
     async fn fetch(&self, request: &Request) -> Result<Reading, String> {
         let kind = &self.types[request.address.type_name()];
-        let (id, client) = (
-            kind.table.checked(request.text("id"))?,
-            self.clients.get(&request.provider)?,
-        );
+        let id = kind.table.checked(request.text("id"))?;
+        let client = self.clients.get(&request.provider)?;
         let login = client.login.headers().await?;
         let billed = client
             .billing
             .as_ref()
             .and_then(|project| project.as_deref().or(id.split('/').nth(1)));
+
         let shape = |call: RequestBuilder| {
             let mut headers = login.clone();
             headers.extend(billed.and_then(|project| {
@@ -308,15 +321,19 @@ impl Fetcher for Google {
                     project.parse().ok()?,
                 ))
             }));
+
             call.headers(headers).query(kind.query)
         };
+
         let reply = client
             .http
             .get(under((kind.base)(&client), id.split('/'))?, shape)
             .await?;
+
         let Some(reply) = client.http.document(&reply, kind.permission)? else {
             return Ok(Live::Gone.into());
         };
+
         Ok(Reading::of(
             kind.table.attributes(&reply, request.attributes()),
             reply,

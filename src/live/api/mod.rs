@@ -63,6 +63,7 @@ impl<T> Clients<T> {
             )
             .map(Arc::new)
         };
+
         self.by_block
             .lock()
             .unwrap_or_else(PoisonError::into_inner)

@@ -79,20 +79,24 @@ impl ByCommand {
         let Description {
             program, arguments, ..
         } = &self.description;
+
         let mut command = Command::new(if program.components().count() > 1 {
             self.dir.join(program)
         } else {
             program.clone()
         });
+
         command
             .args(arguments)
             .current_dir(&self.dir)
             .env_clear()
             .envs(&self.context.env.0);
+
         command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::null());
+
         let tether = Tether::hold(&mut command)?;
         let mut child = tokio::process::Command::from(command).spawn()?;
         let (input, output) = child
@@ -100,6 +104,7 @@ impl ByCommand {
             .take()
             .zip(child.stdout.take())
             .ok_or(std::io::ErrorKind::BrokenPipe)?;
+
         Ok(Running {
             input,
             output: BufReader::new(output),
@@ -115,6 +120,7 @@ impl ByCommand {
         let mut running = running
             .map_or_else(|| self.start(), Ok)
             .map_err(|error| format!("cannot be started: {error}"))?;
+
         let address = request.address.to_string();
         let question = serde_json::json!({
             "version": VERSION,
@@ -123,21 +129,25 @@ impl ByCommand {
             "state": request.attributes(),
             "directory": self.context.dir.to_string_lossy(),
         });
+
         let mut line = Vec::new();
         let exchange = async {
             running
                 .input
                 .write_all(format!("{question}\n").as_bytes())
                 .await?;
+
             (&mut running.output)
                 .take(MAX_LINE + 1)
                 .read_until(b'\n', &mut line)
                 .await
         };
+
         let seconds = self
             .description
             .timeout_seconds
             .map(|seconds| Duration::from_secs(seconds.into()));
+
         let patience = seconds.unwrap_or(self.context.network.patience);
         let length = tokio::time::timeout(patience, exchange).await;
         match length
@@ -153,6 +163,7 @@ impl ByCommand {
             }
             _ => {}
         }
+
         match serde_json::from_slice::<Answer>(&line)
             .map_err(|_| "wrote a line that is no answer")?
         {
@@ -175,23 +186,24 @@ impl Fetcher for ByCommand {
     }
 
     async fn fetch(&self, request: &Request) -> Result<Reading, String> {
-        let (mut session, name) = (
-            self.session.lock().await,
-            self.description.program.display(),
-        );
+        let mut session = self.session.lock().await;
+        let name = self.description.program.display();
         if let Some(reason) = session.failures.get(MAX_FAILURES - 1) {
             return Err(reason.clone());
         }
+
         let asked = self
             .ask(session.running.take(), request)
             .await
             .map_err(|problem| format!("the fetcher {name} {problem}"));
+
         let (running, answer) =
             asked.inspect_err(|reason| session.failures.push(reason.clone()))?;
         *session = Session {
             running: Some(running),
             failures: Vec::new(),
         };
+
         match answer {
             Answer {
                 error: Some(error), ..

@@ -59,11 +59,13 @@ impl TryFrom<String> for Template {
         let first = PLACEHOLDER
             .captures_iter(&text)
             .find(|found| !found[2].starts_with("env."));
+
         let fixed = &text[..first.map_or(text.len(), |found| found.get_match().start())];
         let has_path = fixed
             .split_once("://")
             .map_or(fixed, |(_, rest)| rest)
             .contains('/');
+
         if has_path || fixed == text {
             Ok(Self(text))
         } else {
@@ -74,7 +76,8 @@ impl TryFrom<String> for Template {
 
 impl Template {
     fn fill(&self, stored: &Value, env: &Environment) -> Result<Url, String> {
-        let (mut url, mut done) = (String::new(), 0);
+        let mut url = String::new();
+        let mut done = 0;
         for found in PLACEHOLDER.captures_iter(&self.0) {
             url += &self.0[done..found.get_match().start()];
             done = found.get_match().end();
@@ -83,8 +86,10 @@ impl Template {
                     .get(variable)
                     .ok_or_else(|| format!("its fetcher needs {variable}"))?
                     .trim_end_matches('/');
+
                 continue;
             }
+
             let value = stored.at(&found[2].parse()?).and_then(Value::scalar_text);
             let value = value
                 .ok_or_else(|| format!("its fetcher needs {}, which the state lacks", &found[2]))?;
@@ -93,14 +98,17 @@ impl Template {
             } else {
                 value.split('/').collect()
             };
+
             if parts.iter().any(|part| matches!(*part, "" | "." | "..")) {
                 return Err(format!("its {} cannot stand in a URL", &found[2]));
             }
+
             url += &crate::model::text::join(
                 parts.iter().map(|part| utf8_percent_encode(part, ESCAPED)),
                 "/",
             );
         }
+
         Url::parse(&(url + &self.0[done..])).map_err(|_| "its fetcher's url is no URL".into())
     }
 }
@@ -117,6 +125,7 @@ impl ByUrl {
             &format!("the API of {}", description.type_name),
             Connection::default(),
         );
+
         Self {
             description,
             context: context.clone(),
@@ -143,6 +152,7 @@ impl Fetcher for ByUrl {
             attributes,
             ..
         } = &self.description;
+
         let mut headers = headers.clone();
         if let Some(Auth {
             env,
@@ -153,30 +163,36 @@ impl Fetcher for ByUrl {
             let secret = self
                 .credentials()
                 .ok_or_else(|| format!("its fetcher needs {env}"))?;
+
             headers.insert(
                 header.clone().unwrap_or("Authorization".into()),
                 format!("{prefix}{secret}"),
             );
         }
+
         let shape = |call: RequestBuilder| {
             headers
                 .iter()
                 .fold(call, |call, (name, value)| call.header(name, value))
         };
+
         let reply = self
             .http
             .get(url.fill(request.attributes(), &self.context.env)?, shape)
             .await?;
+
         let Some(reply) = self
             .http
             .document(&reply, "a credential that may read it")?
         else {
             return Ok(Live::Gone.into());
         };
+
         // A field that the reply lacks was not fetched: the map may be wrong, and that must not pass for drift.
         let found = attributes
             .iter()
             .filter_map(|(name, path)| Some((name.clone(), reply.at(path)?.clone())));
+
         Ok(super::reading(found, request.attributes(), reply.clone()))
     }
 }

@@ -34,8 +34,10 @@ impl Plugins {
             let dir = std::path::absolute(path)
                 .ok()
                 .and_then(|path| Some(path.parent()?.to_owned()));
+
             Ok((read_toml(path, "fetcher file")?, dir.unwrap_or_default()))
         };
+
         given
             .iter()
             .chain(&user_files("fetchers", env))
@@ -50,10 +52,12 @@ impl Plugins {
                 .http
                 .into_iter()
                 .map(|one| Box::new(http::ByUrl::new(one, context)) as Box<dyn Fetcher>);
+
             let by_command = file
                 .command
                 .into_iter()
                 .map(move |one| Box::new(command::ByCommand::new(one, &dir, context)) as _);
+
             by_url.chain(by_command)
         })
     }

@@ -11,12 +11,14 @@ fn schema() -> Schema {
         read_only: true,
         ..Schema::default()
     };
+
     let members = [
         ("id", computed()),
         ("input", Schema::default()),
         ("output", computed()),
         ("triggers_replace", Schema::default()),
     ];
+
     Shape::Object(members.map(|(name, schema)| (name.into(), schema)).into()).into()
 }
 
@@ -29,6 +31,7 @@ pub fn plan(instance: &Instance, prior: &Value, must_replace: bool) -> Change {
         &instance.resource.ignored,
         &schema,
     );
+
     let (config, uncompared) = without_blind_spots(&config, prior, &schema);
     let of = |object: &Value, name: &str| object.get(name).cloned().unwrap_or_default();
     let [edited, triggered] =
@@ -38,6 +41,7 @@ pub fn plan(instance: &Instance, prior: &Value, must_replace: bool) -> Change {
         (false, true) => Action::Update,
         (false, false) => Action::NoOp,
     };
+
     let member = |name: &str| match name {
         "input" | "triggers_replace" => of(&config, name),
         "id" if action == Action::Replace => Unknown::AfterApply.into(),
@@ -47,11 +51,13 @@ pub fn plan(instance: &Instance, prior: &Value, must_replace: bool) -> Change {
         "output" if edited => Value::Null,
         _ => of(prior, name),
     };
+
     let after = Value::object(
         prior
             .entries()
             .map(|(name, _)| (name.clone(), member(name))),
     );
+
     Change {
         replace_paths: triggered
             .then(|| Path::attr("triggers_replace"))

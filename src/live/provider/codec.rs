@@ -25,6 +25,7 @@ pub fn decode(wire: Option<&DynamicValue>, schema: &Schema) -> Result<Value, Str
         Some(wire) if !wire.json.is_empty() => serde_json::from_slice(&wire.json).ok(),
         _ => Some(Value::Null),
     };
+
     read.ok_or_else(|| "the provider sent a value that does not fit its schema".into())
 }
 
@@ -63,6 +64,7 @@ fn pack(value: &Value, shape: &Shape) -> Result<Packed, String> {
             let entry = |(key, entry): (&crate::model::Str, &Value)| {
                 Ok((Packed::from(&**key), pack(entry, &element.shape)?))
             };
+
             Packed::Map(entries.iter().map(entry).collect::<Result<_, String>>()?)
         }
         (Value::Object(entries), Shape::Object(members)) => {
@@ -73,6 +75,7 @@ fn pack(value: &Value, shape: &Shape) -> Result<Packed, String> {
                     packed.map_err(|problem| format!("{name}: {problem}"))?,
                 ))
             };
+
             Packed::Map(members.iter().map(member).collect::<Result<_, String>>()?)
         }
         _ => return Err("the value is not of the type that the provider wants".into()),
@@ -99,6 +102,7 @@ fn inferred(value: &Value) -> (serde_json::Value, Shape) {
             _ => json!("dynamic"),
         }
     }
+
     let ty = describe(value);
     (ty.clone(), Shape::from_type(&ty.into()))
 }
@@ -110,6 +114,7 @@ fn unpack(packed: &Packed, shape: &Shape) -> Option<Value> {
             .map(|item| unpack(item, &element.shape))
             .collect::<Option<Vec<_>>>()
     };
+
     Some(match (packed, shape) {
         (Packed::Nil, _) => Value::Null,
         (Packed::Ext(..), _) => Unknown::AfterApply.into(),
@@ -137,6 +142,7 @@ fn unpack(packed: &Packed, shape: &Shape) -> Option<Value> {
                 let key = key.as_str()?;
                 Some((key.to_owned(), unpack(entry, &shape.member(key)?.shape)?))
             };
+
             Value::object(entries.iter().map(entry).collect::<Option<Vec<_>>>()?)
         }
         _ => return None,
@@ -167,10 +173,12 @@ mod tests {
                 .is_ok()
             },
         );
+
         assert_eq!(
             decode(Some(&encode(&value, &schema).unwrap()), &schema),
             Ok(value)
         );
+
         assert_eq!(
             encode(&Value::object([("n", "x".into())]), &schema)
                 .unwrap_err()

@@ -35,6 +35,7 @@ impl Greeting {
         let ["1", version, "unix", socket, "grpc", rest @ ..] = fields.as_slice() else {
             return Err(NO_GREETING.into());
         };
+
         let protocol = match *version {
             "5" => Protocol::Five,
             "6" => Protocol::Six,
@@ -75,6 +76,7 @@ impl Greeting {
                     .ok_or(io::Error::from(io::ErrorKind::NotConnected)),
             )
         });
+
         Endpoint::from_static("http://localhost")
             .connect_with_connector(connector)
             .await

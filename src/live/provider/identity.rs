@@ -21,6 +21,7 @@ pub async fn current(
     let Some(identity) = &stored.wire.identity else {
         return Ok(None);
     };
+
     let type_name = stored.address.type_name();
     let version = stored.wire.identity_version;
 
@@ -32,11 +33,13 @@ pub async fn current(
         json: serde_json::to_vec(identity).unwrap_or_default(),
         ..Default::default()
     };
+
     let request = proto::UpgradeRequest {
         type_name: type_name.to_owned(),
         version,
         raw: Some(raw),
     };
+
     let reply: proto::UpgradeIdentityResponse =
         process.call(Method::UpgradeIdentity, request).await?;
     refusal(&reply.diagnostics)?;
@@ -53,9 +56,11 @@ fn prepare(
     let Some((schema, version)) = installed else {
         return Ok(Preparation::Ready(None));
     };
+
     if stored_version > version {
         return Err("its identity was written by a newer provider than the installed one".into());
     }
+
     if stored_version < version {
         return Ok(Preparation::NeedsUpgrade);
     }
@@ -74,10 +79,12 @@ mod tests {
             name: name.into(),
             ty: "\"string\"".into(),
         };
+
         let schema = proto::IdentitySchema {
             version: 1,
             attributes: vec![attribute("name"), attribute("namespace")],
         };
+
         ProviderSchemas::new(proto::SchemaResponse {
             identities: [("x_release".to_owned(), schema)].into(),
             ..Default::default()
@@ -94,6 +101,7 @@ mod tests {
         let Ok(Preparation::Ready(Some(sent))) = prepared("x_release", 1) else {
             panic!("it is not ready");
         };
+
         let (schema, _) = schemas().identity("x_release").unwrap();
 
         let whole = Value::object([("name", "web".into()), ("namespace", Value::Null)]);

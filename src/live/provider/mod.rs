@@ -88,6 +88,7 @@ impl Providers {
                 launcher: self.launcher.clone(),
             })
         };
+
         verified
             .get_or_init(verify)
             .as_ref()
@@ -129,6 +130,7 @@ impl Providers {
             triggered,
             ..
         } = *request;
+
         let must_replace = triggered || stored.tainted;
 
         let planned = if instance.provider.source.is_built_in() {
@@ -151,6 +153,7 @@ async fn plan_object(
     if request.validate {
         object.validate(request.instance).await?;
     }
+
     Ok(object
         .plan(request.instance, must_replace, request.as_live)
         .await?)

@@ -38,22 +38,27 @@ impl Object {
         schemas: &ProviderSchemas,
         stored: &Stored,
     ) -> Result<Self, String> {
-        let (type_name, wire) = (stored.address.type_name().to_owned(), &stored.wire);
+        let type_name = stored.address.type_name().to_owned();
+        let wire = &stored.wire;
         let (schema, version) = schemas
             .resource(Mode::Managed, &type_name)
             .ok_or("the installed provider does not have this type")?;
+
         if wire.schema_version > version {
             return Err("its state was written by a newer provider than the installed one".into());
         }
+
         let as_json = |json: &Value| proto::RawState {
             json: serde_json::to_vec(json).unwrap_or_default(),
             ..Default::default()
         };
+
         let upgrade = |version, raw| proto::UpgradeRequest {
             type_name: type_name.clone(),
             version,
             raw: Some(raw),
         };
+
         let attributes = wire.wrapped.as_ref().unwrap_or(&stored.attributes);
         let raw = || {
             wire.flat.clone().map_or_else(
@@ -64,6 +69,7 @@ impl Object {
                 },
             )
         };
+
         // A state of the current version needs no call, unless only the provider can read the types within it.
         let is_current = wire.schema_version == version && !stored.needs_fitting(&schema);
         let state = match is_current
@@ -75,15 +81,18 @@ impl Object {
                 let reply: proto::UpgradeStateResponse = process
                     .call(Method::UpgradeState, upgrade(wire.schema_version, raw()))
                     .await?;
+
                 refusal(&reply.diagnostics).map(|()| reply.state)?
             }
         };
+
         let identity = super::identity::current(&process, schemas, stored).await?;
         let meta = schemas.response.provider_meta.as_ref().map(|_| nil());
         let private = BASE64_STANDARD
             .decode(&*wire.private)
             .map_err(|_| "its private data in the state is not base64")?
             .into();
+
         let request = proto::ReadRequest {
             type_name: type_name.clone(),
             state,
@@ -92,11 +101,13 @@ impl Object {
             capabilities: CAPABILITIES,
             identity,
         };
+
         let read: proto::ReadResponse = process.call(Method::Read, request).await?;
         refusal(&read.diagnostics)?;
         if read.deferred.is_some() {
             return Err(DEFERRED.into());
         }
+
         let live = completed(&decode(read.state.as_ref(), &schema)?, &schema);
         Ok(Self {
             process,
@@ -129,6 +140,7 @@ impl Object {
             config,
             capabilities: CAPABILITIES,
         };
+
         refusal(
             &self
                 .process
@@ -145,17 +157,21 @@ impl Object {
         must_replace: bool,
         as_live: Option<&Str>,
     ) -> Result<Change, String> {
-        let (schema, prior, ignored) = (&*self.schema, &self.live, &instance.resource.ignored);
+        let schema = &*self.schema;
+        let prior = &self.live;
+        let ignored = &instance.resource.ignored;
         let swapped = Ignored::Paths(as_live.cloned().map(Path::attr).into_iter().collect());
         let written = ignoring(&self.config_of(instance)?, prior, &swapped, schema);
         let (config, uncompared) =
             without_blind_spots(&ignoring(&written, prior, ignored, schema), prior, schema);
         let reply = self.ask(Some(prior), &config).await?;
         let mut after = completed(&decode(reply.planned.as_ref(), schema)?, schema);
+
         // The old SDK may undo what was ignored.
         if reply.legacy_type_system && *ignored != Ignored::All {
             after = ignoring(&after, prior, ignored, schema);
         }
+
         let is_write_only = |path: &Path| schema.at(path).is_some_and(|schema| schema.write_only);
         let changes = |path: &Path| after.at(path) != prior.at(path) || is_write_only(path);
         let replace_paths: Vec<Path> = reply
@@ -164,19 +180,23 @@ impl Object {
             .map(path_of)
             .filter(changes)
             .collect();
+
         let action = match (must_replace || !replace_paths.is_empty(), after == *prior) {
             (true, _) => Action::Replace,
             (false, true) => Action::NoOp,
             (false, false) => Action::Update,
         };
+
         // What depends on a replaced object sees the new one, whose computed values are not known yet.
         let mut successor = None;
         if action == Action::Replace {
             let reply = self
                 .ask(None, &without_blind_spots(&written, prior, schema).0)
                 .await?;
+
             successor = Some(completed(&decode(reply.planned.as_ref(), schema)?, schema));
         }
+
         let provider = instance.provider.source.clone();
         Ok(Change {
             replace_paths,
@@ -204,6 +224,7 @@ impl Object {
             capabilities: CAPABILITIES,
             identity: prior.and(self.read.identity.clone()),
         };
+
         let reply: proto::PlanResponse = self.process.call(Method::Plan, request).await?;
         refusal(&reply.diagnostics)?;
         if reply.deferred.is_some() {
@@ -221,7 +242,9 @@ fn path_of(path: &proto::AttributePath) -> Path {
             .as_deref()
             .map(|name| Step::Attr(name.into()))
             .or(step.key.as_deref().map(|key| Step::Key(key.into())));
+
         named.or_else(|| Some(Step::Index(step.index?.try_into().ok()?)))
     };
+
     path.steps.iter().map_while(step).collect()
 }

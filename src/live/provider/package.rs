@@ -23,6 +23,7 @@ pub fn search_path(workdir: &Workdir, env: &Environment) -> Vec<PathBuf> {
         workdir.data_dir.join("providers"),
         workdir.root.join("terraform.d/plugins"),
     ];
+
     own.into_iter()
         .chain(CliConfig::read(env).provider_dirs())
         .collect()
@@ -53,14 +54,17 @@ impl Package {
                 .join(platform())
                 .canonicalize()
                 .ok()?;
+
             let entries = fs::read_dir(&dir)
                 .ok()?
                 .flatten()
                 .filter(|entry| entry.file_name().to_string_lossy().starts_with(&prefix));
+
             let executable = entries
                 .map(|entry| entry.path())
                 .filter(|path| path.is_file())
                 .min()?;
+
             Some(Self {
                 dir,
                 executable,
@@ -77,9 +81,11 @@ impl Package {
                 self.dir.display()
             )
         })?;
+
         if !self.allowed.contains(&hash) {
             return Err(Failure::NotLocked(self.dir.clone().into()));
         }
+
         Ok(hash)
     }
 
@@ -95,6 +101,7 @@ impl Package {
                     .unwrap_or(&path)
                     .to_string_lossy()
                     .into_owned();
+
                 files.push((
                     name,
                     metadata.dev(),
@@ -105,6 +112,7 @@ impl Package {
                 ));
             }
         }
+
         files.sort();
         let key = format!("hash of {:?} {files:?}", self.dir);
         if let Some(known) = cache
@@ -113,25 +121,26 @@ impl Package {
         {
             return Ok(known);
         }
+
         let mut listing = String::new();
         for (name, ..) in &files {
             listing += &format!("{}  {name}\n", file_hash(&self.dir.join(name))?);
         }
+
         let hash = format!(
             "h1:{}",
             BASE64_STANDARD.encode(digest(&SHA256, listing.as_bytes()))
         );
+
         cache.write(&key, hash.as_bytes());
         Ok(hash)
     }
 }
 
 fn file_hash(path: &Path) -> io::Result<String> {
-    let (mut file, mut context, mut buffer) = (
-        fs::File::open(path)?,
-        Context::new(&SHA256),
-        vec![0; 1 << 20],
-    );
+    let mut file = fs::File::open(path)?;
+    let mut context = Context::new(&SHA256);
+    let mut buffer = vec![0; 1 << 20];
     loop {
         match file.read(&mut buffer)? {
             0 => return Ok(hex::encode(context.finish())),
@@ -164,6 +173,7 @@ impl Cache {
         let Some((dir, path)) = self.0.as_ref().zip(self.path(key)) else {
             return;
         };
+
         let _ = fs::create_dir_all(dir).and_then(|()| {
             let mut file = tempfile::NamedTempFile::new_in(dir)?;
             file.write_all(bytes)?;

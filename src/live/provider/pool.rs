@@ -116,6 +116,7 @@ impl ProviderPool {
             config: Some(settings),
             capabilities: CAPABILITIES,
         };
+
         let reply: proto::Diagnostics = process.call(Method::Configure, request).await?;
         refusal(&reply.diagnostics)
             .map_err(|reason| format!("the provider refused its configuration: {reason}"))?;
@@ -138,6 +139,7 @@ impl ProviderPool {
         if !capabilities.is_some_and(|can| can.get_provider_schema_optional) {
             ask_schemas(&process).await?;
         }
+
         Ok(process)
     }
 }
@@ -149,6 +151,7 @@ async fn ask_schemas(process: &Process) -> Result<SchemaResponse, String> {
     let identities = process
         .call_if_known(Method::IdentitySchemas, proto::Empty {})
         .await?;
+
     let identities: proto::IdentitySchemasResponse = identities.unwrap_or_default();
     refusal(&identities.diagnostics)?;
 
@@ -166,6 +169,7 @@ fn encoded_settings(
     if let Some(why) = config.settings.unknowns().first() {
         return Err(Failure::UnknownProviderSettings(Arc::clone(why)));
     }
+
     let schema = schemas
         .provider()
         .ok_or("the provider's own schema cannot be read")?;
@@ -174,6 +178,7 @@ fn encoded_settings(
         .settings
         .entries()
         .map(|(name, value)| (name.clone(), value.clone()));
+
     let forced = READ_ONLY_SETTINGS
         .iter()
         .filter(|(provider, _)| *provider == config.source.type_name())

@@ -49,28 +49,34 @@ pub struct Process {
 impl Launcher {
     fn command(&self, executable: &Path, sockets: &Path, credentials: &Credentials) -> Command {
         let mut command = Command::new(executable);
+
         // A Go provider that lives for seconds has little use for garbage collection. The user's own setting wins.
         command
             .current_dir(&self.dir)
             .env_clear()
             .env("GOGC", "400")
             .envs(&self.env.0);
+
         command
             .env("TF_PLUGIN_MAGIC_COOKIE", MAGIC_COOKIE)
             .env("PLUGIN_PROTOCOL_VERSIONS", "5,6");
+
         command
             .env("PLUGIN_UNIX_SOCKET_DIR", sockets)
             .env("PLUGIN_CLIENT_CERT", credentials.certificate_as_pem());
+
         // Its log holds whole requests and replies, so it is switched off and what remains is discarded.
         command
             .env("TF_LOG_SDK", "off")
             .env("TF_LOG_PROVIDER", "off")
             .env_remove("TF_LOG")
             .env_remove("TF_LOG_PATH");
+
         command
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
             .stderr(Stdio::null());
+
         command
     }
 
@@ -80,6 +86,7 @@ impl Launcher {
             .env
             .get("TFSETTLE_PROVIDER_TIMEOUT")
             .and_then(|seconds| seconds.parse().ok());
+
         let patience = seconds.map_or(DEFAULT_PATIENCE, Duration::from_secs);
         let unstarted =
             |error: std::io::Error| format!("cannot start {}: {error}", executable.display());
@@ -91,6 +98,7 @@ impl Launcher {
             .permissions(permissions)
             .tempdir()
             .map_err(unstarted)?;
+
         let credentials = Credentials::generate().map_err(unstarted)?;
 
         let mut command = self.command(executable, sockets.path(), &credentials);
@@ -98,6 +106,7 @@ impl Launcher {
         let mut child = tokio::process::Command::from(command)
             .spawn()
             .map_err(unstarted)?;
+
         let mut stdout = BufReader::new(child.stdout.take().ok_or("the provider has no output")?);
 
         let connecting = async {
@@ -109,9 +118,11 @@ impl Launcher {
             let channel = greeting.connect(&credentials).await?;
             Ok::<_, String>((greeting.protocol, channel))
         };
+
         let (protocol, channel) = timeout(patience, connecting)
             .await
             .map_err(|_| silence(patience))??;
+
         tokio::spawn(discard_output(channel.clone()));
         tracing::info!(program = ?executable.file_name().unwrap_or_default(), time = ?started.elapsed(), "provider started");
 
@@ -175,6 +186,7 @@ impl Process {
                 .path(self.protocol)
                 .try_into()
                 .map_err(|_| Status::internal(""))?;
+
             client.ready().await.map_err(|_| Status::unavailable(""))?;
             client
                 .unary(Request::new(request), path, ProstCodec::default())

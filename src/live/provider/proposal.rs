@@ -59,9 +59,11 @@ pub fn without_blind_spots(
         else {
             return (name.clone(), value.clone());
         };
+
         blind.push((Path::attr(name.clone()), why.clone()));
         (name.clone(), settable(member(prior, name), schema))
     }));
+
     (known, blind)
 }
 
@@ -98,10 +100,9 @@ fn restored(value: &Value, prior: &Value, steps: &[Step], schema: Option<&Schema
     let Some((step, rest)) = steps.split_first() else {
         return prior.clone();
     };
-    let (inner, is_map) = (
-        schema.and_then(|schema| schema.child(step)),
-        schema.is_some_and(|s| matches!(s.shape, Shape::Map(_))),
-    );
+
+    let inner = schema.and_then(|schema| schema.child(step));
+    let is_map = schema.is_some_and(|s| matches!(s.shape, Shape::Map(_)));
     match (step, value, step.name()) {
         // One key of a map is copied or dropped alone, even if the rest of the map is not configured.
         (_, Value::Object(_) | Value::Null, Some(key)) if is_map && rest.is_empty() => {
@@ -109,9 +110,11 @@ fn restored(value: &Value, prior: &Value, steps: &[Step], schema: Option<&Schema
                 .entries()
                 .filter(|(name, _)| *name != key)
                 .map(|(name, entry)| (name.clone(), entry.clone()));
+
             let kept = Value::object(
                 others.chain(prior.get(key).map(|entry| (key.clone(), entry.clone()))),
             );
+
             if value.is_null() && kept.is_blank() {
                 Value::Null
             } else {
@@ -139,6 +142,7 @@ fn restored(value: &Value, prior: &Value, steps: &[Step], schema: Option<&Schema
                     item.clone()
                 }
             };
+
             Value::array(items.iter().enumerate().map(item))
         }
         _ => value.clone(),
@@ -148,7 +152,8 @@ fn restored(value: &Value, prior: &Value, steps: &[Step], schema: Option<&Schema
 /// The configuration, with the prior value wherever it leaves a computed attribute unset.
 pub fn proposed(config: &Value, prior: &Value, schema: &Schema) -> Value {
     let attribute = |(name, schema): (&Str, &Schema)| {
-        let (config, prior) = (member(config, name), member(prior, name));
+        let config = member(config, name);
+        let prior = member(prior, name);
         let value = match config {
             // A nested attribute that holds a value which is not computed was configured once, and now is not.
             Value::Null
@@ -163,8 +168,10 @@ pub fn proposed(config: &Value, prior: &Value, schema: &Schema) -> Value {
             _ if schema.nested => proposed(config, prior, schema),
             _ => config.clone(),
         };
+
         (name.clone(), value)
     };
+
     match (config, &schema.shape) {
         (Value::Object(_), Shape::Object(members)) => Value::object(members.iter().map(attribute)),
         (Value::Object(entries), Shape::Map(element)) => Value::object(
@@ -186,6 +193,7 @@ pub fn proposed(config: &Value, prior: &Value, schema: &Schema) -> Value {
                         let partner = unused
                             .iter()
                             .position(|earlier| could_become(item, earlier, element));
+
                         proposed(
                             item,
                             partner.map_or(NULL, |position| unused.remove(position)),
@@ -249,6 +257,7 @@ mod tests {
             computed: true,
             ..Shape::String.into()
         };
+
         let rule = || {
             Shape::Object(
                 [
@@ -258,10 +267,12 @@ mod tests {
                 .into(),
             )
         };
+
         let nested = |mode| Schema {
             nested: true,
             ..Shape::collection(mode, rule()).into()
         };
+
         let members = [
             ("id", computed()),
             ("tags", Shape::collection("map", Shape::String).into()),
@@ -287,6 +298,7 @@ mod tests {
                 },
             ),
         ];
+
         Shape::Object(members.map(|(name, schema)| (name.into(), schema)).into()).into()
     }
 
@@ -301,6 +313,7 @@ mod tests {
             &json!({"list": [{"name": "b"}], "set": [{"name": "b"}, {"name": "c"}]}).into(),
             &schema(),
         );
+
         let expected = json!({"id": "i", "tags": null, "once": null, "list": [{"name": "b", "id": "1"}],
                               "set": [{"name": "c", "id": null}, {"name": "b", "id": "2"}]});
         assert_eq!(proposed(&config, &prior(), &schema()), expected.into());
@@ -312,6 +325,7 @@ mod tests {
             &json!({"tags": {"k": "new", "gone": "1", "y": "2"}, "list": [{"name": "z"}]}).into(),
             &schema(),
         );
+
         let paths = [
             "tags[\"k\"]",
             "tags[\"gone\"]",
@@ -319,11 +333,13 @@ mod tests {
             "list[1].name",
         ]
         .map(|path| path.parse().unwrap());
+
         let result = ignoring(&config, &prior(), &Ignored::Paths(paths.into()), &schema());
         assert_eq!(
             result.get("tags"),
             Some(&json!({"k": "old", "y": "2"}).into())
         );
+
         assert_eq!(
             result.get("list"),
             Some(&json!([{"name": "a", "id": null}]).into())

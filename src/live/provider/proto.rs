@@ -39,6 +39,7 @@ impl Method {
             Self::Validate => ("ValidateResourceTypeConfig", "ValidateResourceConfig"),
             Self::Plan => ("PlanResourceChange", "PlanResourceChange"),
         };
+
         match protocol {
             Protocol::Five => format!("/tfplugin5.Provider/{five}"),
             Protocol::Six => format!("/tfplugin6.Provider/{six}"),
@@ -176,6 +177,7 @@ pub fn refusal(diagnostics: &[Diagnostic]) -> Result<(), String> {
     let error = diagnostics
         .iter()
         .find(|diagnostic| diagnostic.severity == 1);
+
     error.map_or(Ok(()), |error| {
         Err(error
             .summary

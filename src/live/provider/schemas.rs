@@ -35,6 +35,7 @@ impl ProviderSchemas {
         } else {
             &self.response.resources
         };
+
         let decode = || self.versioned(&all.iter().find(|entry| entry.name == type_name)?.schema);
         let mut decoded = self.decoded.lock().unwrap_or_else(PoisonError::into_inner);
         decoded
@@ -49,6 +50,7 @@ impl ProviderSchemas {
         let member = |attribute: &proto::IdentityAttribute| {
             Some((attribute.name.as_str().into(), of_type(&attribute.ty)?))
         };
+
         let members = identity.attributes.iter().map(member);
         let shape = Shape::Object(members.collect::<Option<_>>()?);
 
@@ -70,8 +72,10 @@ impl ProviderSchemas {
                 deprecated: inner.deprecated,
                 ..nest(nested.nesting, inner.shape)
             };
+
             members.insert(nested.name.into(), schema);
         }
+
         Some(Schema {
             deprecated: block.deprecated,
             ..Shape::Object(members).into()
@@ -93,6 +97,7 @@ impl ProviderSchemas {
                 proto::AttributeFive::decode(bytes.clone()).ok()?.write_only,
             ),
         };
+
         let base = match nested {
             Some(nested) => nest(
                 nested.nesting,
@@ -100,6 +105,7 @@ impl ProviderSchemas {
             ),
             None => of_type(&attribute.ty)?,
         };
+
         let schema = Schema {
             computed: attribute.computed,
             read_only: attribute.computed && !attribute.optional && !attribute.required,
@@ -108,6 +114,7 @@ impl ProviderSchemas {
             write_only,
             ..base
         };
+
         Some((attribute.name.into(), schema))
     }
 }
@@ -121,6 +128,7 @@ fn nest(nesting: i32, object: Shape) -> Schema {
     let mode = ["list", "set", "map"]
         .get(usize::try_from(nesting - 2).unwrap_or(usize::MAX))
         .unwrap_or(&"single");
+
     Schema {
         nested: true,
         always_present: nesting == 5,

@@ -45,12 +45,14 @@ pub struct Credentials {
 impl Credentials {
     pub fn generate() -> io::Result<Self> {
         let mut params = CertificateParams::new([HOST.to_owned()]).map_err(io::Error::other)?;
+
         // The provider takes it for its only authority.
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         params.key_usages = vec![
             KeyUsagePurpose::DigitalSignature,
             KeyUsagePurpose::KeyCertSign,
         ];
+
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ClientAuth];
 
         let key = KeyPair::generate().map_err(io::Error::other)?;
@@ -104,6 +106,7 @@ impl Credentials {
             .with_custom_certificate_verifier(Arc::new(pinned))
             .with_client_auth_cert(vec![self.certificate.clone()], self.key.clone_key().into())
             .map_err(io::Error::other)?;
+
         config.alpn_protocols = vec![b"h2".to_vec()];
 
         let name = ServerName::try_from(HOST).map_err(io::Error::other)?;

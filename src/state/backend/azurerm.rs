@@ -29,14 +29,14 @@ pub fn open(settings: Settings, network: &std::sync::Arc<Network>) -> Opened {
             "tfsettle cannot look up the storage account's endpoint".into(),
         ));
     }
+
     let account = settings.required(&["storage_account_name", "AZURE_STORAGE_ACCOUNT"])?;
     if !account.chars().all(|c| c.is_ascii_alphanumeric()) {
         return Err("its storage account's name is not valid".into());
     }
-    let (container, key) = (
-        settings.required(&["container_name"])?,
-        settings.required(&["key"])?,
-    );
+
+    let container = settings.required(&["container_name"])?;
+    let key = settings.required(&["key"])?;
     let (suffix, authority) = match settings
         .text(&["environment", "ARM_ENVIRONMENT"])?
         .as_deref()
@@ -50,10 +50,12 @@ pub fn open(settings: Settings, network: &std::sync::Arc<Network>) -> Opened {
             ));
         }
     };
+
     let endpoint = settings.url(
         &["AZURE_STORAGE_ENDPOINT"],
         Some(&format!("https://{account}.blob.core.{suffix}")),
     )?;
+
     let (connector, retry) = policies(network, Default::default());
     let mut builder = MicrosoftAzureBuilder::new()
         .with_http_connector(connector)
@@ -61,13 +63,16 @@ pub fn open(settings: Settings, network: &std::sync::Arc<Network>) -> Opened {
         .with_account(&account)
         .with_container_name(&container)
         .with_endpoint(endpoint.into());
+
     if let Some(key) = settings.text(&["customer_provided_key", "ARM_CUSTOMER_PROVIDED_KEY"])? {
         builder = builder.with_encryption_key(key);
     }
+
     let secrets = (
         settings.text(&["access_key", "ARM_ACCESS_KEY"])?,
         settings.text(&["sas_token", "ARM_SAS_TOKEN"])?,
     );
+
     let uses_identity = secrets == (None, None);
     builder = match secrets {
         (Some(key), _) => builder.with_access_key(key),
@@ -75,9 +80,11 @@ pub fn open(settings: Settings, network: &std::sync::Arc<Network>) -> Opened {
             .with_sas_authorization(split_sas(&token).map_err(|_| "its SAS token is not valid")?),
         _ => with_identity(builder.with_authority_host(authority), settings)?,
     };
+
     let store = builder
         .build()
         .map_err(|_| "its key is not base64, or its identity lacks a client or tenant id")?;
+
     let place = format!("az://{container}@{account}/");
     Ok(Box::new(Azure {
         bucket: Bucket(Box::new(store)),
@@ -95,14 +102,17 @@ fn with_identity(
     if let Some(id) = settings.text(&["client_id", "ARM_CLIENT_ID", "AZURE_CLIENT_ID"])? {
         builder = builder.with_client_id(id);
     }
+
     if let Some(id) = settings.text(&["tenant_id", "ARM_TENANT_ID", "AZURE_TENANT_ID"])? {
         builder = builder.with_tenant_id(id);
     }
+
     let token_file = [
         "oidc_token_file_path",
         "ARM_OIDC_TOKEN_FILE_PATH",
         "AZURE_FEDERATED_TOKEN_FILE",
     ];
+
     Ok(
         if let Some(secret) = settings.text(&["client_secret", "ARM_CLIENT_SECRET"])? {
             builder
@@ -165,6 +175,7 @@ impl Backend for Azure {
             .bucket
             .keys_below(self.key.rsplit_once('/').unwrap_or_default().0)
             .await;
+
         Ok(workspaces_among(
             keys.map_err(|failure| self.handed_on(failure))?,
             &self.key(""),

@@ -31,11 +31,13 @@ pub fn open(settings: Settings, network: &Arc<Network>) -> Opened {
     let address = settings
         .text(&["address", "CONSUL_HTTP_ADDR"])?
         .unwrap_or("127.0.0.1:8500".into());
+
     let usual = if settings.flag(&["CONSUL_HTTP_SSL"])? {
         "https"
     } else {
         "http"
     };
+
     let scheme = settings.text(&["scheme"])?.unwrap_or(usual.into());
     let (scheme, host) = match address.split_once("://") {
         Some(("unix", _)) => {
@@ -46,6 +48,7 @@ pub fn open(settings: Settings, network: &Arc<Network>) -> Opened {
         Some(("https", host)) => ("https", host),
         other => (&*scheme, other.map_or(&*address, |(_, host)| host)),
     };
+
     let base = Url::parse(&format!("{scheme}://{host}")).map_err(|_| "its address is not valid")?;
     let mut store = under(&base, ["v1", "kv"])?;
     for (key, setting) in [
@@ -57,6 +60,7 @@ pub fn open(settings: Settings, network: &Arc<Network>) -> Opened {
             .query_pairs_mut()
             .extend_pairs(settings.text(&[setting])?.map(|name| (key, name)));
     }
+
     let connection = Connection {
         roots: settings
             .file(&["ca_file", "CONSUL_CACERT"])?
@@ -69,9 +73,11 @@ pub fn open(settings: Settings, network: &Arc<Network>) -> Opened {
         server_name: settings.text(&["CONSUL_TLS_SERVER_NAME"])?,
         ..Connection::default()
     };
+
     let saved = settings
         .file(&["CONSUL_HTTP_TOKEN_FILE"])?
         .map(|bytes| String::from_utf8_lossy(&bytes).trim().into());
+
     Ok(Box::new(Consul {
         http: network.http("Consul", connection),
         store,
@@ -101,18 +107,22 @@ impl Consul {
             let request = self.token.iter().fold(request.query(query), |r, token| {
                 r.header("X-Consul-Token", token)
             });
+
             let login = self
                 .login
                 .iter()
                 .map(|login| login.split_once(':').unwrap_or((login, "")));
+
             login.fold(request, |request, (user, password)| {
                 request.basic_auth(user, Some(password))
             })
         };
+
         let reply = self
             .http
             .get(under(&self.store, key.split('/'))?, shape)
             .await?;
+
         match reply.status {
             200 => Ok(Some(reply.body)),
             404 => Ok(None),
@@ -132,6 +142,7 @@ impl Backend for Consul {
         let Some(mut bytes) = self.get(&self.key(workspace), &[("raw", "")]).await? else {
             return Ok(None);
         };
+
         let chunked = serde_json::from_slice::<Chunked>(&bytes).ok();
         if let Some(chunked) = &chunked {
             bytes.clear();
@@ -144,6 +155,7 @@ impl Backend for Consul {
                 );
             }
         }
+
         if bytes.first() == Some(&0x1f) {
             let packed = std::mem::take(&mut bytes);
             flate2::read::GzDecoder::new(&*packed)
@@ -151,6 +163,7 @@ impl Backend for Consul {
                 .read_to_end(&mut bytes)
                 .map_err(|_| CHANGED)?;
         }
+
         let is_whole =
             chunked.is_none_or(|chunked| chunked.hash == hex::encode(Md5::digest(&bytes)));
         if is_whole {
@@ -166,6 +179,7 @@ impl Backend for Consul {
             .get(&prefix, &[("keys", ""), ("separator", "/")])
             .await?
             .unwrap_or(b"[]".into());
+
         let keys: Vec<String> = serde_json::from_slice(&listing)
             .map_err(|_| "the server does not answer as Consul does")?;
         Ok(workspaces_among(keys, &prefix, ""))

@@ -45,6 +45,7 @@ impl Declaration {
         let record = bounded::read(&path, bounded::MAX_FILE)
             .ok()
             .filter(|bytes| !bytes.is_empty());
+
         let record = record
             .map(|bytes| serde_json::from_slice::<Record>(&bytes))
             .transpose()
@@ -53,12 +54,14 @@ impl Declaration {
                     .at(path, error.line())
                     .help("run `terraform init -reconfigure`, or pass --state")
             })?;
+
         let recorded = record.and_then(|record| record.backend.or(record.state_store));
         let recorded = recorded.map(|found| Self {
             kind: found.kind,
             settings: found.config,
             source: Source::Init,
         });
+
         let declared = || {
             config.backend().map(|(kind, settings)| Self {
                 kind,
@@ -66,11 +69,13 @@ impl Declaration {
                 source: Source::Block,
             })
         };
+
         let default = Self {
             kind: "local".into(),
             settings: Value::Null,
             source: Source::Default,
         };
+
         Ok(recorded.or_else(declared).unwrap_or(default))
     }
 
@@ -100,6 +105,7 @@ impl Declaration {
                 let is_foreign = env
                     .get("TF_HTTP_ADDRESS")
                     .is_some_and(|own| origin(own) != origin(text));
+
                 (
                     "http",
                     vec![
@@ -110,11 +116,13 @@ impl Declaration {
             }
             _ => return None,
         };
+
         let settings = Value::object::<Str>(
             settings
                 .into_iter()
                 .map(|(name, value)| (name.into(), value.into())),
         );
+
         Some(Self {
             kind: kind.into(),
             settings,
@@ -137,6 +145,7 @@ impl Declaration {
             .settings
             .get("workspaces")
             .filter(|_| self.kind == "cloud")?;
+
         workspaces
             .items()
             .first()
@@ -152,9 +161,11 @@ impl Declaration {
             env: tool.env,
             dir: &tool.workdir.root,
         };
+
         let backend = super::local::open(settings)
             .ok()
             .filter(|_| self.is_local())?;
+
         Some(
             tool.workdir
                 .root

@@ -38,23 +38,25 @@ pub fn open(settings: Settings, network: &Arc<Network>) -> Opened {
         ])?,
         delegates: settings.list("impersonate_service_account_delegates"),
     };
+
     let endpoint = [
         "storage_custom_endpoint",
         "GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT",
         "GOOGLE_STORAGE_CUSTOM_ENDPOINT",
     ];
-    let (endpoint, bucket) = (
-        settings.url(
-            &endpoint,
-            Some("https://storage.googleapis.com/storage/v1/"),
-        )?,
-        settings.required(&["bucket"])?,
-    );
+
+    let endpoint = settings.url(
+        &endpoint,
+        Some("https://storage.googleapis.com/storage/v1/"),
+    )?;
+
+    let bucket = settings.required(&["bucket"])?;
     let mut encryption = Vec::new();
     if let Some(key) = settings.file_or_text(&["encryption_key", "GOOGLE_ENCRYPTION_KEY"])? {
         let bytes = BASE64_STANDARD
             .decode(key.trim())
             .map_err(|_| "its encryption key is not base64")?;
+
         encryption = vec![
             ("x-goog-encryption-algorithm", "AES256".into()),
             ("x-goog-encryption-key", key.trim().into()),
@@ -64,12 +66,14 @@ pub fn open(settings: Settings, network: &Arc<Network>) -> Opened {
             ),
         ];
     }
+
     let prefix = settings.text(&["prefix"])?.unwrap_or_default();
     let prefix = prefix
         .split('/')
         .filter(|part| !part.is_empty())
         .map(|part| format!("{part}/"))
         .collect();
+
     Ok(Box::new(Gcs {
         http: network.http(
             "Cloud Storage",
@@ -113,6 +117,7 @@ impl Gcs {
                     request.header(*name, value)
                 })
         };
+
         Ok(self.http.get(url, shape).await?)
     }
 }
@@ -130,6 +135,7 @@ impl Backend for Gcs {
                 &[("alt", "media")],
             )
             .await?;
+
         match reply.status {
             200 => Ok(Some(reply.body)),
             404 if reply.says("bucket does not exist") => Err("the bucket does not exist".into()),
@@ -142,29 +148,34 @@ impl Backend for Gcs {
     }
 
     async fn workspaces(&self) -> Result<Vec<String>, Failure> {
-        let (mut names, mut page) = (Vec::new(), String::new());
+        let mut names = Vec::new();
+        let mut page = String::new();
         loop {
             let query = [
                 ("prefix", &*self.prefix),
                 ("delimiter", "/"),
                 ("pageToken", &page),
             ];
+
             let reply = self
                 .get(
                     self.objects.clone(),
                     &query[..2 + usize::from(!page.is_empty())],
                 )
                 .await?;
+
             let listing = self
                 .http
                 .document(&reply, "storage.objects.list")?
                 .ok_or("the bucket does not exist")?;
+
             let items = listing.get("items").map_or(&[][..], Value::items);
             names.extend(
                 items
                     .iter()
                     .filter_map(|item| item.get("name")?.scalar_text()),
             );
+
             match listing
                 .get("nextPageToken")
                 .and_then(Value::as_str)

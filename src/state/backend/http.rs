@@ -18,6 +18,7 @@ struct Address {
 
 pub fn open(settings: Settings, network: &Arc<Network>) -> Opened {
     let url = settings.url(&["address", "TF_HTTP_ADDRESS"], None)?;
+
     // `--state` sets this when the environment's credentials are for another host.
     let no_variables = Default::default();
     let settings = if settings.flag(&["anonymous"])? {
@@ -28,6 +29,7 @@ pub fn open(settings: Settings, network: &Arc<Network>) -> Opened {
     } else {
         settings
     };
+
     let text = |name: &str| settings.text(&[name, &format!("TF_HTTP_{}", name.to_uppercase())]);
     let pem = |name| text(name).map(|pem| pem.map(String::into_bytes));
     let headers = settings.value("headers").clone();
@@ -39,6 +41,7 @@ pub fn open(settings: Settings, network: &Arc<Network>) -> Opened {
         max_reply: Some(MAX_STATE),
         ..Connection::default()
     };
+
     let login = text("username")?.zip(Some(text("password")?));
     Ok(Box::new(Address {
         http: network.http("the state's server", connection),
@@ -58,15 +61,18 @@ impl Backend for Address {
         if workspace != "default" {
             return Ok(None);
         }
+
         let shape = |request: RequestBuilder| {
             let request = self.login.iter().fold(request, |request, (user, word)| {
                 request.basic_auth(user, word.as_ref())
             });
+
             let headers = self.headers.entries();
             headers.fold(request, |request, (name, value)| {
                 request.header(&**name, value.as_str().unwrap_or_default())
             })
         };
+
         let reply = self.http.get(self.url.clone(), shape).await?;
         match reply.status {
             200 => Ok(Some(reply.body)),

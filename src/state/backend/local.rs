@@ -25,10 +25,9 @@ pub fn open(settings: Settings) -> Opened {
             settings.text(&[name])?.unwrap_or(default.into()),
         ))
     };
-    let (default, others) = (
-        path("path", "terraform.tfstate")?,
-        path("workspace_dir", "terraform.tfstate.d")?,
-    );
+
+    let default = path("path", "terraform.tfstate")?;
+    let others = path("workspace_dir", "terraform.tfstate.d")?;
     Ok(Box::new(Local {
         root: settings.dir.to_owned(),
         default,
@@ -59,6 +58,7 @@ impl Backend for Local {
             ".{}.lock.info",
             path.file_name().unwrap_or_default().display()
         ));
+
         let is_whole =
             |bytes: &[u8]| serde_json::from_slice::<serde::de::IgnoredAny>(bytes).is_ok();
         for _ in 0..RETRIES {
@@ -71,6 +71,7 @@ impl Backend for Local {
                 Err(error) => return Err(format!("{}: {error}", self.place(workspace)).into()),
             }
         }
+
         Err(format!(
             "Terraform is writing {}; try again when it has finished",
             self.place(workspace)
@@ -83,6 +84,7 @@ impl Backend for Local {
             .into_iter()
             .flatten()
             .flatten();
+
         let dirs = entries.filter(|entry| entry.path().is_dir());
         Ok(workspaces_among(
             dirs.map(|dir| dir.file_name().to_string_lossy().into_owned()),

@@ -74,6 +74,7 @@ fn workspaces_among(
         .into_iter()
         .filter_map(|key| name(key.as_ref()))
         .collect();
+
     names.retain(|name| !name.is_empty() && !name.contains('/') && name != "default");
     names.sort();
     names.insert(0, "default".into());
@@ -95,6 +96,7 @@ impl<'a> Store<'a> {
             env: tool.env,
             dir: &tool.workdir.root,
         };
+
         let backend = io.wait_for(open(&declaration.kind, settings, &io.network));
 
         Self {
@@ -114,11 +116,13 @@ impl<'a> Store<'a> {
             .backend
             .as_ref()
             .map(|backend| self.io.wait_for(natively(&**backend)));
+
         let failure = match answer {
             Ok(Ok(answer)) => return Ok(answer),
             Ok(Err(failure)) => failure,
             Err(failure) => failure.clone(),
         };
+
         let Declaration { kind, source, .. } = self.declaration;
         let error =
             |reason: &str| Diagnostic::error(format!("cannot read the {kind} backend: {reason}"));
@@ -143,23 +147,28 @@ impl<'a> Store<'a> {
             Ok(backend) => backend.place(workspace),
             Err(_) => format!("the {} backend", self.declaration.kind),
         };
+
         let stored = self.ask(
             |backend| backend.read(workspace),
             || self.tool.pull(workspace),
         )?;
+
         if let Some(bytes) = stored.filter(|bytes| !bytes.is_empty()) {
             return Ok((bytes, place));
         }
+
         let known = match self.declaration.source {
             declaration::Source::Url => Vec::new(),
             _ => self.workspaces().unwrap_or_default(),
         };
+
         let error = Diagnostic::error(
             match known.is_empty() || known.iter().any(|name| name == workspace) {
                 true => format!("there is no state at {place}"),
                 false => format!("the workspace \"{workspace}\" does not exist"),
             },
         );
+
         Err(
             error.help(match known.iter().any(|name| name != workspace) {
                 true => format!(
@@ -183,6 +192,7 @@ impl<'a> Store<'a> {
             }
             .pull(&self.tool.workdir.workspace)
         };
+
         (self.declaration.source != declaration::Source::Url)
             .then(|| pull().map(Option::unwrap_or_default))
     }

@@ -45,6 +45,7 @@ impl HttpService for Connector {
             .to_string()
             .parse()
             .map_err(|_| "the endpoint is no URL".to_owned());
+
         let client = url.and_then(|url| self.0.client(&url));
         client
             .map_err(|why| HttpError::new(HttpErrorKind::Unknown, std::io::Error::other(why)))?
@@ -60,6 +61,7 @@ pub fn policies(network: &Arc<Network>, connection: Connection) -> (Connector, R
         retry_timeout: network.patience,
         ..RetryConfig::default()
     };
+
     (
         Connector(Arc::new(network.http("the store", connection))),
         retry,
@@ -92,6 +94,7 @@ impl From<Error> for StoreError {
                 false => Self::NoAnswer(root_cause(&error)),
             };
         };
+
         match &*answer {
             "NoSuchBucket" | "ContainerNotFound" => Self::NoBucket(answer),
             "ExpiredToken"
@@ -154,6 +157,7 @@ impl Bucket {
         if object.meta.size > MAX_STATE as u64 {
             return Err(StoreError::TooLarge);
         }
+
         Ok(Some(object.bytes().await?.into()))
     }
 

@@ -32,6 +32,7 @@ pub async fn open(settings: Settings<'_>, network: &Arc<Network>, is_cloud: bool
         .text(&["hostname", "TF_CLOUD_HOSTNAME"][names])?
         .unwrap_or("app.terraform.io".into())
         .to_lowercase();
+
     let organization = settings.required(&["organization", "TF_CLOUD_ORGANIZATION"][names])?;
     let cli = CliConfig::read(settings.env);
     let missing = || {
@@ -39,15 +40,18 @@ pub async fn open(settings: Settings<'_>, network: &Arc<Network>, is_cloud: bool
             "there is no token for {host}; run `terraform login`"
         ))
     };
+
     let token = settings
         .text(&["token"])?
         .or_else(|| cli.token(&host))
         .ok_or_else(missing)?;
+
     let connection = Connection {
         follows_elsewhere: true,
         max_reply: Some(MAX_STATE),
         ..Connection::default()
     };
+
     let http = network.http(&host, connection);
 
     let discovery = Url::parse(&format!("https://{host}/.well-known/terraform.json"));
@@ -61,16 +65,19 @@ pub async fn open(settings: Settings<'_>, network: &Arc<Network>, is_cloud: bool
             )?
             .unwrap_or_default(),
     };
+
     let api = ["tfe.v2", "tfe.v2.1"]
         .iter()
         .find_map(|name| discovery.join(services.get(name)?.as_str()?).ok());
 
     let tags = settings.value("workspaces.tags");
+
     // `terraform init` records them together with their type.
     let tags = tags
         .get("value")
         .filter(|value| value.as_str().is_none())
         .unwrap_or(tags);
+
     let mut filters = Vec::new();
     if !tags.items().is_empty() {
         filters.push((
@@ -78,6 +85,7 @@ pub async fn open(settings: Settings<'_>, network: &Arc<Network>, is_cloud: bool
             crate::model::text::join(tags.items().iter().filter_map(Value::as_str), ","),
         ));
     }
+
     for (index, (key, tag)) in tags.entries().enumerate() {
         filters.push((format!("filter[tagged][{index}][key]"), key.to_string()));
         filters.push((
@@ -85,6 +93,7 @@ pub async fn open(settings: Settings<'_>, network: &Arc<Network>, is_cloud: bool
             tag.as_str().unwrap_or_default().into(),
         ));
     }
+
     let prefix = settings.text(&["workspaces.prefix"])?;
     filters.extend(prefix.clone().map(|prefix| ("search[name]".into(), prefix)));
     Ok(Box::new(Remote {
@@ -127,6 +136,7 @@ impl Remote {
                 .query(query),
             false => request,
         };
+
         self.http.get(url, shape).await
     }
 
@@ -160,6 +170,7 @@ impl Backend for Remote {
         let Some(name) = self.name(workspace) else {
             return Ok(None);
         };
+
         let Some(found) = self
             .document(
                 &["organizations", &self.organization, "workspaces", &name],
@@ -170,6 +181,7 @@ impl Backend for Remote {
             self.workspaces().await?;
             return Ok(None);
         };
+
         let id = text_at(&found, &["data", "id"]).ok_or("the workspace has no id")?;
         let Some(version) = self
             .document(&["workspaces", id, "current-state-version"], &[])
@@ -181,23 +193,28 @@ impl Backend for Remote {
                 "permissions",
                 "can-read-state-versions",
             ];
+
             let is_denied = may_read
                 .iter()
                 .try_fold(&found, |outer, name| outer.get(name))
                 == Some(&Value::Bool(false));
+
             return if is_denied {
                 Err(format!("the read was denied; it needs {NEEDS}").into())
             } else {
                 Ok(None)
             };
         };
+
         let download = text_at(
             &version,
             &["data", "attributes", "hosted-state-download-url"],
         );
+
         let download = download
             .and_then(|url| self.api.join(url).ok())
             .ok_or("the state is not ready to download")?;
+
         let reply = self.get(download, &[]).await?;
         if reply.status == 200 {
             Ok(Some(reply.body))
@@ -214,27 +231,33 @@ impl Backend for Remote {
                 ("page[size]".into(), "100".into()),
                 ("page[number]".into(), format!("{page}")),
             ]);
+
             query.extend(self.name.clone().map(|name| ("search[name]".into(), name)));
             let listing = self
                 .document(&["organizations", &self.organization, "workspaces"], &query)
                 .await?;
+
             let listing =
                 listing.ok_or("the organization does not exist, or the token may not see it")?;
             let listed = listing.get("data").map_or(&[][..], Value::items);
             let own = listed.iter().filter_map(|entry| {
                 text_at(entry, &["attributes", "name"])?.strip_prefix(&self.prefix)
             });
+
             names.extend(
                 own.filter(|name| self.name.as_ref().is_none_or(|only| only == name))
                     .map(str::to_owned),
             );
+
             let next = listing
                 .get("meta")
                 .and_then(|meta| meta.get("pagination")?.get("next-page"));
+
             if listed.is_empty() || next.is_none_or(Value::is_null) {
                 break;
             }
         }
+
         // The one workspace also answers to `default`.
         names.extend(
             self.name
@@ -242,6 +265,7 @@ impl Backend for Remote {
                 .filter(|_| !names.is_empty())
                 .map(|_| "default".into()),
         );
+
         names.sort();
         Ok(names)
     }

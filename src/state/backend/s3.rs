@@ -41,14 +41,13 @@ struct S3 {
 }
 
 pub async fn open(settings: Settings<'_>, network: &Arc<Network>) -> Opened {
-    let (name, key) = (
-        settings.required(&["bucket"])?,
-        settings.required(&["key"])?,
-    );
+    let name = settings.required(&["bucket"])?;
+    let key = settings.required(&["key"])?;
     let profile = Profile {
         name: settings.text(&["profile"])?,
         files: profile_files(settings)?,
     };
+
     let region = match settings.text(&["region", "AWS_REGION", "AWS_DEFAULT_REGION"])? {
         Some(region) => Region::new(region),
         None => profile
@@ -56,6 +55,7 @@ pub async fn open(settings: Settings<'_>, network: &Arc<Network>) -> Opened {
             .await
             .unwrap_or(Region::from_static("us-east-1")),
     };
+
     let (credentials, sdk) =
         tokio::time::timeout(4 * network.patience, log_in(settings, &profile, &region))
             .await
@@ -68,6 +68,7 @@ pub async fn open(settings: Settings<'_>, network: &Arc<Network>) -> Opened {
         no_proxy: settings.text(&["no_proxy", "NO_PROXY"])?,
         ..Connection::default()
     };
+
     let (connector, retry) = policies(network, connection);
     let own = ServiceConfigKey::builder()
         .service_id("S3")
@@ -75,15 +76,18 @@ pub async fn open(settings: Settings<'_>, network: &Arc<Network>) -> Opened {
         .profile("endpoint_url")
         .build()
         .ok();
+
     let own = own
         .zip(sdk.service_config())
         .and_then(|(key, config)| config.load_config(key));
+
     let (endpoint, is_virtual) = endpoint(
         settings,
         &name,
         region.as_ref(),
         own.as_deref().or(sdk.endpoint_url()),
     )?;
+
     let mut builder = AmazonS3Builder::new()
         .with_http_connector(connector)
         .with_retry(retry)
@@ -93,9 +97,11 @@ pub async fn open(settings: Settings<'_>, network: &Arc<Network>) -> Opened {
         .with_virtual_hosted_style_request(is_virtual)
         .with_access_key_id(credentials.access_key_id())
         .with_secret_access_key(credentials.secret_access_key());
+
     if let Some(token) = credentials.session_token() {
         builder = builder.with_token(token);
     }
+
     let encrypts = settings.flag(&["encrypt"])?;
     if let Some(key) = settings
         .text(&["sse_customer_key", "AWS_SSE_CUSTOMER_KEY"])?
@@ -103,21 +109,25 @@ pub async fn open(settings: Settings<'_>, network: &Arc<Network>) -> Opened {
     {
         builder = builder.with_ssec_encryption(key);
     }
+
     let bucket = Bucket(Box::new(
         builder
             .build()
             .map_err(|_| "its customer key or proxy is not valid")?,
     ));
+
     let prefix = settings
         .value("workspace_key_prefix")
         .as_str()
         .unwrap_or("env:")
         .trim_matches('/');
+
     let prefix = if prefix.is_empty() {
         String::new()
     } else {
         format!("{prefix}/")
     };
+
     Ok(Box::new(S3 {
         bucket,
         name,
@@ -147,11 +157,13 @@ fn endpoint(
     } else {
         ""
     };
+
     let dual = if settings.flag(&["use_dualstack_endpoint", "AWS_USE_DUALSTACK_ENDPOINT"])? {
         ".dualstack"
     } else {
         ""
     };
+
     let china = if region.starts_with("cn-") { ".cn" } else { "" };
     let custom = settings.text(&[
         "endpoints.s3",
@@ -159,19 +171,23 @@ fn endpoint(
         "AWS_ENDPOINT_URL_S3",
         "AWS_S3_ENDPOINT",
     ])?;
+
     let address = custom
         .or(shared.map(str::to_owned))
         .unwrap_or(format!("s3{fips}{dual}.{region}.amazonaws.com{china}"));
+
     let mut url = Url::parse(&with_scheme(address)).map_err(|_| "its endpoint is no URL")?;
     let is_label = bucket
         .chars()
         .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
+
     let by_path =
         settings.flag(&["use_path_style"])? || settings.flag(&["force_path_style"])? || !is_label;
     let host = url
         .domain()
         .filter(|_| !by_path)
         .map(|domain| format!("{bucket}.{domain}"));
+
     let is_virtual = host.is_some_and(|host| url.set_host(Some(&host)).is_ok());
     Ok((url, is_virtual))
 }
@@ -188,11 +204,13 @@ fn profile_files(settings: Settings) -> Result<EnvConfigFiles, String> {
             .text(&["AWS_SHARED_CONFIG_FILE"])?
             .filter(|_| configs.is_empty()),
     );
+
     let mut credentials = settings.list("shared_credentials_files");
     credentials.extend(settings.text(&["shared_credentials_file"])?);
     let mut files = EnvConfigFiles::builder()
         .include_default_config_file(configs.is_empty())
         .include_default_credentials_file(credentials.is_empty());
+
     for (kind, paths) in [
         (EnvConfigFileKind::Config, configs),
         (EnvConfigFileKind::Credentials, credentials),
@@ -201,10 +219,12 @@ fn profile_files(settings: Settings) -> Result<EnvConfigFiles, String> {
             .iter()
             .map(|path| settings.path(path))
             .collect::<Vec<PathBuf>>();
+
         files = paths
             .into_iter()
             .fold(files, |files, path| files.with_file(kind, path));
     }
+
     Ok(files.build())
 }
 
@@ -223,6 +243,7 @@ impl Profile {
         let builder = ProfileFileCredentialsProvider::builder()
             .configure(config)
             .profile_files(self.files.clone());
+
         self.name
             .iter()
             .fold(builder, |builder, name| builder.profile_name(name))
@@ -244,19 +265,23 @@ fn first_credentials(
             "assume_role_with_web_identity.web_identity_token_file",
             "AWS_WEB_IDENTITY_TOKEN_FILE",
         ];
+
         let session_name = settings
             .text(&["assume_role_with_web_identity.session_name"])?
             .unwrap_or("tfsettle".into());
+
         let web_identity_token_file = settings.path(&settings.required(&file)?);
         let given = StaticConfiguration {
             web_identity_token_file,
             role_arn,
             session_name,
         };
+
         return Ok(SharedCredentialsProvider::new(
             web_identity.static_configuration(given).build(),
         ));
     }
+
     if let Some((id, secret)) = settings
         .text(&["access_key"])?
         .zip(settings.text(&["secret_key"])?)
@@ -269,9 +294,11 @@ fn first_credentials(
             "backend",
         )));
     }
+
     if profile.name.is_some() {
         return Ok(SharedCredentialsProvider::new(profile.credentials(&config)));
     }
+
     let chain = CredentialsProviderChain::first_try(
         "environment",
         EnvironmentVariableCredentialsProvider::new(),
@@ -284,6 +311,7 @@ fn first_credentials(
             .configure(&config)
             .build(),
     );
+
     Ok(SharedCredentialsProvider::new(
         match settings.flag(&["skip_metadata_api_check"])? {
             true => chain,
@@ -307,64 +335,79 @@ async fn log_in(
             "tfsettle cannot log in with {name}"
         )));
     }
+
     let sts = settings.text(&["endpoints.sts", "sts_endpoint", "AWS_STS_ENDPOINT"])?;
     let has_web_identity = [
         "assume_role_with_web_identity.role_arn",
         "AWS_WEB_IDENTITY_TOKEN_FILE",
     ];
+
     if sts.is_some() && settings.text(&has_web_identity)?.is_some() {
         return Err(Failure::Beyond(
             "tfsettle cannot take a web identity to an STS endpoint of your own".into(),
         ));
     }
+
     let mut provider = first_credentials(settings, profile, region)?;
     let loader = || {
         let loader = aws_config::defaults(BehaviorVersion::latest())
             .region(region.clone())
             .no_credentials();
+
         profile.name.iter().fold(
             loader.profile_files(profile.files.clone()),
             |loader, name| loader.profile_name(name),
         )
     };
+
     if let Some(role) = settings.text(&["assume_role.role_arn", "role_arn"])? {
         let loader = sts.into_iter().fold(loader(), |loader, address| {
             loader.endpoint_url(with_scheme(address))
         });
+
         let loader = loader.region(
             settings
                 .text(&["sts_region"])?
                 .map_or(region.clone(), Region::new),
         );
+
         let session = settings
             .text(&["assume_role.session_name", "session_name"])?
             .unwrap_or("tfsettle".into());
+
         let mut assuming = AssumeRoleProvider::builder(role)
             .configure(&loader.load().await)
             .session_name(session);
+
         if let Some(id) = settings.text(&["assume_role.external_id", "external_id"])? {
             assuming = assuming.external_id(id);
         }
+
         if let Some(policy) = settings.text(&["assume_role.policy", "assume_role_policy"])? {
             assuming = assuming.policy(policy);
         }
+
         if let arns @ [_, ..] = settings.list("assume_role.policy_arns").as_slice() {
             assuming = assuming.policy_arns(arns.to_vec());
         }
+
         if let Some(tags) = settings.value("assume_role.tags").as_object() {
             assuming = assuming.tags(
                 tags.iter()
                     .map(|(key, tag)| (&**key, tag.as_str().unwrap_or_default())),
             );
         }
+
         provider = SharedCredentialsProvider::new(assuming.build_from_provider(provider).await);
     }
+
     // The SDK's errors can quote what a credential process printed.
     let credentials = provider.provide_credentials().await.map_err(|_| {
         Failure::Beyond(
             "AWS gave no credentials; export them or AWS_PROFILE, or run `aws sso login`".into(),
         )
     })?;
+
     Ok((credentials, loader().load().await))
 }
 
@@ -394,6 +437,7 @@ impl Backend for S3 {
             Err(StoreError::Denied(_)) if self.prefix == "env:/" => Vec::new(),
             listed => listed?,
         };
+
         Ok(workspaces_among(
             keys,
             &self.prefix,
@@ -439,6 +483,7 @@ mod tests {
                 env: &Default::default(),
                 dir: ".".as_ref(),
             };
+
             assert_eq!(
                 endpoint(settings, bucket, "eu-west-1", None)
                     .unwrap()

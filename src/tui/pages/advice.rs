@@ -49,6 +49,7 @@ fn login_command(app: &App, entry: &UncheckedView) -> Option<&'static str> {
     let (_, command) = LOGINS
         .iter()
         .find(|(start, _)| type_name.starts_with(start))?;
+
     Some(command)
 }
 
@@ -66,9 +67,8 @@ pub fn unchecked(app: &App, entry: &UncheckedView) -> Lines {
 
 /// The title and text of the screen when the list has no row.
 pub fn empty(app: &App) -> (&'static str, Lines) {
-    let (theme, key) = (&app.preferences.theme, |action| {
-        app.preferences.keymap.name(action)
-    });
+    let theme = &app.preferences.theme;
+    let key = |action| app.preferences.keymap.name(action);
     let ways = || {
         [
             Line::default(),
@@ -108,6 +108,7 @@ pub fn empty(app: &App) -> (&'static str, Lines) {
             ),
         ]
     };
+
     match (
         &app.failure,
         app.session.as_ref().map(|session| &session.report),
@@ -139,6 +140,7 @@ pub fn empty(app: &App) -> (&'static str, Lines) {
                 .diagnostics
                 .iter()
                 .flat_map(|found| diagnostic(theme, found));
+
             ("Nothing could be checked", problems.chain(ways()).collect())
         }
         (None, Some(report)) => {
@@ -146,11 +148,13 @@ pub fn empty(app: &App) -> (&'static str, Lines) {
                 "No findings in {}.",
                 counted(report.resources.len(), "resource")
             );
+
             let style = theme.of(if app.is_final {
                 Role::Success
             } else {
                 Role::Muted
             });
+
             (
                 "Findings",
                 vec![

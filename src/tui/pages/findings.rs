@@ -14,12 +14,14 @@ pub fn gist(theme: &Theme, finding: &FindingView) -> Lines {
         theme.verdict(finding.verdict),
         &finding.summary,
     );
+
     let replaces = finding.replaces.then(|| {
         line(
             "This forces the object to be replaced.",
             theme.of(Role::Error),
         )
     });
+
     [cause].into_iter().chain(replaces).collect()
 }
 
@@ -28,12 +30,14 @@ pub fn explanation(app: &App, is_whole: bool) -> Lines {
     let (Some(session), theme) = (&app.session, &app.preferences.theme) else {
         return Lines::new();
     };
+
     let report = &session.report;
     let entries: Vec<_> = match (app.list.selected().first(), app.resource()) {
         (Some(Item::Unchecked(index)), _) if app.walk.is_none() => vec![&report.unchecked[*index]],
         (_, Some(resource)) => report.unchecked_of(resource).take(MOST_LISTED).collect(),
         (_, None) => Vec::new(),
     };
+
     let unchecked: Lines = entries
         .into_iter()
         .flat_map(|entry| advice::unchecked(app, entry))
@@ -46,10 +50,13 @@ pub fn explanation(app: &App, is_whole: bool) -> Lines {
             unchecked
         };
     };
-    let (mut lines, all) = (gist(theme, finding), app.fixes().unwrap_or_default());
+
+    let mut lines = gist(theme, finding);
+    let all = app.fixes().unwrap_or_default();
     if let Some(undecided) = &finding.undecided {
         lines.push(led("Next: ", theme.of(Role::Key), &undecided.to_string()));
     }
+
     for (index, fix) in all
         .iter()
         .enumerate()
@@ -58,24 +65,28 @@ pub fn explanation(app: &App, is_whole: bool) -> Lines {
         let lead = format!("Fix {} of {}, {}: ", index + 1, all.len(), fix.standing());
         lines.push(led(&lead, fixes::style_of(theme, fix), &fix.title));
     }
+
     lines.extend(unchecked);
     let style = if is_whole {
         Style::new()
     } else {
         theme.of(Role::Muted)
     };
+
     lines.extend(
         finding
             .evidence
             .iter()
             .map(|evidence| line(&format!("- {evidence}"), style)),
     );
+
     if is_whole {
         let rule = finding
             .rule
             .as_ref()
             .map(|rule| format!(" Rule: {rule}."))
             .unwrap_or_default();
+
         lines.extend([
             line(
                 &format!("Confidence: {}.{rule}", finding.confidence),
@@ -83,10 +94,12 @@ pub fn explanation(app: &App, is_whole: bool) -> Lines {
             ),
             Line::default(),
         ]);
+
         if finding.path.root().is_some() {
             lines.push(line(&finding.path.to_string(), theme.of(Role::Title)));
             lines.extend(values::sides(theme, &finding.cells, true));
         }
+
         let others = app.findings().count() - 1;
         lines.extend((others > 0).then(|| {
             line(
@@ -94,6 +107,7 @@ pub fn explanation(app: &App, is_whole: bool) -> Lines {
                 theme.of(Role::Title),
             )
         }));
+
         lines.extend(
             app.findings()
                 .skip(1)
@@ -101,5 +115,6 @@ pub fn explanation(app: &App, is_whole: bool) -> Lines {
                 .map(|other| plain(&format!("  {}  {}", other.address, other.path))),
         );
     }
+
     lines
 }

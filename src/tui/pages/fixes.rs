@@ -24,20 +24,20 @@ pub fn style_of(theme: &Theme, fix: &Fix) -> Style {
 
 /// The finding's values, and a line for each fix.
 pub fn choices(app: &App) -> (Lines, Lines) {
-    let (theme, choice) = (
-        &app.preferences.theme,
-        app.walk.as_ref().map(|walk| walk.choice),
-    );
+    let theme = &app.preferences.theme;
+    let choice = app.walk.as_ref().map(|walk| walk.choice);
     let cells = app
         .finding()
         .filter(|finding| finding.path.root().is_some())
         .map(|finding| &finding.cells);
+
     let entry = |(index, fix): (usize, &Fix)| {
         let safety = if fix.rejected.is_some() {
             "rejected".into()
         } else {
             fix.safety.to_string()
         };
+
         let text = format!(
             "{}{}",
             printable(&fix.title),
@@ -47,14 +47,17 @@ pub fn choices(app: &App) -> (Lines, Lines) {
                 ""
             }
         );
+
         match Some(index) == choice {
             true => Line::styled(format!("> {safety:<9}{text}"), theme.of(Role::Selected)),
             false => led(&format!("  {safety:<9}"), style_of(theme, fix), &text),
         }
     };
+
     let values = cells
         .map(|cells| values::sides(theme, cells, false))
         .unwrap_or_default();
+
     (
         values,
         app.fixes()
@@ -77,8 +80,10 @@ pub fn fix(app: &App) -> Lines {
             None if app.is_final || app.busy.is_some() => "Trying the fixes...",
             None => "The audit is not complete. Go back, and run it again.",
         };
+
         return vec![line(text, theme.of(Role::Muted))];
     };
+
     let proof = match fix.proof {
         _ if fix.rejected.is_some() => None,
         Proof::Replanned => Some("the provider accepts the edit, and plans no change here."),
@@ -88,40 +93,46 @@ pub fn fix(app: &App) -> Lines {
         Proof::None if fix.diff.is_empty() => None,
         Proof::None => Some("none. It takes an apply to see that this settles it."),
     };
+
     let mut lines: Lines = proof
         .map(|proof| led("Proof: ", style_of(theme, fix), proof))
         .into_iter()
         .collect();
+
     lines.extend(
         (fix.safety == Safety::Manual)
             .then(|| led("Yours to do: ", theme.of(Role::Key), &fix.title)),
     );
+
     lines.extend(
         fix.details()
             .filter(|detail| !detail.starts_with("$ "))
             .map(|detail| plain(&detail)),
     );
+
     lines.extend(
         app.commands(MOST_LISTED)
             .iter()
             .map(|command| line(&format!("$ {command}"), theme.of(Role::Key))),
     );
+
     lines.extend(diff(
         theme,
         &fix.diff,
         app.areas.body.height < ROOM_FOR_CONTEXT,
     ));
+
     lines
 }
 
 fn diff(theme: &Theme, diff: &str, is_tight: bool) -> Lines {
     let diff = diff.replace('\t', "    ");
-    let (all, mut lines) = (
-        diff.lines()
-            .filter(|text| !text.starts_with("--- a/"))
-            .collect::<Vec<_>>(),
-        Lines::new(),
-    );
+    let all = diff
+        .lines()
+        .filter(|text| !text.starts_with("--- a/"))
+        .collect::<Vec<_>>();
+
+    let mut lines = Lines::new();
     let is_change = |text: &str| text.starts_with(['+', '-']) && !text.starts_with("+++ b/");
     for run in all.chunk_by(|a, b| is_change(a) && is_change(b)) {
         match run[0].strip_prefix("+++ b/") {
@@ -136,11 +147,13 @@ fn diff(theme: &Theme, diff: &str, is_tight: bool) -> Lines {
                             .collect::<Vec<_>>(),
                     )
                 };
+
                 let [old, new] = ['-', '+'].map(|sign| {
                     side(sign)
                         .filter(|all| !all.is_empty())
                         .map(|all| all.join("\n"))
                 });
+
                 for (sign, role, own, other) in [
                     ("-", Role::Removed, &old, &new),
                     ("+", Role::Added, &new, &old),
@@ -157,6 +170,7 @@ fn diff(theme: &Theme, diff: &str, is_tight: bool) -> Lines {
             }
         }
     }
+
     lines
 }
 
@@ -164,6 +178,7 @@ pub fn summary(app: &App) -> Lines {
     let (Some(session), theme) = (&app.session, &app.preferences.theme) else {
         return Lines::new();
     };
+
     let mut lines = Lines::new();
     let mut section = |title: &str, entries: Vec<String>, style: Style| {
         if !entries.is_empty() {
@@ -176,6 +191,7 @@ pub fn summary(app: &App) -> Lines {
             );
         }
     };
+
     let titles = |is_written| {
         app.log
             .0
@@ -184,6 +200,7 @@ pub fn summary(app: &App) -> Lines {
             .map(|entry| entry.title.clone())
             .collect()
     };
+
     section("Written", titles(true), Style::new());
     section("Yours to do", titles(false), Style::new());
     section(
@@ -191,6 +208,7 @@ pub fn summary(app: &App) -> Lines {
         app.log.commands(&session.audit.tool()),
         theme.of(Role::Key),
     );
+
     lines.extend(app.log.0.is_empty().then(|| plain("Nothing was changed.")));
     let left = join(
         session
@@ -199,11 +217,13 @@ pub fn summary(app: &App) -> Lines {
             .map(|(verdict, count)| format!("{count} {verdict}")),
         ", ",
     );
+
     lines.extend(app.is_final.then(
         || match session.tally.iter().map(|(_, count)| count).sum() {
             0 => line("No finding is open.", theme.of(Role::Success)),
             count => plain(&format!("{} left: {left}.", counted(count, "finding"))),
         },
     ));
+
     lines
 }

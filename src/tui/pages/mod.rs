@@ -46,6 +46,7 @@ pub fn diagnostic(theme: &Theme, diagnostic: &Diagnostic) -> Lines {
     } else {
         Role::Warning
     });
+
     let styled =
         |(index, text): (usize, &str)| line(text, if index == 0 { style } else { Style::new() });
     diagnostic
@@ -62,6 +63,7 @@ pub fn warnings(theme: &Theme, report: &Report) -> Lines {
             .into_iter()
             .chain([Line::default()])
     });
+
     if report.diagnostics.is_empty() {
         vec![plain("There are none.")]
     } else {
@@ -81,6 +83,7 @@ pub fn help(Preferences { theme, keymap, .. }: &Preferences) -> Lines {
         ("(not fetched)", "nothing has read it"),
         ("(fetch failed)", "reading it failed"),
     ];
+
     let entry = |keys: &str, help| led(&format!("  {keys:<18}"), theme.of(Role::Key), help);
     let mut lines = Lines::new();
     for (title, bindings) in SECTIONS {
@@ -91,6 +94,7 @@ pub fn help(Preferences { theme, keymap, .. }: &Preferences) -> Lines {
                 .map(|binding| entry(&join(keymap.keys(binding.action), "  "), binding.help)),
         );
     }
+
     lines.push(line("Marks", theme.of(Role::Title)));
     lines
         .into_iter()

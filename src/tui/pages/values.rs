@@ -37,15 +37,18 @@ pub fn sides(theme: &Theme, cells: &[Cell; 3], is_whole: bool) -> Lines {
         }
         _ => Some(clip(&cell.to_string(), 400).into_owned()),
     };
+
     let texts = cells.each_ref().map(text);
     let side = |(column, name): (usize, &str)| {
         let own = texts[column]
             .clone()
             .unwrap_or_else(|| cells[column].to_string());
+
         let styles = (
             theme.cell(&cells[column]).unwrap_or_default(),
             theme.of(Role::Changed),
         );
+
         let mut lines = marked(&own, counterpart(&texts, column), styles);
         for (index, line) in lines.iter_mut().enumerate() {
             line.spans.insert(
@@ -56,8 +59,10 @@ pub fn sides(theme: &Theme, cells: &[Cell; 3], is_whole: bool) -> Lines {
                 ),
             );
         }
+
         lines.into_iter().chain(is_whole.then(Line::default))
     };
+
     ["config", "state", "live"]
         .into_iter()
         .enumerate()
@@ -80,10 +85,12 @@ pub fn value(
             theme.of(Role::Error),
         )
     });
+
     let mut lines: Lines = warning
         .into_iter()
         .chain(sides(theme, revealed.as_ref().unwrap_or(&node.cells), true))
         .collect();
+
     match provenance.as_deref() {
         None => lines.push(line(
             "Tracing the configured value...",
@@ -95,12 +102,14 @@ pub fn value(
                 "The configured value comes from:",
                 theme.of(Role::Title),
             ));
+
             lines
                 .extend(hops.iter().map(|hop| {
                     plain(&format!("{}{hop}", "  ".repeat(usize::from(hop.depth) + 1)))
                 }));
         }
     }
+
     lines
 }
 

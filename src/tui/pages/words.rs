@@ -27,6 +27,7 @@ pub fn marked(
                     .map(|word| word.as_str())
                     .collect::<Vec<_>>()
             });
+
             let deadline =
                 (old.len() + new.len() > 1000).then(|| Instant::now() + Duration::from_millis(20));
             let run = |op: similar::DiffOp| {
@@ -39,12 +40,14 @@ pub fn marked(
                     },
                 )
             };
+
             similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline)
                 .into_iter()
                 .map(run)
                 .collect()
         }
     };
+
     let mut lines = vec![Line::default()];
     for (run, style) in runs {
         for (index, part) in run.split('\n').enumerate() {
@@ -53,6 +56,7 @@ pub fn marked(
             lines[last].push_span(Span::styled(printable(part).into_owned(), style));
         }
     }
+
     lines
 }
 
@@ -61,6 +65,7 @@ pub fn counterpart(texts: &[Option<String>; 3], column: usize) -> Option<&str> {
     let others = [[2, 1], [2, 0], [0, 1]][column]
         .into_iter()
         .filter_map(|other| texts[other].as_deref());
+
     texts[column]
         .as_deref()
         .and_then(|own| others.into_iter().find(|other| *other != own))
@@ -78,10 +83,12 @@ mod tests {
             Some("a\nroles/admin \x1b"),
             (Style::new(), changed),
         );
+
         let spans: Vec<_> = lines[1]
             .iter()
             .map(|span| (&*span.content, span.style == changed))
             .collect();
+
         assert_eq!(
             spans,
             [("roles/", false), ("Admin", true), (" \\u001b", false)]

@@ -26,6 +26,7 @@ impl Cursor {
         if !(self.top..self.top + height).contains(&self.row) {
             self.top = self.row.saturating_sub(height / 2);
         }
+
         self.top = self.top.min(count.saturating_sub(height));
         self.top..count.min(self.top + height)
     }

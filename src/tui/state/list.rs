@@ -39,6 +39,7 @@ impl List {
             } else {
                 &section.bundles
             };
+
             for (bundle, items) in shown.iter().enumerate() {
                 self.rows.push(Row::Bundle(index, bundle));
                 if is_bundled(items) && self.unfolded.contains(&session.id(items[0])) {
@@ -47,6 +48,7 @@ impl List {
                 }
             }
         }
+
         self.select(self.cursor.row, true);
     }
 
@@ -104,6 +106,7 @@ impl List {
                 _ => is_there(self.items(*row)),
             }
         };
+
         let found = self.rows.iter().enumerate().position(holds);
         found.inspect(|row| self.cursor.follow(*row)).is_some()
     }
@@ -120,6 +123,7 @@ impl List {
             (_, Some(false)) => self.unfolded.insert(session.id(self.selected()[0])),
             _ => return false,
         };
+
         self.lay_out(session);
         true
     }
@@ -142,6 +146,7 @@ impl List {
             }
             _ => return,
         };
+
         self.cursor.row = self.rows.iter().position(|row| *row == target).unwrap_or(0);
         self.lay_out(session);
     }

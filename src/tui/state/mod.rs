@@ -153,9 +153,11 @@ impl App {
         let Some(session) = &self.session else {
             return Box::new(std::iter::empty());
         };
+
         if let Some(walk) = &self.walk {
             return Box::new(walk.open_at(walk.at, session, &self.log));
         }
+
         let mut listed = (self.list.selected().iter())
             .map_while(|item| {
                 if let Item::Finding(index) = item {
@@ -165,17 +167,20 @@ impl App {
                 }
             })
             .peekable();
+
         let under_cursor = self
             .tree
             .selected()
             .filter(|_| self.is_in_tree)
             .zip(self.tree.resource.as_ref());
+
         let in_tree = under_cursor.and_then(|(entry, resource)| {
             session.finding(&Id::Finding(
                 resource.address.clone(),
                 entry.node.path.clone(),
             ))
         });
+
         match (listed.peek(), in_tree) {
             (Some(first), other) if other.is_none_or(|other| other.path == first.path) => {
                 Box::new(listed)
@@ -215,11 +220,13 @@ impl App {
         let (Some(chosen), mut seen) = (self.fix(), HashSet::new()) else {
             return Vec::new();
         };
+
         let alike = self
             .findings()
             .take(most)
             .flat_map(|finding| &finding.fixes)
             .filter(|fix| fix.title == chosen.title);
+
         alike
             .filter_map(|fix| fix.command.as_ref())
             .filter(|command| seen.insert(*command))

@@ -58,20 +58,24 @@ impl Grouping {
 
 /// In the order in which the keys first come.
 fn gathered<K: Hash + Eq + Clone, T>(items: impl Iterator<Item = (K, T)>) -> Vec<(K, Vec<T>)> {
-    let (mut places, mut groups) = (HashMap::new(), Vec::<(K, Vec<T>)>::new());
+    let mut places = HashMap::new();
+    let mut groups = Vec::<(K, Vec<T>)>::new();
     for (key, item) in items {
         let place = *places.entry(key).or_insert_with_key(|key| {
             groups.push((key.clone(), Vec::new()));
             groups.len() - 1
         });
+
         groups[place].1.push(item);
     }
+
     groups
 }
 
 impl Arrangement {
     pub fn sections(&self, session: &Session) -> Vec<Section> {
         let report = &session.report;
+
         // Each item comes with a number that its repeats share.
         let mut items: Vec<(Item, usize)> = if self.has_all_resources {
             (0..report.resources.len())
@@ -85,6 +89,7 @@ impl Arrangement {
                     *firsts.entry(&entry.reason).or_insert(index),
                 )
             });
+
             // What the user has chosen comes after what needs something done.
             let mut unchecked: Vec<_> = unchecked.collect();
             unchecked
@@ -93,8 +98,10 @@ impl Arrangement {
                 .order
                 .iter()
                 .map(|(index, first)| (Item::Finding(*index), *first));
+
             findings.chain(unchecked).collect()
         };
+
         self.sift(&mut items, session);
         let verdict = |item: &Item| match item {
             Item::Finding(index) => Some(&report.findings[*index])
@@ -102,6 +109,7 @@ impl Arrangement {
                 .map(|f| f.verdict),
             _ => None,
         };
+
         let is_undecided = |item: &Item| matches!(item, Item::Finding(index) if report.findings[*index].undecided.is_some());
         let section = |(title, items): (String, Vec<(Item, usize)>)| Section {
             verdict: verdict(&items[0].0)
@@ -121,6 +129,7 @@ impl Arrangement {
                 .collect(),
             title,
         };
+
         gathered(
             items
                 .into_iter()
@@ -161,6 +170,7 @@ impl Arrangement {
         if self.filter.trim().is_empty() {
             return;
         }
+
         let text = |(item, _): &(Item, usize)| match *item {
             Item::Finding(index) => {
                 let finding = &session.report.findings[index];
@@ -171,11 +181,10 @@ impl Arrangement {
                 format!("{} unchecked", session.report.unchecked[index].address)
             }
         };
-        let (texts, mut matcher, mut buffer) = (
-            items.iter().map(text).collect::<Vec<_>>(),
-            Matcher::default(),
-            Vec::new(),
-        );
+
+        let texts = items.iter().map(text).collect::<Vec<_>>();
+        let mut matcher = Matcher::default();
+        let mut buffer = Vec::new();
         let matching = |kind| {
             let pattern = Pattern::new(
                 &self.filter,
@@ -183,11 +192,13 @@ impl Arrangement {
                 Normalization::Smart,
                 kind,
             );
+
             let mut matches = |text: &&String| {
                 pattern
                     .score(Utf32Str::new(text, &mut buffer), &mut matcher)
                     .is_some()
             };
+
             items
                 .iter()
                 .zip(&texts)
@@ -195,10 +206,12 @@ impl Arrangement {
                 .map(|(item, _)| *item)
                 .collect::<Vec<_>>()
         };
+
         let found = [AtomKind::Substring, AtomKind::Fuzzy]
             .into_iter()
             .map(matching)
             .find(|found| !found.is_empty());
+
         *items = found.unwrap_or_default();
     }
 }

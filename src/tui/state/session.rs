@@ -41,7 +41,8 @@ impl Session {
         let report = audit.report(Proving::Nothing);
         let mut ranked: Vec<(usize, &FindingView)> = report.findings.iter().enumerate().collect();
         ranked.sort_by_key(|(_, finding)| (finding.accepted.is_some(), !finding.replaces));
-        let (mut firsts, mut order) = (HashMap::new(), Vec::new());
+        let mut firsts = HashMap::new();
+        let mut order = Vec::new();
         let (mut by_id, mut by_resource) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
         for (index, finding) in ranked {
             // Real changes repeat each other only if their values do too.
@@ -51,6 +52,7 @@ impl Session {
                     finding.cells.each_ref().map(|cell| cell.value()),
                 )
             });
+
             let kind = (
                 finding.verdict,
                 &finding.cause,
@@ -58,26 +60,29 @@ impl Session {
                 finding.replaces,
                 finding.accepted.is_some(),
             );
+
             let place = (
                 &finding.location,
                 &finding.address.resource,
                 finding.path.names().collect::<Vec<_>>(),
             );
+
             order.push((index, *firsts.entry((kind, place, values)).or_insert(index)));
             by_id.insert(
                 Id::Finding(finding.address.clone(), finding.path.clone()),
                 index,
             );
+
             by_resource.entry(finding.resource).or_default().push(index);
         }
-        let (tally, failed) = (
-            report.tally(),
-            report
-                .resources
-                .iter()
-                .filter(|listed| listed.has_failed)
-                .count(),
-        );
+
+        let tally = report.tally();
+        let failed = report
+            .resources
+            .iter()
+            .filter(|listed| listed.has_failed)
+            .count();
+
         Self {
             audit,
             report,
@@ -139,6 +144,7 @@ impl Session {
         pairs
             .filter(|(own, _)| !self.proved.contains(&own.resource))
             .for_each(|(own, later)| own.fixes = later.fixes);
+
         self.report.is_proved = report.is_proved;
     }
 

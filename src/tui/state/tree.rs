@@ -58,20 +58,22 @@ impl Tree {
         {
             (self.toggled, self.cursor, selected) = Default::default();
         }
-        (self.resource, self.entries) = (resource, Vec::new());
+
+        self.resource = resource;
+        self.entries = Vec::new();
         self.flatten(nodes.unwrap_or_default(), 0, false);
         self.lay_out(focus.or(selected.as_ref()));
     }
 
     fn flatten(&mut self, nodes: Vec<Node>, depth: usize, is_in_finding: bool) {
         for mut node in nodes {
-            let (index, is_found) = (self.entries.len(), is_in_finding || node.verdict.is_some());
-            let (mark, is_unset, holds_finding) =
-                (node.mark(), node.is_unset(), node.holds_finding());
-            let (children, starts_open) = (
-                std::mem::take(&mut node.children),
-                node.differs || is_in_finding,
-            );
+            let index = self.entries.len();
+            let is_found = is_in_finding || node.verdict.is_some();
+            let mark = node.mark();
+            let is_unset = node.is_unset();
+            let holds_finding = node.holds_finding();
+            let children = std::mem::take(&mut node.children);
+            let starts_open = node.differs || is_in_finding;
             let is_open = (!children.is_empty()).then_some(false);
             self.entries.push(Entry {
                 node,
@@ -83,6 +85,7 @@ impl Tree {
                 starts_open,
                 end: 0,
             });
+
             self.flatten(children, depth + 1, is_found);
             self.entries[index].end = self.entries.len();
         }
@@ -97,9 +100,11 @@ impl Tree {
                 Shown::Differences => entry.node.differs,
                 Shown::Everything => true,
             };
+
             entry.is_open = entry
                 .is_open
                 .map(|_| entry.starts_open != self.toggled.contains(&entry.node.path));
+
             self.rows.extend(is_shown.then_some(index));
             index = if is_shown && entry.is_open == Some(true) {
                 index + 1
@@ -107,11 +112,13 @@ impl Tree {
                 entry.end
             };
         }
+
         let shown = || self.rows.iter().map(|index| &self.entries[*index]);
         self.label_width = shown()
             .map(|entry| 2 * entry.depth + entry.node.label.width())
             .max()
             .unwrap_or(0);
+
         self.cursor.row = focus
             .and_then(|path| shown().rposition(|entry| path.starts_with(&entry.node.path)))
             .unwrap_or(0);
@@ -132,6 +139,7 @@ impl Tree {
             .rows
             .iter()
             .rposition(|index| path.starts_with(&self.entries[*index].node.path));
+
         self.cursor.row = nearest.unwrap_or(0);
     }
 
@@ -156,12 +164,15 @@ impl Tree {
         let entry = self
             .selected()
             .filter(|entry| entry.is_open.is_some() && entry.is_open != open);
+
         let Some(path) = entry.map(|entry| entry.node.path.clone()) else {
             return false;
         };
+
         if !self.toggled.remove(&path) {
             self.toggled.insert(path.clone());
         }
+
         self.lay_out(Some(&path));
         true
     }

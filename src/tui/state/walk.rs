@@ -48,6 +48,7 @@ impl Walk {
                     .skip(self.first_entry)
                     .any(|entry| entry.is_written && entry.finding == **id)
             });
+
             ids.filter_map(|id| session.finding(id))
                 .filter(|found| found.verdict == stop.verdict && found.accepted.is_none())
         })
@@ -61,7 +62,8 @@ impl Walk {
 impl Log {
     /// Each once, and a plain apply or plan last.
     pub fn commands(&self, tool: &str) -> Vec<String> {
-        let (apply, mut seen) = (format!("{tool} apply"), std::collections::HashSet::new());
+        let apply = format!("{tool} apply");
+        let mut seen = std::collections::HashSet::new();
         let mut all: Vec<String> = self
             .0
             .iter()
@@ -69,6 +71,7 @@ impl Log {
             .filter(|command| seen.insert(*command))
             .cloned()
             .collect();
+
         all.sort_by_key(|command| *command == apply);
         all.extend((!self.0.is_empty()).then(|| format!("{tool} plan")));
         all

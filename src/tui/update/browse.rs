@@ -18,6 +18,7 @@ impl App {
         else {
             return false;
         };
+
         let selected = self.list.selected().first().copied();
         let resource = selected.and_then(|item| session.resource_of(item));
         self.list.arrange(&self.arrangement, session);
@@ -26,6 +27,7 @@ impl App {
         {
             self.list.select(0, true);
         }
+
         self.fill_tree(true);
         self.is_in_tree &= self.tree.resource.is_some();
         true
@@ -35,11 +37,13 @@ impl App {
         let (Some(session), item) = (&self.session, self.list.selected().first().copied()) else {
             return;
         };
+
         let resource = item.and_then(|item| session.resource_of(item));
         let finding = match item {
             Some(Item::Finding(index)) => Some(&session.report.findings[index]),
             _ => resource.and_then(|index| session.findings_of(index).next()),
         };
+
         let content =
             resource.map(|index| (session.audit.resource(index), session.audit.tree(index)));
         self.tree.fill(
@@ -126,6 +130,7 @@ impl App {
             Some(Row::Heading(section)) => self.list.sections[*section].bundles.concat(),
             _ => self.list.selected().to_vec(),
         };
+
         let ids = items.iter().map(|item| session.id(*item));
         match items
             .first()
@@ -134,6 +139,7 @@ impl App {
             true => ids.for_each(|id| _ = self.marks.remove(&id)),
             false => self.marks.extend(ids),
         }
+
         self.select(self.list.cursor.row + 1, true);
     }
 
@@ -144,6 +150,7 @@ impl App {
         else {
             return;
         };
+
         let mut rows = (1..=count).map(|step| {
             (if forwards {
                 at + step
@@ -151,6 +158,7 @@ impl App {
                 at + count - step
             }) % count
         });
+
         let has_finding = |position: &usize| match (
             self.list.rows[*position],
             self.list.items(self.list.rows[*position])[0],
@@ -159,6 +167,7 @@ impl App {
             (_, Item::Resource(index)) => session.findings_of(index).next().is_some(),
             (_, item) => matches!(item, Item::Finding(_)),
         };
+
         match rows.find(has_finding) {
             Some(row) => self.select(row, forwards),
             None => self.say(Role::Muted, "There is no finding in this list."),
@@ -166,12 +175,15 @@ impl App {
     }
 
     pub(super) fn point(&mut self, mouse: MouseEvent) {
-        let (at, areas) = (Position::new(mouse.column, mouse.row), self.areas);
+        let at = Position::new(mouse.column, mouse.row);
+        let areas = self.areas;
         let is_browsing = matches!(self.context(), Context::List | Context::Tree);
         let is_in_pane = is_browsing && (areas.tree.contains(at) || areas.list.contains(at));
         if is_in_pane {
-            (self.is_in_tree, self.has_moved) = (areas.tree.contains(at), true);
+            self.is_in_tree = areas.tree.contains(at);
+            self.has_moved = true;
         }
+
         match mouse.kind {
             MouseEventKind::ScrollDown => self.act(Action::Down),
             MouseEventKind::ScrollUp => self.act(Action::Up),

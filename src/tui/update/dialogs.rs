@@ -14,7 +14,8 @@ use crate::tui::theme::Role;
 
 impl App {
     pub(super) fn open(&mut self, dialog: Dialog) {
-        (self.dialog, self.scroll) = (Some(dialog), 0);
+        self.dialog = Some(dialog);
+        self.scroll = 0;
     }
 
     pub(super) fn open_page(&mut self, title: &str, lines: Vec<Line<'static>>) {
@@ -32,6 +33,7 @@ impl App {
         let title = self
             .finding()
             .map_or("Why".into(), |finding| finding.address.to_string());
+
         self.open_page(&title, pages::explanation(self, true));
     }
 
@@ -41,10 +43,9 @@ impl App {
         else {
             return;
         };
-        let (address, node) = (
-            session.report.resources[index].address.clone(),
-            entry.node.clone(),
-        );
+
+        let address = session.report.resources[index].address.clone();
+        let node = entry.node.clone();
         self.start(Job::Trace(session.audit.clone(), index, node.path.clone()));
         self.open(Dialog::Value(Box::new(Inspection {
             address,
@@ -97,6 +98,7 @@ impl App {
                         .ok()?
                         .reveal(session.resource_at(&inspection.address)?, &inspection.node)
                 };
+
                 inspection.revealed = self.session.as_ref().and_then(reveal);
             }
             (Action::Reveal, ..) => {
@@ -117,6 +119,7 @@ impl App {
         let Some(Dialog::Prompt(question, input)) = &mut self.dialog else {
             return;
         };
+
         let code = event.as_key_press_event().map(|key| key.code);
         match (code, event) {
             (Some(KeyCode::Esc), _) => input.reset(),
@@ -126,10 +129,13 @@ impl App {
                 .for_each(|c| _ = input.handle(InputRequest::InsertChar(c))),
             _ => drop(input.handle_event(event)),
         }
-        let (question, answer) = (*question, input.value().trim().to_owned());
+
+        let question = *question;
+        let answer = input.value().trim().to_owned();
         if matches!(code, Some(KeyCode::Enter | KeyCode::Esc)) {
             self.dialog = None;
         }
+
         match question {
             Question::Filter => self.arrangement.filter = answer,
             _ if code != Some(KeyCode::Enter) => {}

@@ -21,6 +21,7 @@ impl App {
             Message::Input(event) => self.take_input(&event),
             result => self.take_result(result),
         }
+
         self.ask_for_fixes();
     }
 
@@ -32,9 +33,11 @@ impl App {
         }) {
             return self.effects.push(Effect::Quit);
         }
+
         if matches!(self.dialog, Some(Dialog::Prompt(..))) {
             return self.type_into_prompt(event);
         }
+
         self.catch_up();
         match (
             key.and_then(|key| self.preferences.keymap.action(self.context(), key)),
@@ -50,6 +53,7 @@ impl App {
         let half = isize::try_from(self.areas.body.height / 2)
             .unwrap_or(1)
             .max(1);
+
         Some(match action {
             Action::Down => 1,
             Action::Up => -1,
@@ -68,6 +72,7 @@ impl App {
             .session
             .as_ref()
             .and_then(|session| session.audit.audit().err());
+
         let edits = action == Action::Apply && self.fix().is_some_and(|fix| fix.is_edit());
         if let Some(refusal) = in_snapshot
             .filter(|_| edits || matches!(action, Action::Accept | Action::Edit | Action::Reveal))
@@ -81,6 +86,7 @@ impl App {
                 ),
             );
         }
+
         match action {
             Action::Quit if is_main => self.effects.push(Effect::Quit),
             Action::Repaint => self.effects.push(Effect::Repaint),
@@ -100,6 +106,7 @@ impl App {
                     .resource()
                     .filter(|_| action == Action::Refresh && self.is_final)
                     .zip(self.session.as_ref());
+
                 self.audit(one.map_or(Reading::All, |(index, session)| {
                     Reading::One(session.audit.clone(), index)
                 }));
@@ -133,6 +140,7 @@ impl App {
                 ),
             );
         }
+
         self.busy.is_none()
     }
 
@@ -147,6 +155,7 @@ impl App {
                 ),
             );
         }
+
         self.busy.is_none() && self.is_final
     }
 
@@ -156,6 +165,7 @@ impl App {
         } else {
             Progress::Diagnosing
         };
+
         if matches!(reading, Reading::Workspace(_)) {
             (
                 self.session,
@@ -165,10 +175,14 @@ impl App {
                 self.is_in_tree,
                 self.is_whole,
             ) = Default::default();
+
             self.marks.clear();
         }
-        (self.busy, self.is_final, self.is_cancelling, self.failure) =
-            (Some(stage), false, false, None);
+
+        self.busy = Some(stage);
+        self.is_final = false;
+        self.is_cancelling = false;
+        self.failure = None;
         self.start(Job::Audit(reading));
     }
 

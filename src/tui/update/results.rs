@@ -19,7 +19,9 @@ impl App {
             Message::Preview(_) if self.is_whole => {}
             Message::Preview(session) => self.adopt(*session),
             Message::Audited(Ok(session)) => {
-                (self.busy, self.is_final, self.is_whole) = (None, true, true);
+                self.busy = None;
+                self.is_final = true;
+                self.is_whole = true;
                 self.adopt(*session);
                 self.walk_on(0);
             }
@@ -62,6 +64,7 @@ impl App {
                     .as_ref()
                     .filter(|_| self.is_whole)
                     .map(|session| session.audit.clone());
+
                 self.audit(audit.map_or(Reading::All, Reading::Files));
             }
             Message::Notice(role, text) => self.say(role, text),
@@ -86,6 +89,7 @@ impl App {
             .replace(session)
             .zip(self.list.selected().first().copied())
             .filter(|_| self.has_moved);
+
         let Some(session) = &self.session else { return };
         self.proving.clear();
         self.list.arrange(&self.arrangement, session);
@@ -94,10 +98,9 @@ impl App {
                 let address = old
                     .resource_of(*item)
                     .map(|index| &old.report.resources[index].address);
-                let (id, resource) = (
-                    old.id(*item),
-                    address.and_then(|address| session.resource_at(address)),
-                );
+
+                let id = old.id(*item);
+                let resource = address.and_then(|address| session.resource_at(address));
                 let is_near = |other: Item| session.resource_of(other) == resource;
                 let _ = self
                     .list
@@ -106,6 +109,7 @@ impl App {
             }
             None => self.list.select(0, true),
         }
+
         self.fill_tree(!self.is_in_tree);
         self.is_in_tree &= self.tree.resource.is_some();
     }
@@ -120,8 +124,10 @@ impl App {
                 printable(&name),
                 if name == selected { "  (current)" } else { "" }
             );
+
             (label, Effect::Job(Job::Audit(Reading::Workspace(name))))
         };
+
         if self.dialog.is_none() && self.walk.is_none() && self.busy.is_none() {
             self.open(Dialog::Menu {
                 title: "Workspaces",

@@ -15,6 +15,7 @@ impl App {
         let Some(session) = &self.session else {
             return Vec::new();
         };
+
         let items = self
             .list
             .sections
@@ -22,10 +23,12 @@ impl App {
             .flat_map(|section| &section.bundles)
             .flatten()
             .map(|item| session.id(*item));
+
         let address = |id: Id| match id {
             Id::Finding(address, _) | Id::Resource(address) => address.to_string(),
             Id::Unchecked(address) => address,
         };
+
         let mut addresses: Vec<String> = match (&self.walk, self.list.selected().first()) {
             (Some(_), _) => self
                 .finding()
@@ -41,11 +44,13 @@ impl App {
                 .into_iter()
                 .collect(),
         };
+
         let mut seen = std::collections::HashSet::new();
         addresses.retain(|address| seen.insert(address.clone()));
         let targets = addresses
             .iter()
             .filter_map(|address| Some(format!("-target={}", shlex::try_quote(address).ok()?)));
+
         let mut all = vec![
             ("the address".into(), addresses.join("\n")),
             ("the -target".into(), join(targets, " ")),
@@ -56,28 +61,34 @@ impl App {
             .selected()
             .filter(|_| self.walk.is_none())
             .map(|entry| &entry.node.cells);
+
         let cells = in_tree
             .or(self.finding().map(|finding| &finding.cells))
             .into_iter()
             .flatten();
+
         let text = |cell: &Cell| {
             let value = cell
                 .value()
                 .filter(|value| **value != crate::model::Value::Sensitive)?;
+
             // A paste must not carry escape sequences either.
             Some(value.as_str().map_or_else(
                 || value.to_string(),
                 |text| join(text.split('\n').map(printable), "\n"),
             ))
         };
+
         let values = ["config", "state", "live"].iter().zip(cells);
         all.extend(
             values.filter_map(|(side, cell)| Some((format!("the {side} value"), text(cell)?))),
         );
+
         all.extend(
             self.fix()
                 .map(|fix| ("the diff".into(), fix.diff.to_string())),
         );
+
         all.push(("the command".into(), self.commands(usize::MAX).join("\n")));
         all.retain(|(_, text)| !text.is_empty());
         all
@@ -93,14 +104,17 @@ impl App {
                     .push(Effect::Copy("the commands".into(), commands.join("\n"))),
             };
         }
+
         let entry = |(what, text): (String, String)| {
             let label = format!(
                 "{:<14}{}",
                 what.trim_start_matches("the "),
                 clip(&printable(&text.replace('\n', " ")), 300)
             );
+
             (label, Effect::Copy(what, text))
         };
+
         match self.copies().into_iter().map(entry).collect::<Vec<_>>() {
             entries if entries.is_empty() => {
                 self.say(Role::Muted, "There is nothing to copy here.")
@@ -124,6 +138,7 @@ impl App {
                     finding,
                     &session.audit.resource(finding.resource).provider,
                 );
+
                 self.effects.push(Effect::Copy(
                     "a bug report (read it before you post it)".into(),
                     text,
@@ -141,6 +156,7 @@ impl App {
         let (Some(session), mut bytes) = (&self.session, Vec::new()) else {
             return;
         };
+
         if Format::of_file(&path)
             .print(&mut bytes, &session.report)
             .is_ok()

@@ -39,6 +39,7 @@ impl App {
                             .collect(),
                     ],
                 };
+
                 rows.into_iter()
                     .filter(|row| row.first().is_some_and(|first| first.accepted.is_none()))
             })
@@ -48,16 +49,19 @@ impl App {
         let (true, Some(session)) = (self.is_ready(), &self.session) else {
             return;
         };
+
         let here = self.finding().filter(|_| self.marks.is_empty());
         let rows = self
             .open_findings(session)
             .filter(|row| row[0].verdict != Verdict::Pending);
+
         let mut stops: Vec<Stop> = rows
             .map(|row| Stop {
                 verdict: row[0].verdict,
                 findings: row.into_iter().map(id_of).collect(),
             })
             .collect();
+
         let id = here.map(id_of);
         let place = |(index, stop): (usize, &Stop)| {
             Some((
@@ -67,6 +71,7 @@ impl App {
                     .position(|other| Some(other) == id.as_ref())?,
             ))
         };
+
         match (stops.iter().enumerate().find_map(place), here) {
             (Some((stop, member)), _) => {
                 stops.rotate_left(stop);
@@ -89,18 +94,21 @@ impl App {
             }
             (None, _) => {}
         }
+
         // A finding that is asked for again is offered again, even if it has outlasted a fix.
         self.walk = Some(Walk {
             stops,
             first_entry: self.log.0.len(),
             ..Walk::default()
         });
+
         self.walk_on(0);
     }
 
     pub(super) fn show_summary(&mut self) {
         let walk = self.walk.get_or_insert_default();
-        (walk.at, self.scroll) = (walk.stops.len(), 0);
+        walk.at = walk.stops.len();
+        self.scroll = 0;
     }
 
     /// Goes to the first stop with something left, from `skipped` stops further on.
@@ -108,11 +116,15 @@ impl App {
         let (Some(walk), Some(session)) = (&mut self.walk, &self.session) else {
             return;
         };
+
         let is_open = |stop: &usize| walk.open_at(*stop, session, &self.log).next().is_some();
         let at = (walk.at + skipped..walk.stops.len())
             .find(is_open)
             .unwrap_or(walk.stops.len());
-        (walk.at, walk.choice, self.scroll) = (at, 0, 0);
+
+        walk.at = at;
+        walk.choice = 0;
+        self.scroll = 0;
     }
 
     pub(super) fn ask_for_fixes(&mut self) {
@@ -121,6 +133,7 @@ impl App {
             .as_ref()
             .filter(|_| self.is_final)
             .and_then(|_| self.resource());
+
         if let Some((resource, session)) = wanted.zip(self.session.as_ref())
             && !session.is_proved(resource)
             && self.proving.insert(resource)
@@ -130,10 +143,12 @@ impl App {
     }
 
     pub(super) fn act_in_walk(&mut self, action: Action) {
-        let (count, distance) = (self.fixes().map_or(0, <[_]>::len), self.distance(action));
+        let count = self.fixes().map_or(0, <[_]>::len);
+        let distance = self.distance(action);
         let (Some(walk), Some(session)) = (&mut self.walk, &self.session) else {
             return;
         };
+
         match (action, distance) {
             (Action::Down | Action::Up, Some(distance)) if !walk.is_over() => {
                 (walk.choice, self.scroll) = (
@@ -159,7 +174,8 @@ impl App {
     }
 
     fn entry(&self, is_written: bool) -> Option<LogEntry> {
-        let (finding, fix) = (self.finding()?, self.fix()?);
+        let finding = self.finding()?;
+        let fix = self.fix()?;
         let title = format!("{} ({})", fix.title, finding.address);
         Some(LogEntry {
             finding: id_of(finding),
@@ -173,6 +189,7 @@ impl App {
         let Some((fix, entry)) = self.fix().zip(self.entry(false)) else {
             return;
         };
+
         match &fix.rejected {
             Some(reason) => self.say(
                 Role::Warning,
@@ -184,9 +201,11 @@ impl App {
                     Role::Success,
                     format!("Noted for the summary: {}", fix.title),
                 );
+
                 self.log
                     .0
                     .retain(|other| other.is_written || other.finding != entry.finding);
+
                 self.log.0.push(entry);
                 self.walk_on(1);
             }
@@ -229,17 +248,20 @@ impl App {
         let (Some(session), Some(first)) = (&self.session, findings.first()) else {
             return;
         };
+
         let title = format!(
             "Accept {} in .tfsettle.toml ({})",
             counted(findings.len(), "finding"),
             first.address
         );
+
         let entry = LogEntry {
             finding: id_of(first),
             title,
             commands: Vec::new(),
             is_written: true,
         };
+
         match session
             .audit
             .audit()
@@ -251,6 +273,7 @@ impl App {
                 error,
             )),
         }
+
         self.marks.clear();
     }
 
@@ -259,11 +282,13 @@ impl App {
         let (true, Some(session)) = (self.is_idle(), &self.session) else {
             return;
         };
+
         let edit = self
             .walk
             .as_ref()
             .and(self.fix())
             .and_then(|fix| fix.writable()?.edits.first());
+
         let location = (edit.map(|edit| edit.span.location()))
             .or_else(|| self.finding()?.location.clone())
             .or_else(|| {
@@ -281,6 +306,7 @@ impl App {
                     .iter()
                     .find_map(|found| found.location.clone())
             });
+
         match location.zip(session.audit.audit().ok()) {
             Some((at, audit)) => self
                 .effects
@@ -293,6 +319,7 @@ impl App {
         let (true, Some(session)) = (self.is_idle(), &self.session) else {
             return;
         };
+
         match self.log.0.iter().any(|entry| entry.is_written) {
             true => self.start(Job::Undo(session.audit.clone())),
             false => self.say(
@@ -307,6 +334,7 @@ impl App {
         let Some(last) = self.log.0.iter().rposition(|entry| entry.is_written) else {
             return;
         };
+
         let entry = self.log.0.remove(last);
         if let Some(walk) = &mut self.walk {
             walk.at = walk
@@ -314,8 +342,10 @@ impl App {
                 .iter()
                 .position(|stop| stop.findings.contains(&entry.finding))
                 .unwrap_or(walk.at);
+
             walk.first_entry = walk.first_entry.min(last);
         }
+
         self.say(Role::Success, format!("Undone: {}", entry.title));
     }
 }

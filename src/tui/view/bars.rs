@@ -43,10 +43,9 @@ fn status(app: &App) -> Vec<String> {
             } else {
                 "live"
             };
-            let (source, (read, existing)) = (
-                session.report.taken.as_ref().map_or(source, |_| "snapshot"),
-                session.report.fetched,
-            );
+
+            let source = session.report.taken.as_ref().map_or(source, |_| "snapshot");
+            let (read, existing) = session.report.fetched;
             [format!("{source} {read}/{existing}")]
                 .into_iter()
                 .chain(failures(session.failed))
@@ -54,12 +53,14 @@ fn status(app: &App) -> Vec<String> {
         }
         (None, None) => Vec::new(),
     };
+
     parts.extend(
         app.session
             .iter()
             .flat_map(|session| &session.tally)
             .map(|(verdict, count)| format!("{count} {verdict}")),
     );
+
     parts
 }
 
@@ -67,29 +68,32 @@ pub fn header(frame: &mut Frame, area: Rect, app: &App) {
     let status = format!("{} ", status(app).join("  "));
     let room = usize::from(area.width).saturating_sub(status.width() + 2);
     let place = app.session.as_ref().map_or("tfsettle".into(), |session| {
-        let (report, workspace) = (&session.report, &session.report.workspace);
+        let report = &session.report;
+        let workspace = &session.report.workspace;
         let state = report.serial.map_or(report.state_name.clone(), |serial| {
             format!("{}  serial {serial}", report.state_name)
         });
-        let (path, name) = (
-            &report.directory,
-            report.directory.rsplit('/').next().unwrap_or_default(),
-        );
+
+        let path = &report.directory;
+        let name = report.directory.rsplit('/').next().unwrap_or_default();
         let forms = [
             format!("{path}  workspace {workspace}  {state}"),
             format!("{name}  {workspace}  {state}"),
             format!("{name}  {workspace}"),
         ];
+
         forms
             .into_iter()
             .find(|form| form.width() <= room)
             .unwrap_or(workspace.clone())
     });
+
     let place = clip(&printable(&place), room).into_owned();
     frame.render_widget(
         Line::styled(format!(" {place}"), app.preferences.theme.of(Role::Header)),
         area,
     );
+
     frame.render_widget(Line::raw(status).right_aligned(), area);
 }
 
@@ -99,6 +103,7 @@ pub fn problems(app: &App) -> Span<'static> {
         .session
         .as_ref()
         .map_or(&[][..], |session| &session.report.diagnostics);
+
     let (count, noun, role) = match all
         .iter()
         .filter(|found| found.severity == Severity::Error)
@@ -108,11 +113,13 @@ pub fn problems(app: &App) -> Span<'static> {
         0 => (all.len(), "warning", Role::Warning),
         errors => (errors, "error", Role::Error),
     };
+
     let text = format!(
         "{}: {}",
         app.preferences.keymap.name(Action::Warnings),
         counted(count, noun)
     );
+
     Span::styled(text, app.preferences.theme.of(role))
 }
 
@@ -125,20 +132,24 @@ pub fn footer(frame: &mut Frame, area: Rect, app: &App) {
             theme.of(*role),
         )])
     });
+
     let height = notice
         .as_ref()
         .map_or(0, |notice| rows(notice.line_count(area.width)));
+
     let [_, above, line] = Layout::vertical([
         Constraint::Fill(1),
         Constraint::Length(height),
         Constraint::Length(1),
     ])
     .areas(area);
+
     blank(frame, above, theme);
     frame.render_widget(notice, above);
     let Some(Dialog::Prompt(question, input)) = &app.dialog else {
         return frame.render_widget(hints(app, line.width.into()), line);
     };
+
     let lead = match question {
         Question::Filter => " Filter: ".into(),
         Question::Reason(count) => format!(
@@ -147,15 +158,18 @@ pub fn footer(frame: &mut Frame, area: Rect, app: &App) {
         ),
         Question::FileName => " Save as .txt, .md, .json or .sarif: ".into(),
     };
+
     let [label, field] =
         Layout::horizontal([Constraint::Length(rows(lead.width())), Constraint::Fill(1)])
             .areas(line);
+
     let scroll = input.visual_scroll(field.width.saturating_sub(1).into());
     frame.render_widget(Span::styled(lead, theme.of(Role::Key)), label);
     frame.render_widget(
         ratatui::widgets::Paragraph::new(input.value()).scroll((0, rows(scroll))),
         field,
     );
+
     frame.set_cursor_position((
         field
             .x
@@ -165,10 +179,13 @@ pub fn footer(frame: &mut Frame, area: Rect, app: &App) {
 }
 
 fn hints(app: &App, width: usize) -> Line<'static> {
-    let (theme, context, fix) = (&app.preferences.theme, app.context(), app.fix());
+    let theme = &app.preferences.theme;
+    let context = app.context();
+    let fix = app.fix();
     let question = fix
         .and_then(|fix| Some((fix.safety, fix.writable()?)))
         .filter(|_| context == Context::Confirm);
+
     let question = question.map(|(safety, patch)| match patch.files.as_slice() {
         [only] => format!(
             " Write this {safety} edit to {}? ",
@@ -179,6 +196,7 @@ fn hints(app: &App, width: usize) -> Line<'static> {
             counted(all.len(), "file")
         ),
     });
+
     let worded = |(action, keys, word): (Action, String, &'static str)| match action {
         Action::Apply => fix
             .filter(|fix| fix.rejected.is_none() && fix.is_edit() == fix.writable().is_some())
@@ -202,12 +220,14 @@ fn hints(app: &App, width: usize) -> Line<'static> {
         Action::Resources if app.arrangement.has_all_resources => Some((action, keys, "findings")),
         _ => Some((action, keys, word)),
     };
+
     let mut hints: Vec<_> = app
         .preferences
         .keymap
         .hints(context)
         .filter_map(worded)
         .collect();
+
     while hints
         .iter()
         .map(|(_, keys, word)| keys.width() + word.width() + 3)
@@ -219,12 +239,14 @@ fn hints(app: &App, width: usize) -> Line<'static> {
     {
         hints.remove(last);
     }
+
     let spans = hints.into_iter().flat_map(|(_, keys, word)| {
         [
             Span::styled(format!(" {keys}"), theme.of(Role::Key)),
             Span::raw(format!(" {word} ")),
         ]
     });
+
     question
         .map(|question| Span::styled(question, theme.of(Role::Warning)))
         .into_iter()

@@ -20,22 +20,26 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
     else {
         return;
     };
+
     let mut title = match (arrangement.has_all_resources, arrangement.grouping) {
         (true, Grouping::Cause | Grouping::Verdict) => "All resources".into(),
         (true, grouping) => format!("All resources by {}", grouping.name()),
         (false, grouping) => format!("Findings by {}", grouping.name()),
     };
+
     title.extend((!arrangement.filter.is_empty()).then(|| format!("  /{}", arrangement.filter)));
     title.extend((!app.marks.is_empty()).then(|| format!("  {} marked", app.marks.len())));
     let window = app
         .list
         .cursor
         .window(app.list.rows.len(), area.height.saturating_sub(1).into());
+
     title.extend(
         Some(app.list.rows.len() - window.end)
             .filter(|more| *more > 0)
             .map(|more| format!("  ({more} more below)")),
     );
+
     app.areas.list = titled(frame, area, theme, &title, bars::problems(app));
     for (position, area) in window.zip(app.areas.list.rows()) {
         let line = row(app, session, position, area.width.into());
@@ -44,6 +48,7 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
             (true, true) => line.style(theme.of(Role::SelectedUnfocused)),
             (false, _) => line,
         };
+
         frame.render_widget(line, area);
     }
 }
@@ -71,6 +76,7 @@ fn spread(mut spans: Vec<Span<'static>>, note: Span<'static>, width: usize) -> L
     {
         spans.extend([Span::raw(" ".repeat(gap)), note]);
     }
+
     spans.into()
 }
 
@@ -80,11 +86,13 @@ fn heading(theme: &Theme, section: &Section, fold: char, width: usize) -> Line<'
         (None, Item::Unchecked(_)) => theme.of(Role::Warning),
         (None, _) => Style::new(),
     };
+
     let text = format!(
         "{fold} {}: {}",
         tail(&printable(&section.title), width.saturating_sub(10)),
         section.count
     );
+
     let note = Span::styled(meaning(section), theme.of(Role::Muted));
     spread(
         vec![Span::styled(text, style.patch(theme.of(Role::Title)))],
@@ -99,20 +107,21 @@ fn fitted(finding: &FindingView, is_repeated: bool, width: usize) -> (String, St
         key: finding.address.key.clone().filter(|_| !is_repeated),
         ..finding.address.clone()
     };
+
     let bare = Address {
         module: Default::default(),
         ..address.clone()
     }
     .to_string();
-    let (path, root) = (
-        format!("  {}", finding.path),
-        format!("  {}", finding.path.prefix(1)),
-    );
+
+    let path = format!("  {}", finding.path);
+    let root = format!("  {}", finding.path.prefix(1));
     let forms = [
         (address.to_string(), path),
         (address.to_string(), root.clone()),
         (bare.clone(), root.clone()),
     ];
+
     forms
         .into_iter()
         .find(|(name, path)| name.width() + path.width() <= width)
@@ -124,33 +133,36 @@ fn fitted(finding: &FindingView, is_repeated: bool, width: usize) -> (String, St
 }
 
 fn row(app: &App, session: &Session, position: usize, width: usize) -> Line<'static> {
-    let (theme, report, row) = (
-        &app.preferences.theme,
-        &session.report,
-        app.list.rows[position],
-    );
-    let (items, fold) = (app.list.items(row), fold_mark(app.list.is_open(position)));
+    let theme = &app.preferences.theme;
+    let report = &session.report;
+    let row = app.list.rows[position];
+    let items = app.list.items(row);
+    let fold = fold_mark(app.list.is_open(position));
     let (section, indent) = match row {
         Row::Heading(section) => return heading(theme, &app.list.sections[section], fold, width),
         Row::Bundle(section, _) => (&app.list.sections[section], ""),
         Row::Member(section, ..) => (&app.list.sections[section], "  "),
     };
+
     let mark = if app.marks.contains(&session.id(items[0])) {
         '*'
     } else {
         ' '
     };
+
     let count = if items.len() > 1 {
         format!(" (x{})", items.len())
     } else {
         String::new()
     };
+
     let verdict = |finding: &FindingView| {
         Span::styled(
             format!(" {}", finding.verdict),
             theme.verdict(finding.verdict),
         )
     };
+
     let note = match items[0] {
         Item::Finding(index) if report.findings[index].replaces => {
             Span::styled(" replaces", theme.of(Role::Error))
@@ -163,6 +175,7 @@ fn row(app: &App, session: &Session, position: usize, width: usize) -> Line<'sta
         },
         _ => Span::default(),
     };
+
     let room = width.saturating_sub(indent.len() + count.width() + note.width() + 5);
     let (sign, (name, rest)) = match (items[0], row) {
         (Item::Finding(index), _) => (fold, fitted(&report.findings[index], items.len() > 1, room)),
@@ -175,12 +188,14 @@ fn row(app: &App, session: &Session, position: usize, width: usize) -> Line<'sta
             } else {
                 '?'
             };
+
             let name = tail(&listed.address.to_string(), room);
             let reason = listed
                 .unchecked
                 .first()
                 .map(|reason| format!("  {}", printable(reason)))
                 .unwrap_or_default();
+
             (
                 sign,
                 (
@@ -204,11 +219,13 @@ fn row(app: &App, session: &Session, position: usize, width: usize) -> Line<'sta
             ),
         ),
     };
+
     let spans = vec![
         Span::styled(format!("{mark} "), theme.of(Role::Key)),
         Span::raw(format!("{indent}{sign} {name}")),
         Span::styled(rest, theme.of(Role::Muted)),
         Span::raw(count),
     ];
+
     spread(spans, note, width)
 }

@@ -26,16 +26,19 @@ pub fn draw(frame: &mut Frame, app: &mut App) {
         Block::new().style(app.preferences.theme.of(Role::Base)),
         frame.area(),
     );
+
     let [top, body, bottom] = Layout::vertical([
         Constraint::Length(1),
         Constraint::Fill(1),
         Constraint::Length(1),
     ])
     .areas(frame.area());
+
     app.areas = super::state::Areas {
         body,
         ..Default::default()
     };
+
     let theme = &app.preferences.theme;
     match &app.dialog {
         Some(Dialog::Page { title, lines }) => {
@@ -55,6 +58,7 @@ pub fn draw(frame: &mut Frame, app: &mut App) {
         }
         _ => panes(frame, body, app),
     }
+
     menu(frame, body, app);
     bars::header(frame, top, app);
     bars::footer(frame, body.union(bottom), app);
@@ -67,7 +71,8 @@ pub fn draw(frame: &mut Frame, app: &mut App) {
 fn to_ascii(buffer: &mut Buffer) {
     let mut is_covered = false;
     for cell in &mut buffer.content {
-        let (symbol, was_covered) = (cell.symbol(), is_covered);
+        let symbol = cell.symbol();
+        let was_covered = is_covered;
         is_covered = symbol.width() > 1;
         let plain = match symbol {
             "─" => "-",
@@ -77,6 +82,7 @@ fn to_ascii(buffer: &mut Buffer) {
             _ if was_covered || !symbol.is_ascii() => "?",
             _ => continue,
         };
+
         cell.set_symbol(plain);
     }
 }
@@ -108,10 +114,12 @@ fn titled(frame: &mut Frame, area: Rect, theme: &Theme, left: &str, right: Span)
             right.style,
         )
     };
+
     let left = format!(
         " {} ",
         tail(&printable(left), width.saturating_sub(right.width() + 5))
     );
+
     let dashes = |count: usize| Span::styled("─".repeat(count), theme.of(Role::Border));
     let between = dashes(width.saturating_sub(left.width() + right.width() + 2));
     frame.render_widget(
@@ -124,6 +132,7 @@ fn titled(frame: &mut Frame, area: Rect, theme: &Theme, left: &str, right: Span)
         ]),
         rule,
     );
+
     rest
 }
 
@@ -137,19 +146,23 @@ fn rows(count: usize) -> u16 {
 
 /// Returns the scroll position, brought into range.
 fn page(frame: &mut Frame, area: Rect, app: &App, title: &str, lines: Lines) -> usize {
-    let (text, theme) = (prose(lines), &app.preferences.theme);
+    let text = prose(lines);
+    let theme = &app.preferences.theme;
     let last = text
         .line_count(area.width)
         .saturating_sub(area.height.saturating_sub(1).into());
+
     let scroll = app
         .scroll
         .min(last)
         .min(usize::from(u16::MAX - area.height));
+
     let more = if scroll < last {
         format!("{}: more", app.preferences.keymap.name(Action::PageDown))
     } else {
         String::new()
     };
+
     let inner = titled(
         frame,
         area,
@@ -157,6 +170,7 @@ fn page(frame: &mut Frame, area: Rect, app: &App, title: &str, lines: Lines) -> 
         title,
         Span::styled(more, theme.of(Role::Key)),
     );
+
     frame.render_widget(text.scroll((rows(scroll), 0)), inner);
     scroll
 }
@@ -169,12 +183,14 @@ fn panes(frame: &mut Frame, area: Rect, app: &mut App) {
             Constraint::Fill(1),
         ])
         .areas(area);
+
         frame.render_widget(
             Block::new()
                 .borders(Borders::LEFT)
                 .border_style(app.preferences.theme.of(Role::Border)),
             rule,
         );
+
         [list, detail]
     } else {
         let most = if app.is_in_tree { 3 } else { area.height / 2 };
@@ -184,25 +200,27 @@ fn panes(frame: &mut Frame, area: Rect, app: &mut App) {
         ])
         .areas(area)
     };
+
     list::draw(frame, list_area, app);
+
     // The pane keeps its height as the cursor moves, or each move would draw the whole screen.
     let height = match app.tree.resource {
         None => detail.height,
         Some(_) => (area.height / 4).clamp(5, 10),
     };
+
     let [tree_area, text_area] =
         Layout::vertical([Constraint::Fill(1), Constraint::Length(height)]).areas(detail);
     tree::draw(frame, tree_area, app);
-    let (text, theme) = (
-        prose(pages::explanation(app, false)),
-        &app.preferences.theme,
-    );
+    let text = prose(pages::explanation(app, false));
+    let theme = &app.preferences.theme;
     let is_cut = text.line_count(detail.width) >= text_area.height.into();
     let more = if is_cut {
         format!("{}: more", app.preferences.keymap.name(Action::Explain))
     } else {
         String::new()
     };
+
     let inner = titled(
         frame,
         text_area,
@@ -210,6 +228,7 @@ fn panes(frame: &mut Frame, area: Rect, app: &mut App) {
         "Why",
         Span::styled(more, theme.of(Role::Key)),
     );
+
     frame.render_widget(text, inner);
 }
 
@@ -219,12 +238,15 @@ fn walk(frame: &mut Frame, area: Rect, app: &mut App) {
         page(frame, area, app, "Fix", pages::fix(app));
         return;
     };
-    let (gist, (values, choices)) = (prose(pages::gist(theme, finding)), pages::choices(app));
+
+    let gist = prose(pages::gist(theme, finding));
+    let (values, choices) = pages::choices(app);
     let heights = [
         gist.line_count(area.width).min(3) + 1,
         values.len(),
         choices.len().max(1) + 1,
     ];
+
     let [cause, sides, list, detail] = Layout::vertical(
         heights
             .map(|height| Constraint::Length(rows(height)))
@@ -232,14 +254,17 @@ fn walk(frame: &mut Frame, area: Rect, app: &mut App) {
             .chain([Constraint::Fill(1)]),
     )
     .areas(area);
+
     let repeats = Some(walk.stops[walk.at].findings.len()).filter(|count| *count > 1);
     let repeats = repeats
         .map(|count| format!(" (x{count})"))
         .unwrap_or_default();
+
     let place = Span::styled(
         format!("step {} of {}", walk.at + 1, walk.stops.len()),
         theme.of(Role::Title),
     );
+
     let inner = titled(
         frame,
         cause,
@@ -247,17 +272,20 @@ fn walk(frame: &mut Frame, area: Rect, app: &mut App) {
         &format!("{}  {}{repeats}", finding.address, finding.path),
         place,
     );
+
     frame.render_widget(gist, inner);
     let values: Lines = values
         .into_iter()
         .map(|line| tree::clipped(line, area.width.into()))
         .collect();
+
     frame.render_widget(Paragraph::new(values), sides);
     let inner = titled(frame, list, theme, "Choices", Span::default());
     choices
         .into_iter()
         .zip(inner.rows())
         .for_each(|(choice, row)| frame.render_widget(choice, row));
+
     app.scroll = page(frame, detail, app, "What it does", pages::fix(app));
 }
 
@@ -273,11 +301,13 @@ fn menu(frame: &mut Frame, area: Rect, app: &mut App) {
     else {
         return;
     };
+
     let [_, area] = Layout::vertical([
         Constraint::Fill(1),
         Constraint::Length(rows(entries.len() + 1)),
     ])
     .areas(area);
+
     blank(frame, area, theme);
     let inner = titled(frame, area, theme, title, Span::default());
     for (row, area) in cursor
@@ -289,6 +319,7 @@ fn menu(frame: &mut Frame, area: Rect, app: &mut App) {
         } else {
             (' ', Default::default())
         };
+
         frame.render_widget(
             Line::styled(format!("{mark} {}", entries[row].0), style),
             area,

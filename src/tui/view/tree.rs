@@ -17,14 +17,17 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
     let (Some(resource), theme) = (&app.tree.resource, &app.preferences.theme) else {
         return;
     };
+
     let location = app
         .finding()
         .and_then(|finding| finding.location.as_ref())
         .or(resource.location.as_ref());
+
     let location = Span::styled(
         location.map(ToString::to_string).unwrap_or_default(),
         theme.of(Role::Muted),
     );
+
     let inner = titled(frame, area, theme, &resource.address.to_string(), location);
     let width = usize::from(inner.width);
     let label_width = (app.tree.label_width + 4).max(18).min(width / 3);
@@ -34,22 +37,26 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
         Shown::Differences => "only differences",
         Shown::Everything => "everything",
     };
+
     let title = |text: &str| Line::styled(text.to_owned(), theme.of(Role::Title));
     let heading = columns(
         Line::styled(shown, theme.of(Role::Key)),
         ["config", "state", "live"].map(title),
         widths,
     );
+
     let mut areas = inner.rows();
     areas
         .by_ref()
         .take(1)
         .for_each(|area| frame.render_widget(&heading, area));
+
     app.areas.tree = Rect {
         y: inner.y + 1,
         height: inner.height.saturating_sub(1),
         ..inner
     };
+
     for (position, area) in app
         .tree
         .cursor
@@ -66,8 +73,10 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
                 }
                 .not_dim()
             });
+
             line = line.style(theme.of(Role::Selected));
         }
+
         frame.render_widget(line, area);
     }
 }
@@ -78,15 +87,14 @@ fn columns(
     (label_width, cell_width): (usize, usize),
 ) -> Line<'static> {
     let padded = |(line, width): (Line<'static>, usize)| {
-        let (gap, style) = (
-            Span::raw(" ".repeat((width + 1).saturating_sub(line.width()))),
-            line.style,
-        );
+        let gap = Span::raw(" ".repeat((width + 1).saturating_sub(line.width())));
+        let style = line.style;
         line.spans
             .into_iter()
             .map(move |span| span.patch_style(style))
             .chain([gap])
     };
+
     [(label, label_width)]
         .into_iter()
         .chain(cells.map(|cell| (cell, cell_width)))
@@ -95,25 +103,26 @@ fn columns(
 }
 
 fn row(theme: &Theme, entry: &Entry, widths: (usize, usize)) -> Line<'static> {
-    let (node, found) = (
-        &entry.node,
-        entry
-            .node
-            .verdict
-            .map(|verdict| theme.verdict(verdict))
-            .unwrap_or_default(),
-    );
+    let node = &entry.node;
+    let found = entry
+        .node
+        .verdict
+        .map(|verdict| theme.verdict(verdict))
+        .unwrap_or_default();
+
     let mark = if entry.is_open == Some(false) && entry.holds_finding {
         '!'
     } else {
         entry.mark
     };
+
     let label = format!(
         "{mark} {}{} {}",
         "  ".repeat(entry.depth),
         fold_mark(entry.is_open),
         node.label
     );
+
     let whole = [0, 1, 2].map(|column| node.cell_text(column));
     let is_text = whole.each_ref().map(|text| text.starts_with('"'));
     let shown = around_difference(whole, widths.1);
@@ -127,8 +136,10 @@ fn row(theme: &Theme, entry: &Entry, widths: (usize, usize)) -> Line<'static> {
             (style, theme.of(Role::Changed)),
         )
         .remove(0);
+
         clipped(line, widths.1)
     };
+
     columns(
         Line::styled(clip(&label, widths.0).into_owned(), found),
         [0, 1, 2].map(cell),
@@ -140,12 +151,15 @@ pub fn clipped(line: Line<'static>, width: usize) -> Line<'static> {
     if line.width() <= width {
         return line;
     }
-    let (mut room, mut spans) = (width.saturating_sub(2), Vec::new());
+
+    let mut room = width.saturating_sub(2);
+    let mut spans = Vec::new();
     for span in line.spans {
         let (part, used) = span.content.unicode_truncate(room);
         spans.push(Span::styled(part.to_owned(), span.style));
         room = if used < span.width() { 0 } else { room - used };
     }
+
     spans
         .into_iter()
         .chain([Span::raw(&".."[..width.min(2)])])
@@ -161,23 +175,27 @@ fn around_difference(texts: [String; 3], width: usize) -> [String; 3] {
             .zip(other.chars())
             .find(|((_, a), b)| a != b)
     };
+
     let shared = strings
         .iter()
         .filter_map(first_difference)
         .map(|((at, _), _)| &strings[0][..at])
         .min_by_key(|start| start.len());
+
     let is_cut = strings.iter().any(|text| text.width() > width);
     let skipped = shared
         .filter(|start| is_cut && start.width() + 8 > width)
         .map_or(0, |start| {
             start.len() - start.unicode_truncate_start(width / 3).0.len()
         });
+
     texts.each_ref().map(|text| {
         let (lead, rest) = if text.starts_with('"') && skipped > 2 {
             ("..", &text[skipped..])
         } else {
             ("", &text[..])
         };
+
         lead.chars()
             .chain(rest.chars().take(2 * width + 40))
             .collect()

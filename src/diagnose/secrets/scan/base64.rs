@@ -24,6 +24,7 @@ pub fn decode(text: &str) -> Option<Vec<u8>> {
         _ if byte == b'=' || byte.is_ascii_whitespace() => None,
         _ => Some(byte),
     };
+
     let mut symbols: Vec<u8> = text.bytes().filter_map(standard).collect();
 
     // Filling the last group keeps what a cut or a stray word at the end has left.
@@ -83,6 +84,7 @@ fn run_length(text: &str) -> usize {
                     .take_while(|b| *b == b'=')
                     .count();
         }
+
         start = text.len() - next.len();
     }
 }
@@ -97,13 +99,16 @@ fn holds_secret(scan: &mut Scan, run: &str) -> bool {
     if bytes.starts_with(&GZIP) {
         let limit = bytes.len() * MAX_RATIO;
         let mut unpacked = Vec::new();
+
         // What came before a fault is still worth reading.
         let _ = GzDecoder::new(&bytes[..])
             .take(limit as u64)
             .read_to_end(&mut unpacked);
+
         if unpacked.len() == limit {
             return true;
         }
+
         bytes = unpacked;
     }
 

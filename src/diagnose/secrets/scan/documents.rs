@@ -56,9 +56,11 @@ pub fn search_whole(scan: &mut Scan) -> bool {
         done: 0,
         aliased: HashSet::new(),
     };
+
     for document in &documents {
         walk.node(document, Cover::Nothing);
     }
+
     walk.comments_before(end..end);
     true
 }
@@ -68,9 +70,11 @@ pub fn search_embedded(scan: &mut Scan) {
     if scan.text.contains("<<") {
         search_heredocs(scan);
     }
+
     if scan.text.contains(['{', '[']) {
         search_json(scan);
     }
+
     search_separated(scan);
 }
 
@@ -131,6 +135,7 @@ fn search_separated(scan: &mut Scan) {
         scan.open(&Layer::verbatim(text, start..separator.start()));
         start = separator.end();
     }
+
     scan.open(&Layer::verbatim(text, start..text.len()));
 }
 
@@ -172,6 +177,7 @@ impl Walk<'_, '_> {
             &layer.text,
             extent::trimmed(&layer.text, 0..layer.text.len()),
         );
+
         let secret = &layer.text[range.clone()];
         if !looks::is_stand_in(secret) {
             self.scan.secrets.push(secret.into());

@@ -49,6 +49,7 @@ pub fn quoted(text: &str, start: usize) -> Option<Range<usize>> {
             };
         }
     }
+
     Some(up_to(text, start, &['\r', '\n']))
 }
 
@@ -66,6 +67,7 @@ pub fn enclosed(text: &str, start: usize, quote: char) -> Range<usize> {
     static ENDS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
         ['\'', '"'].map(|quote| pattern(&format!(r"[\r\n{quote}]|{NEXT_SETTING}")))
     });
+
     bare(text, start, &ENDS[usize::from(quote == '"')])
 }
 
@@ -129,5 +131,6 @@ pub fn without_scheme(text: &str, range: Range<usize>) -> Range<usize> {
         let start = value.get(..scheme.len());
         start.is_some_and(|start| start.eq_ignore_ascii_case(scheme))
     };
+
     range.start + SCHEMES.into_iter().find(is_used).map_or(0, str::len)..range.end
 }

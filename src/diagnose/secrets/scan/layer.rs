@@ -60,6 +60,7 @@ impl<'a> Layer<'a> {
             text += &line[dropped..];
             at += line.len();
         }
+
         Self {
             text: text.into(),
             anchors,
@@ -72,6 +73,7 @@ impl<'a> Layer<'a> {
             let (inner, outer) = self.anchors[after - 1];
             outer + (at - inner)
         };
+
         offset(inner.start)..offset(inner.end)
     }
 }

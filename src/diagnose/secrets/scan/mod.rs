@@ -69,6 +69,7 @@ pub fn find_in_message(text: &str, known: &Known) -> Vec<Found> {
             patterns::search_tokens(scan);
         }
     };
+
     Scan::of(text, known, search).merged()
 }
 
@@ -108,6 +109,7 @@ impl<'a> Scan<'a> {
             found: Vec::new(),
             secrets: Vec::new(),
         };
+
         search(&mut scan);
         scan
     }
@@ -116,6 +118,7 @@ impl<'a> Scan<'a> {
         if self.depth > MAX_LAYERS || self.known.is_copy(self.text) {
             return self.mark(0..self.text.len(), Sign::Itself);
         }
+
         self.embedded_copies();
         if is_too_plain(self.text) {
             return base64::search_for_copy(self);
@@ -124,9 +127,11 @@ impl<'a> Scan<'a> {
         let has_names = names::may_occur_in(self.text)
             || super::members::may_declare_secret(self.text)
             || patterns::may_have_command(self.text);
+
         if has_names && documents::search_whole(self) {
             return;
         }
+
         if has_names {
             settings::search(self);
             documents::search_embedded(self);
@@ -177,6 +182,7 @@ impl<'a> Scan<'a> {
             scan.depth = self.depth + 1;
             scan.everything();
         });
+
         self.secrets.extend(scan.secrets);
         scan.found
     }
@@ -203,8 +209,10 @@ impl<'a> Scan<'a> {
                 last.range.end = last.range.end.max(next.range.end);
                 last.sign = last.sign.max(next.sign);
             }
+
             overlaps
         });
+
         self.found
     }
 }

@@ -58,6 +58,7 @@ pub fn parse(text: &str) -> Option<Vec<Node>> {
         parser: Parser::new(),
         anchors: HashMap::new(),
     };
+
     reader.parser.set_input(&stand_in[..]);
 
     let mut documents = Vec::new();
@@ -96,8 +97,10 @@ fn stand_in(text: &str) -> Vec<u8> {
             b'\n' | b'\r' | b' '..=b'~' => byte,
             _ => b'x',
         };
+
         is_escaped = byte == b'\\' && !is_escaped;
     }
+
     bytes
 }
 
@@ -140,6 +143,7 @@ impl Reader<'_> {
             if matches!(event.data, EventData::SequenceEnd | EventData::MappingEnd) {
                 return Some(children);
             }
+
             children.push(self.node(event, depth + 1)?);
         }
     }
@@ -154,6 +158,7 @@ impl Reader<'_> {
         let named = members
             .iter()
             .filter_map(|(key, member)| Some((key.value.scalar_text()?, member.value.clone())));
+
         Some(Node {
             value: Value::object(named),
             shape: Shape::Map(members),
@@ -169,6 +174,7 @@ impl Reader<'_> {
         else {
             return false;
         };
+
         let name = &self.text[range.clone()];
         name.contains(['=', '"', '\'']) || name.contains(" -") || name.matches(' ').count() > 1
     }
@@ -190,6 +196,7 @@ impl Reader<'_> {
             }
             _ => start..range.end,
         };
+
         self.text.get(range.clone())?;
         Some(Scalar { range, style })
     }

@@ -50,6 +50,7 @@ pub fn search_message(scan: &mut Scan) {
         let is_tight = ["=", "\":\"", "\": \""]
             .iter()
             .any(|sign| name.after().starts_with(sign));
+
         let is_clear = is_tight && name.secrecy >= Secrecy::Likely && !name.word().starts_with('-');
         let start = is_clear.then(|| name.followed_by(&ASSIGNMENT))??;
         Some(extent::quoted(name.text, start).unwrap_or_else(|| extent::word(name.text, start)))
@@ -63,6 +64,7 @@ fn search_with(scan: &mut Scan, value_of: impl Fn(&Name) -> Option<Range<usize>>
     }
 
     let mut at = 0;
+
     // The values that proved to be none are searched for other settings, but only for so long.
     let mut budget = 8 * text.len();
     while let Some(range) = next_word(text, at) {
@@ -73,6 +75,7 @@ fn search_with(scan: &mut Scan, value_of: impl Fn(&Name) -> Option<Range<usize>>
             range,
             secrecy,
         };
+
         let Some(value) = (secrecy != Secrecy::Public)
             .then(|| value_of(&name))
             .flatten()
@@ -139,6 +142,7 @@ impl Name<'_> {
         } else {
             extent::word
         };
+
         Some(
             self.delimited(start)
                 .unwrap_or_else(|| bare(self.text, start)),
@@ -150,10 +154,12 @@ impl Name<'_> {
         let lead = self
             .before()
             .trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == ':');
+
         let is_tag = lead.ends_with('<') && self.after().starts_with(['>', ' ']);
         let is_label = ["name=\"", "key=\""]
             .iter()
             .any(|label| self.before().ends_with(label));
+
         if !(is_tag || is_label || self.after().starts_with("</")) {
             return None;
         }
@@ -167,6 +173,7 @@ impl Name<'_> {
                 .find('<')
                 .filter(|end| rest[*end..].starts_with("</"))?,
         };
+
         Some(extent::trimmed(self.text, start..start + length))
     }
 
@@ -183,25 +190,30 @@ impl Name<'_> {
         if is_part || rest.starts_with(['=', ':']) || rest.starts_with("//") {
             return None;
         }
+
         // In `echo "Password: "`, the quote ends the text that the name is in.
         let opening = self
             .before()
             .chars()
             .next_back()
             .filter(|c| "\"'".contains(*c));
+
         let enclosing = opening.filter(|quote| !sign.contains(*quote));
         if let Some(quote) =
             enclosing.filter(|quote| !rest.starts_with(['"', '\'']) || rest.starts_with(*quote))
         {
             return Some(extent::enclosed(self.text, start, quote));
         }
+
         let on_next_line = rest.trim_start_matches(['\r', '\n', ' ', '\t']);
         if !is_colon && rest.starts_with(['\r', '\n']) && on_next_line.starts_with('"') {
             return extent::quoted(self.text, self.text.len() - on_next_line.len());
         }
+
         if self.ends_prompt(rest) {
             return None;
         }
+
         if let Some(value) = self.delimited(start) {
             return Some(value);
         }
@@ -224,6 +236,7 @@ impl Name<'_> {
         } else {
             extent::word
         };
+
         Some(bare(self.text, start))
     }
 
@@ -242,6 +255,7 @@ impl Name<'_> {
             // A template's lookup is no secret, and neither is an object whose members have names of their own.
             return Some(start..start);
         }
+
         match rest.as_bytes().first() {
             Some(b'{') if rest[1..].starts_with(['"', ' ', '\r', '\n']) => Some(start..start),
             Some(b'{') if self.before().ends_with(';') => {
@@ -261,6 +275,7 @@ impl Name<'_> {
         if self.text[start..].starts_with(['-', '|', '&', '<', '>', ';']) {
             return None;
         }
+
         Some(
             self.delimited(start)
                 .unwrap_or_else(|| extent::word(self.text, start)),
@@ -279,6 +294,7 @@ impl Name<'_> {
         {
             return None;
         }
+
         if let Some(value) = extent::quoted(self.text, start) {
             // What merely has a name, as in `kubectl get secret "db"`.
             let is_noun = matches!(self.word(), "secret" | "secrets") && !self.leads();
@@ -291,6 +307,7 @@ impl Name<'_> {
             .chars()
             .next()
             .is_none_or(|c| "\r\n;".contains(c));
+
         let is_directive =
             self.leads() && ends_line && self.text.contains('\n') && !self.is_in_comment();
         let is_name = word.contains(['-', '.', '/', '=']) && !word.contains(char::is_uppercase);

@@ -90,6 +90,7 @@ fn hide(scan: &mut Scan, range: Range<usize>) {
     if written.contains('%') {
         scan.secrets.push(decoded(written));
     }
+
     scan.hide(range);
 }
 

@@ -58,10 +58,12 @@ impl Endpoints {
             Service::CodeEngine => "IBMCLOUD_CODE_ENGINE_API_ENDPOINT",
             Service::KeyProtect => "IBMCLOUD_KP_API_ENDPOINT",
         };
+
         let filed = self
             .file
             .get(variable)
             .and_then(|file| file.get(&self.visibility)?.get(region)?.as_str());
+
         let filed = filed.filter(|_| self.visibility != "public-and-private");
 
         let url = self.env.get(variable).or(filed)?;
@@ -79,6 +81,7 @@ impl Endpoints {
         {
             return Err("its region is not valid".into());
         }
+
         let is_american = matches!(region, "us-south" | "us-east");
         let host = match (service, self.is_private()) {
             (Service::Iam, true) if is_american => format!("private.{region}.iam"),
@@ -96,6 +99,7 @@ impl Endpoints {
             (Service::KeyProtect, true) => format!("private.{region}.kms"),
             (Service::KeyProtect, false) => format!("{region}.kms"),
         };
+
         let usual = format!(
             "https://{host}.cloud.ibm.com{}",
             if service == Service::CodeEngine {
@@ -104,6 +108,7 @@ impl Endpoints {
                 ""
             }
         );
+
         Url::parse(self.overridden(service, region).unwrap_or(&usual))
             .map_err(|_| "an IBM Cloud endpoint is no URL".into())
     }
@@ -114,6 +119,7 @@ impl Client {
         let text = |argument, name: &str| {
             settings.text(&[argument, &format!("IC_{name}"), &format!("IBMCLOUD_{name}")])
         };
+
         let named = text("iam_profile_name", "IAM_PROFILE_NAME")?
             .zip(text("ibmcloud_account_id", "ACCOUNT_ID")?);
         let profile = match (text("iam_profile_id", "IAM_PROFILE_ID")?, named) {
@@ -121,6 +127,7 @@ impl Client {
             (None, Some((name, account))) => vec![("profile_name", name), ("account", account)],
             (None, None) => Vec::new(),
         };
+
         let login = match (
             text("ibmcloud_api_key", "API_KEY")?,
             text("iam_refresh_token", "IAM_REFRESH_TOKEN")?,
@@ -133,14 +140,17 @@ impl Client {
                 Login::Token(token.trim_start_matches("Bearer ").to_owned())
             }
         };
+
         let file = settings.file(&[
             "endpoints_file_path",
             "IC_ENDPOINTS_FILE_PATH",
             "IBMCLOUD_ENDPOINTS_FILE_PATH",
         ])?;
+
         let file = file
             .map(|bytes| serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0))
             .transpose();
+
         let endpoints = Endpoints {
             env: settings.env.clone(),
             region: text("region", "REGION")?.unwrap_or("us-south".into()),
@@ -149,6 +159,7 @@ impl Client {
                 .map_err(|_| "IBM Cloud's endpoints file is not JSON")?
                 .unwrap_or_default(),
         };
+
         Ok(Self {
             http: network.http("IBM Cloud", Connection::default()),
             endpoints,
@@ -163,6 +174,7 @@ impl Client {
             &self.endpoints.of(Service::Iam, &self.endpoints.region)?,
             ["identity", "token"],
         )?;
+
         let shape = |call: RequestBuilder| match self.login {
             // A refresh token is bound to the client that got it, which is IBM's command line.
             Login::Refresh(_) => call
@@ -171,12 +183,14 @@ impl Client {
                 .form(form),
             _ => call.header(ACCEPT, "application/json").form(form),
         };
+
         let reply = self.http.log_in(url, shape).await?;
         let granted = reply.json();
         let lifetime = member(&granted, "expires_in")
             .as_duration()
             .unwrap_or_default()
             .min(Duration::from_hours(24));
+
         match (reply.status, member(&granted, "access_token").as_str()) {
             (200, Some(token)) => Ok((token.to_owned(), Instant::now() + lifetime.mul_f64(0.8))),
             (400 | 401, _) => Err(format!(
@@ -201,10 +215,12 @@ impl Client {
                     ("apikey", key),
                     ("response_type", "cloud_iam"),
                 ];
+
                 let own = self.exchange(&form).await?;
                 if profile.is_empty() {
                     return Ok(own);
                 }
+
                 let grant = format!("{GRANT}:assume");
                 let profile = profile.iter().map(|(name, value)| (*name, value.as_str()));
                 self.exchange(
@@ -225,10 +241,12 @@ impl Client {
                 .as_ref()
                 .is_ok_and(|(_, renewal)| *renewal <= Instant::now())
         });
+
         let current = match usable {
             Some(current) => current,
             None => self.log_in().await,
         };
+
         kept.insert(current).clone().map(|(token, _)| token)
     }
 
@@ -246,6 +264,7 @@ impl Client {
                 .iter()
                 .fold(call, |call, (name, value)| call.header(*name, *value))
         };
+
         self.http.document(&self.http.get(url, shape).await?, needs)
     }
 }
@@ -265,12 +284,14 @@ mod tests {
                         .map(|(name, value)| (name.to_string(), value.to_string()))
                         .collect(),
                 );
+
                 let endpoints = Endpoints {
                     env,
                     region: region.into(),
                     visibility: visibility.into(),
                     file: file.into(),
                 };
+
                 [
                     Service::Iam,
                     Service::ResourceController,
@@ -284,6 +305,7 @@ mod tests {
                         .unwrap_or_default()
                 })
             };
+
         assert_eq!(
             hosts("public", "eu-de", &[], json!({})),
             [
@@ -293,6 +315,7 @@ mod tests {
                 "eu-de.kms"
             ]
         );
+
         assert_eq!(
             hosts("private", "eu-de", &[], json!({})),
             [
@@ -302,6 +325,7 @@ mod tests {
                 "private.eu-de.kms"
             ]
         );
+
         let filed = json!({"public": {"r": "https://filed"}});
         let exported = ["IBMCLOUD_IAM_API_ENDPOINT", "IBMCLOUD_KP_API_ENDPOINT"]
             .map(|name| (name, "https://exported"));
@@ -311,6 +335,7 @@ mod tests {
             &exported,
             json!({"IBMCLOUD_IAM_API_ENDPOINT": filed, "IBMCLOUD_KP_API_ENDPOINT": filed}),
         );
+
         assert_eq!([&found[0], &found[3]], ["exported", "exported"]);
         assert_eq!(hosts("private", "r", &exported, json!({}))[0], "exported");
 

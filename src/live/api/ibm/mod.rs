@@ -36,13 +36,16 @@ fn secret_url(client: &Client, request: &Request, id: &str) -> Result<Url, Strin
         .text("href")
         .split_once(".codeengine.")
         .and_then(|(host, _)| host.rsplit('.').next());
+
     let region = Some(request.text("region"))
         .filter(|region| !region.is_empty())
         .or(linked);
+
     let base = client.endpoints.of(
         Service::CodeEngine,
         region.unwrap_or(&client.endpoints.region),
     )?;
+
     let (project, name) = id.split_once('/').unwrap_or_default();
     under(&base, ["projects", project, "secrets", name])
 }
@@ -55,12 +58,14 @@ async fn network_policies(client: &Client, instance: &Value) -> Result<Value, St
     } else {
         "extensions.endpoints.public"
     });
+
     let is_ibms = |url: &Url| {
         url.scheme() == "https"
             && url
                 .domain()
                 .is_some_and(|d| d.ends_with(".cloud.ibm.com") || d.ends_with(".appdomain.cloud"))
     };
+
     let base = match Url::parse(own).ok().filter(is_ibms) {
         Some(own)
             if client
@@ -74,6 +79,7 @@ async fn network_policies(client: &Client, instance: &Value) -> Result<Value, St
             .endpoints
             .of(Service::KeyProtect, text("region_id"))?,
     };
+
     let mut url = under(&base, ["api", "v2", "instance", "policies"])?;
     url.set_query(Some("policy=allowedNetwork"));
     let reply = client
@@ -83,6 +89,7 @@ async fn network_policies(client: &Client, instance: &Value) -> Result<Value, St
             "the Manager role on the instance",
         )
         .await?;
+
     Ok(member(
         &reply.ok_or("Key Protect does not know the instance")?,
         "resources",
@@ -96,6 +103,7 @@ fn allowed_network(policies: &Value) -> Value {
         member(policy, "policy_type").as_str() == Some("allowedNetwork")
             && *member(policy, "policy_data.enabled") == Value::Bool(true)
     });
+
     policy.map_or("public-and-private".into(), |policy| {
         member(policy, "policy_data.attributes.allowed_network").clone()
     })
@@ -121,10 +129,8 @@ impl Fetcher for Ibm {
 
     async fn fetch(&self, request: &Request) -> Result<Reading, String> {
         let table = &self.types[request.address.type_name()];
-        let (id, client) = (
-            table.checked(request.text("id"))?,
-            self.clients.get(&request.provider)?,
-        );
+        let id = table.checked(request.text("id"))?;
+        let client = self.clients.get(&request.provider)?;
         let controlled = |kind| {
             under(
                 &client
@@ -133,17 +139,20 @@ impl Fetcher for Ibm {
                 ["v2", kind, id],
             )
         };
+
         let url = match request.address.type_name() {
             "ibm_resource_instance" => controlled("resource_instances")?,
             "ibm_resource_key" => controlled("resource_keys")?,
             _ => secret_url(&client, request, id)?,
         };
+
         let exists = |reply: &Value| {
             !matches!(
                 member(reply, "state").as_str(),
                 Some("removed" | "pending_reclamation")
             )
         };
+
         let Some(reply) = client
             .get(url, &[], "the Viewer or Reader role")
             .await?
@@ -151,25 +160,30 @@ impl Fetcher for Ibm {
         else {
             return Ok(Live::Gone.into());
         };
+
         let mut reading = Reading::of(
             table.attributes(&reply, request.attributes()),
             reply.clone(),
         );
+
         if self.sees_more(request) {
             let policies = network_policies(&client, &reply).await;
             let network = policies.as_ref().map_or_else(
                 |why| Unknown::Other(format!("its network policy was not read: {why}")).into(),
                 allowed_network,
             );
+
             reading.direct.in_force =
                 Value::object([("parameters", Value::object([("allowed_network", network)]))]);
             let members = reply
                 .entries()
                 .map(|(name, value)| (name.clone(), value.clone()));
+
             reading.direct.reply = Value::object(
                 members.chain(policies.map(|policies| ("policies".into(), policies))),
             );
         }
+
         Ok(reading)
     }
 }

@@ -23,12 +23,14 @@ fn secret() -> Table {
         )
         .computed()
     };
+
     let access = [
         part("resource_key", "id", "name"),
         part("role", "crn", "name"),
         part("service_instance", "id", "type"),
         part("serviceid", "id", "crn"),
     ];
+
     let fields = [
         identity("name"),
         identity("project_id"),
@@ -38,6 +40,7 @@ fn secret() -> Table {
         text("secret_id", "").read_only().at("id"),
         text("etag", "").read_only().at("entity_tag"),
     ];
+
     let rest = shown(&[
         "created_at",
         "entity_tag",
@@ -46,6 +49,7 @@ fn secret() -> Table {
         "region",
         "generated_by",
     ]);
+
     Table::new("[^/]+/[^/]+", str::to_owned, fields.into_iter().chain(rest))
 }
 
@@ -74,6 +78,7 @@ fn role(reply: &Value, stored: &Value) -> Value {
         .as_str()
         .and_then(|crn| crn.rsplit(':').next())
         .filter(|_| crn != member(stored, "credentials.iam_role_crn"));
+
     name.map_or_else(|| member(stored, "role").clone(), Value::from)
 }
 
@@ -84,6 +89,7 @@ pub fn all() -> HashMap<&'static str, Table> {
             text("resource_group_id", "").computed(),
             text("status", "").read_only().at("state"),
         ];
+
         Table::new(
             CRN,
             str::to_owned,
@@ -93,6 +99,7 @@ pub fn all() -> HashMap<&'static str, Table> {
                 .chain(own),
         )
     };
+
     let mut instance = shown(&["resource_id", "resource_plan_id"]);
     instance.extend([
         identity("service"),
@@ -103,10 +110,12 @@ pub fn all() -> HashMap<&'static str, Table> {
             .derived(service_endpoints),
         flag("locked", false).read_only(),
     ]);
+
     let key = vec![
         text("resource_instance_id", "").computed().at("source_crn"),
         text("role", "").computed().derived(role),
     ];
+
     HashMap::from([
         ("ibm_code_engine_secret", secret()),
         ("ibm_resource_instance", controlled(instance)),

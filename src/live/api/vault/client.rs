@@ -21,6 +21,7 @@ fn roots(settings: Settings) -> Result<Option<Vec<u8>>, String> {
     let inline = settings
         .text(&["VAULT_CACERT_BYTES"])?
         .map(String::into_bytes);
+
     let given = settings.file(&["ca_cert_file", "VAULT_CACERT"])?.or(inline);
     Ok(given.or(settings.files_below(&["ca_cert_dir", "VAULT_CAPATH"])?))
 }
@@ -31,14 +32,18 @@ impl Client {
             Some(_) => settings.url(&["VAULT_AGENT_ADDR"], None)?,
             None => settings.url(&["address", "VAULT_ADDR"], None)?,
         };
+
         let saved = || std::fs::read_to_string(settings.path("~/.vault-token")).ok();
+
         // A token that Terraform obtains as it runs is out of our reach, and the operator's own will do.
         let token = settings
             .text(&["token", "VAULT_TOKEN"])
             .or_else(|_| settings.text(&["VAULT_TOKEN"]))?;
+
         let token = token
             .or_else(saved)
             .ok_or("there is no Vault token; export VAULT_TOKEN or run `vault login`")?;
+
         let certificate = settings.file(&["client_auth.cert_file", "VAULT_CLIENT_CERT"])?;
         let connection = Connection {
             roots: roots(settings)?,
@@ -51,37 +56,44 @@ impl Client {
             follows_elsewhere: true,
             ..Connection::default()
         };
+
         let header = |block| {
             let part = |name| Settings { block, ..settings }.required(&[name]);
             Ok::<_, String>((part("name")?, part("value")?))
         };
+
         let mut headers = settings
             .value("headers")
             .items()
             .iter()
             .map(header)
             .collect::<Result<Vec<_>, _>>()?;
+
         let in_header = headers
             .extract_if(.., |(name, _)| name.eq_ignore_ascii_case(NAMESPACE))
             .last()
             .map(|(_, value)| value);
+
         // Without one of its own, the provider works in the namespace of the token that its login gets.
         let login = settings
             .block
             .entries()
             .map(|(name, _)| name)
             .find(|name| name.starts_with("auth_login"));
+
         let follows_token =
             settings.text(&["set_namespace_from_token"])?.as_deref() != Some("false");
         let of_login = login
             .filter(|_| follows_token)
             .map(|login| settings.text(&[&format!("{login}.namespace")]))
             .transpose()?;
+
         let namespace = settings
             .text(&["namespace", "VAULT_NAMESPACE"])?
             .or(of_login.flatten())
             .or(in_header)
             .unwrap_or_default();
+
         Ok(Self {
             http: network.http("Vault", connection),
             address,
@@ -97,23 +109,28 @@ impl Client {
             self.namespace.trim_matches('/'),
             namespace.trim_matches('/'),
         ];
+
         let namespace = Some(text::join(
             namespaces.iter().filter(|name| !name.is_empty()),
             "/",
         ))
         .filter(|all| !all.is_empty());
+
         let shape = |call: RequestBuilder| {
             let call = self
                 .headers
                 .iter()
                 .fold(call, |call, (name, value)| call.header(name, value));
+
             let call = call
                 .header("X-Vault-Token", &self.token)
                 .header("X-Vault-Request", "true");
+
             namespace
                 .iter()
                 .fold(call, |call, namespace| call.header(NAMESPACE, namespace))
         };
+
         let reply = self
             .http
             .get(
@@ -121,6 +138,7 @@ impl Client {
                 shape,
             )
             .await?;
+
         let document = reply.json();
         match (reply.status, document.get("data")) {
             (200, Some(data @ Value::Object(_))) => Ok(Some(data.clone())),

@@ -21,8 +21,10 @@ pub(super) fn all() -> [(&'static str, ResourceType); 3] {
                 .derived(|reply, stored| unless_external("policies", reply, stored)),
             switch("external_policies"),
         ];
+
         ResourceType::new(prefix, "[^/]+", shared.into_iter().chain(own))
     };
+
     let group = vec![
         text("type", "internal"),
         strings("member_entity_ids", Shape::Set)
@@ -32,12 +34,14 @@ pub(super) fn all() -> [(&'static str, ResourceType); 3] {
         switch("external_member_entity_ids"),
         switch("external_member_group_ids"),
     ];
+
     let alias = [
         text("name", ""),
         text("canonical_id", ""),
         text("mount_accessor", ""),
         strings("custom_metadata", Shape::Map),
     ];
+
     [
         (
             "vault_identity_entity",

@@ -68,12 +68,14 @@ impl Vault {
                 [identity("name"), text("policy", "")],
             ),
         );
+
         let types = roles::all()
             .into_iter()
             .chain(mounts::all())
             .chain(identities::all())
             .chain([policy])
             .collect();
+
         Self {
             types,
             clients: Clients::new(context, Client::new),
@@ -99,19 +101,17 @@ impl Fetcher for Vault {
     }
 
     async fn fetch(&self, request: &Request) -> Result<Reading, String> {
-        let (kind, stored) = (
-            &self.types[request.address.type_name()],
-            request.attributes(),
-        );
+        let kind = &self.types[request.address.type_name()];
+        let stored = request.attributes();
         let path = format!("{}{}", kind.prefix, kind.table.checked(request.text("id"))?);
-        let (client, namespace) = (
-            self.clients.get(&request.provider)?,
-            request.text("namespace"),
-        );
+        let client = self.clients.get(&request.provider)?;
+        let namespace = request.text("namespace");
         let Some(reply) = client.get(&path, namespace).await? else {
             return Ok(Live::Gone.into());
         };
-        let (mut values, mut in_force) = (kind.table.attributes(&reply, stored), Value::Null);
+
+        let mut values = kind.table.attributes(&reply, stored);
+        let mut in_force = Value::Null;
         if let Some(extra) = kind.extra_for(request)
             && let Some(reply) = client
                 .get(&format!("{path}/{}", extra.suffix), namespace)
@@ -121,8 +121,10 @@ impl Fetcher for Vault {
             if extra.is_hidden {
                 in_force = Value::object([(extra.attribute, value.clone())]);
             }
+
             values.insert(extra.attribute.into(), value);
         }
+
         let mut reading = Reading::of(values, reply);
         reading.direct.in_force = in_force;
         Ok(reading)

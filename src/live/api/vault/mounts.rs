@@ -13,16 +13,19 @@ pub(super) fn all() -> [(&'static str, ResourceType); 2] {
             text("accessor", "").read_only(),
         ]
     };
+
     let auth = [
         text("type", ""),
         flag("disable_remount", false).computed().from(Found::State),
     ];
+
     let tune = Some(Extra {
         attribute: "tune",
         suffix: "tune",
         read: read_tune,
         is_hidden: true,
     });
+
     let engine = [
         text("type", "").derived(|reply, stored| {
             member(
@@ -61,6 +64,7 @@ pub(super) fn all() -> [(&'static str, ResourceType); 2] {
         strings("delegated_auth_accessors", Shape::List).at("config.delegated_auth_accessors"),
         strings("allowed_managed_keys", Shape::Set).at("config.allowed_managed_keys"),
     ];
+
     let method = ResourceType::new("sys/mounts/auth/", ".+", mounted().into_iter().chain(auth));
     [
         (
@@ -93,6 +97,7 @@ fn options(reply: &Value, stored: &Value) -> Value {
     let kept = member(reply, "options")
         .entries()
         .filter(|(key, _)| !is_implied || &***key != "version");
+
     Value::object(kept.map(|(key, option)| (key.clone(), option.clone())))
 }
 
@@ -106,6 +111,7 @@ fn read_tune(reply: &Value, stored: &Value) -> Value {
         Value::Number(seconds) => format!("{seconds}s").as_str().into(),
         read => as_stored(read, before),
     };
+
     let block = |before: &Value| {
         Value::object(
             before
@@ -113,5 +119,6 @@ fn read_tune(reply: &Value, stored: &Value) -> Value {
                 .map(|(name, value)| (name.clone(), setting(name, value))),
         )
     };
+
     Value::array(member(stored, "tune").items().iter().map(block))
 }

@@ -25,6 +25,7 @@ fn role(
         "token_period",
         "token_num_uses",
     ];
+
     let shared = [
         identity("backend"),
         identity("role_name"),
@@ -36,6 +37,7 @@ fn role(
         number("period").from(Found::Twin("token_period")),
         strings("policies", Shape::Set).from(Found::Twin("token_policies")),
     ];
+
     ResourceType::new(
         "",
         id,
@@ -56,6 +58,7 @@ fn host_masks(reply: &Value, stored: &Value) -> Value {
         }
         _ => cidr.clone(),
     };
+
     Value::array(
         member(reply, "token_bound_cidrs")
             .items()
@@ -73,6 +76,7 @@ fn approle() -> ResourceType {
         strings("secret_id_bound_cidrs", Shape::Set),
         strings("bound_cidr_list", Shape::Set).from(Found::Twin("secret_id_bound_cidrs")),
     ];
+
     let read = |reply: &Value, _: &Value| member(reply, "role_id").clone();
     let extra = Some(Extra {
         attribute: "role_id",
@@ -80,6 +84,7 @@ fn approle() -> ResourceType {
         read,
         is_hidden: false,
     });
+
     ResourceType {
         extra,
         ..role(ROLE, "default", Vec::new(), own)
@@ -93,6 +98,7 @@ fn token() -> ResourceType {
         "disallowed_policies",
         "disallowed_policies_glob",
     ];
+
     let own = [
         strings("allowed_entity_aliases", Shape::Set),
         flag("orphan", false),
@@ -101,6 +107,7 @@ fn token() -> ResourceType {
         number("explicit_max_ttl").from(Found::Twin("token_explicit_max_ttl")),
         strings("bound_cidrs", Shape::Set).from(Found::Twin("token_bound_cidrs")),
     ];
+
     role(
         "auth/token/roles/[^/]+",
         "default-service",
@@ -115,6 +122,7 @@ fn kubernetes() -> ResourceType {
         text("bound_service_account_namespace_selector", ""),
         text("alias_name_source", "").computed(),
     ];
+
     role(
         ROLE,
         "default",
@@ -134,6 +142,7 @@ fn bound_claims(reply: &Value, _: &Value) -> Value {
             .into(),
         None => claim.clone(),
     };
+
     Value::object(
         member(reply, "bound_claims")
             .entries()
@@ -149,6 +158,7 @@ fn jwt() -> ResourceType {
         "max_age",
     ]
     .map(number);
+
     let own = [
         text("role_type", "").computed(),
         text("user_claim", ""),
@@ -160,6 +170,7 @@ fn jwt() -> ResourceType {
         flag("user_claim_json_pointer", false),
         flag("verbose_oidc_logging", false),
     ];
+
     role(
         ROLE,
         "default",
@@ -180,6 +191,7 @@ fn aws() -> ResourceType {
         "bound_ec2_instance_ids",
         "bound_iam_principal_arns",
     ];
+
     let bounds = plurals.map(|name| strings(name, Shape::Set).at(&name[..name.len() - 1]));
     let own = [
         identity("role"),
@@ -192,6 +204,7 @@ fn aws() -> ResourceType {
         flag("allow_instance_migration", false),
         flag("disallow_reauthentication", false),
     ];
+
     role(ROLE, "default", bounds.into(), own)
 }
 
@@ -205,11 +218,13 @@ fn cert() -> ResourceType {
         "allowed_organizational_units",
         "required_extensions",
     ];
+
     let own = [
         identity("name"),
         text("certificate", ""),
         text("display_name", "").computed(),
     ];
+
     role(
         "auth/.+/certs/[^/]+",
         "default",
