@@ -67,6 +67,7 @@ fn planted() -> (Project, Scripted) {
         .file("plan.json", plan.to_string());
     (
         project
+            .env("TFSETTLE_LOG", "log")
             .env("VAULT_ADDR", &server.url)
             .env("VAULT_TOKEN", "canary-in-environment"),
         server,
@@ -166,13 +167,16 @@ fn no_secret_of_a_state_a_backend_a_plan_or_an_api_gets_out() {
         project.read("terraform.tfvars").contains("admin@a.io")
             && project.path(".home/.local/share/tfsettle/undo").exists()
     );
+    assert!(project.read("log").contains("request"));
 }
 
 #[test]
 #[ignore = "needs Terraform"]
 fn no_secret_in_a_providers_error_or_log_gets_out() {
     let project = crate::providers::applied(crate::providers::TWO_SITES)
-        .file("live.json", r#"{"a": "deny"}"#);
+        .file("live.json", r#"{"a": "deny"}"#)
+        .env("TFSETTLE_LOG", "log");
     search_everything(&project, "--live provider", "denied for (sensitive)");
     assert!(project.path(".home/.cache/tfsettle").exists());
+    assert!(project.read("log").contains("ReadResource"));
 }

@@ -16,6 +16,7 @@ mod fixing;
 mod formats;
 mod history;
 mod limits;
+mod log;
 mod meaning;
 mod modules;
 mod partial_plans;

@@ -121,6 +121,12 @@ impl Inputs {
             .collect()
     }
 
+    /// Whether the state has a `terraform_data`, which is planned without an installed provider.
+    pub fn has_built_in_objects(&self) -> bool {
+        let mut objects = self.state.objects.values();
+        objects.any(|object| object.address.is_managed() && object.provider.is_built_in())
+    }
+
     /// Gives the attributes of Terraform 0.11 the types that the direct fetchers know of.
     fn fit_flat_objects(&mut self) {
         let objects = self.state.objects.values_mut();

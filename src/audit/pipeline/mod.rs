@@ -72,6 +72,8 @@ impl Audit {
         let runs_providers =
             sources.providers && inputs.providers().values().any(|installed| *installed);
 
+        let plans_built_in = sources.providers && inputs.has_built_in_objects();
+
         // Providers are slow to start, so a watcher first gets what the direct APIs say.
         let mut early = Vec::new();
         if runs_providers && watch.preview.is_some() {
@@ -105,7 +107,7 @@ impl Audit {
         pipeline.read(sources, options, Watch { preview, ..watch });
 
         (watch.progress)(Progress::Diagnosing);
-        if runs_providers {
+        if runs_providers || plans_built_in {
             pipeline.plan(&options.cancel);
         }
 
