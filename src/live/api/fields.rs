@@ -50,36 +50,20 @@ impl Field {
     }
 
     /// It keeps its live value when the configuration is silent.
-    pub fn computed(self) -> Self {
-        Self {
-            schema: Schema {
-                computed: true,
-                default: None,
-                ..self.schema
-            },
-            ..self
-        }
+    pub fn computed(mut self) -> Self {
+        self.schema.computed = true;
+        self.schema.default = None;
+        self
     }
 
-    pub fn read_only(self) -> Self {
-        Self {
-            schema: Schema {
-                read_only: true,
-                ..self.schema
-            },
-            ..self
-        }
-        .computed()
+    pub fn read_only(mut self) -> Self {
+        self.schema.read_only = true;
+        self.computed()
     }
 
-    pub fn sensitive(self) -> Self {
-        Self {
-            schema: Schema {
-                sensitive: true,
-                ..self.schema
-            },
-            ..self
-        }
+    pub fn sensitive(mut self) -> Self {
+        self.schema.sensitive = true;
+        self
     }
 }
 
@@ -116,22 +100,15 @@ pub fn block(
     shape: fn(Box<Schema>) -> Shape,
     members: impl IntoIterator<Item = Field>,
 ) -> Field {
-    let element = Shape::Object(
-        members
-            .into_iter()
-            .map(|field| (field.name.into(), field.schema))
-            .collect(),
-    );
+    let members = members
+        .into_iter()
+        .map(|field| (field.name.into(), field.schema));
+    let element = Shape::Object(members.collect());
 
-    let field = Field::new(name, shape(Box::new(element.into())), Value::array([]));
-    Field {
-        schema: Schema {
-            block: true,
-            nested: true,
-            ..field.schema
-        },
-        ..field
-    }
+    let mut field = Field::new(name, shape(Box::new(element.into())), Value::array([]));
+    field.schema.block = true;
+    field.schema.nested = true;
+    field
 }
 
 pub fn member<'a>(object: &'a Value, path: &str) -> &'a Value {
@@ -171,8 +148,12 @@ impl Table {
     }
 
     pub fn checked<'a>(&self, id: &'a str) -> Result<&'a str, String> {
-        let id = Some(id.trim_matches('/')).filter(|id| self.id.is_match(id));
-        id.ok_or_else(|| "its id in the state is not one that this type can have".into())
+        let id = id.trim_matches('/');
+        if self.id.is_match(id) {
+            Ok(id)
+        } else {
+            Err("its id in the state is not one that this type can have".into())
+        }
     }
 
     /// Only the attributes that the state has, as those are the ones that the provider's version knows.
@@ -183,28 +164,34 @@ impl Table {
                 continue;
             };
 
-            let at =
-                |path: &str| self.shaped(member(reply, &(self.spell)(path)), &field.schema, before);
-            let read = match field.from {
-                Found::State => before.clone(),
-                Found::Twin(_) if before.is_blank() => before.clone(),
-                Found::Twin(_) => at(field.name),
-                Found::Reply(path) => at(path),
-                Found::Derived(read) => conform(&read(reply, stored), None, Some(&field.schema)),
-            };
-
+            let read = self.read(field, reply, stored, before);
             values.insert(field.name.into(), as_stored(&read, before));
+
             if let Found::Twin(current) = field.from
                 && !read.is_blank()
                 && member(stored, current).is_blank()
+                && let Some(value) = values.get_mut(current)
             {
-                values
-                    .entry(current.into())
-                    .and_modify(|value| *value = member(stored, current).clone());
+                *value = member(stored, current).clone();
             }
         }
 
         values
+    }
+
+    /// `before` is the field's value in `stored`.
+    fn read(&self, field: &Field, reply: &Value, stored: &Value, before: &Value) -> Value {
+        let path = match field.from {
+            Found::Reply(path) => path,
+            Found::Twin(_) if !before.is_blank() => field.name,
+            Found::Twin(_) | Found::State => return before.clone(),
+            Found::Derived(derive) => {
+                return conform(&derive(reply, stored), None, Some(&field.schema));
+            }
+        };
+
+        let found = member(reply, &(self.spell)(path));
+        self.shaped(found, &field.schema, before)
     }
 
     /// In the state's types, with a block's members under the provider's names.
@@ -213,44 +200,52 @@ impl Table {
             return conform(read, None, Some(schema));
         };
 
-        let example = before.items().first().unwrap_or(&Value::Null);
-        let one = |item: &Value| {
-            Value::object(element.member_names().filter_map(|name| {
-                let schema = element.member(name)?;
-                let before = member(example, name);
-                let value = self.shaped(member(item, &(self.spell)(name)), schema, before);
-                let is_known = example.get(name).is_some() || !value.is_blank();
-                is_known.then(|| {
-                    (
-                        name.clone(),
-                        if value.is_null() {
-                            schema.default.clone().unwrap_or_default()
-                        } else {
-                            value
-                        },
-                    )
-                })
-            }))
+        let blocks = if read.as_object().is_some() {
+            std::slice::from_ref(read)
+        } else {
+            read.items()
         };
+        let example = before.items().first().unwrap_or(&Value::Null);
 
         Value::array(
-            if read.as_object().is_some() {
-                std::slice::from_ref(read)
-            } else {
-                read.items()
-            }
-            .iter()
-            .map(one),
+            blocks
+                .iter()
+                .map(|block| self.shaped_block(block, element, example)),
         )
+    }
+
+    /// `example` is a stored block of the same kind. A member that it lacks is left out while it is blank.
+    fn shaped_block(&self, block: &Value, element: &Schema, example: &Value) -> Value {
+        let mut members = Vec::new();
+        for name in element.member_names() {
+            let Some(schema) = element.member(name) else {
+                continue;
+            };
+
+            let found = member(block, &(self.spell)(name));
+            let mut value = self.shaped(found, schema, member(example, name));
+            if example.get(name).is_none() && value.is_blank() {
+                continue;
+            }
+
+            if value.is_null() {
+                value = schema.default.clone().unwrap_or_default();
+            }
+            members.push((name.clone(), value));
+        }
+
+        Value::object(members)
     }
 }
 
 /// Services have several ways to say "none", one of them `[""]`. They all keep the state's way.
 pub fn as_stored(read: &Value, before: &Value) -> Value {
     let is_none = read.is_blank() || read.items() == ["".into()];
-    match read {
-        _ if is_none && before.is_blank() => before.clone(),
-        Value::Array(_) if is_none => Value::array([]),
-        _ => read.clone(),
+    if is_none && before.is_blank() {
+        before.clone()
+    } else if is_none && read.as_array().is_some() {
+        Value::array([])
+    } else {
+        read.clone()
     }
 }

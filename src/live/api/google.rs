@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use reqwest::header::HeaderValue;
 use reqwest::{RequestBuilder, Url};
 
 use super::fields::{Field, Found, Table, block, flag, identity, member, number, strings, text};
@@ -29,11 +30,61 @@ struct Client {
     login: GoogleLogin,
     big_query: Url,
     kms: Url,
-    /// If set, calls are billed to this project, or where it is `None` to the object's own.
-    billing: Option<Option<String>>,
+    billing: Billing,
+}
+
+/// The project that calls are billed to.
+enum Billing {
+    /// Left to the credentials.
+    Unnamed,
+    ObjectsProject,
+    Project(String),
+}
+
+impl Billing {
+    fn header(&self, id: &str) -> Option<HeaderValue> {
+        let project = match self {
+            Self::Unnamed => return None,
+            Self::ObjectsProject => id.split('/').nth(1)?,
+            Self::Project(project) => project.as_str(),
+        };
+
+        project.parse().ok()
+    }
 }
 
 fn connect(settings: Settings, network: &Arc<Network>) -> Result<Client, String> {
+    let source = login_source(settings)?;
+    let billing_project = settings.text(&["billing_project", "GOOGLE_BILLING_PROJECT"])?;
+
+    let big_query = settings.url(
+        &[
+            "big_query_custom_endpoint",
+            "GOOGLE_BIG_QUERY_CUSTOM_ENDPOINT",
+        ],
+        Some("https://bigquery.googleapis.com/bigquery/v2/"),
+    )?;
+    let kms = settings.url(
+        &["kms_custom_endpoint", "GOOGLE_KMS_CUSTOM_ENDPOINT"],
+        Some("https://cloudkms.googleapis.com/v1/"),
+    )?;
+
+    let billing = if settings.flag(&["user_project_override", "USER_PROJECT_OVERRIDE"])? {
+        billing_project.map_or(Billing::ObjectsProject, Billing::Project)
+    } else {
+        Billing::Unnamed
+    };
+
+    Ok(Client {
+        http: network.http("Google", Connection::default()),
+        login: GoogleLogin::new(source, network)?,
+        big_query,
+        kms,
+        billing,
+    })
+}
+
+fn login_source(settings: Settings) -> Result<GoogleSource, String> {
     let mut token = settings.text(&["access_token"])?;
     let mut key = settings.file_or_text(&["credentials"])?;
     if token.is_none() && key.is_none() {
@@ -45,10 +96,8 @@ fn connect(settings: Settings, network: &Arc<Network>) -> Result<Client, String>
         ])?;
     }
 
-    if settings
-        .text(&["universe_domain"])?
-        .is_some_and(|domain| domain != "googleapis.com")
-    {
+    let universe = settings.text(&["universe_domain"])?;
+    if universe.is_some_and(|domain| domain != "googleapis.com") {
         return Err("the direct fetcher knows only Google's public universe".into());
     }
 
@@ -56,68 +105,34 @@ fn connect(settings: Settings, network: &Arc<Network>) -> Result<Client, String>
         "impersonate_service_account",
         "GOOGLE_IMPERSONATE_SERVICE_ACCOUNT",
     ])?;
-
     let delegates = settings.list("impersonate_service_account_delegates");
-    let billing = settings.text(&["billing_project", "GOOGLE_BILLING_PROJECT"])?;
-    let big_query = [
-        "big_query_custom_endpoint",
-        "GOOGLE_BIG_QUERY_CUSTOM_ENDPOINT",
-    ];
 
-    Ok(Client {
-        http: network.http("Google", Connection::default()),
-        big_query: settings.url(
-            &big_query,
-            Some("https://bigquery.googleapis.com/bigquery/v2/"),
-        )?,
-        kms: settings.url(
-            &["kms_custom_endpoint", "GOOGLE_KMS_CUSTOM_ENDPOINT"],
-            Some("https://cloudkms.googleapis.com/v1/"),
-        )?,
-        billing: settings
-            .flag(&["user_project_override", "USER_PROJECT_OVERRIDE"])?
-            .then_some(billing),
-        login: GoogleLogin::new(
-            GoogleSource {
-                token,
-                key,
-                impersonate,
-                delegates,
-            },
-            network,
-        )?,
+    Ok(GoogleSource {
+        token,
+        key,
+        impersonate,
+        delegates,
     })
 }
 
 fn camel_case(name: &str) -> String {
     let (first, rest) = name.split_once('_').unwrap_or((name, ""));
-    let capitalised = |word: &str| {
-        word.split_at_checked(1)
-            .map(|(head, tail)| head.to_uppercase() + tail)
-    };
 
-    std::iter::once(first.to_owned())
-        .chain(rest.split('_').filter_map(capitalised))
-        .collect()
+    let mut spelled = first.to_owned();
+    for word in rest.split('_') {
+        if let Some((initial, tail)) = word.split_at_checked(1) {
+            spelled += &initial.to_uppercase();
+            spelled += tail;
+        }
+    }
+
+    spelled
 }
 
 /// From provider 5.0, `labels` keeps only the keys that it had, and `effective_labels` has all.
 fn labels() -> [Field; 3] {
-    let own = |reply: &Value, stored: &Value| {
-        let is_own = |key: &str| {
-            stored.get("effective_labels").is_none() || member(stored, "labels").get(key).is_some()
-        };
-
-        Value::object(
-            member(reply, "labels")
-                .entries()
-                .filter(|(key, _)| is_own(key))
-                .map(|(k, v)| (k.clone(), v.clone())),
-        )
-    };
-
     [
-        strings("labels", Shape::Map).derived(own),
+        strings("labels", Shape::Map).derived(own_labels),
         strings("effective_labels", Shape::Map)
             .read_only()
             .at("labels"),
@@ -127,63 +142,67 @@ fn labels() -> [Field; 3] {
     ]
 }
 
+fn own_labels(reply: &Value, stored: &Value) -> Value {
+    let keeps_all = stored.get("effective_labels").is_none();
+    let stored_labels = member(stored, "labels");
+
+    let own = member(reply, "labels")
+        .entries()
+        .filter(|(key, _)| keeps_all || stored_labels.get(key).is_some());
+    Value::object(own.map(|(key, label)| (key.clone(), label.clone())))
+}
+
 fn texts(names: &[&'static str]) -> Vec<Field> {
     names.iter().map(|name| text(name, "")).collect()
 }
 
-fn dataset() -> Table {
-    let shared = [
-        block("dataset", Shape::List, texts(&["project_id", "dataset_id"])),
+/// The members of one `access` block of a dataset.
+fn access() -> Vec<Field> {
+    let text_block = |name, members: &[&'static str]| block(name, Shape::List, texts(members));
+    let authorized_dataset = [
+        text_block("dataset", &["project_id", "dataset_id"]),
         strings("target_types", Shape::List),
     ];
 
-    let access = texts(&[
+    let mut members = texts(&[
         "role",
         "user_by_email",
         "group_by_email",
         "domain",
         "special_group",
         "iam_member",
-    ])
-    .into_iter()
-    .chain([
-        block(
-            "view",
-            Shape::List,
-            texts(&["project_id", "dataset_id", "table_id"]),
-        ),
-        block(
-            "routine",
-            Shape::List,
-            texts(&["project_id", "dataset_id", "routine_id"]),
-        ),
-        block("dataset", Shape::List, shared),
-        block(
+    ]);
+    members.extend([
+        text_block("view", &["project_id", "dataset_id", "table_id"]),
+        text_block("routine", &["project_id", "dataset_id", "routine_id"]),
+        block("dataset", Shape::List, authorized_dataset),
+        text_block(
             "condition",
-            Shape::List,
-            texts(&["expression", "title", "description", "location"]),
+            &["expression", "title", "description", "location"],
         ),
     ]);
 
-    let location = |reply: &Value, stored: &Value| {
-        let read = member(reply, "location").as_str().unwrap_or("US");
-        let before = member(stored, "location");
-        if before
-            .as_str()
-            .is_some_and(|before| before.eq_ignore_ascii_case(read))
-        {
-            before.clone()
-        } else {
-            read.into()
-        }
-    };
+    members
+}
 
+/// A location keeps the case that the state has it in.
+fn location(reply: &Value, stored: &Value) -> Value {
+    let read = member(reply, "location").as_str().unwrap_or("US");
+    let before = member(stored, "location");
+
+    match before.as_str() {
+        Some(text) if text.eq_ignore_ascii_case(read) => before.clone(),
+        _ => read.into(),
+    }
+}
+
+fn dataset() -> Table {
     let fields = [
         identity("project"),
         identity("dataset_id"),
         identity("deletion_policy"),
         flag("delete_contents_on_destroy", false).from(Found::State),
-        block("access", Shape::Set, access).computed(),
+        block("access", Shape::Set, access()).computed(),
         block(
             "default_encryption_configuration",
             Shape::List,
@@ -307,36 +326,20 @@ impl Fetcher for Google {
         let kind = &self.types[request.address.type_name()];
         let id = kind.table.checked(request.text("id"))?;
         let client = self.clients.get(&request.provider)?;
-        let login = client.login.headers().await?;
-        let billed = client
-            .billing
-            .as_ref()
-            .and_then(|project| project.as_deref().or(id.split('/').nth(1)));
 
-        let shape = |call: RequestBuilder| {
-            let mut headers = login.clone();
-            headers.extend(billed.and_then(|project| {
-                Some((
-                    http::HeaderName::from_static("x-goog-user-project"),
-                    project.parse().ok()?,
-                ))
-            }));
+        let mut headers = client.login.headers().await?;
+        if let Some(project) = client.billing.header(id) {
+            headers.insert("x-goog-user-project", project);
+        }
 
-            call.headers(headers).query(kind.query)
-        };
-
-        let reply = client
-            .http
-            .get(under((kind.base)(&client), id.split('/'))?, shape)
-            .await?;
-
+        let url = under((kind.base)(&client), id.split('/'))?;
+        let shape = |call: RequestBuilder| call.headers(headers.clone()).query(kind.query);
+        let reply = client.http.get(url, shape).await?;
         let Some(reply) = client.http.document(&reply, kind.permission)? else {
             return Ok(Live::Gone.into());
         };
 
-        Ok(Reading::of(
-            kind.table.attributes(&reply, request.attributes()),
-            reply,
-        ))
+        let attributes = kind.table.attributes(&reply, request.attributes());
+        Ok(Reading::of(attributes, reply))
     }
 }

@@ -14,8 +14,8 @@ use crate::config::Environment;
 use crate::model::ProviderConfig;
 use crate::system::{Network, Settings};
 
-pub fn all(context: &Arc<Context>) -> [Box<dyn Fetcher>; 3] {
-    [
+pub fn all(context: &Arc<Context>) -> Vec<Box<dyn Fetcher>> {
+    vec![
         Box::new(vault::Vault::new(context)),
         Box::new(google::Google::new(context)),
         Box::new(ibm::Ibm::new(context)),
@@ -52,21 +52,15 @@ impl<T> Clients<T> {
 
     fn get(&self, provider: &Arc<ProviderConfig>) -> Connected<T> {
         let Context { env, dir, network } = &*self.context;
-        let connect = || {
-            (self.connect)(
-                Settings {
-                    block: &provider.settings,
-                    env,
-                    dir,
-                },
-                network,
-            )
-            .map(Arc::new)
+        let settings = Settings {
+            block: &provider.settings,
+            env,
+            dir,
         };
+        let connect = || (self.connect)(settings, network).map(Arc::new);
 
-        self.by_block
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
+        let mut by_block = self.by_block.lock().unwrap_or_else(PoisonError::into_inner);
+        by_block
             .entry(provider.clone())
             .or_insert_with(connect)
             .clone()

@@ -1,6 +1,7 @@
 //! IBM Cloud: Code Engine secrets, resource instances and keys, and Key Protect's network policy.
 
 mod client;
+mod endpoints;
 mod types;
 
 use std::collections::HashMap;
@@ -9,12 +10,13 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use reqwest::Url;
 
-use self::client::{Client, Service};
+use self::client::Client;
+use self::endpoints::{Endpoints, Service};
 use super::fields::{Table, member};
 use super::{Clients, Context};
-use crate::live::{Fetcher, Live, Reading, Request};
+use crate::live::{Direct, Fetcher, Live, Reading, Request};
 use crate::model::{Schema, Unknown, Value};
-use crate::system::under;
+use crate::system::{Settings, under};
 
 pub struct Ibm {
     types: HashMap<&'static str, Table>,
@@ -30,71 +32,110 @@ impl Ibm {
     }
 }
 
-/// A secret's id has no region, but its link does.
-fn secret_url(client: &Client, request: &Request, id: &str) -> Result<Url, String> {
-    let linked = request
-        .text("href")
-        .split_once(".codeengine.")
-        .and_then(|(host, _)| host.rsplit('.').next());
+/// An argument of the provider block, or else its variable under either of IBM's prefixes.
+fn setting(settings: Settings, argument: &str, variable: &str) -> Result<Option<String>, String> {
+    let short = format!("IC_{variable}");
+    let long = format!("IBMCLOUD_{variable}");
+    settings.text(&[argument, &short, &long])
+}
 
-    let region = Some(request.text("region"))
-        .filter(|region| !region.is_empty())
-        .or(linked);
+fn object_url(endpoints: &Endpoints, request: &Request, id: &str) -> Result<Url, String> {
+    let collection = match request.address.type_name() {
+        "ibm_resource_instance" => "resource_instances",
+        "ibm_resource_key" => "resource_keys",
+        _ => return secret_url(endpoints, request, id),
+    };
 
-    let base = client.endpoints.of(
-        Service::CodeEngine,
-        region.unwrap_or(&client.endpoints.region),
-    )?;
+    let base = endpoints.of(Service::ResourceController, &endpoints.region)?;
+    under(&base, ["v2", collection, id])
+}
+
+fn secret_url(endpoints: &Endpoints, request: &Request, id: &str) -> Result<Url, String> {
+    let region = secret_region(request).unwrap_or(&endpoints.region);
+    let base = endpoints.of(Service::CodeEngine, region)?;
 
     let (project, name) = id.split_once('/').unwrap_or_default();
     under(&base, ["projects", project, "secrets", name])
 }
 
+/// A secret's id has no region, but its link does.
+fn secret_region(request: &Request) -> Option<&str> {
+    let region = request.text("region");
+    if !region.is_empty() {
+        return Some(region);
+    }
+
+    let (host, _) = request.text("href").split_once(".codeengine.")?;
+    host.rsplit('.').next()
+}
+
+fn exists(reply: &Value) -> bool {
+    let state = member(reply, "state").as_str();
+    !matches!(state, Some("removed" | "pending_reclamation"))
+}
+
+fn belongs_to_ibm(url: &Url) -> bool {
+    let domain = url.domain().unwrap_or_default();
+    url.scheme() == "https"
+        && (domain.ends_with(".cloud.ibm.com") || domain.ends_with(".appdomain.cloud"))
+}
+
+/// The instance's own endpoint, unless the user has set another or it lies outside IBM.
+fn key_protect_url(endpoints: &Endpoints, instance: &Value) -> Result<Url, String> {
+    let text = |path| member(instance, path).as_str().unwrap_or_default();
+    let region = text("region_id");
+    let own = if endpoints.is_private() {
+        text("extensions.endpoints.private")
+    } else {
+        text("extensions.endpoints.public")
+    };
+
+    if let Ok(own) = Url::parse(own)
+        && belongs_to_ibm(&own)
+        && endpoints.overridden(Service::KeyProtect, region).is_none()
+    {
+        return Ok(own);
+    }
+
+    endpoints.of(Service::KeyProtect, region)
+}
+
 /// The reply's list of policies, which is empty if there is none.
 async fn network_policies(client: &Client, instance: &Value) -> Result<Value, String> {
-    let text = |path| member(instance, path).as_str().unwrap_or_default();
-    let own = text(if client.endpoints.is_private() {
-        "extensions.endpoints.private"
-    } else {
-        "extensions.endpoints.public"
-    });
-
-    let is_ibms = |url: &Url| {
-        url.scheme() == "https"
-            && url
-                .domain()
-                .is_some_and(|d| d.ends_with(".cloud.ibm.com") || d.ends_with(".appdomain.cloud"))
-    };
-
-    let base = match Url::parse(own).ok().filter(is_ibms) {
-        Some(own)
-            if client
-                .endpoints
-                .overridden(Service::KeyProtect, text("region_id"))
-                .is_none() =>
-        {
-            own
-        }
-        _ => client
-            .endpoints
-            .of(Service::KeyProtect, text("region_id"))?,
-    };
-
+    let base = key_protect_url(&client.endpoints, instance)?;
     let mut url = under(&base, ["api", "v2", "instance", "policies"])?;
     url.set_query(Some("policy=allowedNetwork"));
-    let reply = client
-        .get(
-            url,
-            &[("bluemix-instance", text("guid"))],
-            "the Manager role on the instance",
-        )
-        .await?;
 
-    Ok(member(
-        &reply.ok_or("Key Protect does not know the instance")?,
-        "resources",
-    )
-    .clone())
+    let guid = member(instance, "guid").as_str().unwrap_or_default();
+    let headers = [("bluemix-instance", guid)];
+    let reply = client
+        .get(url, &headers, "the Manager role on the instance")
+        .await?
+        .ok_or("Key Protect does not know the instance")?;
+
+    Ok(member(&reply, "resources").clone())
+}
+
+async fn with_network_policy(client: &Client, instance: &Value) -> Direct {
+    let mut members: Vec<_> = instance
+        .entries()
+        .map(|(name, value)| (name.clone(), value.clone()))
+        .collect();
+
+    let network = match network_policies(client, instance).await {
+        Ok(policies) => {
+            let network = allowed_network(&policies);
+            members.push(("policies".into(), policies));
+            network
+        }
+        Err(why) => Unknown::Other(format!("its network policy was not read: {why}")).into(),
+    };
+
+    let parameters = Value::object([("allowed_network", network)]);
+    Direct {
+        reply: Value::object(members),
+        in_force: Value::object([("parameters", parameters)]),
+    }
 }
 
 /// Without an enabled policy, an instance takes public callers.
@@ -131,57 +172,17 @@ impl Fetcher for Ibm {
         let table = &self.types[request.address.type_name()];
         let id = table.checked(request.text("id"))?;
         let client = self.clients.get(&request.provider)?;
-        let controlled = |kind| {
-            under(
-                &client
-                    .endpoints
-                    .of(Service::ResourceController, &client.endpoints.region)?,
-                ["v2", kind, id],
-            )
-        };
 
-        let url = match request.address.type_name() {
-            "ibm_resource_instance" => controlled("resource_instances")?,
-            "ibm_resource_key" => controlled("resource_keys")?,
-            _ => secret_url(&client, request, id)?,
-        };
-
-        let exists = |reply: &Value| {
-            !matches!(
-                member(reply, "state").as_str(),
-                Some("removed" | "pending_reclamation")
-            )
-        };
-
-        let Some(reply) = client
-            .get(url, &[], "the Viewer or Reader role")
-            .await?
-            .filter(exists)
-        else {
+        let url = object_url(&client.endpoints, request, id)?;
+        let reply = client.get(url, &[], "the Viewer or Reader role").await?;
+        let Some(reply) = reply.filter(exists) else {
             return Ok(Live::Gone.into());
         };
 
-        let mut reading = Reading::of(
-            table.attributes(&reply, request.attributes()),
-            reply.clone(),
-        );
-
+        let attributes = table.attributes(&reply, request.attributes());
+        let mut reading = Reading::of(attributes, reply.clone());
         if self.sees_more(request) {
-            let policies = network_policies(&client, &reply).await;
-            let network = policies.as_ref().map_or_else(
-                |why| Unknown::Other(format!("its network policy was not read: {why}")).into(),
-                allowed_network,
-            );
-
-            reading.direct.in_force =
-                Value::object([("parameters", Value::object([("allowed_network", network)]))]);
-            let members = reply
-                .entries()
-                .map(|(name, value)| (name.clone(), value.clone()));
-
-            reading.direct.reply = Value::object(
-                members.chain(policies.map(|policies| ("policies".into(), policies))),
-            );
+            reading.direct = with_network_policy(&client, &reply).await;
         }
 
         Ok(reading)

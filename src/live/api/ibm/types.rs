@@ -7,7 +7,7 @@ use crate::model::{Shape, Value};
 
 const CRN: &str = "crn:[^?#]+";
 
-fn shown(names: &[&'static str]) -> Vec<Field> {
+fn read_only_texts(names: &[&'static str]) -> Vec<Field> {
     names
         .iter()
         .map(|name| text(name, "").read_only())
@@ -16,14 +16,9 @@ fn shown(names: &[&'static str]) -> Vec<Field> {
 
 fn secret() -> Table {
     let part = |name, given, derived| {
-        block(
-            name,
-            Shape::List,
-            [text(given, "").computed(), text(derived, "").read_only()],
-        )
-        .computed()
+        let members = [text(given, "").computed(), text(derived, "").read_only()];
+        block(name, Shape::List, members).computed()
     };
-
     let access = [
         part("resource_key", "id", "name"),
         part("role", "crn", "name"),
@@ -41,7 +36,7 @@ fn secret() -> Table {
         text("etag", "").read_only().at("entity_tag"),
     ];
 
-    let rest = shown(&[
+    let rest = read_only_texts(&[
         "created_at",
         "entity_tag",
         "href",
@@ -57,11 +52,10 @@ fn secret() -> Table {
 fn plan(reply: &Value, stored: &Value) -> Value {
     let id = member(reply, "resource_plan_id");
     if id == member(stored, "resource_plan_id") {
-        member(stored, "plan")
+        member(stored, "plan").clone()
     } else {
-        id
+        id.clone()
     }
-    .clone()
 }
 
 fn service_endpoints(reply: &Value, stored: &Value) -> Value {
@@ -74,34 +68,30 @@ fn service_endpoints(reply: &Value, stored: &Value) -> Value {
 /// `...:serviceRole:Writer` is the role `Writer`. A custom role's display name is not in its CRN.
 fn role(reply: &Value, stored: &Value) -> Value {
     let crn = member(reply, "credentials.iam_role_crn");
-    let name = crn
-        .as_str()
-        .and_then(|crn| crn.rsplit(':').next())
-        .filter(|_| crn != member(stored, "credentials.iam_role_crn"));
+    let has_changed = crn != member(stored, "credentials.iam_role_crn");
 
-    name.map_or_else(|| member(stored, "role").clone(), Value::from)
+    match crn.as_str().and_then(|crn| crn.rsplit(':').next()) {
+        Some(name) if has_changed => name.into(),
+        _ => member(stored, "role").clone(),
+    }
 }
 
-pub fn all() -> HashMap<&'static str, Table> {
-    let controlled = |own: Vec<Field>| {
-        let shared = [
-            text("name", ""),
-            text("resource_group_id", "").computed(),
-            text("status", "").read_only().at("state"),
-        ];
+/// A type that the Resource Controller keeps.
+fn controlled(own: impl IntoIterator<Item = Field>) -> Table {
+    let mut fields = vec![
+        text("name", ""),
+        text("resource_group_id", "").computed(),
+        text("status", "").read_only().at("state"),
+    ];
+    fields.extend(read_only_texts(&["guid", "crn", "state", "account_id"]));
+    fields.extend(own);
 
-        Table::new(
-            CRN,
-            str::to_owned,
-            shared
-                .into_iter()
-                .chain(shown(&["guid", "crn", "state", "account_id"]))
-                .chain(own),
-        )
-    };
+    Table::new(CRN, str::to_owned, fields)
+}
 
-    let mut instance = shown(&["resource_id", "resource_plan_id"]);
-    instance.extend([
+fn instance() -> Table {
+    let mut own = read_only_texts(&["resource_id", "resource_plan_id"]);
+    own.extend([
         identity("service"),
         identity("location"),
         text("plan", "").derived(plan),
@@ -111,14 +101,20 @@ pub fn all() -> HashMap<&'static str, Table> {
         flag("locked", false).read_only(),
     ]);
 
-    let key = vec![
+    controlled(own)
+}
+
+fn key() -> Table {
+    controlled([
         text("resource_instance_id", "").computed().at("source_crn"),
         text("role", "").computed().derived(role),
-    ];
+    ])
+}
 
+pub fn all() -> HashMap<&'static str, Table> {
     HashMap::from([
         ("ibm_code_engine_secret", secret()),
-        ("ibm_resource_instance", controlled(instance)),
-        ("ibm_resource_key", controlled(key)),
+        ("ibm_resource_instance", instance()),
+        ("ibm_resource_key", key()),
     ])
 }

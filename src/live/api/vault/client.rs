@@ -26,118 +26,111 @@ fn roots(settings: Settings) -> Result<Option<Vec<u8>>, String> {
     Ok(given.or(settings.files_below(&["ca_cert_dir", "VAULT_CAPATH"])?))
 }
 
+fn token(settings: Settings) -> Result<String, String> {
+    // A token that Terraform obtains as it runs is out of our reach, and the operator's own will do.
+    let given = settings
+        .text(&["token", "VAULT_TOKEN"])
+        .or_else(|_| settings.text(&["VAULT_TOKEN"]))?;
+    let saved = || std::fs::read_to_string(settings.path("~/.vault-token")).ok();
+
+    match given.or_else(saved) {
+        Some(token) => Ok(token.trim().into()),
+        None => Err("there is no Vault token; export VAULT_TOKEN or run `vault login`".into()),
+    }
+}
+
+fn connection(settings: Settings) -> Result<Connection, String> {
+    let certificate = settings.file(&["client_auth.cert_file", "VAULT_CLIENT_CERT"])?;
+    let roots = roots(settings)?;
+    let key = settings.file(&["client_auth.key_file", "VAULT_CLIENT_KEY"])?;
+
+    Ok(Connection {
+        roots,
+        identity: certificate.zip(key),
+        insecure: settings.flag(&["skip_tls_verify", "VAULT_SKIP_VERIFY"])?,
+        server_name: settings.text(&["tls_server_name", "VAULT_TLS_SERVER_NAME"])?,
+        proxy: settings.text(&["VAULT_PROXY_ADDR", "VAULT_HTTP_PROXY"])?,
+        // A standby names the active node, and Vault's own client takes the token there too.
+        follows_elsewhere: true,
+        ..Connection::default()
+    })
+}
+
+fn headers(settings: Settings) -> Result<Vec<(String, String)>, String> {
+    let mut headers = Vec::new();
+    for block in settings.value("headers").items() {
+        let header = Settings { block, ..settings };
+        headers.push((header.required(&["name"])?, header.required(&["value"])?));
+    }
+
+    Ok(headers)
+}
+
+/// Without one of its own, the provider works in the namespace of the token that its login gets.
+fn login_namespace(settings: Settings) -> Result<Option<String>, String> {
+    if settings.text(&["set_namespace_from_token"])?.as_deref() == Some("false") {
+        return Ok(None);
+    }
+
+    let mut arguments = settings.block.entries().map(|(name, _)| name);
+    match arguments.find(|name| name.starts_with("auth_login")) {
+        Some(login) => settings.text(&[&format!("{login}.namespace")]),
+        None => Ok(None),
+    }
+}
+
 impl Client {
     pub fn new(settings: Settings, network: &Arc<Network>) -> Result<Self, String> {
         let address = match settings.env.get("VAULT_AGENT_ADDR") {
             Some(_) => settings.url(&["VAULT_AGENT_ADDR"], None)?,
             None => settings.url(&["address", "VAULT_ADDR"], None)?,
         };
-
-        let saved = || std::fs::read_to_string(settings.path("~/.vault-token")).ok();
-
-        // A token that Terraform obtains as it runs is out of our reach, and the operator's own will do.
-        let token = settings
-            .text(&["token", "VAULT_TOKEN"])
-            .or_else(|_| settings.text(&["VAULT_TOKEN"]))?;
-
-        let token = token
-            .or_else(saved)
-            .ok_or("there is no Vault token; export VAULT_TOKEN or run `vault login`")?;
-
-        let certificate = settings.file(&["client_auth.cert_file", "VAULT_CLIENT_CERT"])?;
-        let connection = Connection {
-            roots: roots(settings)?,
-            identity: certificate
-                .zip(settings.file(&["client_auth.key_file", "VAULT_CLIENT_KEY"])?),
-            insecure: settings.flag(&["skip_tls_verify", "VAULT_SKIP_VERIFY"])?,
-            server_name: settings.text(&["tls_server_name", "VAULT_TLS_SERVER_NAME"])?,
-            proxy: settings.text(&["VAULT_PROXY_ADDR", "VAULT_HTTP_PROXY"])?,
-            // A standby names the active node, and Vault's own client takes the token there too.
-            follows_elsewhere: true,
-            ..Connection::default()
-        };
-
-        let header = |block| {
-            let part = |name| Settings { block, ..settings }.required(&[name]);
-            Ok::<_, String>((part("name")?, part("value")?))
-        };
-
-        let mut headers = settings
-            .value("headers")
-            .items()
-            .iter()
-            .map(header)
-            .collect::<Result<Vec<_>, _>>()?;
+        let token = token(settings)?;
+        let connection = connection(settings)?;
+        let mut headers = headers(settings)?;
 
         let in_header = headers
             .extract_if(.., |(name, _)| name.eq_ignore_ascii_case(NAMESPACE))
             .last()
             .map(|(_, value)| value);
-
-        // Without one of its own, the provider works in the namespace of the token that its login gets.
-        let login = settings
-            .block
-            .entries()
-            .map(|(name, _)| name)
-            .find(|name| name.starts_with("auth_login"));
-
-        let follows_token =
-            settings.text(&["set_namespace_from_token"])?.as_deref() != Some("false");
-        let of_login = login
-            .filter(|_| follows_token)
-            .map(|login| settings.text(&[&format!("{login}.namespace")]))
-            .transpose()?;
-
-        let namespace = settings
-            .text(&["namespace", "VAULT_NAMESPACE"])?
-            .or(of_login.flatten())
-            .or(in_header)
-            .unwrap_or_default();
+        let of_login = login_namespace(settings)?;
+        let own = settings.text(&["namespace", "VAULT_NAMESPACE"])?;
+        let namespace = own.or(of_login).or(in_header).unwrap_or_default();
 
         Ok(Self {
             http: network.http("Vault", connection),
             address,
-            token: token.trim().into(),
+            token,
             namespace,
             headers,
         })
     }
 
+    fn full_namespace(&self, inner: &str) -> String {
+        let parts = [self.namespace.trim_matches('/'), inner.trim_matches('/')];
+        text::join(parts.iter().filter(|part| !part.is_empty()), "/")
+    }
+
+    fn with_headers(&self, mut call: RequestBuilder, namespace: &str) -> RequestBuilder {
+        for (name, value) in &self.headers {
+            call = call.header(name, value);
+        }
+
+        call = call.header("X-Vault-Token", &self.token);
+        call = call.header("X-Vault-Request", "true");
+        if !namespace.is_empty() {
+            call = call.header(NAMESPACE, namespace);
+        }
+
+        call
+    }
+
     /// The reply's `data`, or `None` if there is no such object. `namespace` lies under the provider's.
     pub async fn get(&self, path: &str, namespace: &str) -> Result<Option<Value>, String> {
-        let namespaces = [
-            self.namespace.trim_matches('/'),
-            namespace.trim_matches('/'),
-        ];
-
-        let namespace = Some(text::join(
-            namespaces.iter().filter(|name| !name.is_empty()),
-            "/",
-        ))
-        .filter(|all| !all.is_empty());
-
-        let shape = |call: RequestBuilder| {
-            let call = self
-                .headers
-                .iter()
-                .fold(call, |call, (name, value)| call.header(name, value));
-
-            let call = call
-                .header("X-Vault-Token", &self.token)
-                .header("X-Vault-Request", "true");
-
-            namespace
-                .iter()
-                .fold(call, |call, namespace| call.header(NAMESPACE, namespace))
-        };
-
-        let reply = self
-            .http
-            .get(
-                under(&self.address, ["v1"].into_iter().chain(path.split('/')))?,
-                shape,
-            )
-            .await?;
+        let url = under(&self.address, ["v1"].into_iter().chain(path.split('/')))?;
+        let namespace = self.full_namespace(namespace);
+        let shape = |call| self.with_headers(call, &namespace);
+        let reply = self.http.get(url, shape).await?;
 
         let document = reply.json();
         match (reply.status, document.get("data")) {

@@ -8,49 +8,60 @@ use crate::model::{Shape, Value};
 fn unless_external(name: &str, reply: &Value, stored: &Value) -> Value {
     let is_external = *member(stored, &format!("external_{name}")) == Value::Bool(true)
         || (name != "policies" && member(reply, "type").as_str() == Some("external"));
-    member(if is_external { stored } else { reply }, name).clone()
+
+    let source = if is_external { stored } else { reply };
+    member(source, name).clone()
 }
 
-pub(super) fn all() -> [(&'static str, ResourceType); 3] {
-    let switch = |name| flag(name, false).computed().from(Found::State);
-    let named = |prefix, own: Vec<Field>| {
-        let shared = [
-            text("name", "").computed(),
-            strings("metadata", Shape::Map),
-            strings("policies", Shape::Set)
-                .derived(|reply, stored| unless_external("policies", reply, stored)),
-            switch("external_policies"),
-        ];
+fn external_switch(name: &'static str) -> Field {
+    flag(name, false).computed().from(Found::State)
+}
 
-        ResourceType::new(prefix, "[^/]+", shared.into_iter().chain(own))
-    };
+fn policy_holder(prefix: &'static str, own: impl IntoIterator<Item = Field>) -> ResourceType {
+    let shared = [
+        text("name", "").computed(),
+        strings("metadata", Shape::Map),
+        strings("policies", Shape::Set)
+            .derived(|reply, stored| unless_external("policies", reply, stored)),
+        external_switch("external_policies"),
+    ];
 
-    let group = vec![
+    ResourceType::new(prefix, "[^/]+", shared.into_iter().chain(own))
+}
+
+fn entity() -> ResourceType {
+    policy_holder("identity/entity/id/", [flag("disabled", false)])
+}
+
+fn group() -> ResourceType {
+    let own = [
         text("type", "internal"),
         strings("member_entity_ids", Shape::Set)
             .derived(|reply, stored| unless_external("member_entity_ids", reply, stored)),
         strings("member_group_ids", Shape::Set)
             .derived(|reply, stored| unless_external("member_group_ids", reply, stored)),
-        switch("external_member_entity_ids"),
-        switch("external_member_group_ids"),
+        external_switch("external_member_entity_ids"),
+        external_switch("external_member_group_ids"),
     ];
 
-    let alias = [
+    policy_holder("identity/group/id/", own)
+}
+
+fn entity_alias() -> ResourceType {
+    let fields = [
         text("name", ""),
         text("canonical_id", ""),
         text("mount_accessor", ""),
         strings("custom_metadata", Shape::Map),
     ];
 
+    ResourceType::new("identity/entity-alias/id/", "[^/]+", fields)
+}
+
+pub(super) fn all() -> [(&'static str, ResourceType); 3] {
     [
-        (
-            "vault_identity_entity",
-            named("identity/entity/id/", vec![flag("disabled", false)]),
-        ),
-        ("vault_identity_group", named("identity/group/id/", group)),
-        (
-            "vault_identity_entity_alias",
-            ResourceType::new("identity/entity-alias/id/", "[^/]+", alias),
-        ),
+        ("vault_identity_entity", entity()),
+        ("vault_identity_group", group()),
+        ("vault_identity_entity_alias", entity_alias()),
     ]
 }

@@ -40,13 +40,10 @@ struct Extra {
 
 impl ResourceType {
     fn new(prefix: &'static str, id: &str, fields: impl IntoIterator<Item = Field>) -> Self {
+        let fields = fields.into_iter().chain([identity("namespace")]);
         Self {
             prefix,
-            table: Table::new(
-                id,
-                str::to_owned,
-                fields.into_iter().chain([identity("namespace")]),
-            ),
+            table: Table::new(id, str::to_owned, fields),
             extra: None,
         }
     }
@@ -58,22 +55,18 @@ impl ResourceType {
     }
 }
 
+fn policy() -> ResourceType {
+    let fields = [identity("name"), text("policy", "")];
+    ResourceType::new("sys/policies/acl/", ".+", fields)
+}
+
 impl Vault {
     pub fn new(context: &Arc<Context>) -> Self {
-        let policy = (
-            "vault_policy",
-            ResourceType::new(
-                "sys/policies/acl/",
-                ".+",
-                [identity("name"), text("policy", "")],
-            ),
-        );
-
         let types = roles::all()
             .into_iter()
             .chain(mounts::all())
             .chain(identities::all())
-            .chain([policy])
+            .chain([("vault_policy", policy())])
             .collect();
 
         Self {
@@ -103,7 +96,9 @@ impl Fetcher for Vault {
     async fn fetch(&self, request: &Request) -> Result<Reading, String> {
         let kind = &self.types[request.address.type_name()];
         let stored = request.attributes();
-        let path = format!("{}{}", kind.prefix, kind.table.checked(request.text("id"))?);
+        let id = kind.table.checked(request.text("id"))?;
+        let path = format!("{}{id}", kind.prefix);
+
         let client = self.clients.get(&request.provider)?;
         let namespace = request.text("namespace");
         let Some(reply) = client.get(&path, namespace).await? else {

@@ -1,43 +1,50 @@
 //! Secret engines and auth methods.
 
 use super::{Extra, ResourceType};
-use crate::live::api::fields::{Found, as_stored, flag, identity, member, number, strings, text};
+use crate::live::api::fields::{
+    Field, Found, as_stored, flag, identity, member, number, strings, text,
+};
 use crate::model::{Shape, Value};
 
 pub(super) fn all() -> [(&'static str, ResourceType); 2] {
-    let mounted = || {
-        [
-            identity("path"),
-            text("description", ""),
-            flag("local", false),
-            text("accessor", "").read_only(),
-        ]
-    };
+    [
+        ("vault_auth_backend", auth_method()),
+        ("vault_mount", secret_engine()),
+    ]
+}
 
-    let auth = [
+fn mount(prefix: &'static str, own: impl IntoIterator<Item = Field>) -> ResourceType {
+    let shared = [
+        identity("path"),
+        text("description", ""),
+        flag("local", false),
+        text("accessor", "").read_only(),
+    ];
+
+    ResourceType::new(prefix, ".+", shared.into_iter().chain(own))
+}
+
+fn auth_method() -> ResourceType {
+    let own = [
         text("type", ""),
         flag("disable_remount", false).computed().from(Found::State),
     ];
-
-    let tune = Some(Extra {
+    let tune = Extra {
         attribute: "tune",
         suffix: "tune",
         read: read_tune,
         is_hidden: true,
-    });
+    };
 
-    let engine = [
-        text("type", "").derived(|reply, stored| {
-            member(
-                if is_versioned_kv(reply, stored) {
-                    stored
-                } else {
-                    reply
-                },
-                "type",
-            )
-            .clone()
-        }),
+    ResourceType {
+        extra: Some(tune),
+        ..mount("sys/mounts/auth/", own)
+    }
+}
+
+fn secret_engine() -> ResourceType {
+    let own = [
+        text("type", "").derived(engine_type),
         strings("options", Shape::Map).derived(options),
         number("default_lease_ttl_seconds")
             .computed()
@@ -65,31 +72,23 @@ pub(super) fn all() -> [(&'static str, ResourceType); 2] {
         strings("allowed_managed_keys", Shape::Set).at("config.allowed_managed_keys"),
     ];
 
-    let method = ResourceType::new("sys/mounts/auth/", ".+", mounted().into_iter().chain(auth));
-    [
-        (
-            "vault_auth_backend",
-            ResourceType {
-                extra: tune,
-                ..method
-            },
-        ),
-        (
-            "vault_mount",
-            ResourceType::new("sys/mounts/", ".+", mounted().into_iter().chain(engine)),
-        ),
-    ]
+    mount("sys/mounts/", own)
 }
 
 /// A `kv-v2` mount comes back as `kv` with an option, which the provider undoes.
 fn is_versioned_kv(reply: &Value, stored: &Value) -> bool {
-    [
-        member(stored, "type"),
-        member(reply, "type"),
-        member(reply, "options.version"),
-    ]
-    .map(Value::as_str)
-        == [Some("kv-v2"), Some("kv"), Some("2")]
+    member(stored, "type").as_str() == Some("kv-v2")
+        && member(reply, "type").as_str() == Some("kv")
+        && member(reply, "options.version").as_str() == Some("2")
+}
+
+fn engine_type(reply: &Value, stored: &Value) -> Value {
+    let source = if is_versioned_kv(reply, stored) {
+        stored
+    } else {
+        reply
+    };
+    member(source, "type").clone()
 }
 
 fn options(reply: &Value, stored: &Value) -> Value {
@@ -101,24 +100,27 @@ fn options(reply: &Value, stored: &Value) -> Value {
     Value::object(kept.map(|(key, option)| (key.clone(), option.clone())))
 }
 
-/// Vault reports effective values. A setting that the state leaves empty stays so, and a lifetime keeps its spelling.
 fn read_tune(reply: &Value, stored: &Value) -> Value {
-    let setting = |name: &str, before: &Value| match member(reply, name) {
-        _ if before.as_str() == Some("") => before.clone(),
-        seconds @ Value::Number(_) if seconds.as_duration() == before.as_duration() => {
-            before.clone()
-        }
+    let blocks = member(stored, "tune").items();
+    Value::array(blocks.iter().map(|block| tune_block(reply, block)))
+}
+
+fn tune_block(reply: &Value, stored_block: &Value) -> Value {
+    Value::object(stored_block.entries().map(|(name, before)| {
+        let setting = tune_setting(member(reply, name), before);
+        (name.clone(), setting)
+    }))
+}
+
+/// Vault reports effective values. A setting that the state leaves empty stays so, and a lifetime keeps its spelling.
+fn tune_setting(read: &Value, before: &Value) -> Value {
+    if before.as_str() == Some("") {
+        return before.clone();
+    }
+
+    match read {
+        Value::Number(_) if read.as_duration() == before.as_duration() => before.clone(),
         Value::Number(seconds) => format!("{seconds}s").as_str().into(),
-        read => as_stored(read, before),
-    };
-
-    let block = |before: &Value| {
-        Value::object(
-            before
-                .entries()
-                .map(|(name, value)| (name.clone(), setting(name, value))),
-        )
-    };
-
-    Value::array(member(stored, "tune").items().iter().map(block))
+        _ => as_stored(read, before),
+    }
 }

@@ -38,33 +38,22 @@ fn role(
         strings("policies", Shape::Set).from(Found::Twin("token_policies")),
     ];
 
-    ResourceType::new(
-        "",
-        id,
-        numbers
-            .into_iter()
-            .map(number)
-            .chain(shared)
-            .chain(sets)
-            .chain(own),
-    )
+    let numbers = numbers.into_iter().map(number);
+    ResourceType::new("", id, numbers.chain(shared).chain(sets).chain(own))
 }
 
 /// Vault drops the mask of a single host. The provider puts it back unless the state has the bare address.
 fn host_masks(reply: &Value, stored: &Value) -> Value {
-    let masked = |cidr: &Value| match cidr.as_str().and_then(|text| text.parse::<IpAddr>().ok()) {
-        Some(host) if !member(stored, "token_bound_cidrs").items().contains(cidr) => {
+    let stored_cidrs = member(stored, "token_bound_cidrs").items();
+    let masked = |cidr: &Value| match cidr.as_str().map(str::parse::<IpAddr>) {
+        Some(Ok(host)) if !stored_cidrs.contains(cidr) => {
             ipnet::IpNet::from(host).to_string().as_str().into()
         }
         _ => cidr.clone(),
     };
 
-    Value::array(
-        member(reply, "token_bound_cidrs")
-            .items()
-            .iter()
-            .map(masked),
-    )
+    let read_cidrs = member(reply, "token_bound_cidrs").items();
+    Value::array(read_cidrs.iter().map(masked))
 }
 
 fn approle() -> ResourceType {
@@ -77,16 +66,15 @@ fn approle() -> ResourceType {
         strings("bound_cidr_list", Shape::Set).from(Found::Twin("secret_id_bound_cidrs")),
     ];
 
-    let read = |reply: &Value, _: &Value| member(reply, "role_id").clone();
-    let extra = Some(Extra {
+    let role_id = Extra {
         attribute: "role_id",
         suffix: "role-id",
-        read,
+        read: |reply, _| member(reply, "role_id").clone(),
         is_hidden: false,
-    });
+    };
 
     ResourceType {
-        extra,
+        extra: Some(role_id),
         ..role(ROLE, "default", Vec::new(), own)
     }
 }
@@ -123,31 +111,27 @@ fn kubernetes() -> ResourceType {
         text("alias_name_source", "").computed(),
     ];
 
-    role(
-        ROLE,
-        "default",
-        sets(&[
-            "bound_service_account_names",
-            "bound_service_account_namespaces",
-        ]),
-        own,
-    )
+    let bounds = sets(&[
+        "bound_service_account_names",
+        "bound_service_account_namespaces",
+    ]);
+
+    role(ROLE, "default", bounds, own)
+}
+
+fn bound_claims(reply: &Value, _: &Value) -> Value {
+    let claims = member(reply, "bound_claims").entries();
+    Value::object(claims.map(|(name, claim)| (name.clone(), joined_claim(claim))))
 }
 
 /// The provider joins a claim's values with commas.
-fn bound_claims(reply: &Value, _: &Value) -> Value {
-    let joined = |claim: &Value| match claim.as_array() {
-        Some(values) => crate::model::text::join(values.iter().filter_map(Value::scalar_text), ",")
-            .as_str()
-            .into(),
-        None => claim.clone(),
+fn joined_claim(claim: &Value) -> Value {
+    let Some(values) = claim.as_array() else {
+        return claim.clone();
     };
 
-    Value::object(
-        member(reply, "bound_claims")
-            .entries()
-            .map(|(name, claim)| (name.clone(), joined(claim))),
-    )
+    let texts = values.iter().filter_map(Value::scalar_text);
+    crate::model::text::join(texts, ",").as_str().into()
 }
 
 fn jwt() -> ResourceType {
@@ -192,6 +176,7 @@ fn aws() -> ResourceType {
         "bound_iam_principal_arns",
     ];
 
+    // Vault names each in the singular.
     let bounds = plurals.map(|name| strings(name, Shape::Set).at(&name[..name.len() - 1]));
     let own = [
         identity("role"),
