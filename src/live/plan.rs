@@ -16,13 +16,11 @@ impl Fetcher for Refreshed {
     }
 
     async fn fetch(&self, request: &Request) -> Result<Reading, String> {
-        Ok(self
-            .0
-            .refreshed
-            .get(&request.address)
-            .cloned()
-            .flatten()
-            .map_or(Live::Gone, Live::Read)
-            .into())
+        let live = match self.0.refreshed.get(&request.address) {
+            Some(Some(attributes)) => Live::Read(attributes.clone()),
+            _ => Live::Gone,
+        };
+
+        Ok(live.into())
     }
 }

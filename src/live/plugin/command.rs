@@ -1,5 +1,6 @@
 //! A fetcher that is a program: a line of JSON in for each object, and a line out.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
@@ -45,10 +46,54 @@ struct Answer {
     reply: Value,
 }
 
+impl Answer {
+    fn parse(line: &[u8], address: &str) -> Result<Self, String> {
+        let answer: Self =
+            serde_json::from_slice(line).map_err(|_| "wrote a line that is no answer")?;
+
+        if answer.version != VERSION {
+            return Err(format!("speaks version {}, not {VERSION}", answer.version));
+        }
+        if answer.address != address {
+            return Err("answered for another object".into());
+        }
+
+        Ok(answer)
+    }
+}
+
 struct Running {
     input: ChildStdin,
     output: BufReader<ChildStdout>,
     _tether: Tether,
+}
+
+impl Running {
+    /// Writes one line and reads one.
+    async fn exchange(&mut self, question: &str, patience: Duration) -> Result<Vec<u8>, String> {
+        let mut line = Vec::new();
+        let exchange = async {
+            self.input.write_all(question.as_bytes()).await?;
+
+            let mut output = (&mut self.output).take(MAX_LINE + 1);
+            output.read_until(b'\n', &mut line).await
+        };
+
+        let length = match tokio::time::timeout(patience, exchange).await {
+            Err(_) => return Err(format!("did not answer within {} s", patience.as_secs())),
+            Ok(Ok(0) | Err(_)) => return Err("ended without an answer".into()),
+            Ok(Ok(length)) => length,
+        };
+
+        if length as u64 > MAX_LINE && !line.ends_with(b"\n") {
+            return Err(format!(
+                "wrote more than the limit of {} MiB",
+                MAX_LINE >> 20
+            ));
+        }
+
+        Ok(line)
+    }
 }
 
 #[derive(Default)]
@@ -76,40 +121,41 @@ impl ByCommand {
 
     /// In its file's directory, so that nothing of the audited one can take the place of a script or library.
     fn start(&self) -> std::io::Result<Running> {
-        let Description {
-            program, arguments, ..
-        } = &self.description;
-
-        let mut command = Command::new(if program.components().count() > 1 {
+        let program = &self.description.program;
+        let is_path = program.components().count() > 1;
+        let executable = if is_path {
             self.dir.join(program)
         } else {
             program.clone()
-        });
+        };
 
+        let mut command = Command::new(executable);
         command
-            .args(arguments)
+            .args(&self.description.arguments)
             .current_dir(&self.dir)
             .env_clear()
-            .envs(&self.context.env.0);
-
-        command
+            .envs(&self.context.env.0)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::null());
 
         let tether = Tether::hold(&mut command)?;
         let mut child = tokio::process::Command::from(command).spawn()?;
-        let (input, output) = child
-            .stdin
-            .take()
-            .zip(child.stdout.take())
-            .ok_or(std::io::ErrorKind::BrokenPipe)?;
+        let input = child.stdin.take().ok_or(ErrorKind::BrokenPipe)?;
+        let output = child.stdout.take().ok_or(ErrorKind::BrokenPipe)?;
 
         Ok(Running {
             input,
             output: BufReader::new(output),
             _tether: tether,
         })
+    }
+
+    fn patience(&self) -> Duration {
+        match self.description.timeout_seconds {
+            Some(seconds) => Duration::from_secs(seconds.into()),
+            None => self.context.network.patience,
+        }
     }
 
     async fn ask(
@@ -129,50 +175,11 @@ impl ByCommand {
             "state": request.attributes(),
             "directory": self.context.dir.to_string_lossy(),
         });
+        let question = format!("{question}\n");
 
-        let mut line = Vec::new();
-        let exchange = async {
-            running
-                .input
-                .write_all(format!("{question}\n").as_bytes())
-                .await?;
-
-            (&mut running.output)
-                .take(MAX_LINE + 1)
-                .read_until(b'\n', &mut line)
-                .await
-        };
-
-        let seconds = self
-            .description
-            .timeout_seconds
-            .map(|seconds| Duration::from_secs(seconds.into()));
-
-        let patience = seconds.unwrap_or(self.context.network.patience);
-        let length = tokio::time::timeout(patience, exchange).await;
-        match length
-            .map_err(|_| format!("did not answer within {} s", patience.as_secs()))?
-            .unwrap_or(0)
-        {
-            0 => return Err("ended without an answer".into()),
-            length if length as u64 > MAX_LINE && !line.ends_with(b"\n") => {
-                return Err(format!(
-                    "wrote more than the limit of {} MiB",
-                    MAX_LINE >> 20
-                ));
-            }
-            _ => {}
-        }
-
-        match serde_json::from_slice::<Answer>(&line)
-            .map_err(|_| "wrote a line that is no answer")?
-        {
-            answer if answer.version != VERSION => {
-                Err(format!("speaks version {}, not {VERSION}", answer.version))
-            }
-            answer if answer.address != address => Err("answered for another object".into()),
-            answer => Ok((running, answer)),
-        }
+        let line = running.exchange(&question, self.patience()).await?;
+        let answer = Answer::parse(&line, &address)?;
+        Ok((running, answer))
     }
 }
 
@@ -192,31 +199,30 @@ impl Fetcher for ByCommand {
             return Err(reason.clone());
         }
 
-        let asked = self
-            .ask(session.running.take(), request)
-            .await
-            .map_err(|problem| format!("the fetcher {name} {problem}"));
+        let (running, answer) = match self.ask(session.running.take(), request).await {
+            Ok(answered) => answered,
+            Err(problem) => {
+                let reason = format!("the fetcher {name} {problem}");
+                session.failures.push(reason.clone());
+                return Err(reason);
+            }
+        };
+        session.running = Some(running);
+        session.failures.clear();
 
-        let (running, answer) =
-            asked.inspect_err(|reason| session.failures.push(reason.clone()))?;
-        *session = Session {
-            running: Some(running),
-            failures: Vec::new(),
+        if let Some(error) = answer.error {
+            return Err(format!("the fetcher {name} says: {error}"));
+        }
+        if answer.gone {
+            return Ok(Live::Gone.into());
+        }
+        let Some(attributes) = answer.attributes else {
+            return Err(format!(
+                "the fetcher {name} gave neither attributes, gone nor error"
+            ));
         };
 
-        match answer {
-            Answer {
-                error: Some(error), ..
-            } => Err(format!("the fetcher {name} says: {error}")),
-            Answer { gone: true, .. } => Ok(Live::Gone.into()),
-            Answer {
-                attributes: Some(all),
-                reply,
-                ..
-            } => Ok(super::reading(all.into_iter(), request.attributes(), reply)),
-            _ => Err(format!(
-                "the fetcher {name} gave neither attributes, gone nor error"
-            )),
-        }
+        let stored = request.attributes();
+        Ok(super::reading(attributes.into_iter(), stored, answer.reply))
     }
 }

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use crate::config::Environment;
 use crate::live::api::Context;
 use crate::live::{Fetcher, Live, Reading, Request};
-use crate::model::{Path, Str, Value};
+use crate::model::{Path, Str, Value, text};
 use crate::system::{Connection, Http};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
@@ -56,21 +56,19 @@ impl TryFrom<String> for Template {
 
     /// A state must not choose the host that gets the credential.
     fn try_from(text: String) -> Result<Self, String> {
-        let first = PLACEHOLDER
+        let first_attribute = PLACEHOLDER
             .captures_iter(&text)
             .find(|found| !found[2].starts_with("env."));
 
-        let fixed = &text[..first.map_or(text.len(), |found| found.get_match().start())];
-        let has_path = fixed
-            .split_once("://")
-            .map_or(fixed, |(_, rest)| rest)
-            .contains('/');
-
-        if has_path || fixed == text {
-            Ok(Self(text))
-        } else {
-            Err("an attribute cannot stand in a URL's host".into())
+        if let Some(attribute) = first_attribute {
+            let before = &text[..attribute.get_match().start()];
+            let after_scheme = before.split_once("://").map_or(before, |(_, rest)| rest);
+            if !after_scheme.contains('/') {
+                return Err("an attribute cannot stand in a URL's host".into());
+            }
         }
+
+        Ok(Self(text))
     }
 }
 
@@ -81,36 +79,49 @@ impl Template {
         for found in PLACEHOLDER.captures_iter(&self.0) {
             url += &self.0[done..found.get_match().start()];
             done = found.get_match().end();
-            if let Some(variable) = found[2].strip_prefix("env.") {
-                url += env
-                    .get(variable)
-                    .ok_or_else(|| format!("its fetcher needs {variable}"))?
-                    .trim_end_matches('/');
 
-                continue;
+            let keeps_slashes = !found[1].is_empty();
+            let name = &found[2];
+            match name.strip_prefix("env.") {
+                Some(variable) => url += variable_text(env, variable)?,
+                None => url += &attribute_text(stored, name, keeps_slashes)?,
             }
-
-            let value = stored.at(&found[2].parse()?).and_then(Value::scalar_text);
-            let value = value
-                .ok_or_else(|| format!("its fetcher needs {}, which the state lacks", &found[2]))?;
-            let parts: Vec<&str> = if found[1].is_empty() {
-                vec![&value]
-            } else {
-                value.split('/').collect()
-            };
-
-            if parts.iter().any(|part| matches!(*part, "" | "." | "..")) {
-                return Err(format!("its {} cannot stand in a URL", &found[2]));
-            }
-
-            url += &crate::model::text::join(
-                parts.iter().map(|part| utf8_percent_encode(part, ESCAPED)),
-                "/",
-            );
         }
+        url += &self.0[done..];
 
-        Url::parse(&(url + &self.0[done..])).map_err(|_| "its fetcher's url is no URL".into())
+        Url::parse(&url).map_err(|_| "its fetcher's url is no URL".into())
     }
+}
+
+fn variable_text<'a>(env: &'a Environment, name: &str) -> Result<&'a str, String> {
+    match env.get(name) {
+        Some(text) => Ok(text.trim_end_matches('/')),
+        None => Err(format!("its fetcher needs {name}")),
+    }
+}
+
+fn attribute_text(stored: &Value, name: &str, keeps_slashes: bool) -> Result<String, String> {
+    let path: Path = name.parse()?;
+    let Some(value) = stored.at(&path).and_then(Value::scalar_text) else {
+        return Err(format!("its fetcher needs {name}, which the state lacks"));
+    };
+
+    let segments: Vec<&str> = if keeps_slashes {
+        value.split('/').collect()
+    } else {
+        vec![&value]
+    };
+    if segments
+        .iter()
+        .any(|segment| matches!(*segment, "" | "." | ".."))
+    {
+        return Err(format!("its {name} cannot stand in a URL"));
+    }
+
+    let escaped = segments
+        .iter()
+        .map(|segment| utf8_percent_encode(segment, ESCAPED));
+    Ok(text::join(escaped, "/"))
 }
 
 pub struct ByUrl {
@@ -121,16 +132,27 @@ pub struct ByUrl {
 
 impl ByUrl {
     pub fn new(description: Description, context: &Arc<Context>) -> Self {
-        let http = context.network.http(
-            &format!("the API of {}", description.type_name),
-            Connection::default(),
-        );
+        let service = format!("the API of {}", description.type_name);
+        let http = context.network.http(&service, Connection::default());
 
         Self {
             description,
             context: context.clone(),
             http,
         }
+    }
+
+    fn headers(&self) -> Result<BTreeMap<String, String>, String> {
+        let mut headers = self.description.headers.clone();
+        if let Some(auth) = &self.description.auth {
+            let secret = self
+                .credentials()
+                .ok_or_else(|| format!("its fetcher needs {}", auth.env))?;
+            let name = auth.header.clone().unwrap_or("Authorization".into());
+            headers.insert(name, format!("{}{secret}", auth.prefix));
+        }
+
+        Ok(headers)
     }
 }
 
@@ -145,54 +167,29 @@ impl Fetcher for ByUrl {
     }
 
     async fn fetch(&self, request: &Request) -> Result<Reading, String> {
-        let Description {
-            url,
-            auth,
-            headers,
-            attributes,
-            ..
-        } = &self.description;
+        let stored = request.attributes();
+        let headers = self.headers()?;
+        let url = self.description.url.fill(stored, &self.context.env)?;
 
-        let mut headers = headers.clone();
-        if let Some(Auth {
-            env,
-            header,
-            prefix,
-        }) = auth
-        {
-            let secret = self
-                .credentials()
-                .ok_or_else(|| format!("its fetcher needs {env}"))?;
-
-            headers.insert(
-                header.clone().unwrap_or("Authorization".into()),
-                format!("{prefix}{secret}"),
-            );
-        }
-
-        let shape = |call: RequestBuilder| {
-            headers
-                .iter()
-                .fold(call, |call, (name, value)| call.header(name, value))
+        let shape = |mut call: RequestBuilder| {
+            for (name, value) in &headers {
+                call = call.header(name, value);
+            }
+            call
         };
-
-        let reply = self
-            .http
-            .get(url.fill(request.attributes(), &self.context.env)?, shape)
-            .await?;
-
-        let Some(reply) = self
-            .http
-            .document(&reply, "a credential that may read it")?
-        else {
+        let reply = self.http.get(url, shape).await?;
+        let needs = "a credential that may read it";
+        let Some(reply) = self.http.document(&reply, needs)? else {
             return Ok(Live::Gone.into());
         };
 
         // A field that the reply lacks was not fetched: the map may be wrong, and that must not pass for drift.
-        let found = attributes
+        let found = self
+            .description
+            .attributes
             .iter()
             .filter_map(|(name, path)| Some((name.clone(), reply.at(path)?.clone())));
 
-        Ok(super::reading(found, request.attributes(), reply.clone()))
+        Ok(super::reading(found, stored, reply.clone()))
     }
 }

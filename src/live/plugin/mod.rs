@@ -3,11 +3,13 @@
 mod command;
 mod http;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Deserialize;
 
+use self::command::ByCommand;
+use self::http::ByUrl;
 use super::api::Context;
 use super::{Fetcher, Reading};
 use crate::config::Environment;
@@ -30,37 +32,35 @@ pub struct Plugins(Vec<(File, PathBuf)>);
 
 impl Plugins {
     pub fn load(given: &[PathBuf], env: &Environment) -> Result<Self, Diagnostic> {
-        let read = |path: &PathBuf| {
-            let dir = std::path::absolute(path)
-                .ok()
-                .and_then(|path| Some(path.parent()?.to_owned()));
+        let installed = user_files("fetchers", env);
 
-            Ok((read_toml(path, "fetcher file")?, dir.unwrap_or_default()))
-        };
+        let mut files = Vec::new();
+        for path in given.iter().chain(&installed) {
+            let file = read_toml(path, "fetcher file")?;
+            files.push((file, directory_of(path).unwrap_or_default()));
+        }
 
-        given
-            .iter()
-            .chain(&user_files("fetchers", env))
-            .map(read)
-            .collect::<Result<_, _>>()
-            .map(Self)
+        Ok(Self(files))
     }
 
     pub(super) fn fetchers(self, context: &Arc<Context>) -> impl Iterator<Item = Box<dyn Fetcher>> {
-        self.0.into_iter().flat_map(move |(file, dir)| {
-            let by_url = file
-                .http
-                .into_iter()
-                .map(|one| Box::new(http::ByUrl::new(one, context)) as Box<dyn Fetcher>);
+        let mut fetchers: Vec<Box<dyn Fetcher>> = Vec::new();
+        for (file, dir) in self.0 {
+            for description in file.http {
+                fetchers.push(Box::new(ByUrl::new(description, context)));
+            }
+            for description in file.command {
+                fetchers.push(Box::new(ByCommand::new(description, &dir, context)));
+            }
+        }
 
-            let by_command = file
-                .command
-                .into_iter()
-                .map(move |one| Box::new(command::ByCommand::new(one, &dir, context)) as _);
-
-            by_url.chain(by_command)
-        })
+        fetchers.into_iter()
     }
+}
+
+fn directory_of(file: &Path) -> Option<PathBuf> {
+    let file = std::path::absolute(file).ok()?;
+    Some(file.parent()?.to_owned())
 }
 
 /// In the types that the state has.
