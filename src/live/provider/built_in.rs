@@ -22,47 +22,48 @@ fn schema() -> Schema {
     Shape::Object(members.map(|(name, schema)| (name.into(), schema)).into()).into()
 }
 
+fn attribute(object: &Value, name: &str) -> Value {
+    object.get(name).cloned().unwrap_or_default()
+}
+
 /// A new `input` makes `output` unknown, and new triggers replace the object.
 pub fn plan(instance: &Instance, prior: &Value, must_replace: bool) -> Change {
     let schema = schema();
-    let config = ignoring(
-        &completed(&instance.value, &schema),
-        prior,
-        &instance.resource.ignored,
-        &schema,
-    );
+    let written = completed(&instance.value, &schema);
+    let effective = ignoring(&written, prior, &instance.resource.ignored, &schema);
+    let (config, uncompared) = without_blind_spots(&effective, prior, &schema);
 
-    let (config, uncompared) = without_blind_spots(&config, prior, &schema);
-    let of = |object: &Value, name: &str| object.get(name).cloned().unwrap_or_default();
-    let [edited, triggered] =
-        ["input", "triggers_replace"].map(|name| of(&config, name) != of(prior, name));
-    let action = match (triggered || must_replace, edited) {
-        (true, _) => Action::Replace,
-        (false, true) => Action::Update,
-        (false, false) => Action::NoOp,
+    let input = attribute(&config, "input");
+    let triggers = attribute(&config, "triggers_replace");
+    let is_edited = input != attribute(prior, "input");
+    let is_triggered = triggers != attribute(prior, "triggers_replace");
+
+    let action = if is_triggered || must_replace {
+        Action::Replace
+    } else if is_edited {
+        Action::Update
+    } else {
+        Action::NoOp
     };
 
-    let member = |name: &str| match name {
-        "input" | "triggers_replace" => of(&config, name),
+    let planned = |name: &str| match name {
+        "input" => input.clone(),
+        "triggers_replace" => triggers.clone(),
         "id" if action == Action::Replace => Unknown::AfterApply.into(),
-        "output" if action != Action::NoOp && !of(&config, "input").is_null() => {
-            Unknown::AfterApply.into()
-        }
-        "output" if edited => Value::Null,
-        _ => of(prior, name),
+        "output" if action != Action::NoOp && !input.is_null() => Unknown::AfterApply.into(),
+        "output" if is_edited => Value::Null,
+        _ => attribute(prior, name),
     };
+    let names = prior.entries().map(|(name, _)| name);
+    let after = Value::object(names.map(|name| (name.clone(), planned(name))));
 
-    let after = Value::object(
-        prior
-            .entries()
-            .map(|(name, _)| (name.clone(), member(name))),
-    );
+    let mut replace_paths = Vec::new();
+    if is_triggered {
+        replace_paths.push(Path::attr("triggers_replace"));
+    }
 
     Change {
-        replace_paths: triggered
-            .then(|| Path::attr("triggers_replace"))
-            .into_iter()
-            .collect(),
+        replace_paths,
         uncompared: Some(uncompared),
         ..Change::new(action, instance.provider.source.clone(), after)
     }

@@ -1,15 +1,19 @@
 //! Values on the wire: MessagePack, which only the type makes sense of.
 
+use std::collections::BTreeMap;
+use std::iter::repeat;
+
 use rmpv::Value as Packed;
 use serde_json::json;
 
 use super::proto::DynamicValue;
-use crate::model::{Number, Schema, Shape, Unknown, Value};
+use crate::model::{Number, Schema, Shape, Str, Unknown, Value};
 
 pub fn encode(value: &Value, schema: &Schema) -> Result<DynamicValue, String> {
+    let packed = pack(value, &schema.shape)?;
     let mut bytes = Vec::new();
-    rmpv::encode::write_value(&mut bytes, &pack(value, &schema.shape)?)
-        .map_err(|error| error.to_string())?;
+    rmpv::encode::write_value(&mut bytes, &packed).map_err(|error| error.to_string())?;
+
     Ok(DynamicValue {
         msgpack: bytes.into(),
         ..DynamicValue::default()
@@ -19,9 +23,10 @@ pub fn encode(value: &Value, schema: &Schema) -> Result<DynamicValue, String> {
 /// Sets come out sorted, so equal ones compare equal.
 pub fn decode(wire: Option<&DynamicValue>, schema: &Schema) -> Result<Value, String> {
     let read = match wire {
-        Some(wire) if !wire.msgpack.is_empty() => rmpv::decode::read_value(&mut &wire.msgpack[..])
-            .ok()
-            .and_then(|packed| unpack(&packed, &schema.shape)),
+        Some(wire) if !wire.msgpack.is_empty() => {
+            let packed = rmpv::decode::read_value(&mut &wire.msgpack[..]).ok();
+            packed.and_then(|packed| unpack(&packed, &schema.shape))
+        }
         Some(wire) if !wire.json.is_empty() => serde_json::from_slice(&wire.json).ok(),
         _ => Some(Value::Null),
     };
@@ -33,88 +38,87 @@ fn pack(value: &Value, shape: &Shape) -> Result<Packed, String> {
     Ok(match (value, shape) {
         (Value::Null, _) => Packed::Nil,
         (Value::Unknown(_), _) => Packed::Ext(0, vec![0]),
-        (_, Shape::Dynamic) => {
-            let (ty, shape) = inferred(value);
-            Packed::Array(vec![
-                Packed::Binary(ty.to_string().into_bytes()),
-                pack(value, &shape)?,
-            ])
-        }
+        (_, Shape::Dynamic) => pack_with_type(value)?,
         (Value::Bool(flag), Shape::Bool) => Packed::Boolean(*flag),
         (Value::String(text), Shape::String) => Packed::from(&**text),
-        (Value::Number(number), Shape::Number) => number
-            .as_i64()
-            .map_or_else(|| number.to_string().into(), Packed::from),
-        (Value::Array(items), Shape::List(element) | Shape::Set(element)) => Packed::Array(
-            items
-                .iter()
-                .map(|item| pack(item, &element.shape))
-                .collect::<Result<_, _>>()?,
-        ),
-        (Value::Array(items), Shape::Tuple(elements)) if items.len() == elements.len() => {
-            Packed::Array(
-                items
-                    .iter()
-                    .zip(elements)
-                    .map(|(item, shape)| pack(item, shape))
-                    .collect::<Result<_, _>>()?,
-            )
+        (Value::Number(number), Shape::Number) => match number.as_i64() {
+            Some(integer) => integer.into(),
+            None => number.to_string().into(),
+        },
+        (Value::Array(items), Shape::List(element) | Shape::Set(element)) => {
+            pack_items(items, repeat(&element.shape))?
         }
-        (Value::Object(entries), Shape::Map(element)) => {
-            let entry = |(key, entry): (&crate::model::Str, &Value)| {
-                Ok((Packed::from(&**key), pack(entry, &element.shape)?))
-            };
-
-            Packed::Map(entries.iter().map(entry).collect::<Result<_, String>>()?)
+        (Value::Array(items), Shape::Tuple(shapes)) if items.len() == shapes.len() => {
+            pack_items(items, shapes.iter())?
         }
-        (Value::Object(entries), Shape::Object(members)) => {
-            let member = |(name, schema): (&crate::model::Str, &Schema)| {
-                let packed = pack(entries.get(name).unwrap_or(&Value::Null), &schema.shape);
-                Ok((
-                    Packed::from(&**name),
-                    packed.map_err(|problem| format!("{name}: {problem}"))?,
-                ))
-            };
-
-            Packed::Map(members.iter().map(member).collect::<Result<_, String>>()?)
-        }
+        (Value::Object(_), Shape::Map(element)) => pack_map(value, &element.shape)?,
+        (Value::Object(_), Shape::Object(members)) => pack_object(value, members)?,
         _ => return Err("the value is not of the type that the provider wants".into()),
     })
 }
 
-/// The type of a value that is given to an attribute of no fixed type, as JSON and as a shape.
-fn inferred(value: &Value) -> (serde_json::Value, Shape) {
-    fn describe(value: &Value) -> serde_json::Value {
-        match value {
-            Value::Bool(_) => json!("bool"),
-            Value::Number(_) => json!("number"),
-            Value::String(_) => json!("string"),
-            Value::Array(items) => json!(["tuple", items.iter().map(describe).collect::<Vec<_>>()]),
-            Value::Object(entries) => {
-                json!([
-                    "object",
-                    entries
-                        .iter()
-                        .map(|(key, entry)| (key.to_string(), describe(entry)))
-                        .collect::<serde_json::Map<_, _>>()
-                ])
-            }
-            _ => json!("dynamic"),
-        }
+fn pack_items<'a>(
+    items: &[Value],
+    shapes: impl Iterator<Item = &'a Shape>,
+) -> Result<Packed, String> {
+    let mut packed = Vec::with_capacity(items.len());
+    for (item, shape) in items.iter().zip(shapes) {
+        packed.push(pack(item, shape)?);
     }
 
-    let ty = describe(value);
-    (ty.clone(), Shape::from_type(&ty.into()))
+    Ok(Packed::Array(packed))
+}
+
+fn pack_map(map: &Value, element: &Shape) -> Result<Packed, String> {
+    let mut entries = Vec::new();
+    for (key, entry) in map.entries() {
+        entries.push((Packed::from(&**key), pack(entry, element)?));
+    }
+
+    Ok(Packed::Map(entries))
+}
+
+fn pack_object(object: &Value, members: &BTreeMap<Str, Schema>) -> Result<Packed, String> {
+    let mut entries = Vec::with_capacity(members.len());
+    for (name, schema) in members {
+        let member = object.get(name).unwrap_or(&Value::Null);
+        let packed = pack(member, &schema.shape).map_err(|problem| format!("{name}: {problem}"))?;
+        entries.push((Packed::from(&**name), packed));
+    }
+
+    Ok(Packed::Map(entries))
+}
+
+/// A value for an attribute of no fixed type travels with its own type, in JSON.
+fn pack_with_type(value: &Value) -> Result<Packed, String> {
+    let ty = type_of(value);
+    let packed_type = Packed::Binary(ty.to_string().into_bytes());
+    let shape = Shape::from_type(&ty.into());
+
+    Ok(Packed::Array(vec![packed_type, pack(value, &shape)?]))
+}
+
+fn type_of(value: &Value) -> serde_json::Value {
+    match value {
+        Value::Bool(_) => json!("bool"),
+        Value::Number(_) => json!("number"),
+        Value::String(_) => json!("string"),
+        Value::Array(items) => {
+            let elements: Vec<_> = items.iter().map(type_of).collect();
+            json!(["tuple", elements])
+        }
+        Value::Object(entries) => {
+            let members: serde_json::Map<_, _> = entries
+                .iter()
+                .map(|(key, entry)| (key.to_string(), type_of(entry)))
+                .collect();
+            json!(["object", members])
+        }
+        _ => json!("dynamic"),
+    }
 }
 
 fn unpack(packed: &Packed, shape: &Shape) -> Option<Value> {
-    let all = |items: &[Packed], element: &Schema| {
-        items
-            .iter()
-            .map(|item| unpack(item, &element.shape))
-            .collect::<Option<Vec<_>>>()
-    };
-
     Some(match (packed, shape) {
         (Packed::Nil, _) => Value::Null,
         (Packed::Ext(..), _) => Unknown::AfterApply.into(),
@@ -128,25 +132,37 @@ fn unpack(packed: &Packed, shape: &Shape) -> Option<Value> {
         (Packed::Integer(_) | Packed::F32(_) | Packed::F64(_), Shape::Number) => {
             Value::Number(Number::parse(&packed.to_string())?)
         }
-        (Packed::Array(items), Shape::List(element)) => Value::array(all(items, element)?),
-        (Packed::Array(items), Shape::Set(element)) => Value::set(all(items, element)?),
-        (Packed::Array(items), Shape::Tuple(elements)) => Value::array(
-            items
-                .iter()
-                .zip(elements)
-                .map(|(item, shape)| unpack(item, shape))
-                .collect::<Option<Vec<_>>>()?,
-        ),
-        (Packed::Map(entries), Shape::Map(_) | Shape::Object(_)) => {
-            let entry = |(key, entry): &(Packed, Packed)| {
-                let key = key.as_str()?;
-                Some((key.to_owned(), unpack(entry, &shape.member(key)?.shape)?))
-            };
-
-            Value::object(entries.iter().map(entry).collect::<Option<Vec<_>>>()?)
+        (Packed::Array(items), Shape::List(element)) => {
+            Value::array(unpack_items(items, repeat(&element.shape))?)
         }
+        (Packed::Array(items), Shape::Set(element)) => {
+            Value::set(unpack_items(items, repeat(&element.shape))?)
+        }
+        (Packed::Array(items), Shape::Tuple(shapes)) => {
+            Value::array(unpack_items(items, shapes.iter())?)
+        }
+        (Packed::Map(entries), Shape::Map(_) | Shape::Object(_)) => unpack_members(entries, shape)?,
         _ => return None,
     })
+}
+
+fn unpack_items<'a>(
+    items: &[Packed],
+    shapes: impl Iterator<Item = &'a Shape>,
+) -> Option<Vec<Value>> {
+    let pairs = items.iter().zip(shapes);
+    pairs.map(|(item, shape)| unpack(item, shape)).collect()
+}
+
+fn unpack_members(entries: &[(Packed, Packed)], shape: &Shape) -> Option<Value> {
+    let mut members = Vec::with_capacity(entries.len());
+    for (key, entry) in entries {
+        let key = key.as_str()?;
+        let schema = shape.member(key)?;
+        members.push((key.to_owned(), unpack(entry, &schema.shape)?));
+    }
+
+    Some(Value::object(members))
 }
 
 #[cfg(test)]

@@ -67,14 +67,14 @@ impl Greeting {
 
         let opened = self.open(credentials).await;
         self.remove_socket();
+        let opened = opened.map_err(|error| failure(&error))?;
 
-        let mut stream = Some(TokioIo::new(opened.map_err(|error| failure(&error))?));
+        let mut unused = Some(TokioIo::new(opened));
         let connector = tower::service_fn(move |_| {
-            std::future::ready(
-                stream
-                    .take()
-                    .ok_or(io::Error::from(io::ErrorKind::NotConnected)),
-            )
+            let stream = unused
+                .take()
+                .ok_or(io::Error::from(io::ErrorKind::NotConnected));
+            std::future::ready(stream)
         });
 
         Endpoint::from_static("http://localhost")

@@ -32,6 +32,44 @@ fn nil() -> DynamicValue {
     }
 }
 
+/// The stored attributes in the installed version of their schema.
+async fn current_state(
+    process: &Process,
+    stored: &Stored,
+    schema: &Schema,
+    version: i64,
+) -> Result<Option<DynamicValue>, String> {
+    let wire = &stored.wire;
+    if wire.schema_version > version {
+        return Err("its state was written by a newer provider than the installed one".into());
+    }
+
+    // A state of the current version needs no call, unless only the provider can read the types within it.
+    let attributes = wire.wrapped.as_ref().unwrap_or(&stored.attributes);
+    if wire.schema_version == version
+        && !stored.needs_fitting(schema)
+        && let Ok(state) = encode(&completed(attributes, schema), schema)
+    {
+        return Ok(Some(state));
+    }
+
+    let mut raw = proto::RawState::default();
+    match &wire.flat {
+        Some(flat) => raw.flatmap = flat.clone(),
+        None => raw.json = serde_json::to_vec(attributes).unwrap_or_default(),
+    }
+
+    let request = proto::UpgradeRequest {
+        type_name: stored.address.type_name().to_owned(),
+        version: wire.schema_version,
+        raw: Some(raw),
+    };
+    let reply: proto::UpgradeStateResponse = process.call(Method::UpgradeState, request).await?;
+    refusal(&reply.diagnostics)?;
+
+    Ok(reply.state)
+}
+
 impl Object {
     pub async fn read(
         process: Arc<Process>,
@@ -39,57 +77,15 @@ impl Object {
         stored: &Stored,
     ) -> Result<Self, String> {
         let type_name = stored.address.type_name().to_owned();
-        let wire = &stored.wire;
         let (schema, version) = schemas
             .resource(Mode::Managed, &type_name)
             .ok_or("the installed provider does not have this type")?;
 
-        if wire.schema_version > version {
-            return Err("its state was written by a newer provider than the installed one".into());
-        }
-
-        let as_json = |json: &Value| proto::RawState {
-            json: serde_json::to_vec(json).unwrap_or_default(),
-            ..Default::default()
-        };
-
-        let upgrade = |version, raw| proto::UpgradeRequest {
-            type_name: type_name.clone(),
-            version,
-            raw: Some(raw),
-        };
-
-        let attributes = wire.wrapped.as_ref().unwrap_or(&stored.attributes);
-        let raw = || {
-            wire.flat.clone().map_or_else(
-                || as_json(attributes),
-                |flatmap| proto::RawState {
-                    flatmap,
-                    json: Vec::new(),
-                },
-            )
-        };
-
-        // A state of the current version needs no call, unless only the provider can read the types within it.
-        let is_current = wire.schema_version == version && !stored.needs_fitting(&schema);
-        let state = match is_current
-            .then(|| encode(&completed(attributes, &schema), &schema).ok())
-            .flatten()
-        {
-            Some(state) => Some(state),
-            None => {
-                let reply: proto::UpgradeStateResponse = process
-                    .call(Method::UpgradeState, upgrade(wire.schema_version, raw()))
-                    .await?;
-
-                refusal(&reply.diagnostics).map(|()| reply.state)?
-            }
-        };
-
+        let state = current_state(&process, stored, &schema, version).await?;
         let identity = super::identity::current(&process, schemas, stored).await?;
         let meta = schemas.response.provider_meta.as_ref().map(|_| nil());
         let private = BASE64_STANDARD
-            .decode(&*wire.private)
+            .decode(&*stored.wire.private)
             .map_err(|_| "its private data in the state is not base64")?
             .into();
 
@@ -120,34 +116,26 @@ impl Object {
     }
 
     fn config_of(&self, instance: &Instance) -> Result<Value, String> {
-        match instance
-            .value
-            .entries()
-            .find(|(name, _)| self.schema.member(name).is_none())
-        {
-            Some((name, _)) => Err(format!("the installed provider has no argument {name}")),
-            None => Ok(completed(
-                &conform(&instance.value, None, Some(&self.schema)),
-                &self.schema,
-            )),
+        for (name, _) in instance.value.entries() {
+            if self.schema.member(name).is_none() {
+                return Err(format!("the installed provider has no argument {name}"));
+            }
         }
+
+        let typed = conform(&instance.value, None, Some(&self.schema));
+        Ok(completed(&typed, &self.schema))
     }
 
     pub async fn validate(&self, instance: &Instance) -> Result<(), String> {
-        let config = Some(encode(&self.config_of(instance)?, &self.schema)?);
+        let config = self.config_of(instance)?;
         let request = proto::ConfigRequest {
             name: self.type_name.clone(),
-            config,
+            config: Some(encode(&config, &self.schema)?),
             capabilities: CAPABILITIES,
         };
 
-        refusal(
-            &self
-                .process
-                .call::<proto::Diagnostics>(Method::Validate, request)
-                .await?
-                .diagnostics,
-        )
+        let reply: proto::Diagnostics = self.process.call(Method::Validate, request).await?;
+        refusal(&reply.diagnostics)
     }
 
     /// What Terraform would plan for this object with the configuration of `instance`.
@@ -160,42 +148,36 @@ impl Object {
         let schema = &*self.schema;
         let prior = &self.live;
         let ignored = &instance.resource.ignored;
-        let swapped = Ignored::Paths(as_live.cloned().map(Path::attr).into_iter().collect());
-        let written = ignoring(&self.config_of(instance)?, prior, &swapped, schema);
-        let (config, uncompared) =
-            without_blind_spots(&ignoring(&written, prior, ignored, schema), prior, schema);
+
+        let mut written = self.config_of(instance)?;
+        if let Some(name) = as_live {
+            let swapped = Ignored::Paths(vec![Path::attr(name.clone())]);
+            written = ignoring(&written, prior, &swapped, schema);
+        }
+        let effective = ignoring(&written, prior, ignored, schema);
+        let (config, uncompared) = without_blind_spots(&effective, prior, schema);
+
         let reply = self.ask(Some(prior), &config).await?;
-        let mut after = completed(&decode(reply.planned.as_ref(), schema)?, schema);
+        let mut after = self.planned_value(&reply)?;
 
         // The old SDK may undo what was ignored.
         if reply.legacy_type_system && *ignored != Ignored::All {
             after = ignoring(&after, prior, ignored, schema);
         }
 
-        let is_write_only = |path: &Path| schema.at(path).is_some_and(|schema| schema.write_only);
-        let changes = |path: &Path| after.at(path) != prior.at(path) || is_write_only(path);
-        let replace_paths: Vec<Path> = reply
-            .requires_replace
-            .iter()
-            .map(path_of)
-            .filter(changes)
-            .collect();
-
-        let action = match (must_replace || !replace_paths.is_empty(), after == *prior) {
-            (true, _) => Action::Replace,
-            (false, true) => Action::NoOp,
-            (false, false) => Action::Update,
+        let replace_paths = self.replace_paths(&reply, &after);
+        let action = if must_replace || !replace_paths.is_empty() {
+            Action::Replace
+        } else if after == *prior {
+            Action::NoOp
+        } else {
+            Action::Update
         };
 
-        // What depends on a replaced object sees the new one, whose computed values are not known yet.
-        let mut successor = None;
-        if action == Action::Replace {
-            let reply = self
-                .ask(None, &without_blind_spots(&written, prior, schema).0)
-                .await?;
-
-            successor = Some(completed(&decode(reply.planned.as_ref(), schema)?, schema));
-        }
+        let successor = match action {
+            Action::Replace => Some(self.plan_successor(&written).await?),
+            _ => None,
+        };
 
         let provider = instance.provider.source.clone();
         Ok(Change {
@@ -206,18 +188,38 @@ impl Object {
         })
     }
 
+    /// What depends on a replaced object sees the new one, whose computed values are not known yet.
+    async fn plan_successor(&self, written: &Value) -> Result<Value, String> {
+        let (config, _) = without_blind_spots(written, &self.live, &self.schema);
+        let reply = self.ask(None, &config).await?;
+        self.planned_value(&reply)
+    }
+
+    fn planned_value(&self, reply: &proto::PlanResponse) -> Result<Value, String> {
+        let planned = decode(reply.planned.as_ref(), &self.schema)?;
+        Ok(completed(&planned, &self.schema))
+    }
+
+    fn replace_paths(&self, reply: &proto::PlanResponse, after: &Value) -> Vec<Path> {
+        let is_write_only =
+            |path: &Path| self.schema.at(path).is_some_and(|schema| schema.write_only);
+        let changes = |path: &Path| after.at(path) != self.live.at(path) || is_write_only(path);
+
+        let named = reply.requires_replace.iter().map(path_of);
+        named.filter(changes).collect()
+    }
+
     async fn ask(
         &self,
         prior: Option<&Value>,
         config: &Value,
     ) -> Result<proto::PlanResponse, String> {
+        let prior_state = prior.and(self.read.state.clone()).unwrap_or_else(nil);
+        let proposal = proposed(config, prior.unwrap_or(&Value::Null), &self.schema);
         let request = proto::PlanRequest {
             type_name: self.type_name.clone(),
-            prior: prior.and(self.read.state.clone()).or_else(|| Some(nil())),
-            proposed: Some(encode(
-                &proposed(config, prior.unwrap_or(&Value::Null), &self.schema),
-                &self.schema,
-            )?),
+            prior: Some(prior_state),
+            proposed: Some(encode(&proposal, &self.schema)?),
             config: Some(encode(config, &self.schema)?),
             private: self.read.private.clone(),
             provider_meta: self.meta.clone(),
@@ -236,15 +238,15 @@ impl Object {
 }
 
 fn path_of(path: &proto::AttributePath) -> Path {
-    let step = |step: &proto::PathStep| {
-        let named = step
-            .attribute
-            .as_deref()
-            .map(|name| Step::Attr(name.into()))
-            .or(step.key.as_deref().map(|key| Step::Key(key.into())));
+    path.steps.iter().map_while(step_of).collect()
+}
 
-        named.or_else(|| Some(Step::Index(step.index?.try_into().ok()?)))
-    };
-
-    path.steps.iter().map_while(step).collect()
+fn step_of(step: &proto::PathStep) -> Option<Step> {
+    if let Some(name) = step.attribute.as_deref() {
+        Some(Step::Attr(name.into()))
+    } else if let Some(key) = step.key.as_deref() {
+        Some(Step::Key(key.into()))
+    } else {
+        step.index?.try_into().ok().map(Step::Index)
+    }
 }

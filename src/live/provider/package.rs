@@ -11,6 +11,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use crate::config::{CliConfig, Environment, Locked, Workdir};
 use crate::live::Failure;
 
+/// A file's name, then what shows a change to it. Its debug form is part of a cache key.
+type FileStamp = (String, u64, u64, u64, i64, i64);
+
 pub struct Package {
     dir: PathBuf,
     pub executable: PathBuf,
@@ -36,40 +39,44 @@ pub fn is_installed(locked: &Locked, workdir: &Workdir, env: &Environment) -> bo
 /// `linux_amd64`, in Go's words.
 fn platform() -> String {
     let os = std::env::consts::OS.replace("macos", "darwin");
-    format!(
-        "{os}_{}",
-        std::env::consts::ARCH
-            .replace("x86_64", "amd64")
-            .replace("aarch64", "arm64")
-    )
+    let arch = std::env::consts::ARCH
+        .replace("x86_64", "amd64")
+        .replace("aarch64", "arm64");
+
+    format!("{os}_{arch}")
+}
+
+fn first_file_named(dir: &Path, prefix: &str) -> Option<PathBuf> {
+    let entries = fs::read_dir(dir).ok()?.flatten();
+    entries
+        .filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix))
+        .map(|entry| entry.path())
+        .filter(|path| path.is_file())
+        .min()
 }
 
 impl Package {
     pub fn find(locked: &Locked, search_path: &[PathBuf]) -> Option<Self> {
-        let prefix = format!("terraform-provider-{}", locked.address.rsplit('/').next()?);
-        search_path.iter().find_map(|root| {
-            let dir = root
-                .join(&locked.address)
-                .join(locked.version.to_string())
-                .join(platform())
-                .canonicalize()
-                .ok()?;
+        search_path
+            .iter()
+            .find_map(|root| Self::under(root, locked))
+    }
 
-            let entries = fs::read_dir(&dir)
-                .ok()?
-                .flatten()
-                .filter(|entry| entry.file_name().to_string_lossy().starts_with(&prefix));
+    fn under(root: &Path, locked: &Locked) -> Option<Self> {
+        let dir = root
+            .join(&locked.address)
+            .join(locked.version.to_string())
+            .join(platform())
+            .canonicalize()
+            .ok()?;
 
-            let executable = entries
-                .map(|entry| entry.path())
-                .filter(|path| path.is_file())
-                .min()?;
+        let type_name = locked.address.rsplit('/').next()?;
+        let executable = first_file_named(&dir, &format!("terraform-provider-{type_name}"))?;
 
-            Some(Self {
-                dir,
-                executable,
-                allowed: locked.hashes.clone(),
-            })
+        Some(Self {
+            dir,
+            executable,
+            allowed: locked.hashes.clone(),
         })
     }
 
@@ -91,33 +98,10 @@ impl Package {
 
     /// Go's `h1` directory hash. It is remembered for as long as no file's inode changes.
     fn hash(&self, cache: &Cache) -> io::Result<String> {
-        let mut files = Vec::new();
-        for entry in walkdir::WalkDir::new(&self.dir) {
-            let path = entry?.into_path();
-            let metadata = fs::metadata(&path)?;
-            if !metadata.is_dir() {
-                let name = path
-                    .strip_prefix(&self.dir)
-                    .unwrap_or(&path)
-                    .to_string_lossy()
-                    .into_owned();
-
-                files.push((
-                    name,
-                    metadata.dev(),
-                    metadata.ino(),
-                    metadata.len(),
-                    metadata.ctime(),
-                    metadata.ctime_nsec(),
-                ));
-            }
-        }
-
-        files.sort();
+        let files = self.files()?;
         let key = format!("hash of {:?} {files:?}", self.dir);
-        if let Some(known) = cache
-            .read(&key)
-            .and_then(|bytes| String::from_utf8(bytes).ok())
+        if let Some(bytes) = cache.read(&key)
+            && let Ok(known) = String::from_utf8(bytes)
         {
             return Ok(known);
         }
@@ -126,14 +110,36 @@ impl Package {
         for (name, ..) in &files {
             listing += &format!("{}  {name}\n", file_hash(&self.dir.join(name))?);
         }
-
-        let hash = format!(
-            "h1:{}",
-            BASE64_STANDARD.encode(digest(&SHA256, listing.as_bytes()))
-        );
+        let sum = digest(&SHA256, listing.as_bytes());
+        let hash = format!("h1:{}", BASE64_STANDARD.encode(sum));
 
         cache.write(&key, hash.as_bytes());
         Ok(hash)
+    }
+
+    /// In the order of their names.
+    fn files(&self) -> io::Result<Vec<FileStamp>> {
+        let mut files = Vec::new();
+        for entry in walkdir::WalkDir::new(&self.dir) {
+            let path = entry?.into_path();
+            let metadata = fs::metadata(&path)?;
+            if metadata.is_dir() {
+                continue;
+            }
+
+            let name = path.strip_prefix(&self.dir).unwrap_or(&path);
+            files.push((
+                name.to_string_lossy().into_owned(),
+                metadata.dev(),
+                metadata.ino(),
+                metadata.len(),
+                metadata.ctime(),
+                metadata.ctime_nsec(),
+            ));
+        }
+
+        files.sort();
+        Ok(files)
     }
 }
 
@@ -158,11 +164,9 @@ impl Cache {
     }
 
     fn path(&self, key: &str) -> Option<PathBuf> {
-        Some(
-            self.0
-                .as_ref()?
-                .join(hex::encode(digest(&SHA256, key.as_bytes()))),
-        )
+        let dir = self.0.as_ref()?;
+        let name = hex::encode(digest(&SHA256, key.as_bytes()));
+        Some(dir.join(name))
     }
 
     pub fn read(&self, key: &str) -> Option<Vec<u8>> {
@@ -170,14 +174,19 @@ impl Cache {
     }
 
     pub fn write(&self, key: &str, bytes: &[u8]) {
-        let Some((dir, path)) = self.0.as_ref().zip(self.path(key)) else {
-            return;
-        };
-
-        let _ = fs::create_dir_all(dir).and_then(|()| {
-            let mut file = tempfile::NamedTempFile::new_in(dir)?;
-            file.write_all(bytes)?;
-            Ok(file.persist(path)?)
-        });
+        if let Some(dir) = &self.0
+            && let Some(path) = self.path(key)
+        {
+            let _ = write_atomically(dir, &path, bytes);
+        }
     }
+}
+
+fn write_atomically(dir: &Path, path: &Path, bytes: &[u8]) -> io::Result<()> {
+    fs::create_dir_all(dir)?;
+
+    let mut file = tempfile::NamedTempFile::new_in(dir)?;
+    file.write_all(bytes)?;
+    file.persist(path)?;
+    Ok(())
 }

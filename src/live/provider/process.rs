@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use http::uri::PathAndQuery;
 use prost::Message;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::process::ChildStdout;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 use tonic::transport::Channel;
@@ -80,25 +81,19 @@ impl Launcher {
         command
     }
 
+    fn patience(&self) -> Duration {
+        let setting = self.env.get("TFSETTLE_PROVIDER_TIMEOUT");
+        let seconds = setting.and_then(|seconds| seconds.parse().ok());
+        seconds.map_or(DEFAULT_PATIENCE, Duration::from_secs)
+    }
+
     pub async fn start(&self, executable: &Path) -> Result<Process, String> {
         let started = Instant::now();
-        let seconds = self
-            .env
-            .get("TFSETTLE_PROVIDER_TIMEOUT")
-            .and_then(|seconds| seconds.parse().ok());
-
-        let patience = seconds.map_or(DEFAULT_PATIENCE, Duration::from_secs);
+        let patience = self.patience();
         let unstarted =
             |error: std::io::Error| format!("cannot start {}: {error}", executable.display());
 
-        // Providers built on go-plugin before 1.5 ignore this directory. TLS keeps others out of those.
-        let permissions = std::os::unix::fs::PermissionsExt::from_mode(0o700);
-        let sockets = tempfile::Builder::new()
-            .prefix("tfsettle")
-            .permissions(permissions)
-            .tempdir()
-            .map_err(unstarted)?;
-
+        let sockets = socket_dir().map_err(unstarted)?;
         let credentials = Credentials::generate().map_err(unstarted)?;
 
         let mut command = self.command(executable, sockets.path(), &credentials);
@@ -106,14 +101,10 @@ impl Launcher {
         let mut child = tokio::process::Command::from(command)
             .spawn()
             .map_err(unstarted)?;
-
-        let mut stdout = BufReader::new(child.stdout.take().ok_or("the provider has no output")?);
+        let stdout = child.stdout.take().ok_or("the provider has no output")?;
 
         let connecting = async {
-            let mut line = String::new();
-            let _ = (&mut stdout).take(1 << 16).read_line(&mut line).await;
-            tokio::spawn(async move { tokio::io::copy(&mut stdout, &mut tokio::io::sink()).await });
-
+            let line = first_line(stdout).await;
             let greeting = Greeting::parse(&line, sockets.path())?;
             let channel = greeting.connect(&credentials).await?;
             Ok::<_, String>((greeting.protocol, channel))
@@ -135,6 +126,25 @@ impl Launcher {
             _tether: tether,
         })
     }
+}
+
+/// Providers built on go-plugin before 1.5 ignore this directory. TLS keeps others out of those.
+fn socket_dir() -> std::io::Result<tempfile::TempDir> {
+    let permissions = std::os::unix::fs::PermissionsExt::from_mode(0o700);
+    tempfile::Builder::new()
+        .prefix("tfsettle")
+        .permissions(permissions)
+        .tempdir()
+}
+
+/// The rest is discarded, so that the provider never blocks on a full pipe.
+async fn first_line(stdout: ChildStdout) -> String {
+    let mut stdout = BufReader::new(stdout);
+    let mut line = String::new();
+    let _ = (&mut stdout).take(1 << 16).read_line(&mut line).await;
+
+    tokio::spawn(async move { tokio::io::copy(&mut stdout, &mut tokio::io::sink()).await });
+    line
 }
 
 fn silence(patience: Duration) -> String {
@@ -193,7 +203,6 @@ impl Process {
                 .await
         };
 
-        let break_with = |reason: String| self.broken.get_or_init(|| reason).clone();
         let started = Instant::now();
         let outcome = timeout(self.patience, exchange).await;
         tracing::debug!(call = %method.path(self.protocol), time = ?started.elapsed(), "provider");
@@ -201,15 +210,16 @@ impl Process {
         let status = match outcome {
             Ok(Ok(reply)) => return Ok(Some(reply.into_inner())),
             Ok(Err(status)) => status,
-            Err(_) => return Err(break_with(silence(self.patience))),
+            Err(_) => return Err(self.break_with(silence(self.patience))),
         };
 
         // A status that has a source came from the connection, not from the provider.
         let is_cut_off = std::error::Error::source(&status).is_some();
+        if is_cut_off || status.code() == Code::Unavailable {
+            return Err(self.break_with("the provider crashed".into()));
+        }
+
         match status.code() {
-            code if is_cut_off || code == Code::Unavailable => {
-                Err(break_with("the provider crashed".into()))
-            }
             Code::Unimplemented => Ok(None),
             Code::OutOfRange => Err(format!(
                 "the provider sent more than the limit of {} MiB",
@@ -217,5 +227,10 @@ impl Process {
             )),
             code => Err(format!("the provider failed ({code:?})")),
         }
+    }
+
+    /// The first reason stays, and is the one that is returned.
+    fn break_with(&self, reason: String) -> String {
+        self.broken.get_or_init(|| reason).clone()
     }
 }

@@ -1,5 +1,6 @@
 //! What Terraform does to a configuration before it asks a provider for a plan. Nothing here does I/O.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::config::Ignored;
@@ -9,6 +10,11 @@ const NULL: &Value = &Value::Null;
 
 fn member<'a>(object: &'a Value, name: &str) -> &'a Value {
     object.get(name).unwrap_or(NULL)
+}
+
+fn map_members(object: &Value, change: impl Fn(&str, &Value) -> Value) -> Value {
+    let members = object.entries();
+    Value::object(members.map(|(name, value)| (name.clone(), change(name, value))))
 }
 
 /// `value` with every attribute of its schema and no other, absent blocks empty, and sets in order.
@@ -22,22 +28,22 @@ pub fn completed(value: &Value, schema: &Schema) -> Value {
         (Value::Array(items), Shape::Set(element)) => {
             Value::set(items.iter().map(|item| completed(item, element)).collect())
         }
-        (Value::Object(entries), Shape::Map(element)) => Value::object(
-            entries
-                .iter()
-                .map(|(key, entry)| (key.clone(), completed(entry, element))),
-        ),
-        (_, Shape::Object(members))
-            if value.as_object().is_some() || (value.is_null() && schema.always_present) =>
-        {
-            Value::object(
-                members
-                    .iter()
-                    .map(|(name, schema)| (name.clone(), completed(member(value, name), schema))),
-            )
+        (Value::Object(_), Shape::Map(element)) => {
+            map_members(value, |_, entry| completed(entry, element))
+        }
+        (Value::Object(_), Shape::Object(members)) => completed_object(value, members),
+        (Value::Null, Shape::Object(members)) if schema.always_present => {
+            completed_object(value, members)
         }
         _ => value.clone(),
     }
+}
+
+fn completed_object(object: &Value, members: &BTreeMap<Str, Schema>) -> Value {
+    Value::object(members.iter().map(|(name, schema)| {
+        let value = completed(member(object, name), schema);
+        (name.clone(), value)
+    }))
 }
 
 /// Puts the prior value in the place of each top-level attribute that is unknown to us and may be known to
@@ -47,41 +53,45 @@ pub fn without_blind_spots(
     prior: &Value,
     schema: &Schema,
 ) -> (Value, Vec<(Path, Arc<Unknown>)>) {
+    let mut known = Vec::new();
     let mut blind = Vec::new();
-    let known = Value::object(config.entries().map(|(name, value)| {
-        let is_ours =
-            |why: &&Arc<Unknown>| !why.is_after_apply() && !matches!(***why, Unknown::Unstable(..));
-        let Some((why, schema)) = value
-            .unknowns()
-            .into_iter()
-            .find(is_ours)
-            .zip(schema.member(name))
-        else {
-            return (name.clone(), value.clone());
-        };
+    for (name, value) in config.entries() {
+        if let Some(why) = blind_spot(value)
+            && let Some(attribute) = schema.member(name)
+        {
+            known.push((name.clone(), settable(member(prior, name), attribute)));
+            blind.push((Path::attr(name.clone()), why.clone()));
+        } else {
+            known.push((name.clone(), value.clone()));
+        }
+    }
 
-        blind.push((Path::attr(name.clone()), why.clone()));
-        (name.clone(), settable(member(prior, name), schema))
-    }));
+    (Value::object(known), blind)
+}
 
-    (known, blind)
+fn blind_spot(value: &Value) -> Option<&Arc<Unknown>> {
+    let terraform_may_know =
+        |why: &Unknown| !why.is_after_apply() && !matches!(why, Unknown::Unstable(..));
+    value
+        .unknowns()
+        .into_iter()
+        .find(|why| terraform_may_know(why))
 }
 
 /// A stored value as a configuration could give it: without what only the provider sets.
 fn settable(value: &Value, schema: &Schema) -> Value {
+    if schema.read_only {
+        return Value::Null;
+    }
+
     match (value, schema.element()) {
-        _ if schema.read_only => Value::Null,
         (Value::Array(items), Some(element)) => {
             Value::array(items.iter().map(|item| settable(item, element)))
         }
-        (Value::Object(entries), _) => Value::object(entries.iter().map(|(name, entry)| {
-            (
-                name.clone(),
-                schema
-                    .member(name)
-                    .map_or_else(|| entry.clone(), |schema| settable(entry, schema)),
-            )
-        })),
+        (Value::Object(_), _) => map_members(value, |name, entry| match schema.member(name) {
+            Some(inner) => settable(entry, inner),
+            None => entry.clone(),
+        }),
         _ => value.clone(),
     }
 }
@@ -103,108 +113,104 @@ fn restored(value: &Value, prior: &Value, steps: &[Step], schema: Option<&Schema
 
     let inner = schema.and_then(|schema| schema.child(step));
     let is_map = schema.is_some_and(|s| matches!(s.shape, Shape::Map(_)));
+    let is_set = schema.is_some_and(Schema::is_set);
+
     match (step, value, step.name()) {
-        // One key of a map is copied or dropped alone, even if the rest of the map is not configured.
         (_, Value::Object(_) | Value::Null, Some(key)) if is_map && rest.is_empty() => {
-            let others = value
-                .entries()
-                .filter(|(name, _)| *name != key)
-                .map(|(name, entry)| (name.clone(), entry.clone()));
-
-            let kept = Value::object(
-                others.chain(prior.get(key).map(|entry| (key.clone(), entry.clone()))),
-            );
-
-            if value.is_null() && kept.is_blank() {
-                Value::Null
-            } else {
-                kept
-            }
+            with_prior_key(value, prior, key)
         }
         (_, Value::Object(entries), Some(name))
             if entries.contains_key(name) && prior.get(name).is_some() =>
         {
             let entry = restored(member(value, name), member(prior, name), rest, inner);
-            Value::object(
-                entries
-                    .iter()
-                    .map(|(key, own)| (key.clone(), own.clone()))
-                    .chain([(name.clone(), entry)]),
-            )
+            with_member(value, name, Some(entry))
         }
-        (Step::Index(wanted), Value::Array(items), _)
-            if *wanted < prior.items().len() && !schema.is_some_and(Schema::is_set) =>
-        {
-            let item = |(index, item): (usize, &Value)| {
-                if index == *wanted {
-                    restored(item, &prior.items()[index], rest, inner)
-                } else {
-                    item.clone()
-                }
-            };
-
-            Value::array(items.iter().enumerate().map(item))
+        (Step::Index(index), Value::Array(items), _) if !is_set => {
+            let mut items = items.to_vec();
+            if let Some(item) = items.get_mut(*index)
+                && let Some(prior_item) = prior.items().get(*index)
+            {
+                *item = restored(item, prior_item, rest, inner);
+            }
+            Value::array(items)
         }
         _ => value.clone(),
     }
 }
 
+/// One key of a map is copied or dropped alone, even if the rest of the map is not configured.
+fn with_prior_key(map: &Value, prior: &Value, key: &Str) -> Value {
+    let kept = with_member(map, key, prior.get(key).cloned());
+    if map.is_null() && kept.is_blank() {
+        Value::Null
+    } else {
+        kept
+    }
+}
+
+/// `None` removes the member.
+fn with_member(object: &Value, name: &Str, new: Option<Value>) -> Value {
+    let others = object
+        .entries()
+        .filter(|(other, _)| *other != name)
+        .map(|(other, value)| (other.clone(), value.clone()));
+
+    Value::object(others.chain(new.map(|value| (name.clone(), value))))
+}
+
 /// The configuration, with the prior value wherever it leaves a computed attribute unset.
 pub fn proposed(config: &Value, prior: &Value, schema: &Schema) -> Value {
-    let attribute = |(name, schema): (&Str, &Schema)| {
-        let config = member(config, name);
-        let prior = member(prior, name);
-        let value = match config {
-            // A nested attribute that holds a value which is not computed was configured once, and now is not.
-            Value::Null
-                if schema.computed
-                    && schema.nested
-                    && !schema.read_only
-                    && holds_configured(prior, schema) =>
-            {
-                Value::Null
-            }
-            Value::Null if schema.computed => prior.clone(),
-            _ if schema.nested => proposed(config, prior, schema),
-            _ => config.clone(),
-        };
-
-        (name.clone(), value)
-    };
-
     match (config, &schema.shape) {
-        (Value::Object(_), Shape::Object(members)) => Value::object(members.iter().map(attribute)),
-        (Value::Object(entries), Shape::Map(element)) => Value::object(
-            entries
-                .iter()
-                .map(|(key, entry)| (key.clone(), proposed(entry, member(prior, key), element))),
-        ),
-        (Value::Array(items), Shape::List(element)) => {
-            Value::array(items.iter().enumerate().map(|(index, item)| {
-                proposed(item, prior.items().get(index).unwrap_or(NULL), element)
+        (Value::Object(_), Shape::Object(members)) => {
+            Value::object(members.iter().map(|(name, schema)| {
+                let value = proposed_attribute(member(config, name), member(prior, name), schema);
+                (name.clone(), value)
             }))
         }
-        (Value::Array(items), Shape::Set(element)) => {
-            let mut unused: Vec<&Value> = prior.items().iter().collect();
-            Value::set(
-                items
-                    .iter()
-                    .map(|item| {
-                        let partner = unused
-                            .iter()
-                            .position(|earlier| could_become(item, earlier, element));
-
-                        proposed(
-                            item,
-                            partner.map_or(NULL, |position| unused.remove(position)),
-                            element,
-                        )
-                    })
-                    .collect(),
-            )
-        }
+        (Value::Object(_), Shape::Map(element)) => map_members(config, |key, entry| {
+            proposed(entry, member(prior, key), element)
+        }),
+        (Value::Array(items), Shape::List(element)) => proposed_list(items, prior.items(), element),
+        (Value::Array(items), Shape::Set(element)) => proposed_set(items, prior.items(), element),
         _ => config.clone(),
     }
+}
+
+fn proposed_attribute(config: &Value, prior: &Value, schema: &Schema) -> Value {
+    if config.is_null() && schema.computed {
+        // A nested attribute that holds a value which is not computed was configured once, and now is not.
+        let was_removed = schema.nested && !schema.read_only && holds_configured(prior, schema);
+        if was_removed {
+            Value::Null
+        } else {
+            prior.clone()
+        }
+    } else if schema.nested {
+        proposed(config, prior, schema)
+    } else {
+        config.clone()
+    }
+}
+
+fn proposed_list(config: &[Value], prior: &[Value], element: &Schema) -> Value {
+    Value::array(config.iter().enumerate().map(|(index, item)| {
+        let partner = prior.get(index).unwrap_or(NULL);
+        proposed(item, partner, element)
+    }))
+}
+
+fn proposed_set(config: &[Value], prior: &[Value], element: &Schema) -> Value {
+    let mut unused: Vec<&Value> = prior.iter().collect();
+    let mut items = Vec::new();
+    for item in config {
+        let position = unused
+            .iter()
+            .position(|earlier| could_become(item, earlier, element));
+        let partner = position.map_or(NULL, |position| unused.remove(position));
+        items.push(proposed(item, partner, element));
+    }
+
+    Value::set(items)
 }
 
 fn holds_configured(value: &Value, schema: &Schema) -> bool {
@@ -214,33 +220,32 @@ fn holds_configured(value: &Value, schema: &Schema) -> bool {
             !value.is_null()
                 && (!schema.computed || (schema.nested && holds_configured(value, schema)))
         }),
-        Shape::List(element) | Shape::Set(element) | Shape::Map(element) => value
-            .items()
-            .iter()
-            .chain(value.entries().map(|(_, entry)| entry))
-            .any(|item| holds_configured(item, element)),
+        Shape::List(element) | Shape::Set(element) | Shape::Map(element) => {
+            let entries = value.entries().map(|(_, entry)| entry);
+            let mut elements = value.items().iter().chain(entries);
+            elements.any(|item| holds_configured(item, element))
+        }
         _ => false,
     }
 }
 
 /// Whether `prior` differs from `config` only in computed attributes that the latter leaves unset.
 fn could_become(config: &Value, prior: &Value, schema: &Schema) -> bool {
+    if config == prior || (config.is_null() && schema.computed) {
+        return true;
+    }
+
     match (config, prior, &schema.shape) {
-        _ if config == prior || (config.is_null() && schema.computed) => true,
         (Value::Object(_), Value::Object(_), Shape::Object(members)) => members
             .iter()
             .all(|(name, schema)| could_become(member(config, name), member(prior, name), schema)),
         (Value::Object(a), Value::Object(b), Shape::Map(element)) => {
-            a.keys().eq(b.keys())
-                && a.values()
-                    .zip(b.values())
-                    .all(|(a, b)| could_become(a, b, element))
+            let mut pairs = a.values().zip(b.values());
+            a.keys().eq(b.keys()) && pairs.all(|(a, b)| could_become(a, b, element))
         }
         (Value::Array(a), Value::Array(b), Shape::List(element)) => {
-            a.len() == b.len()
-                && a.iter()
-                    .zip(b.iter())
-                    .all(|(a, b)| could_become(a, b, element))
+            let mut pairs = a.iter().zip(b.iter());
+            a.len() == b.len() && pairs.all(|(a, b)| could_become(a, b, element))
         }
         _ => false,
     }

@@ -168,21 +168,25 @@ messages! {
     }
 }
 
+pub const NESTING_LIST: i32 = 2;
+pub const NESTING_SET: i32 = 3;
+pub const NESTING_MAP: i32 = 4;
+/// A single block that is there even when it is not written.
+pub const NESTING_GROUP: i32 = 5;
+
+const SEVERITY_ERROR: i32 = 1;
+
 pub const CAPABILITIES: Option<ClientCapabilities> = Some(ClientCapabilities {
     write_only_attributes_allowed: true,
 });
 
 /// The first error's summary on one line. Its detail is left out, since providers put requests and replies there.
 pub fn refusal(diagnostics: &[Diagnostic]) -> Result<(), String> {
-    let error = diagnostics
-        .iter()
-        .find(|diagnostic| diagnostic.severity == 1);
+    let is_error = |diagnostic: &&Diagnostic| diagnostic.severity == SEVERITY_ERROR;
+    let Some(error) = diagnostics.iter().find(is_error) else {
+        return Ok(());
+    };
 
-    error.map_or(Ok(()), |error| {
-        Err(error
-            .summary
-            .split_whitespace()
-            .collect::<Vec<_>>()
-            .join(" "))
-    })
+    let words: Vec<&str> = error.summary.split_whitespace().collect();
+    Err(words.join(" "))
 }

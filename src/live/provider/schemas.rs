@@ -36,7 +36,11 @@ impl ProviderSchemas {
             &self.response.resources
         };
 
-        let decode = || self.versioned(&all.iter().find(|entry| entry.name == type_name)?.schema);
+        let decode = || {
+            let entry = all.iter().find(|entry| entry.name == type_name)?;
+            self.versioned(&entry.schema)
+        };
+
         let mut decoded = self.decoded.lock().unwrap_or_else(PoisonError::into_inner);
         decoded
             .entry((mode, type_name.to_owned()))
@@ -88,21 +92,19 @@ impl ProviderSchemas {
 
     fn attribute(&self, bytes: &Bytes) -> Option<(Str, Schema)> {
         let attribute = proto::Attribute::decode(bytes.clone()).ok()?;
-        let (nested, write_only) = match self.response.is_protocol_six {
-            true => proto::AttributeSix::decode(bytes.clone())
-                .map(|six| (six.nested, six.write_only))
-                .ok()?,
-            false => (
-                None,
-                proto::AttributeFive::decode(bytes.clone()).ok()?.write_only,
-            ),
+        let (nested, write_only) = if self.response.is_protocol_six {
+            let six = proto::AttributeSix::decode(bytes.clone()).ok()?;
+            (six.nested, six.write_only)
+        } else {
+            let five = proto::AttributeFive::decode(bytes.clone()).ok()?;
+            (None, five.write_only)
         };
 
         let base = match nested {
-            Some(nested) => nest(
-                nested.nesting,
-                Shape::Object(self.attributes(&nested.attributes)?),
-            ),
+            Some(nested) => {
+                let members = self.attributes(&nested.attributes)?;
+                nest(nested.nesting, Shape::Object(members))
+            }
             None => of_type(&attribute.ty)?,
         };
 
@@ -125,13 +127,16 @@ fn of_type(json: &[u8]) -> Option<Schema> {
 }
 
 fn nest(nesting: i32, object: Shape) -> Schema {
-    let mode = ["list", "set", "map"]
-        .get(usize::try_from(nesting - 2).unwrap_or(usize::MAX))
-        .unwrap_or(&"single");
+    let mode = match nesting {
+        proto::NESTING_LIST => "list",
+        proto::NESTING_SET => "set",
+        proto::NESTING_MAP => "map",
+        _ => "single",
+    };
 
     Schema {
         nested: true,
-        always_present: nesting == 5,
+        always_present: nesting == proto::NESTING_GROUP,
         ..Shape::collection(mode, object).into()
     }
 }
