@@ -2,8 +2,9 @@
 //!
 //! `TFSETTLE_FUZZ=N` runs N times as many rounds, and `TFSETTLE_FUZZ_SEED` others.
 
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use fastrand::Rng;
 
@@ -21,15 +22,16 @@ fn setting(name: &str) -> u64 {
     std::env::var(name).map_or(1, |text| text.parse().unwrap())
 }
 
-fn mutate(rng: &mut Rng, bytes: &mut Vec<u8>, other: &[u8]) {
-    let mut range = |bytes: &[u8]| {
-        let start = rng.usize(..=bytes.len());
-        let most = 1 << rng.u8(..6);
-        start..(start + rng.usize(..=most)).min(bytes.len())
-    };
+fn short_range(rng: &mut Rng, bytes: &[u8]) -> Range<usize> {
+    let start = rng.usize(..=bytes.len());
+    let most = 1 << rng.u8(..6);
+    let end = start + rng.usize(..=most);
+    start..end.min(bytes.len())
+}
 
-    let place = range(bytes);
-    let borrowed = range(other);
+fn mutate_bytes(rng: &mut Rng, bytes: &mut Vec<u8>, other: &[u8]) {
+    let place = short_range(rng, bytes);
+    let borrowed = short_range(rng, other);
     let new = match rng.u8(..5) {
         0 => Vec::new(),
         1 => vec![rng.u8(..)],
@@ -37,52 +39,60 @@ fn mutate(rng: &mut Rng, bytes: &mut Vec<u8>, other: &[u8]) {
         _ => rng.choice(PIECES).unwrap().into(),
     };
 
-    bytes.splice(
-        if rng.bool() {
-            place.start..place.start
-        } else {
-            place
-        },
-        new,
-    );
+    let only_inserts = rng.bool();
+    let end = if only_inserts { place.start } else { place.end };
+    bytes.splice(place.start..end, new);
+}
+
+fn collect_pointers(json: &serde_json::Value, at: String, all: &mut Vec<String>) {
+    match json {
+        serde_json::Value::Array(items) => {
+            for (index, item) in items.iter().enumerate() {
+                collect_pointers(item, format!("{at}/{index}"), all);
+            }
+        }
+        serde_json::Value::Object(members) => {
+            for (name, member) in members {
+                collect_pointers(member, format!("{at}/{name}"), all);
+            }
+        }
+        _ => {}
+    }
+
+    all.push(at);
 }
 
 /// Swaps one part for another or for something odd, so that the file still parses and the fault goes deep.
 fn mutate_json(rng: &mut Rng, json: &mut serde_json::Value) {
-    fn pointers(json: &serde_json::Value, at: String, all: &mut Vec<String>) {
-        let items = json
-            .as_array()
-            .into_iter()
-            .flatten()
-            .enumerate()
-            .map(|(index, item)| (index.to_string(), item));
+    let mut pointers = Vec::new();
+    collect_pointers(json, String::new(), &mut pointers);
 
-        let members = json
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(|(name, member)| (name.clone(), member));
+    let piece = rng.choice(PIECES).unwrap();
+    let new = match json.pointer(rng.choice(&pointers).unwrap()) {
+        Some(part) if rng.bool() => part.clone(),
+        _ => serde_json::from_str(piece).unwrap_or_else(|_| piece.into()),
+    };
 
-        items
-            .chain(members)
-            .for_each(|(step, part)| pointers(part, format!("{at}/{step}"), all));
+    if let Some(place) = json.pointer_mut(rng.choice(&pointers).unwrap()) {
+        *place = new;
+    }
+}
 
-        all.push(at);
+fn mutant(rng: &mut Rng, samples: &[impl AsRef<[u8]>], index: usize) -> Vec<u8> {
+    let mut bytes = samples[index].as_ref().to_vec();
+    for _ in 0..rng.u8(1..4) {
+        if let Ok(mut json) = serde_json::from_slice(&bytes)
+            && rng.u8(..4) > 0
+        {
+            mutate_json(rng, &mut json);
+            bytes = json.to_string().into();
+        } else {
+            let other = samples[rng.usize(..samples.len())].as_ref();
+            mutate_bytes(rng, &mut bytes, other);
+        }
     }
 
-    let mut all = Vec::new();
-    pointers(json, String::new(), &mut all);
-    let piece = rng.choice(PIECES).unwrap();
-    let odd = serde_json::from_str(piece).unwrap_or_else(|_| piece.into());
-    let new = json
-        .pointer(rng.choice(&all).unwrap())
-        .filter(|_| rng.bool())
-        .cloned()
-        .unwrap_or(odd);
-
-    json.pointer_mut(rng.choice(&all).unwrap())
-        .into_iter()
-        .for_each(|place| *place = new.clone());
+    bytes
 }
 
 /// `target` gets the index of a sample and a mutant of it, and says whether it took the mutant. Some must be taken.
@@ -91,39 +101,25 @@ pub fn run(
     rounds: u64,
     target: impl Fn(usize, &[u8]) -> bool + Sync,
 ) {
-    let mut rng = Rng::with_seed(setting("TFSETTLE_FUZZ_SEED"));
-    let target = &target;
-    let round = move |_: &u64| {
-        let index = rng.usize(..samples.len());
-        let mut bytes = samples[index].as_ref().to_vec();
-        for _ in 0..rng.u8(1..4) {
-            match serde_json::from_slice(&bytes)
-                .ok()
-                .filter(|_| rng.u8(..4) > 0)
-            {
-                Some(mut json) => {
-                    mutate_json(&mut rng, &mut json);
-                    bytes = json.to_string().into();
-                }
-                None => {
-                    let other = samples[rng.usize(..samples.len())].as_ref();
-                    mutate(&mut rng, &mut bytes, other);
-                }
+    let count_taken = || {
+        let mut rng = Rng::with_seed(setting("TFSETTLE_FUZZ_SEED"));
+        let mut taken = 0;
+        for _ in 0..rounds * setting("TFSETTLE_FUZZ") {
+            let index = rng.usize(..samples.len());
+            let bytes = mutant(&mut rng, samples, index);
+            match catch_unwind(AssertUnwindSafe(|| target(index, &bytes))) {
+                Ok(is_taken) => taken += usize::from(is_taken),
+                Err(_) => panic!("sample {index} as {:?}", String::from_utf8_lossy(&bytes)),
             }
         }
 
-        catch_unwind(AssertUnwindSafe(|| target(index, &bytes)))
-            .unwrap_or_else(|_| panic!("sample {index} as {:?}", String::from_utf8_lossy(&bytes)))
+        taken
     };
 
     let taken = std::thread::scope(|scope| {
-        let all = move || (0..rounds * setting("TFSETTLE_FUZZ")).filter(round).count();
-        std::thread::Builder::new()
-            .stack_size(STACK_SIZE)
-            .spawn_scoped(scope, all)
-            .unwrap()
-            .join()
-            .unwrap()
+        let builder = std::thread::Builder::new().stack_size(STACK_SIZE);
+        let thread = builder.spawn_scoped(scope, count_taken).unwrap();
+        thread.join().unwrap()
     });
 
     assert!(taken > 0);
@@ -148,31 +144,31 @@ fn print_all(review: &dyn Review) {
 
     report::fixes::print(&mut out, &report, true).unwrap();
     report::show::print(&mut out, review).unwrap();
-    assert!(
-        !String::from_utf8(out)
-            .unwrap()
-            .contains(|c: char| c.is_control() && !"\n\r\t".contains(c))
-    );
 
-    [Format::Json, Format::Sarif]
-        .into_iter()
-        .for_each(|format| format.print(&mut Vec::new(), &report).unwrap());
+    let printed = String::from_utf8(out).unwrap();
+    assert!(!printed.contains(|c: char| c.is_control() && !"\n\r\t".contains(c)));
+
+    for format in [Format::Json, Format::Sarif] {
+        format.print(&mut Vec::new(), &report).unwrap();
+    }
 }
 
-#[test]
-fn whole_audits() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let cases = std::fs::read_dir(root.join("tests/cases"))
+fn single_module_cases() -> Vec<PathBuf> {
+    let dir = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases");
+    let mut cases: Vec<_> = std::fs::read_dir(dir)
         .unwrap()
-        .map(|entry| entry.unwrap().path());
-
-    let mut cases: Vec<_> = cases
+        .map(|entry| entry.unwrap().path())
         .filter(|case| case.join("main.tf").exists() && !case.join("modules").exists())
         .collect();
 
     cases.sort();
+    cases
+}
+
+#[test]
+fn whole_audits() {
     const NAMES: [&str; 4] = ["main.tf", "terraform.tfstate", "plan.json", "schema.json"];
-    let samples: Vec<_> = cases
+    let samples: Vec<_> = single_module_cases()
         .iter()
         .flat_map(|case| NAMES.map(|name| std::fs::read(case.join(name)).unwrap_or_default()))
         .collect();
@@ -182,11 +178,8 @@ fn whole_audits() {
         let dir = tempfile::tempdir().unwrap();
         let first = index - index % NAMES.len();
         for (own, name) in (first..).zip(NAMES) {
-            std::fs::write(
-                dir.path().join(name),
-                if own == index { bytes } else { &samples[own] },
-            )
-            .unwrap();
+            let content = if own == index { bytes } else { &samples[own] };
+            std::fs::write(dir.path().join(name), content).unwrap();
         }
 
         let given = |at: usize| {
