@@ -30,28 +30,33 @@ fn config_dirs(env: &Environment) -> Vec<PathBuf> {
     dirs
 }
 
+fn read_settings(path: &Path) -> Option<Body> {
+    let text = fs::read_to_string(path).ok()?;
+    parse_module_file(&Source::new("settings", &text, false)).ok()
+}
+
+/// The host of a `TF_TOKEN_` variable, in whose name `__` stands for a dash and `_` for a dot.
+fn host_of_token_variable(variable: &str) -> Option<String> {
+    let encoded = variable.strip_prefix("TF_TOKEN_")?;
+    Some(encoded.replace("__", "-").replace('_', "."))
+}
+
 impl<'a> CliConfig<'a> {
     /// A file that is missing or does not parse sets nothing.
     pub fn read(env: &'a Environment) -> Self {
         let mut usual = in_home(env, &[".tofurc", ".terraformrc"]);
         usual.extend(config_dirs(env).iter().map(|dir| dir.join("tofurc")));
-        let paths = env
-            .get("TF_CLI_CONFIG_FILE")
-            .map_or(usual, |path| vec![path.into()]);
 
-        let parse = |path| {
-            parse_module_file(&Source::new(
-                "settings",
-                &fs::read_to_string(path).ok()?,
-                false,
-            ))
-            .ok()
+        let paths = match env.get("TF_CLI_CONFIG_FILE") {
+            Some(path) => vec![path.into()],
+            None => usual,
         };
 
-        Self {
-            env,
-            files: paths.into_iter().filter_map(parse).collect(),
-        }
+        let files = paths
+            .iter()
+            .filter_map(|path| read_settings(path))
+            .collect();
+        Self { env, files }
     }
 
     fn about_host(&self, kind: &'static str, host: &str) -> Option<&Block> {
@@ -65,51 +70,36 @@ impl<'a> CliConfig<'a> {
     }
 
     pub fn token(&self, host: &str) -> Option<String> {
-        let names_host = |variable: &str| {
-            let name = variable
-                .strip_prefix("TF_TOKEN_")
-                .map(|name| name.replace("__", "-").replace('_', "."));
+        self.exported_token(host)
+            .or_else(|| self.configured_token(host))
+            .or_else(|| self.saved_token(host))
+    }
 
-            name.is_some_and(|name| name.eq_ignore_ascii_case(host))
-        };
+    fn exported_token(&self, host: &str) -> Option<String> {
+        self.env.0.iter().find_map(|(variable, token)| {
+            let named = host_of_token_variable(variable)?;
+            named.eq_ignore_ascii_case(host).then(|| token.clone())
+        })
+    }
 
-        let exported = self
-            .env
-            .0
-            .iter()
-            .find(|(name, _)| names_host(name))
-            .map(|(_, token)| token.clone());
+    fn configured_token(&self, host: &str) -> Option<String> {
+        let credentials = self.about_host("credentials", host)?;
+        Some(credentials.body.text("token")?.to_string())
+    }
 
-        let configured = || {
-            Some(
-                self.about_host("credentials", host)?
-                    .body
-                    .text("token")?
-                    .to_string(),
-            )
-        };
-
-        let saved = |dir: &PathBuf| {
-            let file: Value =
-                serde_json::from_slice(&fs::read(dir.join("credentials.tfrc.json")).ok()?).ok()?;
-            Some(
-                file.get("credentials")?
-                    .get(host)?
-                    .get("token")?
-                    .as_str()?
-                    .to_owned(),
-            )
-        };
-
-        exported
-            .or_else(configured)
-            .or_else(|| config_dirs(self.env).iter().find_map(saved))
+    fn saved_token(&self, host: &str) -> Option<String> {
+        config_dirs(self.env).iter().find_map(|dir| {
+            let bytes = fs::read(dir.join("credentials.tfrc.json")).ok()?;
+            let file: Value = serde_json::from_slice(&bytes).ok()?;
+            let token = file.get("credentials")?.get(host)?.get("token")?;
+            token.as_str().map(str::to_owned)
+        })
     }
 
     /// What a `host` block puts in the place of service discovery.
     pub fn services(&self, host: &str) -> Option<Value> {
-        let ExprKind::Object(pairs) = &self.about_host("host", host)?.body.value("services")?.kind
-        else {
+        let services = self.about_host("host", host)?.body.value("services")?;
+        let ExprKind::Object(pairs) = &services.kind else {
             return None;
         };
 
@@ -123,33 +113,29 @@ impl<'a> CliConfig<'a> {
     /// The plugin cache and the mirrors, configured and implied.
     pub fn provider_dirs(&self) -> Vec<PathBuf> {
         let mut dirs = Vec::from_iter(self.env.get("TF_PLUGIN_CACHE_DIR").map(PathBuf::from));
-        for file in &self.files {
-            let methods = file.blocks_of("provider_installation");
-            let mirrors = methods.flat_map(|block| block.body.blocks_of("filesystem_mirror"));
-            let paths = mirrors
-                .filter_map(|mirror| mirror.body.text("path"))
-                .chain(file.text("plugin_cache_dir"));
 
-            dirs.extend(paths.map(|path| {
-                path.replace("$HOME", self.env.get("HOME").unwrap_or_default())
-                    .into()
-            }));
+        let home = self.env.get("HOME").unwrap_or_default();
+        for file in &self.files {
+            let mirrors = file
+                .blocks_of("provider_installation")
+                .flat_map(|block| block.body.blocks_of("filesystem_mirror"))
+                .filter_map(|mirror| mirror.body.text("path"));
+            for path in mirrors.chain(file.text("plugin_cache_dir")) {
+                dirs.push(path.replace("$HOME", home).into());
+            }
         }
 
-        let implied = [
+        let of_user = [
             ".terraform.d/plugins",
             ".local/share/terraform/plugins",
             ".local/share/opentofu/plugins",
         ];
-
-        dirs.extend(in_home(self.env, &implied));
-        dirs.extend(
-            [
-                "/usr/local/share/terraform/plugins",
-                "/usr/share/terraform/plugins",
-            ]
-            .map(PathBuf::from),
-        );
+        let of_system = [
+            "/usr/local/share/terraform/plugins",
+            "/usr/share/terraform/plugins",
+        ];
+        dirs.extend(in_home(self.env, &of_user));
+        dirs.extend(of_system.map(PathBuf::from));
 
         dirs
     }

@@ -57,21 +57,17 @@ impl Files {
             return Ok(names.clone());
         }
 
-        let entries = fs::read_dir(self.root.join(dir))?
+        let mut names: Vec<String> = fs::read_dir(self.root.join(dir))?
             .flatten()
-            .filter(|entry| !entry.path().is_dir());
-
-        let mut names: Vec<String> = entries
+            .filter(|entry| !entry.path().is_dir())
             .filter_map(|entry| entry.file_name().into_string().ok())
+            .filter(|name| !name.starts_with('.'))
             .collect();
-
-        names.retain(|name| !name.starts_with('.'));
         names.sort();
-        Ok(self
-            .listings
-            .entry(dir.to_owned())
-            .or_insert(names.into())
-            .clone())
+
+        let names: Arc<[String]> = names.into();
+        self.listings.insert(dir.to_owned(), names.clone());
+        Ok(names)
     }
 
     pub fn parse(&mut self, path: &Path, role: Role, editable: bool) -> Parsed {
@@ -79,38 +75,41 @@ impl Files {
             return parsed.clone();
         }
 
-        let read = || {
-            let text = super::bounded::read_text(self.root.join(path)).map_err(|error| {
-                let diagnostic =
-                    Diagnostic::error(format!("cannot read {}: {error}", path.display()));
-                let is_encoding = error.kind() == std::io::ErrorKind::InvalidData;
-                if is_encoding {
-                    diagnostic.help("save it as UTF-8, as Terraform requires")
-                } else {
-                    diagnostic
-                }
-            })?;
-
-            Ok(Source::new(path, &text, editable))
-        };
-
-        let parsed = self
-            .replaced
-            .get(path)
-            .cloned()
-            .map_or_else(read, Ok)
-            .and_then(|source| {
-                let parse = if matches!(role, Role::Module) {
-                    syntax::parse_module_file
-                } else {
-                    syntax::parse_values_file
-                };
-
-                parse(&source).map(Arc::new).map_err(syntax_diagnostic)
-            });
+        let source = self.source(path, editable);
+        let parsed = source.and_then(|source| parse_as(role, &source));
 
         self.parsed.insert(path.to_owned(), parsed.clone());
         parsed
+    }
+
+    fn source(&self, path: &Path, editable: bool) -> Result<Arc<Source>, Diagnostic> {
+        if let Some(source) = self.replaced.get(path) {
+            return Ok(source.clone());
+        }
+
+        match super::bounded::read_text(self.root.join(path)) {
+            Ok(text) => Ok(Source::new(path, &text, editable)),
+            Err(error) => Err(read_diagnostic(path, &error)),
+        }
+    }
+}
+
+fn parse_as(role: Role, source: &Arc<Source>) -> Parsed {
+    let body = match role {
+        Role::Module => syntax::parse_module_file(source),
+        Role::Values => syntax::parse_values_file(source),
+    };
+
+    body.map(Arc::new).map_err(syntax_diagnostic)
+}
+
+fn read_diagnostic(path: &Path, error: &std::io::Error) -> Diagnostic {
+    let diagnostic = Diagnostic::error(format!("cannot read {}: {error}", path.display()));
+
+    if error.kind() == std::io::ErrorKind::InvalidData {
+        diagnostic.help("save it as UTF-8, as Terraform requires")
+    } else {
+        diagnostic
     }
 }
 
@@ -121,25 +120,37 @@ fn syntax_diagnostic(error: SyntaxError) -> Diagnostic {
         .help("correct the syntax; what depends on this file is not checked until then")
 }
 
-/// The configuration files among `names`, the ordinary ones first and then the overrides, each with that flag.
-pub fn module_files(names: &[String], tofu: bool) -> Vec<(&str, bool)> {
-    let mut files: Vec<(&str, bool)> = names
-        .iter()
-        .filter_map(|name| {
-            let (native, json) = name
-                .strip_suffix(".json")
-                .map_or((name.as_str(), ""), |native| (native, ".json"));
+#[derive(PartialEq, Eq)]
+pub struct ModuleFile<'a> {
+    pub name: &'a str,
+    pub is_override: bool,
+}
 
-            let (stem, extension) = native.rsplit_once('.')?;
-            let hidden = || tofu && names.contains(&format!("{stem}.tofu{json}"));
-            let loads = (extension == "tf" && !hidden()) || (extension == "tofu" && tofu);
-            loads.then_some((
-                name.as_str(),
-                stem == "override" || stem.ends_with("_override"),
-            ))
-        })
-        .collect();
+/// The configuration files among `names`, the ordinary ones first and then the overrides.
+pub fn module_files(names: &[String], tofu: bool) -> Vec<ModuleFile<'_>> {
+    let mut files = Vec::new();
+    for name in names {
+        let (native, json_suffix) = match name.strip_suffix(".json") {
+            Some(native) => (native, ".json"),
+            None => (name.as_str(), ""),
+        };
+        let Some((stem, extension)) = native.rsplit_once('.') else {
+            continue;
+        };
 
-    files.sort_by_key(|(_, is_override)| *is_override);
+        let is_loaded = match extension {
+            // For OpenTofu, `main.tofu` takes the place of `main.tf`.
+            "tf" if tofu => !names.contains(&format!("{stem}.tofu{json_suffix}")),
+            "tf" => true,
+            "tofu" => tofu,
+            _ => false,
+        };
+        if is_loaded {
+            let is_override = stem == "override" || stem.ends_with("_override");
+            files.push(ModuleFile { name, is_override });
+        }
+    }
+
+    files.sort_by_key(|file| file.is_override);
     files
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use path_clean::PathClean;
 
-use super::files::{self, Files, Role};
+use super::files::{self, Files, ModuleFile, Role};
 use super::graph::Graph;
 use super::module::{Declarations, Module};
 use super::syntax::{Block, Source};
@@ -102,12 +102,10 @@ impl Configuration {
         let path = Path::new(path).clean();
         let root = &self.workdir.root;
         let absolute = root.join(&path).clean();
-        let text = self
-            .host
-            .edited
-            .get(&absolute)
-            .cloned()
-            .or_else(|| super::bounded::read_text(&absolute).ok())?;
+        let text = match self.host.edited.get(&absolute) {
+            Some(edited) => edited.clone(),
+            None => super::bounded::read_text(&absolute).ok()?,
+        };
 
         let is_own = path.is_relative()
             && !self.workdir.is_copy()
@@ -143,10 +141,10 @@ impl Configuration {
 
     fn from_files(workdir: Workdir, inputs: VariableSources, host: Host, mut files: Files) -> Self {
         let mut diagnostics = Vec::new();
-        let installed = workdir
-            .installed_modules()
-            .map_err(|error| diagnostics.push(error))
-            .unwrap_or_default();
+        let installed = workdir.installed_modules().unwrap_or_else(|error| {
+            diagnostics.push(error);
+            HashMap::new()
+        });
 
         let mut loader = Loader {
             files: &mut files,
@@ -157,20 +155,7 @@ impl Configuration {
             diagnostics,
         };
 
-        let root = loader
-            .module(".".into(), &[], !workdir.is_copy())
-            .unwrap_or_else(|_| {
-                let mut unloaded = Module::default();
-                unloaded.broken_file = loader.diagnostics.last().map(|error| {
-                    error
-                        .location
-                        .as_ref()
-                        .map_or("an override file".into(), |at| at.file.clone())
-                });
-
-                unloaded
-            });
-
+        let root = loader.root_module(!workdir.is_copy());
         let Loader {
             mut diagnostics,
             overridden,
@@ -195,13 +180,8 @@ impl Configuration {
 
     /// The files that were loaded, less those of downloaded modules.
     pub fn own_files(&self) -> Vec<PathBuf> {
-        let is_own = |path: &&PathBuf| {
-            !self
-                .workdir
-                .root
-                .join(path)
-                .starts_with(&self.workdir.data_dir)
-        };
+        let Workdir { root, data_dir, .. } = &self.workdir;
+        let is_own = |path: &&PathBuf| !root.join(path).starts_with(data_dir);
 
         self.files.paths().filter(is_own).cloned().collect()
     }
@@ -214,20 +194,34 @@ impl Configuration {
 }
 
 impl Loader<'_> {
+    /// A root that does not load is empty, and names the file of the last error as broken.
+    fn root_module(&mut self, editable: bool) -> Module {
+        if let Ok(root) = self.module(".".into(), &[], editable) {
+            return root;
+        }
+
+        let mut unloaded = Module::default();
+        unloaded.broken_file = self.diagnostics.last().map(|error| match &error.location {
+            Some(location) => location.file.clone(),
+            None => "an override file".into(),
+        });
+        unloaded
+    }
+
     fn module(&mut self, dir: PathBuf, calls: &[Str], editable: bool) -> Result<Module, String> {
         let names = self
             .files
             .list(&dir)
             .map_err(|error| format!("cannot read {}: {error}", dir.display()))?;
 
-        let mut declarations = Declarations::default();
-        let mut broken = None;
         let listed = files::module_files(&names, self.tofu);
         if listed.is_empty() {
             return Err(format!("{} holds no configuration files", dir.display()));
         }
 
-        for (name, is_override) in listed {
+        let mut declarations = Declarations::default();
+        let mut broken = None;
+        for ModuleFile { name, is_override } in listed {
             if is_override {
                 self.overridden.insert(dir.clone());
             }
@@ -248,18 +242,17 @@ impl Loader<'_> {
             }
         }
 
-        std::mem::take(&mut declarations.diagnostics)
-            .into_iter()
-            .for_each(|error| self.report(error));
+        for error in std::mem::take(&mut declarations.diagnostics) {
+            self.report(error);
+        }
 
         let mut module = declarations.finish(dir.clone(), |block| {
-            self.call(block, &dir, calls, editable)
-                .inspect_err(|reason| {
-                    self.report(block.span.error(format!(
-                        "module.{} cannot be loaded: {reason}",
-                        block.labels[0]
-                    )));
-                })
+            let child = self.call(block, &dir, calls, editable);
+            if let Err(reason) = &child {
+                let summary = format!("module.{} cannot be loaded: {reason}", block.labels[0]);
+                self.report(block.span.error(summary));
+            }
+            child
         });
 
         module.broken_file = module.broken_file.or(broken);

@@ -6,7 +6,7 @@ use std::path::Path;
 use semver::Version;
 
 use super::files::{Files, Role};
-use super::syntax::Expr;
+use super::syntax::{Block, Expr};
 use crate::model::{Diagnostic, ProviderSource};
 
 const NAME: &str = ".terraform.lock.hcl";
@@ -34,46 +34,38 @@ impl LockFile {
             return Ok(lock);
         }
 
-        for block in Files::new(root)
-            .parse(Path::new(NAME), Role::Module, false)?
-            .blocks_of("provider")
-        {
-            let version = block
-                .body
-                .text("version")
-                .and_then(|version| Version::parse(version).ok());
+        let body = Files::new(root).parse(Path::new(NAME), Role::Module, false)?;
+        for block in body.blocks_of("provider") {
+            let locked = Locked::read(block)?;
 
-            let (Some(address), Some(version)) = (block.labels.first(), version) else {
-                return Err(block
-                    .span
-                    .error("this provider has no valid version")
-                    .help("run `terraform init`"));
-            };
-
-            lock.by_tofu = match address.split('/').next() {
+            lock.by_tofu = match locked.address.split('/').next() {
                 Some("registry.opentofu.org") => Some(true),
                 Some("registry.terraform.io") => lock.by_tofu.or(Some(false)),
                 _ => lock.by_tofu,
             };
 
-            let hashes = block
-                .body
-                .list("hashes")
-                .iter()
-                .filter_map(Expr::as_text)
-                .map(ToString::to_string)
-                .collect();
-
-            lock.providers.insert(
-                ProviderSource::new(address),
-                Locked {
-                    address: address.to_string(),
-                    version,
-                    hashes,
-                },
-            );
+            let source = ProviderSource::new(&locked.address);
+            lock.providers.insert(source, locked);
         }
 
         Ok(lock)
+    }
+}
+
+impl Locked {
+    fn read(block: &Block) -> Result<Self, Diagnostic> {
+        let version = block.body.text("version");
+        let version = version.and_then(|version| Version::parse(version).ok());
+        let (Some(address), Some(version)) = (block.labels.first(), version) else {
+            let error = block.span.error("this provider has no valid version");
+            return Err(error.help("run `terraform init`"));
+        };
+
+        let hashes = block.body.list("hashes").iter().filter_map(Expr::as_text);
+        Ok(Self {
+            address: address.to_string(),
+            version,
+            hashes: hashes.map(ToString::to_string).collect(),
+        })
     }
 }

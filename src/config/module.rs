@@ -48,65 +48,47 @@ pub struct Declarations {
 
 impl Module {
     pub fn provider_source(&self, local_name: &str) -> ProviderSource {
-        let implied = || {
-            ProviderSource::new(if local_name == "terraform" {
-                "builtin/terraform"
-            } else {
-                local_name
-            })
-        };
-
-        self.provider_sources
-            .get(local_name)
-            .cloned()
-            .unwrap_or_else(implied)
+        match self.provider_sources.get(local_name) {
+            Some(source) => source.clone(),
+            None if local_name == "terraform" => ProviderSource::new("builtin/terraform"),
+            None => ProviderSource::new(local_name),
+        }
     }
 }
 
 impl Declarations {
     pub fn add(&mut self, file: &Body, is_override: bool) {
         for block in &file.blocks {
-            match (&*block.kind, block.labels.len()) {
-                ("resource" | "data" | "ephemeral", 2)
-                | ("variable" | "output" | "module" | "provider", 1) => {
-                    self.add_named(block, is_override);
+            match &*block.kind {
+                "resource" | "data" | "ephemeral" => self.add_named(block, 2, is_override),
+                "variable" | "output" | "module" | "provider" => {
+                    self.add_named(block, 1, is_override)
                 }
-                (
-                    "resource" | "data" | "ephemeral" | "variable" | "output" | "module"
-                    | "provider",
-                    _,
-                ) => {
-                    self.diagnostics.push(
-                        block
-                            .span
-                            .error(format!("this {} block has the wrong labels", block.kind)),
-                    );
-
-                    self.module.broken_file = Some(block.span.source.path.clone());
+                "locals" => {
+                    for local in &block.body.attributes {
+                        self.add_local(local, is_override);
+                    }
                 }
-                ("locals", _) => block
-                    .body
-                    .attributes
-                    .iter()
-                    .for_each(|local| self.add_local(local, is_override)),
-                ("check" | "action", _) => self.module.checks.push(block.clone()),
-                ("terraform", _) => self.add_settings(&block.body),
-                ("moved" | "removed" | "import", _) => self.module.statements.push(block.clone()),
+                "check" | "action" => self.module.checks.push(block.clone()),
+                "terraform" => self.add_settings(&block.body),
+                "moved" | "removed" | "import" => self.module.statements.push(block.clone()),
                 _ => {}
             }
         }
     }
 
-    fn add_named(&mut self, block: &Block, is_override: bool) {
-        let alias = block
-            .body
-            .text("alias")
-            .filter(|_| &*block.kind == "provider");
+    fn add_named(&mut self, block: &Block, label_count: usize, is_override: bool) {
+        if block.labels.len() != label_count {
+            let summary = format!("this {} block has the wrong labels", block.kind);
+            self.diagnostics.push(block.span.error(summary));
+            self.module.broken_file = Some(block.span.source.path.clone());
+            return;
+        }
 
-        let key = (
-            block.kind.clone(),
-            block.labels.iter().chain(alias).cloned().collect(),
-        );
+        let is_provider = &*block.kind == "provider";
+        let alias = block.body.text("alias").filter(|_| is_provider);
+        let names = block.labels.iter().chain(alias).cloned().collect();
+        let key = (block.kind.clone(), names);
 
         match (self.named.get_mut(&key), is_override) {
             (Some(base), true) => merge(&mut base.body, &block.body),
@@ -119,14 +101,13 @@ impl Declarations {
 
                 self.diagnostics.push(block.span.error(summary));
             }
-            (None, true) if &*block.kind != "provider" => {
-                self.diagnostics.push(
-                    block
-                        .span
-                        .error(format!("there is no such {} to override", block.kind)),
-                );
+            (None, true) if !is_provider => {
+                let summary = format!("there is no such {} to override", block.kind);
+                self.diagnostics.push(block.span.error(summary));
             }
-            (None, _) => drop(self.named.insert(key, block.clone())),
+            (None, _) => {
+                self.named.insert(key, block.clone());
+            }
         }
     }
 
@@ -141,29 +122,31 @@ impl Declarations {
 
                 self.diagnostics.push(local.span.error(summary));
             }
-            _ => drop(self.module.locals.insert(local.name.clone(), local.clone())),
+            _ => {
+                self.module.locals.insert(local.name.clone(), local.clone());
+            }
         }
     }
 
     fn add_settings(&mut self, settings: &Body) {
-        if let Some(backend) = settings
+        let mut backends = settings
             .blocks_of("backend")
-            .chain(settings.blocks_of("cloud"))
-            .next()
-        {
+            .chain(settings.blocks_of("cloud"));
+        if let Some(backend) = backends.next() {
             self.module.backend = Some(backend.clone());
         }
 
-        self.module.encryption.extend(
-            settings
-                .blocks_of("encryption")
-                .map(|block| block.body.clone()),
-        );
+        for encryption in settings.blocks_of("encryption") {
+            self.module.encryption.push(encryption.body.clone());
+        }
 
-        for required in settings
-            .blocks_of("required_providers")
-            .flat_map(|block| &block.body.attributes)
-        {
+        for required_providers in settings.blocks_of("required_providers") {
+            self.add_provider_sources(&required_providers.body);
+        }
+    }
+
+    fn add_provider_sources(&mut self, required_providers: &Body) {
+        for required in &required_providers.attributes {
             let ExprKind::Object(members) = &required.value.kind else {
                 continue;
             };
@@ -190,20 +173,23 @@ impl Declarations {
         for ((kind, labels), block) in self.named {
             let name = labels[0].clone();
             match &*kind {
-                "variable" => drop(module.variables.insert(name, block)),
-                "output" => drop(module.outputs.insert(name, block)),
-                "provider" => drop(
-                    module
-                        .providers
-                        .insert((name, labels.get(1).cloned()), block),
-                ),
-                "module" => drop(module.calls.insert(
-                    name,
-                    Call {
+                "variable" => {
+                    module.variables.insert(name, block);
+                }
+                "output" => {
+                    module.outputs.insert(name, block);
+                }
+                "provider" => {
+                    let alias = labels.get(1).cloned();
+                    module.providers.insert((name, alias), block);
+                }
+                "module" => {
+                    let call = Call {
                         module: load_call(&block),
                         block,
-                    },
-                )),
+                    };
+                    module.calls.insert(name, call);
+                }
                 kind => {
                     let resource = ResourceName {
                         mode: mode_of(kind),
@@ -232,18 +218,27 @@ pub fn mode_of(keyword: &str) -> Mode {
 
 /// An attribute replaces its namesake, and blocks replace all of their kind. `lifecycle` merges by argument.
 fn merge(base: &mut Body, over: &Body) {
+    override_attributes(base, over);
+    override_blocks(base, over);
+}
+
+fn override_attributes(base: &mut Body, over: &Body) {
     for attribute in &over.attributes {
+        let name = &attribute.name;
         let is_empty_list =
             matches!(&attribute.value.kind, ExprKind::Tuple(items) if items.is_empty());
-        if !(&*attribute.name == "ignore_changes" && is_empty_list) {
-            base.attributes
-                .retain(|earlier| earlier.name != attribute.name);
-            base.blocks
-                .retain(|earlier| *earlier.effective_kind() != attribute.name);
-            base.attributes.push(attribute.clone());
+        if &**name == "ignore_changes" && is_empty_list {
+            continue;
         }
-    }
 
+        base.attributes.retain(|earlier| earlier.name != *name);
+        base.blocks
+            .retain(|earlier| earlier.effective_kind() != name);
+        base.attributes.push(attribute.clone());
+    }
+}
+
+fn override_blocks(base: &mut Body, over: &Body) {
     let is_lifecycle = |block: &Block| &*block.kind == "lifecycle";
     let replaced = |kind: &Str| {
         over.blocks
@@ -254,14 +249,14 @@ fn merge(base: &mut Body, over: &Body) {
     base.blocks
         .retain(|earlier| is_lifecycle(earlier) || !replaced(earlier.effective_kind()));
     base.attributes.retain(|earlier| !replaced(&earlier.name));
+
     for block in &over.blocks {
-        match base
-            .blocks
-            .iter_mut()
-            .find(|earlier| is_lifecycle(earlier) && is_lifecycle(block))
+        if is_lifecycle(block)
+            && let Some(lifecycle) = base.blocks.iter_mut().find(|earlier| is_lifecycle(earlier))
         {
-            Some(lifecycle) => merge(&mut lifecycle.body, &block.body),
-            None => base.blocks.push(block.clone()),
+            merge(&mut lifecycle.body, &block.body);
+        } else {
+            base.blocks.push(block.clone());
         }
     }
 }

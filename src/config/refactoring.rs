@@ -20,6 +20,13 @@ struct Statement<'a> {
     block: &'a Block,
 }
 
+/// A `moved` block.
+struct Move<'a> {
+    statement: Statement<'a>,
+    from: Endpoint,
+    to: Endpoint,
+}
+
 impl Endpoint {
     /// Keys that are expressions, as in an `import` with `for_each`, are left out.
     fn read(expr: &Expr) -> Option<Self> {
@@ -56,14 +63,12 @@ impl Endpoint {
                     .first()
                     .map_or(Mode::Managed, |(keyword, _)| mode_of(keyword));
 
-                Some((
-                    ResourceName {
-                        mode,
-                        type_name: type_name.clone(),
-                        name: name.clone(),
-                    },
-                    key.clone(),
-                ))
+                let resource = ResourceName {
+                    mode,
+                    type_name: type_name.clone(),
+                    name: name.clone(),
+                };
+                Some((resource, key.clone()))
             }
             _ => return None,
         };
@@ -72,64 +77,91 @@ impl Endpoint {
     }
 
     fn last_key(&self) -> Option<&InstanceKey> {
-        self.resource.as_ref().map_or_else(
-            || self.modules.last()?.key.as_ref(),
-            |(_, key)| key.as_ref(),
-        )
+        match &self.resource {
+            Some((_, key)) => key.as_ref(),
+            None => self.modules.last()?.key.as_ref(),
+        }
     }
 
     /// Whether `address` is or lies in what this names, whatever its keys. The first `depth` modules are skipped.
     fn spans(&self, address: &Address, depth: usize) -> bool {
         let steps = &address.module.steps()[depth..];
-        let is_prefix = steps.len() >= self.modules.len()
-            && steps
-                .iter()
-                .zip(&self.modules)
-                .all(|(a, b)| a.name == b.name);
+        if steps.len() < self.modules.len() {
+            return false;
+        }
 
-        let is_resource = |(name, _): &(ResourceName, _)| {
-            steps.len() == self.modules.len() && *name == address.resource
-        };
+        let mut pairs = steps.iter().zip(&self.modules);
+        if pairs.any(|(step, named)| step.name != named.name) {
+            return false;
+        }
 
-        is_prefix && self.resource.as_ref().is_none_or(is_resource)
+        match &self.resource {
+            Some((name, _)) => steps.len() == self.modules.len() && *name == address.resource,
+            None => true,
+        }
     }
 }
 
-/// Where `address` goes. With no key on either end, every instance moves and keeps its key.
-fn relocate(address: &Address, depth: usize, from: &Endpoint, to: &Endpoint) -> Option<Address> {
-    if !from.spans(address, depth) || from.resource.is_some() != to.resource.is_some() {
-        return None;
+impl<'a> Move<'a> {
+    fn read(statement: Statement<'a>) -> Option<Self> {
+        Some(Self {
+            from: statement.endpoint("from")?,
+            to: statement.endpoint("to")?,
+            statement,
+        })
     }
 
-    let (outer, rest) = address.module.steps().split_at(depth);
-    let (named, inner) = rest.split_at(from.modules.len());
-    let exact = from.modules.len() - usize::from(from.resource.is_none());
-    let key = if from.resource.is_some() {
-        &address.key
-    } else {
-        &named.last()?.key
-    };
+    /// Where `address` goes. With no key on either end, every instance moves and keeps its key.
+    fn target_of(&self, address: &Address) -> Option<Address> {
+        let Self {
+            statement,
+            from,
+            to,
+        } = self;
+        let depth = statement.calls.len();
+        let moves_resource = from.resource.is_some();
+        if !statement.applies_to(address)
+            || !from.spans(address, depth)
+            || moves_resource != to.resource.is_some()
+        {
+            return None;
+        }
 
-    let keyed = from.last_key().or(to.last_key()).is_some();
-    if named[..exact] != from.modules[..exact] || (keyed && key.as_ref() != from.last_key()) {
-        return None;
+        let (outer, rest) = address.module.steps().split_at(depth);
+        let (named, inner) = rest.split_at(from.modules.len());
+
+        // The calls on the way to what moves must match with their keys.
+        let on_the_way = from.modules.len() - usize::from(!moves_resource);
+        if named[..on_the_way] != from.modules[..on_the_way] {
+            return None;
+        }
+
+        let old_key = if moves_resource {
+            &address.key
+        } else {
+            &named.last()?.key
+        };
+        let key = if from.last_key().is_none() && to.last_key().is_none() {
+            old_key.clone()
+        } else if old_key.as_ref() == from.last_key() {
+            to.last_key().cloned()
+        } else {
+            return None;
+        };
+
+        let mut moved = address.clone();
+        let mut target = to.modules.clone();
+        match &to.resource {
+            Some((resource, _)) => {
+                moved.resource = resource.clone();
+                moved.key = key;
+            }
+            None => target.last_mut()?.key = key,
+        }
+
+        moved.module = outer.iter().chain(&target).chain(inner).cloned().collect();
+        Some(moved)
     }
-
-    let key = if keyed {
-        to.last_key().cloned()
-    } else {
-        key.clone()
-    };
-
-    let mut moved = address.clone();
-    let mut target = to.modules.clone();
-    match &to.resource {
-        Some((resource, _)) => (moved.resource, moved.key) = (resource.clone(), key),
-        None => target.last_mut()?.key = key,
-    }
-
-    moved.module = outer.iter().chain(&target).chain(inner).cloned().collect();
-    Some(moved)
 }
 
 impl Statement<'_> {
@@ -138,13 +170,8 @@ impl Statement<'_> {
     }
 
     fn applies_to(&self, address: &Address) -> bool {
-        address
-            .module
-            .steps()
-            .iter()
-            .map(|step| &step.name)
-            .take(self.calls.len())
-            .eq(&self.calls)
+        let calls = address.module.steps().iter().map(|step| &step.name);
+        calls.take(self.calls.len()).eq(&self.calls)
     }
 
     fn names(&self, argument: &str, address: &Address) -> bool {
@@ -156,24 +183,19 @@ impl Statement<'_> {
 }
 
 fn gather<'a>(module: &'a Module, calls: Vec<Str>, kind: &str, found: &mut Vec<Statement<'a>>) {
-    let own = module
-        .statements
-        .iter()
-        .filter(|block| &*block.kind == kind);
-
-    found.extend(own.map(|block| Statement {
-        calls: calls.clone(),
-        block,
-    }));
+    for block in &module.statements {
+        if &*block.kind == kind {
+            found.push(Statement {
+                calls: calls.clone(),
+                block,
+            });
+        }
+    }
 
     for (name, call) in &module.calls {
         if let Ok(child) = &call.module {
-            gather(
-                child,
-                calls.iter().chain([name]).cloned().collect(),
-                kind,
-                found,
-            );
+            let child_calls = calls.iter().chain([name]).cloned().collect();
+            gather(child, child_calls, kind, found);
         }
     }
 }
@@ -188,11 +210,7 @@ impl Configuration {
     /// Rewrites the addresses of a state as the `moved` blocks say. A move onto an existing object does not happen.
     pub fn apply_moves(&self, mut addresses: Vec<&mut Address>) {
         let statements = self.statements("moved");
-        let moves: Vec<_> = statements
-            .iter()
-            .filter_map(|s| Some((s, s.endpoint("from")?, s.endpoint("to")?)))
-            .collect();
-
+        let moves: Vec<Move> = statements.into_iter().filter_map(Move::read).collect();
         if moves.is_empty() {
             return;
         }
@@ -206,15 +224,11 @@ impl Configuration {
         for _ in 0..moves.len() {
             let mut settled = true;
             for address in &mut addresses {
-                let applicable = moves
-                    .iter()
-                    .filter(|(statement, ..)| statement.applies_to(address));
-
-                let mut targets = applicable
-                    .filter_map(|(s, from, to)| relocate(address, s.calls.len(), from, to));
+                let mut targets = moves.iter().filter_map(|moved| moved.target_of(address));
                 if let Some(target) = targets.find(|target| !taken.contains(target)) {
                     taken.insert(target.clone());
-                    taken.remove(&std::mem::replace(*address, target));
+                    let vacated = std::mem::replace(*address, target);
+                    taken.remove(&vacated);
                     settled = false;
                 }
             }
@@ -238,11 +252,9 @@ impl Configuration {
     /// Tells whether a `removed` block drops an address from the state and leaves the object alone.
     pub fn forgets(&self) -> impl Fn(&Address) -> bool {
         let mut statements = self.statements("removed");
-        statements.retain(|s| {
-            s.block
-                .body
-                .blocks_of("lifecycle")
-                .any(|block| block.body.flag_is("destroy", false))
+        statements.retain(|statement| {
+            let mut lifecycles = statement.block.body.blocks_of("lifecycle");
+            lifecycles.any(|lifecycle| lifecycle.body.flag_is("destroy", false))
         });
 
         move |address| {

@@ -44,6 +44,39 @@ pub struct Trigger {
     pub path: Path,
 }
 
+impl Trigger {
+    /// `own` is the key of the instance that has this trigger.
+    fn read(expr: &Expr, own: Option<&InstanceKey>) -> Option<Self> {
+        let ExprKind::Reference(type_name, steps) = &expr.kind else {
+            return None;
+        };
+
+        let [Traverse::Attr(name), steps @ ..] = steps.as_slice() else {
+            return None;
+        };
+
+        let (key, steps) = match (steps, steps.first().and_then(constant_step)) {
+            ([_, rest @ ..], Some(Step::Index(index))) => (Some(InstanceKey::Index(index)), rest),
+            ([_, rest @ ..], Some(Step::Key(key))) => (Some(InstanceKey::Name(key)), rest),
+            // Only `count.index` and `each.key` may stand here.
+            ([Traverse::Index(_), rest @ ..], None) => (own.cloned(), rest),
+            _ => (None, steps),
+        };
+
+        let resource = ResourceName {
+            mode: Mode::Managed,
+            type_name: type_name.clone(),
+            name: name.clone(),
+        };
+
+        Some(Self {
+            resource,
+            key,
+            path: steps.iter().map_while(constant_step).collect(),
+        })
+    }
+}
+
 impl Ignored {
     pub fn covers(&self, path: &Path) -> bool {
         match self {
@@ -107,58 +140,23 @@ impl Resource {
             .into_iter()
             .flat_map(|lifecycle| lifecycle.body.list("replace_triggered_by"));
 
-        listed.filter_map(move |expr| {
-            let ExprKind::Reference(type_name, steps) = &expr.kind else {
-                return None;
-            };
-
-            let [Traverse::Attr(name), steps @ ..] = steps.as_slice() else {
-                return None;
-            };
-
-            let (key, steps) = match (steps, steps.first().and_then(constant_step)) {
-                ([_, rest @ ..], Some(Step::Index(index))) => {
-                    (Some(InstanceKey::Index(index)), rest)
-                }
-                ([_, rest @ ..], Some(Step::Key(key))) => (Some(InstanceKey::Name(key)), rest),
-                // Only `count.index` and `each.key` may stand here.
-                ([Traverse::Index(_), rest @ ..], None) => (own.cloned(), rest),
-                _ => (None, steps),
-            };
-
-            let resource = ResourceName {
-                mode: Mode::Managed,
-                type_name: type_name.clone(),
-                name: name.clone(),
-            };
-
-            Some(Trigger {
-                resource,
-                key,
-                path: steps.iter().map_while(constant_step).collect(),
-            })
-        })
+        listed.filter_map(move |expr| Trigger::read(expr, own))
     }
 
     /// The innermost attribute or block on the way to `path`, or else the resource block.
     pub fn span_of(&self, path: &Path) -> &Span {
         let (block, rest) = self.block_at(path);
-        let name = rest.first().and_then(Step::name);
-        let attribute = name
-            .and_then(|name| block.body.attribute(name))
-            .map(|attribute| &attribute.span);
-
-        let nested = || {
-            block
-                .body
-                .blocks
-                .iter()
-                .find(|nested| Some(nested.effective_kind()) == name)
+        let Some(name) = rest.first().and_then(Step::name) else {
+            return &block.span;
         };
 
-        attribute
-            .or_else(|| nested().map(|nested| &nested.span))
-            .unwrap_or(&block.span)
+        if let Some(attribute) = block.body.attribute(name) {
+            return &attribute.span;
+        }
+
+        let mut blocks = block.body.blocks.iter();
+        let nested = blocks.find(|nested| nested.effective_kind() == name);
+        &nested.unwrap_or(block).span
     }
 
     /// The innermost block on the way to `path`, and the steps that remain. For a `dynamic` block, its `content`.
@@ -166,34 +164,39 @@ impl Resource {
         let mut block = &self.block;
         let mut rest = path.steps();
         while let [step, Step::Index(index), after @ ..] = rest {
-            let of_kind: Vec<&Block> = block
-                .body
-                .blocks
-                .iter()
-                .filter(|b| Some(b.effective_kind()) == step.name())
-                .collect();
-
-            let is_dynamic = |nested: &Block| &*nested.kind == "dynamic";
-            let nested = match of_kind.as_slice() {
-                [only] if is_dynamic(only) => only.body.blocks_of("content").next(),
-                // After a dynamic block, an index no longer tells which block it came from.
-                all if all
-                    .iter()
-                    .take(index.saturating_add(1))
-                    .any(|nested| is_dynamic(nested)) =>
-                {
-                    None
-                }
-                all => all.get(*index).copied(),
+            let Some(nested) = nested_block(block, step, *index) else {
+                break;
             };
-
-            let Some(nested) = nested else { break };
             block = nested;
             rest = after;
         }
 
         (block, rest)
     }
+}
+
+/// The block within `parent` that yields element `index` of the kind that `kind` names.
+fn nested_block<'b>(parent: &'b Block, kind: &Step, index: usize) -> Option<&'b Block> {
+    let kind = kind.name()?;
+    let blocks = parent.body.blocks.iter();
+    let of_kind: Vec<&Block> = blocks
+        .filter(|block| block.effective_kind() == kind)
+        .collect();
+    let is_dynamic = |block: &Block| &*block.kind == "dynamic";
+
+    if let [only] = of_kind[..]
+        && is_dynamic(only)
+    {
+        return only.body.blocks_of("content").next();
+    }
+
+    // After a dynamic block, an index no longer tells which block it came from.
+    let mut up_to_index = of_kind.iter().take(index.saturating_add(1));
+    if up_to_index.any(|block| is_dynamic(block)) {
+        return None;
+    }
+
+    of_kind.get(index).copied()
 }
 
 /// The steps of `name.attr[0]["key"]`. Old configurations put it in quotes.
@@ -213,14 +216,11 @@ pub(super) fn relative_path(expr: &Expr) -> Option<Path> {
 pub(super) fn constant_step(step: &Traverse) -> Option<Step> {
     match step {
         Traverse::Attr(name) => Some(Step::Attr(name.clone())),
-        Traverse::Index(Expr {
-            kind: ExprKind::String(key),
-            ..
-        }) => Some(Step::Key(key.clone())),
-        Traverse::Index(Expr {
-            kind: ExprKind::Number(index),
-            ..
-        }) => Some(Step::Index(index.as_i64()?.try_into().ok()?)),
+        Traverse::Index(expr) => match &expr.kind {
+            ExprKind::String(key) => Some(Step::Key(key.clone())),
+            ExprKind::Number(index) => Some(Step::Index(index.as_i64()?.try_into().ok()?)),
+            _ => None,
+        },
         _ => None,
     }
 }

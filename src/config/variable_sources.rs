@@ -124,36 +124,17 @@ impl VariableSources {
             assigner.text(name, text, format!("TF_VAR_{name}"));
         }
 
-        let names = assigner.files.list(Path::new(".")).unwrap_or_default();
-        let standard = names
-            .iter()
-            .filter(|name| matches!(name.as_str(), "terraform.tfvars" | "terraform.tfvars.json"));
+        assigner.automatic_files();
 
-        let automatic = names
-            .iter()
-            .filter(|name| name.trim_end_matches(".json").ends_with(".auto.tfvars"));
-
-        standard
-            .chain(automatic)
-            .for_each(|name| assigner.file(Path::new(name)));
-
-        assigner.winners.extend(
-            self.planned
-                .iter()
-                .map(|(name, v)| (name.clone(), Assignment::Planned(v.clone()))),
-        );
+        for (name, value) in &self.planned {
+            let assignment = Assignment::Planned(value.clone());
+            assigner.winners.insert(name.clone(), assignment);
+        }
 
         for flag in &self.flags {
             match flag {
                 VarFlag::File(path) => assigner.file(path),
-                VarFlag::Value { name, .. }
-                    if !root.variables.contains_key(&**name) && root.broken_file.is_none() =>
-                {
-                    let summary =
-                        format!("--var sets \"{name}\", which the root module does not declare");
-                    assigner.diagnostics.push(Diagnostic::error(summary));
-                }
-                VarFlag::Value { name, text } => assigner.text(name, text, "--var".into()),
+                VarFlag::Value { name, text } => assigner.var_flag(name, text),
             }
         }
 
@@ -165,9 +146,10 @@ fn variable_flags(words: Vec<String>) -> Vec<VarFlag> {
     let mut words = words.into_iter();
     let mut flags = Vec::new();
     while let Some(word) = words.next() {
-        let (flag, attached) = word
-            .split_once('=')
-            .map_or((word.as_str(), None), |(flag, rest)| (flag, Some(rest)));
+        let (flag, attached) = match word.split_once('=') {
+            Some((flag, argument)) => (flag, Some(argument)),
+            None => (word.as_str(), None),
+        };
 
         let mut argument = || attached.map(str::to_owned).or_else(|| words.next());
         flags.extend(match flag.trim_start_matches('-') {
@@ -191,24 +173,43 @@ struct Assigner<'a> {
 
 impl Assigner<'_> {
     fn text(&mut self, name: &str, text: &str, from: String) {
-        self.winners.insert(
-            name.into(),
-            Assignment::Text {
-                text: text.to_owned(),
-                from,
-            },
-        );
+        let text = text.to_owned();
+        self.winners
+            .insert(name.into(), Assignment::Text { text, from });
+    }
+
+    fn var_flag(&mut self, name: &str, text: &str) {
+        let may_be_declared =
+            self.root.variables.contains_key(name) || self.root.broken_file.is_some();
+
+        if may_be_declared {
+            self.text(name, text, "--var".into());
+        } else {
+            let summary = format!("--var sets \"{name}\", which the root module does not declare");
+            self.diagnostics.push(Diagnostic::error(summary));
+        }
     }
 
     fn all_unknown(&mut self, reason: &str) {
-        let unknown = |name: &Str| {
-            (
-                name.clone(),
-                Assignment::Unknown(format!("var.{name} is not known: {reason}")),
-            )
-        };
+        for name in self.root.variables.keys() {
+            let unknown = Assignment::Unknown(format!("var.{name} is not known: {reason}"));
+            self.winners.insert(name.clone(), unknown);
+        }
+    }
 
-        self.winners.extend(self.root.variables.keys().map(unknown));
+    /// The files that Terraform loads unasked.
+    fn automatic_files(&mut self) {
+        let names = self.files.list(Path::new(".")).unwrap_or_default();
+        let standard = names
+            .iter()
+            .filter(|name| matches!(name.as_str(), "terraform.tfvars" | "terraform.tfvars.json"));
+        let automatic = names
+            .iter()
+            .filter(|name| name.trim_end_matches(".json").ends_with(".auto.tfvars"));
+
+        for name in standard.chain(automatic) {
+            self.file(Path::new(name));
+        }
     }
 
     fn file(&mut self, path: &Path) {
@@ -219,11 +220,12 @@ impl Assigner<'_> {
 
         let editable = path.is_absolute() || !self.workdir.is_copy();
         match self.files.parse(&path, Role::Values, editable) {
-            Ok(body) => self.winners.extend(
-                body.attributes
-                    .iter()
-                    .map(|a| (a.name.clone(), Assignment::File(a.clone()))),
-            ),
+            Ok(body) => {
+                for attribute in &body.attributes {
+                    let assignment = Assignment::File(attribute.clone());
+                    self.winners.insert(attribute.name.clone(), assignment);
+                }
+            }
             Err(error) => {
                 self.diagnostics.push(error);
                 self.all_unknown(&format!("{} did not load", path.display()));

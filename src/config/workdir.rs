@@ -52,46 +52,25 @@ impl Workdir {
         let asked = fs::read_dir(dir)
             .and_then(|_| dir.canonicalize())
             .map_err(|error| {
-                Diagnostic::error(format!(
-                    "cannot open the directory {}: {error}",
-                    dir.display()
-                ))
-                .help("name the directory that holds the .tf files")
+                let summary = format!("cannot open the directory {}: {error}", dir.display());
+                Diagnostic::error(summary).help("name the directory that holds the .tf files")
             })?;
 
-        let terragrunt_unit =
-            Some(asked.clone()).filter(|dir| dir.join("terragrunt.hcl").is_file());
+        let is_unit = asked.join("terragrunt.hcl").is_file();
+        let terragrunt_unit = is_unit.then(|| asked.clone());
         let data_name = env.get("TF_DATA_DIR").unwrap_or(".terraform");
-        let root = if terragrunt_unit.is_some() {
+        let root = if is_unit {
             terragrunt_workdir(asked, data_name, env)?
         } else {
             asked
         };
 
         let data_dir = root.join(data_name);
-        let selected = super::bounded::read_text(data_dir.join("environment")).unwrap_or_default();
-        let workspace = workspace
-            .or(env.get("TF_WORKSPACE"))
-            .unwrap_or(selected.trim());
-
-        let workspace = if workspace.is_empty() {
-            "default"
-        } else {
-            workspace
-        }
-        .to_owned();
-
-        let top = root.ancestors().find(|dir| dir.join(".git").exists());
-        let in_repository = top
-            .and_then(|top| root.strip_prefix(top).ok())
-            .map(Path::to_owned)
-            .unwrap_or_default();
-
         Ok(Self {
+            in_repository: path_in_repository(&root).unwrap_or_default(),
+            workspace: selected_workspace(workspace, &data_dir, env),
             root,
-            in_repository,
             data_dir,
-            workspace,
             terragrunt_unit,
         })
     }
@@ -103,16 +82,13 @@ impl Workdir {
             .ancestors()
             .any(|dir| dir.join(".terragrunt-source-version").is_file());
 
-        let is_kept = self
+        let is_downloaded = self
             .root
             .iter()
             .any(|part| part == ".terragrunt-cache" || part == ".terraform");
+        let is_copy_of = |unit: &PathBuf| *unit != self.root || in_cache;
 
-        is_kept
-            || self
-                .terragrunt_unit
-                .as_ref()
-                .is_some_and(|unit| *unit != self.root || in_cache)
+        is_downloaded || self.terragrunt_unit.as_ref().is_some_and(is_copy_of)
     }
 
     /// The directory of each installed module, by its call names joined with dots.
@@ -150,6 +126,20 @@ impl Workdir {
     }
 }
 
+fn selected_workspace(asked: Option<&str>, data_dir: &Path, env: &Environment) -> String {
+    let recorded = super::bounded::read_text(data_dir.join("environment")).unwrap_or_default();
+
+    match asked.or(env.get("TF_WORKSPACE")).unwrap_or(recorded.trim()) {
+        "" => "default".to_owned(),
+        name => name.to_owned(),
+    }
+}
+
+fn path_in_repository(dir: &Path) -> Option<PathBuf> {
+    let top = dir.ancestors().find(|dir| dir.join(".git").exists())?;
+    dir.strip_prefix(top).ok().map(Path::to_owned)
+}
+
 fn terragrunt_workdir(
     unit: PathBuf,
     data_name: &str,
@@ -177,15 +167,14 @@ fn terragrunt_workdir(
         1 => Ok(found.remove(0)),
         // The cache itself was named, or Terragrunt predates 1.0 and ran in place.
         0 if unit.join(data_name).is_dir() => Ok(unit),
-        0 => Err(
-            Diagnostic::error("this Terragrunt unit has no initialised cache")
-                .help("run `terragrunt init` first"),
-        ),
-        _ => Err(
-            Diagnostic::error("this Terragrunt unit has several caches").help(format!(
-                "name the current one: {}",
-                text::join(found.iter().map(|dir| dir.display()), ", ")
-            )),
-        ),
+        0 => {
+            let error = Diagnostic::error("this Terragrunt unit has no initialised cache");
+            Err(error.help("run `terragrunt init` first"))
+        }
+        _ => {
+            let caches = text::join(found.iter().map(|dir| dir.display()), ", ");
+            let error = Diagnostic::error("this Terragrunt unit has several caches");
+            Err(error.help(format!("name the current one: {caches}")))
+        }
     }
 }

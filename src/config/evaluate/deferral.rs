@@ -27,26 +27,22 @@ impl Dependency {
 
 /// The block's own, and those of the module calls around it.
 pub(super) fn dependencies(scope: &Scope, block: &Block) -> Vec<Dependency> {
-    let own = block
-        .body
-        .list("depends_on")
-        .iter()
-        .filter_map(relative_path);
+    let mut found = Vec::new();
 
-    let own = own.filter_map(|path| {
-        let argument = block.body.attribute("depends_on")?.span.clone();
-        Some(Dependency {
-            module: scope.path.clone(),
-            names: path.names().take(2).cloned().collect(),
-            argument,
-        })
-    });
+    if let Some(depends_on) = block.body.attribute("depends_on") {
+        let entries = block.body.list("depends_on");
+        for path in entries.iter().filter_map(relative_path) {
+            found.push(Dependency {
+                module: scope.path.clone(),
+                names: path.names().take(2).cloned().collect(),
+                argument: depends_on.span.clone(),
+            });
+        }
+    }
 
-    own.chain(
-        scope
-            .caller
-            .iter()
-            .flat_map(|caller| dependencies(&caller.scope, caller.block)),
-    )
-    .collect()
+    if let Some(caller) = &scope.caller {
+        found.extend(dependencies(&caller.scope, caller.block));
+    }
+
+    found
 }

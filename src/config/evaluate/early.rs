@@ -16,18 +16,14 @@ impl Objects for NoState {
 
 /// Every `passphrase` within an encryption block that is written as JSON.
 fn passphrases_in(value: &Value) -> Vec<Value> {
-    let within = value
-        .items()
-        .iter()
-        .chain(value.entries().map(|(_, member)| member))
-        .flat_map(passphrases_in);
+    let mut found = Vec::from_iter(value.get("passphrase").cloned());
 
-    value
-        .get("passphrase")
-        .cloned()
-        .into_iter()
-        .chain(within)
-        .collect()
+    let members = value.entries().map(|(_, member)| member);
+    for child in value.items().iter().chain(members) {
+        found.extend(passphrases_in(child));
+    }
+
+    found
 }
 
 impl Configuration {
@@ -41,30 +37,26 @@ impl Configuration {
     /// The kind and the settings of the root's `backend` or `cloud` block.
     pub fn backend(&self) -> Option<(String, Value)> {
         let block = self.root.backend.as_ref()?;
-        Some((
-            block.labels.first().unwrap_or(&block.kind).to_string(),
-            self.early(&block.body),
-        ))
+        let kind = block.labels.first().unwrap_or(&block.kind);
+
+        Some((kind.to_string(), self.early(&block.body)))
     }
 
     /// From OpenTofu's `encryption` blocks and `TF_ENCRYPTION`. One that is not known is left out.
     pub fn passphrases(&self, env: &Environment) -> Vec<Str> {
         let exported = env.get("TF_ENCRYPTION").unwrap_or_default();
         let as_json = serde_json::from_str(exported).unwrap_or_default();
-        let as_hcl =
-            parse_module_file(&Source::new("TF_ENCRYPTION", exported, false)).unwrap_or_default();
-        let mut all = passphrases_in(&as_json);
-        let providers = self
-            .root
-            .encryption
-            .iter()
-            .chain([&as_hcl])
-            .flat_map(|body| body.blocks_of("key_provider"));
+        let source = Source::new("TF_ENCRYPTION", exported, false);
+        let as_hcl = parse_module_file(&source).unwrap_or_default();
 
-        all.extend(
-            providers.filter_map(|provider| self.early(&provider.body).get("passphrase").cloned()),
-        );
+        let mut passphrases = passphrases_in(&as_json);
+        for encryption in self.root.encryption.iter().chain([&as_hcl]) {
+            for provider in encryption.blocks_of("key_provider") {
+                let settings = self.early(&provider.body);
+                passphrases.extend(settings.get("passphrase").cloned());
+            }
+        }
 
-        all.iter().filter_map(Value::scalar_text).collect()
+        passphrases.iter().filter_map(Value::scalar_text).collect()
     }
 }

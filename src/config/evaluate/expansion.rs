@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::Evaluator;
 use super::rounds::{Expanded, Expansion, Repetition, Round};
 use super::scope::Scope;
-use crate::config::lang::{Env, Evaluated, Hop, Kind, MAX_ELEMENTS, Val, limit};
+use crate::config::lang::{Env, Evaluated, Hop, Kind, MAX_ELEMENTS, Type, Val, limit};
 use crate::config::symbol::Symbol;
 use crate::config::syntax::{Block, Expr};
 use crate::model::InstanceKey;
@@ -22,40 +22,20 @@ impl<'a> Evaluator<'a> {
         }
 
         let symbol = Symbol::Instances(Box::new(of.clone()));
-        let expanded = Rc::new(
-            self.guarded(scope, &symbol, &block.span, || self.expand(scope, block))
-                .flatten(),
-        );
+        let expanded = self.guarded(scope, &symbol, &block.span, || self.expand(scope, block));
+        let expanded = Rc::new(expanded.flatten());
 
-        scope
-            .memory
-            .expansions
-            .borrow_mut()
-            .insert(of, expanded.clone());
-
+        let mut expansions = scope.memory.expansions.borrow_mut();
+        expansions.insert(of, expanded.clone());
         expanded
     }
 
     fn expand(&self, scope: &Rc<Scope<'a>>, block: &Block) -> Expanded {
-        let enabled = block
-            .body
-            .blocks_of("lifecycle")
-            .find_map(|lifecycle| lifecycle.body.value("enabled"));
-
-        let (repetition, expr) = match (
-            block.body.value("count"),
-            block.body.value("for_each"),
-            enabled,
-        ) {
-            (Some(count), ..) => (Repetition::Count, count),
-            (_, Some(each), _) => (Repetition::ForEach, each),
-            (.., Some(enabled)) => (Repetition::Single, enabled),
-            _ => {
-                return Ok(Expansion {
-                    repetition: Repetition::Single,
-                    rounds: vec![Round::default()],
-                });
-            }
+        let Some((repetition, expr)) = repeating_argument(block) else {
+            return Ok(Expansion {
+                repetition: Repetition::Single,
+                rounds: vec![Round::default()],
+            });
         };
 
         let val = self.value(scope, expr, &Env::default());
@@ -87,16 +67,13 @@ impl<'a> Evaluator<'a> {
         let count = count
             .to_number()?
             .as_i64()
-            .and_then(|count| usize::try_from(count).ok());
-
-        let count = count.ok_or("count must be a whole number, zero or more")?;
+            .and_then(|count| usize::try_from(count).ok())
+            .ok_or("count must be a whole number, zero or more")?;
         self.admit(count)?;
+
         let round = |index: usize| {
-            let val = self.stamped(
-                index.into(),
-                || Hop::Named("count.index".into()),
-                Some(&expr.span),
-            );
+            let hop = || Hop::Named("count.index".into());
+            let val = self.stamped(index.into(), hop, Some(&expr.span));
 
             Round {
                 key: Some(InstanceKey::Index(index)),
@@ -108,47 +85,57 @@ impl<'a> Evaluator<'a> {
     }
 
     fn keyed(&self, scope: &Rc<Scope<'a>>, each: &Val, expr: &Expr) -> Evaluated<Vec<Round>> {
-        let each = match &each.kind {
-            // A list is no valid for_each, so an array from the state must be a set.
-            Kind::Tuple(items) if each.untyped => {
-                Val::set(crate::config::lang::Type::String, items.iter().cloned())
-            }
-            Kind::Set(..) | Kind::Map(..) | Kind::Object(_) => each.clone(),
-            _ => {
-                return Err(format!(
-                    "for_each must be a map or a set of strings, not a {}",
-                    each.noun()
-                )
-                .into());
-            }
+        let collection = for_each_collection(each)?;
+        let pairs = self.with_eval(scope, |eval| eval.pairs(&collection))?;
+        self.admit(pairs.len())?;
+
+        let member = |name: &str, val: Val| {
+            let hop = || Hop::Named(format!("each.{name}"));
+            let val = val.marked(collection.sensitive);
+            (name.into(), self.stamped(val, hop, Some(&expr.span)))
         };
 
-        let round = |(key, value): (Val, Val)| {
+        let mut rounds = Vec::with_capacity(pairs.len());
+        for (key, value) in pairs {
             let Kind::String(name) = key.kind.clone() else {
                 return Err("a for_each set must hold strings".into());
             };
 
-            let member = |member: &str, val: Val| {
-                let hop = || Hop::Named(format!("each.{member}"));
-                (
-                    member.into(),
-                    self.stamped(val.marked(each.sensitive), hop, Some(&expr.span)),
-                )
-            };
-
-            let binding = Some((
-                "each",
-                Val::object([member("key", key), member("value", value)]),
-            ));
-
-            Ok(Round {
+            let element = Val::object([member("key", key), member("value", value)]);
+            rounds.push(Round {
                 key: Some(InstanceKey::Name(name)),
-                binding,
-            })
-        };
+                binding: Some(("each", element)),
+            });
+        }
 
-        let pairs = self.with_eval(scope, |eval| eval.pairs(&each))?;
-        self.admit(pairs.len())?;
-        pairs.into_iter().map(round).collect()
+        Ok(rounds)
+    }
+}
+
+/// The argument that says how many instances the block has.
+fn repeating_argument(block: &Block) -> Option<(Repetition, &Expr)> {
+    if let Some(count) = block.body.value("count") {
+        return Some((Repetition::Count, count));
+    }
+    if let Some(for_each) = block.body.value("for_each") {
+        return Some((Repetition::ForEach, for_each));
+    }
+
+    let enabled = block
+        .body
+        .blocks_of("lifecycle")
+        .find_map(|lifecycle| lifecycle.body.value("enabled"))?;
+    Some((Repetition::Single, enabled))
+}
+
+fn for_each_collection(val: &Val) -> Evaluated<Val> {
+    match &val.kind {
+        // A list is no valid for_each, so an array from the state must be a set.
+        Kind::Tuple(items) if val.untyped => Ok(Val::set(Type::String, items.iter().cloned())),
+        Kind::Set(..) | Kind::Map(..) | Kind::Object(_) => Ok(val.clone()),
+        _ => {
+            let noun = val.noun();
+            Err(format!("for_each must be a map or a set of strings, not a {noun}").into())
+        }
     }
 }

@@ -20,39 +20,36 @@ pub struct InScope<'e, 'a> {
 impl Names for InScope<'_, '_> {
     fn resolve(&self, root: &str, steps: &[Traverse], span: &Span) -> Evaluated<(Val, usize)> {
         // Terraform finds a bad reference before it evaluates anything, so `try` must not catch one.
-        Ok(self
-            .lookup(root, steps)
-            .unwrap_or_else(|| (self.undeclared(root, steps, span), steps.len())))
+        match self.lookup(root, steps) {
+            Some(found) => Ok(found),
+            None => Ok((self.undeclared(root, steps, span), steps.len())),
+        }
     }
 }
 
 impl InScope<'_, '_> {
+    /// The value, and how many of `steps` it took to name it.
     fn lookup(&self, root: &str, steps: &[Traverse]) -> Option<(Val, usize)> {
         let Self { evaluator, scope } = *self;
         let module = scope.module;
         let host = evaluator.host();
         let name = |position: usize| constant_step(steps.get(position)?)?.name().cloned();
         let first = name(0)?;
+
         let fact = |text: &str| {
-            evaluator.stamped(
-                Val::string(text),
-                || Hop::Named(format!("{root}.{first}")),
-                None,
-            )
+            let hop = || Hop::Named(format!("{root}.{first}"));
+            evaluator.stamped(Val::string(text), hop, None)
         };
 
         let val = match (root, &*first) {
-            ("var", _) => module
-                .variables
-                .contains_key(&first)
-                .then(|| evaluator.variable(scope, &first))?,
-            ("local", _) => evaluator.local(scope, &first)?,
-            ("module", _) => {
-                return module
-                    .calls
-                    .contains_key(&first)
-                    .then(|| evaluator.call(scope, &first, &steps[1..]));
+            ("var", name) if module.variables.contains_key(name) => {
+                evaluator.variable(scope, &first)
             }
+            ("module", name) if module.calls.contains_key(name) => {
+                return Some(evaluator.call(scope, &first, &steps[1..]));
+            }
+            ("var" | "module", _) => return None,
+            ("local", _) => evaluator.local(scope, &first)?,
             ("path", "module") => fact(&module.dir.to_string_lossy()),
             ("path", "root") => fact("."),
             ("path", "cwd") => fact(&host.dir.to_string_lossy()),
@@ -67,14 +64,14 @@ impl InScope<'_, '_> {
 
                 return Some((evaluator.resource(scope, resource)?, 2));
             }
-            _ => evaluator.resource(
-                scope,
-                ResourceName {
+            _ => {
+                let resource = ResourceName {
                     mode: Mode::Managed,
                     type_name: root.into(),
                     name: first,
-                },
-            )?,
+                };
+                evaluator.resource(scope, resource)?
+            }
         };
 
         Some((val, 1))
@@ -87,15 +84,14 @@ impl InScope<'_, '_> {
             1
         };
 
-        let names = steps.iter().take(length).map_while(|step| {
-            if let Traverse::Attr(name) = step {
-                Some(name)
-            } else {
-                None
-            }
-        });
+        let mut name = root.to_owned();
+        for step in steps.iter().take(length) {
+            let Traverse::Attr(attribute) = step else {
+                break;
+            };
+            name = format!("{name}.{attribute}");
+        }
 
-        let name = names.fold(root.to_owned(), |name, step| format!("{name}.{step}"));
         match &self.scope.module.broken_file {
             Some(file) => Val::unknown(format!(
                 "{name} may be declared in {}, which did not load",
@@ -111,36 +107,28 @@ impl InScope<'_, '_> {
 impl<'a> Evaluator<'a> {
     pub(super) fn local(&self, scope: &Rc<Scope<'a>>, name: &Str) -> Option<Val> {
         let local = scope.local(name)?;
-        Some(
-            self.once(scope, Symbol::Local(name.clone()), &local.span, || {
-                let val = self.value(scope, &local.value, &Env::default());
-                self.stamped(
-                    val,
-                    || Hop::Named(format!("local.{name}")),
-                    Some(&local.span),
-                )
-            }),
-        )
+        let evaluate = || {
+            let val = self.value(scope, &local.value, &Env::default());
+            let hop = || Hop::Named(format!("local.{name}"));
+            self.stamped(val, hop, Some(&local.span))
+        };
+
+        Some(self.once(scope, Symbol::Local(name.clone()), &local.span, evaluate))
     }
 
     /// `name` must be one of the module's outputs.
     pub(super) fn output(&self, scope: &Rc<Scope<'a>>, name: &Str) -> Val {
         let block = scope.output(name);
         self.once(scope, Symbol::Output(name.clone()), &block.span, || {
-            let val = block
-                .body
-                .value("value")
-                .map_or_else(Val::null, |expr| self.value(scope, expr, &Env::default()));
+            let val = match block.body.value("value") {
+                Some(expr) => self.value(scope, expr, &Env::default()),
+                None => Val::null(),
+            };
+            let is_sensitive = block.body.flag_is("sensitive", true);
+            let val = self.constrained(block, &val).marked(is_sensitive);
 
-            let val = self
-                .constrained(block, &val)
-                .marked(block.body.flag_is("sensitive", true));
-
-            self.stamped(
-                val,
-                || Hop::Named(scope.path.qualify(name)),
-                Some(&block.span),
-            )
+            let hop = || Hop::Named(scope.path.qualify(name));
+            self.stamped(val, hop, Some(&block.span))
         })
     }
 
@@ -152,29 +140,21 @@ impl<'a> Evaluator<'a> {
             Err(why) => return (Kind::Unknown(why.clone()).into(), 1),
         };
 
-        let constant: Vec<Step> = steps.iter().take(2).map_while(constant_step).collect();
-        let named = match (expansion.repetition, constant.as_slice()) {
-            (Repetition::Single, [Step::Attr(output), ..]) => Some((None, output, 2)),
-            (Repetition::Count, [Step::Index(index), Step::Attr(output)]) => {
-                Some((Some(InstanceKey::Index(*index)), output, 3))
-            }
-            (Repetition::ForEach, [Step::Key(key), Step::Attr(output)]) => {
-                Some((Some(InstanceKey::Name(key.clone())), output, 3))
-            }
-            _ => None,
-        };
-
         let is_declared = |output: &Str| {
             let module = scope.module.calls[name].module.as_ref();
             module.is_ok_and(|module| module.outputs.contains_key(output))
         };
 
-        let Some((key, output, used)) = named.filter(|(_, output, _)| is_declared(output)) else {
+        let reference = OutputReference::read(expansion.repetition, steps);
+        let Some(reference) = reference.filter(|reference| is_declared(&reference.output)) else {
             return (self.whole_call(scope, name), 1);
         };
 
-        match expansion.position(key.as_ref()) {
-            Some(position) => (self.output(&scopes[position], output), used),
+        match expansion.position(reference.key.as_ref()) {
+            Some(position) => {
+                let val = self.output(&scopes[position], &reference.output);
+                (val, reference.step_count())
+            }
             // The step that follows fails on this. The other instances may not be planned yet, so they are not read.
             None => (expansion.gather(scopes.iter().map(|_| Val::null())), 1),
         }
@@ -198,5 +178,37 @@ impl<'a> Evaluator<'a> {
                 Err(why) => Kind::Unknown(why.clone()).into(),
             }
         })
+    }
+}
+
+/// The `[key].output` that follows `module.name`.
+struct OutputReference {
+    key: Option<InstanceKey>,
+    output: Str,
+}
+
+impl OutputReference {
+    fn read(repetition: Repetition, steps: &[Traverse]) -> Option<Self> {
+        let constant: Vec<Step> = steps.iter().take(2).map_while(constant_step).collect();
+        let (key, output) = match (repetition, constant.as_slice()) {
+            (Repetition::Single, [Step::Attr(output), ..]) => (None, output),
+            (Repetition::Count, [Step::Index(index), Step::Attr(output)]) => {
+                (Some(InstanceKey::Index(*index)), output)
+            }
+            (Repetition::ForEach, [Step::Key(key), Step::Attr(output)]) => {
+                (Some(InstanceKey::Name(key.clone())), output)
+            }
+            _ => return None,
+        };
+
+        Some(Self {
+            key,
+            output: output.clone(),
+        })
+    }
+
+    /// The call's name included.
+    fn step_count(&self) -> usize {
+        if self.key.is_some() { 3 } else { 2 }
     }
 }

@@ -49,11 +49,12 @@ impl Traced<'_> {
             return val.origin.clone();
         };
 
+        if matches!(val.kind, Kind::String(_)) {
+            return self.in_document(val.origin.as_ref()?.maker(), steps);
+        }
+
         // A block that can occur only once is an object in the state, and an array here.
         let inner = match (step, val.items()) {
-            _ if matches!(val.kind, Kind::String(_)) => {
-                return self.in_document(val.origin.as_ref()?.maker(), steps);
-            }
             (Step::Index(index), Some(items)) => items.get(*index)?,
             (Step::Index(_), None) => val,
             (_, Some([only])) => only.entries()?.get(step.name()?)?,
@@ -93,7 +94,11 @@ impl Traced<'_> {
 }
 
 fn heredoc_body(span: &Span) -> Option<Span> {
-    let text = Some(span.text().trim_end()).filter(|text| text.starts_with("<<"))?;
+    let text = span.text().trim_end();
+    if !text.starts_with("<<") {
+        return None;
+    }
+
     Some(span.slice(text.find('\n')?..text.rfind('\n')?))
 }
 

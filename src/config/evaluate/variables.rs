@@ -18,51 +18,63 @@ struct Given<'s> {
     remark: String,
 }
 
+impl Given<'_> {
+    fn without_source(val: Val) -> Self {
+        Self {
+            val,
+            span: None,
+            remark: String::new(),
+        }
+    }
+}
+
 impl<'a> Evaluator<'a> {
     /// `name` must be one of the module's variables.
     pub(super) fn variable(&self, scope: &Rc<Scope<'a>>, name: &Str) -> Val {
         let block = scope.variable(name);
         self.once(scope, Symbol::Variable(name.clone()), &block.span, || {
-            let given = self.given(scope, name, block);
-            let given = given
-                .filter(|given| !(given.val.is_null() && block.body.flag_is("nullable", false)));
-            let Some(given) = given.or_else(|| self.default(block)) else {
-                return self.missing(scope, name, block);
-            };
+            self.evaluate_variable(scope, name, block)
+        })
+    }
 
-            let secret =
-                block.body.flag_is("sensitive", true) || block.body.flag_is("ephemeral", true);
+    fn evaluate_variable(&self, scope: &Rc<Scope<'a>>, name: &Str, block: &Block) -> Val {
+        let given = match self.given(scope, name, block) {
+            Some(given) if given.val.is_null() && block.body.flag_is("nullable", false) => None,
+            given => given,
+        };
+        let Some(given) = given.or_else(|| self.default(block)) else {
+            return self.missing(scope, name, block);
+        };
 
-            // A child's collections are copies of the caller's values, and copying each again would take quadratic time.
-            if secret || scope.caller.is_none() || given.val.size == 1 {
-                self.result.borrow_mut().variables.push(Variable {
-                    name: name.clone(),
-                    value: given.val.to_value(),
-                    is_sensitive: secret,
-                });
-            }
+        let is_root = scope.caller.is_none();
+        let is_secret =
+            block.body.flag_is("sensitive", true) || block.body.flag_is("ephemeral", true);
 
-            let val = self
-                .constraint(block)
-                .and_then(|constraint| constraint.apply(&given.val));
+        // A child's collections are copies of the caller's values, and copying each again would take quadratic time.
+        if is_secret || is_root || given.val.size == 1 {
+            self.result.borrow_mut().variables.push(Variable {
+                name: name.clone(),
+                value: given.val.to_value(),
+                is_sensitive: is_secret,
+            });
+        }
 
-            let val = val.unwrap_or_else(|mut error| {
+        let val = self
+            .converted(block, &given.val)
+            .unwrap_or_else(|mut error| {
                 error.message = format!("var.{name} has an unsuitable value: {}", error.message);
                 self.failed(error, given.span.unwrap_or(&block.span))
             });
 
-            let is_planned = scope.caller.is_none()
-                && matches!(self.assignment(name), Some(Assignment::Planned(_)));
-            let hop = || {
-                if is_planned {
-                    Hop::Planned(format!("var.{name}"))
-                } else {
-                    Hop::Named(format!("var.{name}{}", given.remark))
-                }
-            };
-
-            self.stamped(val.marked(secret), hop, given.span)
-        })
+        let is_planned = is_root && matches!(self.assignment(name), Some(Assignment::Planned(_)));
+        let hop = || {
+            if is_planned {
+                Hop::Planned(format!("var.{name}"))
+            } else {
+                Hop::Named(format!("var.{name}{}", given.remark))
+            }
+        };
+        self.stamped(val.marked(is_secret), hop, given.span)
     }
 
     fn assignment(&self, name: &str) -> Option<&'a Assignment> {
@@ -90,50 +102,47 @@ impl<'a> Evaluator<'a> {
             });
         }
 
-        let (val, span, remark) = match self.assignment(name)? {
-            Assignment::File(attribute) => (
-                self.constant_or_report(&attribute.value),
-                Some(&attribute.span),
-                String::new(),
-            ),
-            Assignment::Text { text, from } => (
-                self.text_value(name, text, from, block),
-                None,
-                format!(" (from {from})"),
-            ),
-            Assignment::Planned(value) => (Val::from_json(value), None, String::new()),
-            Assignment::Unknown(reason) => (Val::unknown(reason), None, String::new()),
+        let given = match self.assignment(name)? {
+            Assignment::File(attribute) => Given {
+                val: self.constant_or_report(&attribute.value),
+                span: Some(&attribute.span),
+                remark: String::new(),
+            },
+            Assignment::Text { text, from } => Given {
+                val: self.text_value(name, text, from, block),
+                span: None,
+                remark: format!(" (from {from})"),
+            },
+            Assignment::Planned(value) => Given::without_source(Val::from_json(value)),
+            Assignment::Unknown(reason) => Given::without_source(Val::unknown(reason)),
         };
-
-        Some(Given { val, span, remark })
+        Some(given)
     }
 
     /// Text is taken literally when the variable's type is primitive or not stated, and is otherwise an expression.
     fn text_value(&self, name: &str, text: &str, from: &str, block: &Block) -> Val {
-        let ty = block
+        let stated = block
             .body
             .value("type")
-            .and_then(|_| self.constraint(block).ok())
-            .map_or(Type::String, |c| c.ty);
-
+            .and_then(|_| self.constraint(block).ok());
+        let ty = stated.map_or(Type::String, |constraint| constraint.ty);
         if ty.is_primitive() {
             return Val::string(text);
         }
 
-        let parsed = syntax::parse_expression(&Source::new(from, text.trim(), false))
-            .map_err(|error| error.message);
-        parsed
-            .and_then(|expr| self.constant(&expr).map_err(|error| error.message))
-            .unwrap_or_else(|_| {
-                let summary =
-                    format!("{from} gives var.{name} text that is not a valid value of type {ty}");
-                self.report(
-                    Diagnostic::error(summary)
-                        .help("write it as in a .tfvars file, with strings in double quotes"),
-                );
+        let source = Source::new(from, text.trim(), false);
+        if let Ok(expr) = syntax::parse_expression(&source)
+            && let Ok(val) = self.constant(&expr)
+        {
+            return val;
+        }
 
-                Unknown::Variable(name.into()).into()
-            })
+        let summary =
+            format!("{from} gives var.{name} text that is not a valid value of type {ty}");
+        let help = "write it as in a .tfvars file, with strings in double quotes";
+        self.report(Diagnostic::error(summary).help(help));
+
+        Unknown::Variable(name.into()).into()
     }
 
     fn default<'b>(&self, block: &'b Block) -> Option<Given<'b>> {
@@ -147,10 +156,8 @@ impl<'a> Evaluator<'a> {
 
     fn missing(&self, scope: &Scope, name: &Str, block: &Block) -> Val {
         if let Some(caller) = &scope.caller {
-            return self.failed(
-                format!("the required argument {name} is missing").into(),
-                &caller.block.span,
-            );
+            let message = format!("the required argument {name} is missing");
+            return self.failed(message.into(), &caller.block.span);
         }
 
         let location = block.span.location();
@@ -167,28 +174,25 @@ impl<'a> Evaluator<'a> {
 
     /// `val` converted to the `type` of an output block.
     pub(super) fn constrained(&self, block: &Block, val: &Val) -> Val {
-        self.constraint(block)
-            .and_then(|c| c.apply(val))
+        self.converted(block, val)
             .unwrap_or_else(|error| self.failed(error, &block.span))
     }
 
+    fn converted(&self, block: &Block, val: &Val) -> Evaluated<Val> {
+        self.constraint(block)?.apply(val)
+    }
+
     fn constraint(&self, block: &Block) -> Evaluated<Constraint> {
-        block
-            .body
-            .value("type")
-            .map_or(Ok(Constraint::any()), |ty| {
-                Constraint::read(ty, &|expr| self.constant(expr))
-            })
+        match block.body.value("type") {
+            Some(ty) => Constraint::read(ty, &|expr| self.constant(expr)),
+            None => Ok(Constraint::any()),
+        }
     }
 
     fn constant(&self, expr: &Expr) -> Evaluated<Val> {
-        Eval::new(
-            self.host(),
-            &NoNames,
-            &Invariants::default(),
-            self.is_tracing(),
-        )
-        .eval(expr, &Env::default())
+        let invariants = Invariants::default();
+        let eval = Eval::new(self.host(), &NoNames, &invariants, self.is_tracing());
+        eval.eval(expr, &Env::default())
     }
 
     /// Such an error can quote a bare word, which in a file of values may be a secret that lacks its quotes.
