@@ -30,6 +30,11 @@ struct Derivation {
 }
 
 impl Derivation {
+    fn read(meta: &str) -> Option<Self> {
+        let json = BASE64_STANDARD.decode(meta).ok()?;
+        serde_json::from_slice(&json).ok()
+    }
+
     fn key(&self, passphrase: &str) -> Option<aead::LessSafeKey> {
         let hash = if self.hash_function == "sha256" {
             pbkdf2::PBKDF2_HMAC_SHA256
@@ -52,9 +57,8 @@ impl Derivation {
             &mut key,
         );
 
-        Some(aead::LessSafeKey::new(
-            aead::UnboundKey::new(cipher, &key).ok()?,
-        ))
+        let key = aead::UnboundKey::new(cipher, &key).ok()?;
+        Some(aead::LessSafeKey::new(key))
     }
 }
 
@@ -73,42 +77,49 @@ impl Envelope {
             .map_err(|_| "its data is damaged")?;
 
         let (nonce, sealed) = sealed.split_first_chunk().ok_or("its data is cut off")?;
-        let derivation =
-            |meta: &String| serde_json::from_slice(&BASE64_STANDARD.decode(meta).ok()?).ok();
-        let derivations: Vec<Derivation> = self.meta.values().filter_map(derivation).collect();
-        if derivations
+
+        let derivations: Vec<Derivation> = self
+            .meta
+            .values()
+            .filter_map(|meta| Derivation::read(meta))
+            .collect();
+        let iterations: u64 = derivations
             .iter()
             .map(|derivation| u64::from(derivation.iterations.get()))
-            .sum::<u64>()
-            > MAX_ITERATIONS.into()
-        {
+            .sum();
+        if iterations > u64::from(MAX_ITERATIONS) {
             return Err(format!(
                 "its key takes more than the limit of {MAX_ITERATIONS} iterations"
             ));
         }
 
-        let mut keys = derivations.iter().flat_map(|d| {
-            passphrases
-                .iter()
-                .filter_map(|passphrase| d.key(passphrase))
-        });
+        for derivation in &derivations {
+            for passphrase in passphrases {
+                if let Some(key) = derivation.key(passphrase)
+                    && let Some(bytes) = unseal(&key, *nonce, sealed)
+                {
+                    return Ok(bytes);
+                }
+            }
+        }
 
-        let opened = keys.find_map(|key| {
-            let mut bytes = sealed.to_vec();
-            let nonce = aead::Nonce::assume_unique_for_key(*nonce);
-            let length = key
-                .open_in_place(nonce, aead::Aad::empty(), &mut bytes)
-                .ok()?
-                .len();
-
-            bytes.truncate(length);
-            Some(bytes)
-        });
-
-        opened.ok_or_else(|| match (derivations.is_empty(), passphrases.is_empty()) {
-            (true, _) => "its key is not a passphrase".into(),
-            (false, true) => "no passphrase is known".into(),
-            (false, false) => "the passphrase does not open it".into(),
-        })
+        let reason = if derivations.is_empty() {
+            "its key is not a passphrase"
+        } else if passphrases.is_empty() {
+            "no passphrase is known"
+        } else {
+            "the passphrase does not open it"
+        };
+        Err(reason.into())
     }
+}
+
+fn unseal(key: &aead::LessSafeKey, nonce: [u8; aead::NONCE_LEN], sealed: &[u8]) -> Option<Vec<u8>> {
+    let nonce = aead::Nonce::assume_unique_for_key(nonce);
+    let mut bytes = sealed.to_vec();
+    let opened = key.open_in_place(nonce, aead::Aad::empty(), &mut bytes);
+
+    let length = opened.ok()?.len();
+    bytes.truncate(length);
+    Some(bytes)
 }

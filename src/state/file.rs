@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::Schemas;
 use super::flat;
 use super::input::{Layout, Text};
-use super::plan::ShownState;
+use super::shown::ShownState;
 use super::stored::{Flat, Output, State, Stored, Wire};
 use crate::model::{
     Address, Diagnostic, InstanceKey, Mode, ModulePath, Path, ProviderSource, ResourceName, Step,
@@ -55,19 +55,14 @@ struct PathStep {
 impl State {
     pub(super) fn parse(text: &Text, schemas: &Schemas) -> Result<Self, Diagnostic> {
         let mut state: Self = match text.layout()? {
-            Layout::Current => Self {
-                ..text.parse::<File>()?.into()
-            },
+            Layout::Current => text.parse::<File>()?.into(),
             Layout::Flat => text.parse::<flat::File>()?.into(),
             Layout::Shown => return Ok(text.parse::<ShownState>()?.into()),
         };
 
         for object in &mut state.objects {
-            object.fit(
-                schemas
-                    .get(&object.provider, &object.address.resource)
-                    .map(|schema| &**schema),
-            );
+            let schema = schemas.get(&object.provider, &object.address.resource);
+            object.fit(schema.map(|schema| &**schema));
         }
 
         Ok(state)
@@ -78,60 +73,7 @@ impl From<File> for State {
     fn from(file: File) -> Self {
         let mut objects = Vec::new();
         for resource in file.resources.into_iter().flatten() {
-            let name = ResourceName {
-                mode: resource.mode,
-                type_name: resource.type_name,
-                name: resource.name,
-            };
-
-            let shared = provider_of(resource.provider.as_deref().unwrap_or_default());
-            for instance in resource.instances.into_iter().flatten() {
-                let (provider, provider_alias) = instance
-                    .provider
-                    .as_deref()
-                    .map_or_else(|| shared.clone(), provider_of);
-
-                let module = resource.module.clone();
-                let key = instance.index_key;
-                let address = Address {
-                    module,
-                    resource: name.clone(),
-                    key,
-                    deposed: instance.deposed,
-                };
-
-                let wire = Wire {
-                    schema_version: instance.schema_version.unwrap_or(0),
-                    private: crate::model::text::shared(&instance.private.unwrap_or_default()),
-                    identity: instance.identity,
-                    identity_version: instance.identity_schema_version.unwrap_or(0),
-                    flat: instance
-                        .attributes_flat
-                        .filter(|_| instance.attributes.is_none()),
-                    ..Wire::default()
-                };
-
-                objects.push(Stored {
-                    attributes: instance.attributes.unwrap_or_else(|| {
-                        flat::unflatten(wire.flat.as_ref().unwrap_or(&Flat::new()))
-                    }),
-                    wire,
-                    sensitive: instance
-                        .sensitive_attributes
-                        .iter()
-                        .flatten()
-                        .map(|steps| path_of(steps))
-                        .collect(),
-                    tainted: instance.status.is_some_and(|status| status == "tainted"),
-                    provider_in_module: resource
-                        .provider
-                        .as_ref()
-                        .is_some_and(|text| text.starts_with("module.")),
-                    address,
-                    provider,
-                    provider_alias,
-                });
-            }
+            resource.add_objects(&mut objects);
         }
 
         let outputs = file
@@ -145,6 +87,58 @@ impl From<File> for State {
             lineage: file.lineage,
             objects,
             sensitive_outputs: outputs.map(|(_, output)| output.value).collect(),
+        }
+    }
+}
+
+impl Resource {
+    fn add_objects(self, objects: &mut Vec<Stored>) {
+        let name = ResourceName {
+            mode: self.mode,
+            type_name: self.type_name,
+            name: self.name,
+        };
+        let provider_address = self.provider.unwrap_or_default();
+        let shared_provider = provider_of(&provider_address);
+
+        for instance in self.instances.into_iter().flatten() {
+            let (provider, provider_alias) = match &instance.provider {
+                Some(own) => provider_of(own),
+                None => shared_provider.clone(),
+            };
+
+            let (attributes, flat) = match (instance.attributes, instance.attributes_flat) {
+                (Some(attributes), _) => (attributes, None),
+                (None, Some(flat)) => (flat::unflatten(&flat), Some(flat)),
+                (None, None) => (flat::unflatten(&Flat::new()), None),
+            };
+
+            let address = Address {
+                module: self.module.clone(),
+                resource: name.clone(),
+                key: instance.index_key,
+                deposed: instance.deposed,
+            };
+            let wire = Wire {
+                schema_version: instance.schema_version.unwrap_or(0),
+                private: crate::model::text::shared(&instance.private.unwrap_or_default()),
+                identity: instance.identity,
+                identity_version: instance.identity_schema_version.unwrap_or(0),
+                flat,
+                ..Wire::default()
+            };
+            let sensitive = instance.sensitive_attributes.iter().flatten();
+
+            objects.push(Stored {
+                address,
+                provider,
+                provider_alias,
+                provider_in_module: provider_address.starts_with("module."),
+                attributes,
+                sensitive: sensitive.map(|steps| path_of(steps)).collect(),
+                tainted: instance.status.is_some_and(|status| status == "tainted"),
+                wire,
+            });
         }
     }
 }
@@ -164,12 +158,11 @@ fn provider_of(text: &str) -> (ProviderSource, Option<Str>) {
         rest.split_at(rest.find('.').unwrap_or(rest.len()))
     });
 
-    (
-        ProviderSource::new(source),
-        rest.strip_prefix('.')
-            .and_then(|alias| alias.split('[').next())
-            .map(Into::into),
-    )
+    let alias = rest
+        .strip_prefix('.')
+        .and_then(|alias| alias.split('[').next());
+
+    (ProviderSource::new(source), alias.map(Into::into))
 }
 
 /// A step that cannot be read ends the path, so that more is hidden, not less.

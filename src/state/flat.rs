@@ -11,12 +11,10 @@ use crate::model::{
 
 /// `x.#` is the length of a list or set, `x.%` the size of a map, and `x.0.y` lies in an element. Leaves stay text.
 pub fn unflatten(flat: &Flat) -> Value {
-    object(
-        flat.iter()
-            .map(|(key, value)| (key.as_str(), value.as_str()))
-            .collect(),
-        0,
-    )
+    let entries = flat
+        .iter()
+        .map(|(key, value)| (key.as_str(), value.as_str()));
+    object(entries.collect(), 0)
 }
 
 /// Far beyond any schema's nesting.
@@ -47,8 +45,8 @@ fn member(mut entries: Vec<(&str, &str)>, depth: usize) -> Value {
         return leaf.into();
     }
 
-    let [is_sequence, is_map] =
-        ["#", "%"].map(|count| entries.iter().any(|(key, _)| *key == count));
+    let is_sequence = entries.iter().any(|(key, _)| *key == "#");
+    let is_map = entries.iter().any(|(key, _)| *key == "%");
     entries.retain(|(key, _)| !matches!(*key, "#" | "%"));
     let is_indexed = entries.iter().all(|(key, _)| {
         key.split('.')
@@ -112,23 +110,16 @@ impl From<File> for State {
         };
 
         for module in file.modules {
-            let outputs = module
-                .outputs
-                .into_iter()
-                .flatten()
-                .filter(|(_, output)| output.sensitive);
+            for (_, output) in module.outputs.into_iter().flatten() {
+                if output.sensitive {
+                    state.sensitive_outputs.push(output.value);
+                }
+            }
 
-            state
-                .sensitive_outputs
-                .extend(outputs.map(|(_, output)| output.value));
-
-            let path = module
-                .path
-                .iter()
-                .skip(1)
-                .fold(ModulePath::default(), |path, name| {
-                    path.child(name.clone(), None)
-                });
+            let mut path = ModulePath::default();
+            for name in module.path.into_iter().skip(1) {
+                path = path.child(name, None);
+            }
 
             for (key, resource) in module.resources.into_iter().flatten() {
                 state.objects.extend(objects(&path, &key, resource));
@@ -140,47 +131,41 @@ impl From<File> for State {
 }
 
 /// `key` is `[data.]type.name[.index]`.
-fn objects(module: &ModulePath, key: &str, resource: Resource) -> Vec<Stored> {
-    let (mode, key) = key
-        .strip_prefix("data.")
-        .map_or((Mode::Managed, key), |key| (Mode::Data, key));
-
-    let mut parts = key.split('.').skip(1);
-    let name = ResourceName {
-        mode,
-        type_name: resource.type_name.clone(),
-        name: parts.next().unwrap_or(key).into(),
+fn address_of(module: &ModulePath, key: &str, type_name: &Str) -> Address {
+    let (mode, key) = match key.strip_prefix("data.") {
+        Some(rest) => (Mode::Data, rest),
+        None => (Mode::Managed, key),
     };
 
-    let address = Address::new(
-        module.clone(),
-        name,
-        parts
-            .next()
-            .and_then(|index| index.parse().ok())
-            .map(InstanceKey::Index),
-    );
+    let mut parts = key.split('.').skip(1);
+    let name = parts.next().unwrap_or(key);
+    let index = parts.next().and_then(|index| index.parse().ok());
 
+    let resource = ResourceName {
+        mode,
+        type_name: type_name.clone(),
+        name: name.into(),
+    };
+    Address::new(module.clone(), resource, index.map(InstanceKey::Index))
+}
+
+/// The source and the alias in `[module.m.]provider.type[.alias]`. Without a type there, the resource's implies one.
+fn provider_of(written: &str, type_name: &str) -> (ProviderSource, Option<Str>) {
+    let local = written.rsplit("provider.").next().unwrap_or_default();
+    let mut parts = local.split('.').filter(|part| !part.is_empty());
+
+    let implied = type_name.split('_').next().unwrap_or_default();
+    let source = ProviderSource::new(parts.next().unwrap_or(implied));
+    let alias = parts.next().map(Str::from);
+    (source, alias)
+}
+
+fn objects(module: &ModulePath, key: &str, resource: Resource) -> Vec<Stored> {
+    let address = address_of(module, key, &resource.type_name);
     let written = resource.provider.unwrap_or_default();
-    let mut provider = written
-        .rsplit("provider.")
-        .next()
-        .unwrap_or_default()
-        .split('.')
-        .filter(|part| !part.is_empty());
+    let (source, alias) = provider_of(&written, &resource.type_name);
 
-    let source = ProviderSource::new(
-        provider
-            .next()
-            .or(resource.type_name.split('_').next())
-            .unwrap_or_default(),
-    );
-
-    let alias = provider.next().map(Str::from);
-    let deposed = resource.deposed.into_iter().flatten().enumerate();
-    let deposed =
-        deposed.map(|(index, object)| (Some(format!("{:08x}", index + 1).into()), object));
-    let stored = |(deposed, object): (Option<Str>, Object)| {
+    let stored = |object: Object, deposed: Option<Str>| {
         let mut flat = object.attributes.unwrap_or_default();
         flat.entry("id".into()).or_insert(object.id);
         let version = object
@@ -207,13 +192,16 @@ fn objects(module: &ModulePath, key: &str, resource: Resource) -> Vec<Stored> {
         }
     };
 
-    resource
-        .primary
-        .map(|object| (None, object))
-        .into_iter()
-        .chain(deposed)
-        .map(stored)
-        .collect()
+    let mut objects = Vec::new();
+    if let Some(primary) = resource.primary {
+        objects.push(stored(primary, None));
+    }
+    for (index, object) in resource.deposed.into_iter().flatten().enumerate() {
+        let deposed_key = format!("{:08x}", index + 1);
+        objects.push(stored(object, Some(deposed_key.into())));
+    }
+
+    objects
 }
 
 #[cfg(test)]

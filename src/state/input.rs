@@ -91,25 +91,37 @@ impl Signature {
             .as_deref()
             .and_then(|version| version.split('.').next());
 
-        match (major, self.version.as_ref().map(serde_json::Value::as_u64)) {
-            _ if self.encryption_version.is_some() => Err("encrypted by OpenTofu".into()),
-            (Some("0" | "1"), _) if is_plan => Ok((Format::Plan, Layout::Current)),
-            (Some("0" | "1"), _) if self.provider_schemas.is_some() => {
-                Ok((Format::Schemas, Layout::Current))
+        if self.encryption_version.is_some() {
+            return Err("encrypted by OpenTofu".into());
+        }
+
+        if let Some(major) = major {
+            if !matches!(major, "0" | "1") {
+                return Err(format!(
+                    "in JSON format {major}, and tfsettle reads format 1"
+                ));
             }
-            (Some("0" | "1"), _) => Ok((Format::State, Layout::Shown)),
-            (Some(major), _) => Err(format!(
-                "in JSON format {major}, and tfsettle reads format 1"
-            )),
-            _ if self.backend.is_some() && self.has_no_resources() => {
-                Err("the record of which backend is in use".into())
-            }
-            (None, Some(Some(4))) => Ok((Format::State, Layout::Current)),
-            (None, Some(Some(3))) => Ok((Format::State, Layout::Flat)),
-            (None, Some(Some(other))) => Err(format!(
+
+            return Ok(if is_plan {
+                (Format::Plan, Layout::Current)
+            } else if self.provider_schemas.is_some() {
+                (Format::Schemas, Layout::Current)
+            } else {
+                (Format::State, Layout::Shown)
+            });
+        }
+
+        if self.backend.is_some() && self.has_no_resources() {
+            return Err("the record of which backend is in use".into());
+        }
+
+        match self.version.as_ref().and_then(serde_json::Value::as_u64) {
+            Some(4) => Ok((Format::State, Layout::Current)),
+            Some(3) => Ok((Format::State, Layout::Flat)),
+            Some(other) => Err(format!(
                 "a state in format {other}, and tfsettle reads formats 3 and 4"
             )),
-            _ => Err("JSON that Terraform did not write".into()),
+            None => Err("JSON that Terraform did not write".into()),
         }
     }
 
@@ -160,10 +172,36 @@ impl Input {
 
 /// From UTF-8 or, after a byte order mark, from the UTF-16 that PowerShell's `>` writes.
 fn decoded(bytes: &[u8]) -> Result<String, String> {
-    match encoding_rs::UTF_8.decode(bytes) {
-        _ if bytes.starts_with(b"PK") => Err("is a binary plan".into()),
-        (text, _, false) => Ok(text.into_owned()),
-        _ => Err("is not text in UTF-8 or UTF-16".into()),
+    if bytes.starts_with(b"PK") {
+        return Err("is a binary plan".into());
+    }
+
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    if is_malformed {
+        return Err("is not text in UTF-8 or UTF-16".into());
+    }
+
+    Ok(text.into_owned())
+}
+
+/// What is wrong with text whose start shows that it is no document of Terraform's.
+fn problem_at_start(text: &str) -> Option<&'static str> {
+    let text = text.trim_start();
+
+    if text.is_empty() {
+        Some("is empty")
+    } else if text.starts_with("{\"@level\"") {
+        Some("is the log that `terraform plan -json` prints")
+    } else if text.starts_with('{') {
+        None
+    } else if PLAN_TEXT.iter().any(|words| text.contains(words)) {
+        Some("is the text that `terraform plan` prints")
+    } else if text.starts_with("[command]") {
+        Some(
+            "starts with a line from the wrapper of setup-terraform; set terraform_wrapper to false",
+        )
+    } else {
+        Some("is not JSON")
     }
 }
 
@@ -196,24 +234,15 @@ impl Text {
 
     /// Fails if the text is not in the format that it should be.
     pub fn layout(&self) -> Result<Layout, Diagnostic> {
-        let start = self.text.trim_start();
-        let problem = match start {
-            "" => "is empty".into(),
-            _ if start.starts_with("{\"@level\"") => "is the log that `terraform plan -json` prints".into(),
-            _ if !start.starts_with('{') && PLAN_TEXT.iter().any(|words| start.contains(words)) => {
-                "is the text that `terraform plan` prints".into()
-            }
-            _ if start.starts_with("[command]") => {
-                "starts with a line from the wrapper of setup-terraform; set terraform_wrapper to false".into()
-            }
-            _ if !start.starts_with('{') => "is not JSON".into(),
-            _ => match self.signature()?.format() {
-                Ok((found, layout)) if found == self.format => return Ok(layout),
-                Ok((found, _)) => format!("is a {}", found.name()),
-                Err(what) => format!("is {what}"),
-            },
-        };
+        if let Some(problem) = problem_at_start(&self.text) {
+            return Err(refusal(self.format, &self.name, problem));
+        }
 
+        let problem = match self.signature()?.format() {
+            Ok((found, layout)) if found == self.format => return Ok(layout),
+            Ok((found, _)) => format!("is a {}", found.name()),
+            Err(what) => format!("is {what}"),
+        };
         Err(refusal(self.format, &self.name, problem))
     }
 

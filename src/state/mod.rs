@@ -8,6 +8,7 @@ mod flat;
 mod input;
 mod plan;
 mod schemas;
+mod shown;
 mod source;
 mod stored;
 mod tool;

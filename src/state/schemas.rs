@@ -71,37 +71,38 @@ const BUILT_IN: &str = r#"{"provider_schemas": {"terraform.io/builtin/terraform"
 
 impl Schemas {
     pub fn read(input: Option<&Input>) -> Result<Self, Diagnostic> {
-        let text = input.map(|input| input.read(Format::Schemas)).transpose()?;
-        let given = text
-            .map(|text| text.layout().and_then(|_| text.parse::<File>()))
-            .transpose()?;
-
         let built_in: File = serde_json::from_str(BUILT_IN).expect("the built-in schema is valid");
-        let mut types = HashMap::new();
-        for (address, provider) in std::iter::once(built_in)
-            .chain(given)
-            .flat_map(|file| file.provider_schemas)
-        {
-            let source = ProviderSource::new(&address);
-            for (mode, schemas) in [
-                (Mode::Managed, provider.resource_schemas),
-                (Mode::Data, provider.data_source_schemas),
-            ] {
-                let lazy = |(name, json)| {
-                    (
-                        (source.clone(), mode, name),
-                        Arc::new(Lazy {
-                            json,
-                            decoded: OnceLock::new(),
-                        }),
-                    )
-                };
+        let mut schemas = Self(HashMap::new());
+        schemas.add_file(built_in);
 
-                types.extend(schemas.into_iter().map(lazy));
-            }
+        if let Some(input) = input {
+            let text = input.read(Format::Schemas)?;
+            text.layout()?;
+            schemas.add_file(text.parse()?);
         }
 
-        Ok(Self(types))
+        Ok(schemas)
+    }
+
+    fn add_file(&mut self, file: File) {
+        for (address, provider) in file.provider_schemas {
+            let source = ProviderSource::new(&address);
+            self.add_types(&source, Mode::Managed, provider.resource_schemas);
+            self.add_types(&source, Mode::Data, provider.data_source_schemas);
+        }
+    }
+
+    fn add_types(
+        &mut self,
+        provider: &ProviderSource,
+        mode: Mode,
+        types: BTreeMap<Str, Box<RawValue>>,
+    ) {
+        for (type_name, json) in types {
+            let key = (provider.clone(), mode, type_name);
+            let decoded = OnceLock::new();
+            self.0.insert(key, Arc::new(Lazy { json, decoded }));
+        }
     }
 
     pub fn insert(
@@ -115,48 +116,40 @@ impl Schemas {
             decoded: Some(schema).into(),
         };
 
-        self.0.insert(
-            (provider.clone(), resource.mode, resource.type_name.clone()),
-            Arc::new(known),
-        );
+        let key = (provider.clone(), resource.mode, resource.type_name.clone());
+        self.0.insert(key, Arc::new(known));
     }
 
     pub fn get(&self, provider: &ProviderSource, resource: &ResourceName) -> Option<&Arc<Schema>> {
-        let lazy = self
-            .0
-            .get(&(provider.clone(), resource.mode, resource.type_name.clone()))?;
+        let key = (provider.clone(), resource.mode, resource.type_name.clone());
+        self.0.get(&key)?.schema()
+    }
+}
 
-        lazy.decoded
-            .get_or_init(|| {
-                Some(Arc::new(
-                    serde_json::from_str::<Nested>(lazy.json.get())
-                        .ok()?
-                        .decode(),
-                ))
-            })
-            .as_ref()
+impl Lazy {
+    fn schema(&self) -> Option<&Arc<Schema>> {
+        let decode = || {
+            let nested: Nested = serde_json::from_str(self.json.get()).ok()?;
+            Some(Arc::new(nested.decode()))
+        };
+
+        self.decoded.get_or_init(decode).as_ref()
     }
 }
 
 impl Nested {
     fn decode(self) -> Schema {
-        let attributes = self
-            .attributes
-            .into_iter()
-            .chain(self.block.attributes)
-            .map(|(name, a)| (name, a.decode()));
+        let mut members = BTreeMap::new();
+        for (name, attribute) in self.attributes.into_iter().chain(self.block.attributes) {
+            members.insert(name, attribute.decode());
+        }
+        for (name, nested) in self.block.block_types {
+            let mut schema = nested.decode();
+            schema.block = true;
+            members.insert(name, schema);
+        }
 
-        let blocks = self.block.block_types.into_iter().map(|(name, b)| {
-            (
-                name,
-                Schema {
-                    block: true,
-                    ..b.decode()
-                },
-            )
-        });
-
-        let object = Shape::Object(attributes.chain(blocks).collect());
+        let object = Shape::Object(members);
         Schema {
             deprecated: self.block.deprecated,
             ..Shape::collection(&self.nesting_mode, object).into()
@@ -166,11 +159,13 @@ impl Nested {
 
 impl Attribute {
     fn decode(self) -> Schema {
+        let shape = match self.nested_type {
+            Some(nested) => nested.decode().shape,
+            None => Shape::from_type(&self.ty),
+        };
+
         Schema {
-            shape: self.nested_type.map_or_else(
-                || Shape::from_type(&self.ty),
-                |nested| nested.decode().shape,
-            ),
+            shape,
             computed: self.computed,
             read_only: self.computed && !self.optional,
             sensitive: self.sensitive,

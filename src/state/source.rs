@@ -6,6 +6,9 @@ use super::{Declaration, Input, Schemas, State, Store, Tool};
 use crate::model::{Diagnostic, Str};
 use crate::system::Io;
 
+const PASSPHRASE_HELP: &str =
+    "set the passphrase as for tofu: in the encryption block, its variable, or TF_ENCRYPTION";
+
 pub enum Source {
     Given(Input),
     Kept(Declaration),
@@ -30,25 +33,35 @@ impl Source {
         };
 
         if text.is_encrypted() {
-            let opened = text
-                .parse::<Envelope>()?
-                .open(&passphrases())
-                .or_else(|reason| {
-                    let pulled = store
-                        .and_then(|store| store.read_decrypted())
-                        .ok_or(reason.clone())?;
-
-                    pulled.map_err(|problem| format!("{reason}; and {problem}"))
-                });
-
-            let bytes = opened.map_err(|reason| {
-                Diagnostic::error(format!("the state {} is encrypted by OpenTofu, and {reason}", text.name))
-                    .help("set the passphrase as for tofu: in the encryption block, its variable, or TF_ENCRYPTION")
+            let envelope: Envelope = text.parse()?;
+            let bytes = decrypt(&envelope, &passphrases(), store).map_err(|reason| {
+                let summary = format!(
+                    "the state {} is encrypted by OpenTofu, and {reason}",
+                    text.name
+                );
+                Diagnostic::error(summary).help(PASSPHRASE_HELP)
             })?;
 
             text = Text::decode(&bytes, text.name, Format::State)?;
         }
 
         Ok((State::parse(&text, schemas)?, text.name))
+    }
+}
+
+/// With a passphrase, or else through OpenTofu itself.
+fn decrypt(
+    envelope: &Envelope,
+    passphrases: &[Str],
+    store: Option<Store>,
+) -> Result<Vec<u8>, String> {
+    let reason = match envelope.open(passphrases) {
+        Ok(bytes) => return Ok(bytes),
+        Err(reason) => reason,
+    };
+
+    match store.and_then(|store| store.read_decrypted()) {
+        Some(pulled) => pulled.map_err(|problem| format!("{reason}; and {problem}")),
+        None => Err(reason),
     }
 }

@@ -66,10 +66,13 @@ impl Stored {
             .take()
             .unwrap_or_else(|| self.attributes.clone());
 
-        (self.attributes, self.wire.wrapped) = match unwrapped(&written, schema) {
-            Some(unwrapped) => (unwrapped, Some(written)),
-            None => (written, None),
-        };
+        match unwrapped(&written, schema) {
+            Some(unwrapped) => {
+                self.attributes = unwrapped;
+                self.wire.wrapped = Some(written);
+            }
+            None => self.attributes = written,
+        }
     }
 }
 
@@ -95,15 +98,14 @@ fn unwrapped(attributes: &Value, schema: Option<&Schema>) -> Option<Value> {
         (is_dynamic && value.entries().count() == 2).then(|| inner.clone())
     };
 
-    let member = |(name, value): (&Str, &Value)| {
-        (
-            name.clone(),
-            inner(name, value).unwrap_or_else(|| value.clone()),
-        )
-    };
+    let mut members = attributes.entries();
+    if !members.any(|(name, value)| inner(name, value).is_some()) {
+        return None;
+    }
 
-    attributes
-        .entries()
-        .any(|(name, value)| inner(name, value).is_some())
-        .then(|| Value::object(attributes.entries().map(member)))
+    let members = attributes.entries().map(|(name, value)| {
+        let bare = inner(name, value).unwrap_or_else(|| value.clone());
+        (name.clone(), bare)
+    });
+    Some(Value::object(members))
 }

@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::io::{self, Read};
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use super::Input;
@@ -18,6 +19,9 @@ const SWITCHES: [&str; 4] = [
     "PG_SKIP_INDEX_CREATION",
 ];
 
+/// A log would be a copy of the state on disk, and injected arguments could be anything.
+const WITHHELD_PREFIXES: [&str; 4] = ["TF_LOG", "TF_TEMP_LOG", "TF_CLI_ARGS", "TF_WORKSPACE"];
+
 #[derive(Clone, Copy)]
 pub struct Tool<'a> {
     pub workdir: &'a Workdir,
@@ -33,46 +37,48 @@ impl Tool<'_> {
     }
 
     pub fn name(&self) -> &'static str {
-        if self
-            .tofu
-            .unwrap_or_else(|| !self.has("terraform") && self.has("tofu"))
-        {
-            "tofu"
-        } else {
-            "terraform"
+        let has_only_tofu = || !self.has("terraform") && self.has("tofu");
+        let is_tofu = self.tofu.unwrap_or_else(has_only_tofu);
+
+        if is_tofu { "tofu" } else { "terraform" }
+    }
+
+    fn command(&self, arguments: &[&OsStr], workspace: Option<&str>) -> Command {
+        let is_withheld = |name: &str| {
+            WITHHELD_PREFIXES
+                .iter()
+                .any(|prefix| name.starts_with(prefix))
+        };
+
+        let mut command = Command::new(self.name());
+        command
+            .args(arguments)
+            .current_dir(&self.workdir.root)
+            .stdin(Stdio::null())
+            .env_clear()
+            .envs(self.env.0.iter().filter(|(name, _)| !is_withheld(name)))
+            .envs(SWITCHES.map(|name| (name, "true")))
+            .env("TF_INPUT", "0");
+        if let Some(workspace) = workspace {
+            command.env("TF_WORKSPACE", workspace);
         }
+
+        command
     }
 
     fn run(&self, arguments: &[&OsStr], workspace: Option<&str>) -> Result<Vec<u8>, String> {
         let name = self.name();
-        let mut command = Command::new(self.name());
-
-        // A log would be a copy of the state on disk, and injected arguments could be anything.
-        let is_kept = |name: &str| {
-            !["TF_LOG", "TF_TEMP_LOG", "TF_CLI_ARGS", "TF_WORKSPACE"]
-                .iter()
-                .any(|p| name.starts_with(p))
-        };
-
-        command
-            .args(arguments)
-            .current_dir(&self.workdir.root)
-            .env_clear()
-            .stdin(Stdio::null());
-
-        command
-            .envs(self.env.0.iter().filter(|(name, _)| is_kept(name)))
-            .envs(SWITCHES.map(|name| (name, "true")));
-
-        command
-            .env("TF_INPUT", "0")
-            .envs(workspace.map(|workspace| ("TF_WORKSPACE", workspace)));
+        let mut command = self.command(arguments, workspace);
 
         let output = Tether::hold(&mut command).and_then(|_tether| command.output());
         let output = output.map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => format!("{name} is not installed"),
             _ => format!("{name} cannot be run: {error}"),
         })?;
+
+        if output.status.success() {
+            return Ok(output.stdout);
+        }
 
         let complaint = String::from_utf8_lossy(&output.stderr);
         let summary = complaint
@@ -82,34 +88,19 @@ impl Tool<'_> {
 
         let verb =
             crate::model::text::join(arguments.iter().take(2).map(|word| word.display()), " ");
-        output
-            .status
-            .success()
-            .then_some(output.stdout)
-            .ok_or_else(|| format!("`{name} {verb}` failed: {summary}"))
+        Err(format!("`{name} {verb}` failed: {summary}"))
     }
 
     /// `None` unless `input` is a regular file that holds a binary plan.
     pub(super) fn plan_as_json(&self, input: &Input) -> Option<Result<Text, Diagnostic>> {
-        let path = input.file()?;
-        let path = path.canonicalize().ok().filter(|path| path.is_file())?;
-        let mut magic = [0; 2];
-        std::fs::File::open(&path)
-            .and_then(|mut file| file.read_exact(&mut magic))
-            .ok()
-            .filter(|()| &magic == b"PK")?;
+        let path = input.file()?.canonicalize().ok()?;
+        if !path.is_file() || !is_zip_archive(&path) {
+            return None;
+        }
 
-        let json = self.run(
-            &[
-                "show".as_ref(),
-                "-json".as_ref(),
-                "-no-color".as_ref(),
-                path.as_ref(),
-            ],
-            None,
-        );
-
-        let json = json.map_err(|problem| {
+        let [show, json, no_color] = ["show", "-json", "-no-color"].map(OsStr::new);
+        let shown = self.run(&[show, json, no_color, path.as_os_str()], None);
+        let shown = shown.map_err(|problem| {
             let help = format!(
                 "run `{} show -json {input}` where the plan was made, and pass its output",
                 self.name()
@@ -118,7 +109,7 @@ impl Tool<'_> {
             Diagnostic::error(format!("{input} is a binary plan, and {problem}")).help(help)
         });
 
-        Some(json.and_then(|json| Text::decode(&json, input.to_string(), Format::Plan)))
+        Some(shown.and_then(|json| Text::decode(&json, input.to_string(), Format::Plan)))
     }
 
     pub(super) fn workspaces(&self) -> Result<Vec<String>, String> {
@@ -137,10 +128,14 @@ impl Tool<'_> {
             return Ok(None);
         }
 
-        self.run(
-            &["state", "pull", "-no-color"].map(OsStr::new),
-            Some(workspace),
-        )
-        .map(Some)
+        let arguments = ["state", "pull", "-no-color"].map(OsStr::new);
+        self.run(&arguments, Some(workspace)).map(Some)
     }
+}
+
+fn is_zip_archive(path: &Path) -> bool {
+    let mut magic = [0; 2];
+    let read = std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut magic));
+
+    read.is_ok() && &magic == b"PK"
 }

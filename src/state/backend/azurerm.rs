@@ -15,16 +15,43 @@ struct Azure {
     uses_identity: bool,
 }
 
+struct Cloud {
+    storage_suffix: &'static str,
+    authority: &'static str,
+}
+
+impl Cloud {
+    fn of(settings: Settings) -> Result<Self, Failure> {
+        let environment = settings.text(&["environment", "ARM_ENVIRONMENT"])?;
+        match environment.as_deref() {
+            None | Some("public" | "global") => Ok(Self {
+                storage_suffix: "windows.net",
+                authority: "https://login.microsoftonline.com",
+            }),
+            Some("usgovernment") => Ok(Self {
+                storage_suffix: "usgovcloudapi.net",
+                authority: "https://login.microsoftonline.us",
+            }),
+            Some("china") => Ok(Self {
+                storage_suffix: "chinacloudapi.cn",
+                authority: "https://login.chinacloudapi.cn",
+            }),
+            Some(_) => Err(Failure::Beyond(
+                "tfsettle does not know this cloud environment".into(),
+            )),
+        }
+    }
+}
+
 pub fn open(settings: Settings, network: &std::sync::Arc<Network>) -> Opened {
-    if settings
-        .text(&[
-            "metadata_host",
-            "ARM_METADATA_HOSTNAME",
-            "ARM_METADATA_HOST",
-        ])?
-        .is_some()
-        || settings.flag(&["lookup_blob_endpoint", "ARM_USE_DNS_ZONE_ENDPOINT"])?
-    {
+    let metadata_host = [
+        "metadata_host",
+        "ARM_METADATA_HOSTNAME",
+        "ARM_METADATA_HOST",
+    ];
+    let needs_lookup = settings.text(&metadata_host)?.is_some()
+        || settings.flag(&["lookup_blob_endpoint", "ARM_USE_DNS_ZONE_ENDPOINT"])?;
+    if needs_lookup {
         return Err(Failure::Beyond(
             "tfsettle cannot look up the storage account's endpoint".into(),
         ));
@@ -37,24 +64,10 @@ pub fn open(settings: Settings, network: &std::sync::Arc<Network>) -> Opened {
 
     let container = settings.required(&["container_name"])?;
     let key = settings.required(&["key"])?;
-    let (suffix, authority) = match settings
-        .text(&["environment", "ARM_ENVIRONMENT"])?
-        .as_deref()
-    {
-        None | Some("public" | "global") => ("windows.net", "https://login.microsoftonline.com"),
-        Some("usgovernment") => ("usgovcloudapi.net", "https://login.microsoftonline.us"),
-        Some("china") => ("chinacloudapi.cn", "https://login.chinacloudapi.cn"),
-        Some(_) => {
-            return Err(Failure::Beyond(
-                "tfsettle does not know this cloud environment".into(),
-            ));
-        }
-    };
 
-    let endpoint = settings.url(
-        &["AZURE_STORAGE_ENDPOINT"],
-        Some(&format!("https://{account}.blob.core.{suffix}")),
-    )?;
+    let cloud = Cloud::of(settings)?;
+    let usual_endpoint = format!("https://{account}.blob.core.{}", cloud.storage_suffix);
+    let endpoint = settings.url(&["AZURE_STORAGE_ENDPOINT"], Some(&usual_endpoint))?;
 
     let (connector, retry) = policies(network, Default::default());
     let mut builder = MicrosoftAzureBuilder::new()
@@ -68,17 +81,16 @@ pub fn open(settings: Settings, network: &std::sync::Arc<Network>) -> Opened {
         builder = builder.with_encryption_key(key);
     }
 
-    let secrets = (
-        settings.text(&["access_key", "ARM_ACCESS_KEY"])?,
-        settings.text(&["sas_token", "ARM_SAS_TOKEN"])?,
-    );
-
-    let uses_identity = secrets == (None, None);
-    builder = match secrets {
-        (Some(key), _) => builder.with_access_key(key),
-        (_, Some(token)) => builder
-            .with_sas_authorization(split_sas(&token).map_err(|_| "its SAS token is not valid")?),
-        _ => with_identity(builder.with_authority_host(authority), settings)?,
+    let access_key = settings.text(&["access_key", "ARM_ACCESS_KEY"])?;
+    let sas_token = settings.text(&["sas_token", "ARM_SAS_TOKEN"])?;
+    let uses_identity = access_key.is_none() && sas_token.is_none();
+    builder = if let Some(key) = access_key {
+        builder.with_access_key(key)
+    } else if let Some(token) = sas_token {
+        let query = split_sas(&token).map_err(|_| "its SAS token is not valid")?;
+        builder.with_sas_authorization(query)
+    } else {
+        with_identity(builder.with_authority_host(cloud.authority), settings)?
     };
 
     let store = builder
@@ -107,31 +119,29 @@ fn with_identity(
         builder = builder.with_tenant_id(id);
     }
 
+    if let Some(secret) = settings.text(&["client_secret", "ARM_CLIENT_SECRET"])? {
+        builder = builder.with_client_secret(secret);
+        return Ok(builder.with_credential_type("client_secret"));
+    }
+
     let token_file = [
         "oidc_token_file_path",
         "ARM_OIDC_TOKEN_FILE_PATH",
         "AZURE_FEDERATED_TOKEN_FILE",
     ];
+    if let Some(path) = settings.text(&token_file)? {
+        builder = builder.with_federated_token_file(settings.path(&path).to_string_lossy());
+        return Ok(builder.with_credential_type("workload_identity"));
+    }
 
-    Ok(
-        if let Some(secret) = settings.text(&["client_secret", "ARM_CLIENT_SECRET"])? {
-            builder
-                .with_client_secret(secret)
-                .with_credential_type("client_secret")
-        } else if let Some(path) = settings.text(&token_file)? {
-            builder
-                .with_federated_token_file(settings.path(&path).to_string_lossy())
-                .with_credential_type("workload_identity")
-        } else if settings.flag(&["use_msi", "ARM_USE_MSI"])? {
-            let endpoint = settings.text(&["msi_endpoint", "ARM_MSI_ENDPOINT"])?;
-            endpoint
-                .into_iter()
-                .fold(builder, MicrosoftAzureBuilder::with_msi_endpoint)
-                .with_credential_type("managed_identity")
-        } else {
-            builder.with_credential_type("azure_cli")
-        },
-    )
+    if settings.flag(&["use_msi", "ARM_USE_MSI"])? {
+        if let Some(endpoint) = settings.text(&["msi_endpoint", "ARM_MSI_ENDPOINT"])? {
+            builder = builder.with_msi_endpoint(endpoint);
+        }
+        return Ok(builder.with_credential_type("managed_identity"));
+    }
+
+    Ok(builder.with_credential_type("azure_cli"))
 }
 
 impl Azure {
@@ -144,9 +154,11 @@ impl Azure {
     }
 
     fn handed_on(&self, error: StoreError) -> Failure {
+        if !self.uses_identity || matches!(error, StoreError::BadKey) {
+            return error.into();
+        }
+
         let cause = match error {
-            _ if !self.uses_identity => return error.into(),
-            StoreError::BadKey => return error.into(),
             StoreError::NoAnswer(_) => "no token or no answer".into(),
             other => other.to_string(),
         };
@@ -171,15 +183,10 @@ impl Backend for Azure {
     }
 
     async fn workspaces(&self) -> Result<Vec<String>, Failure> {
-        let keys = self
-            .bucket
-            .keys_below(self.key.rsplit_once('/').unwrap_or_default().0)
-            .await;
+        let (directory, _) = self.key.rsplit_once('/').unwrap_or_default();
+        let listed = self.bucket.keys_below(directory).await;
+        let keys = listed.map_err(|failure| self.handed_on(failure))?;
 
-        Ok(workspaces_among(
-            keys.map_err(|failure| self.handed_on(failure))?,
-            &self.key(""),
-            "",
-        ))
+        Ok(workspaces_among(keys, &self.key(""), ""))
     }
 }

@@ -28,6 +28,27 @@ struct Chunked {
 }
 
 pub fn open(settings: Settings, network: &Arc<Network>) -> Opened {
+    let store = store_url(settings)?;
+    let connection = connection(settings)?;
+
+    let saved = settings
+        .file(&["CONSUL_HTTP_TOKEN_FILE"])?
+        .map(|bytes| String::from_utf8_lossy(&bytes).trim().into());
+
+    let path = settings.required(&["path"])?;
+    let configured = settings.text(&["access_token"])?;
+    let exported = settings.text(&["CONSUL_HTTP_TOKEN"])?;
+
+    Ok(Box::new(Consul {
+        http: network.http("Consul", connection),
+        store,
+        path: path.trim_start_matches('/').to_owned(),
+        token: configured.or(saved).or(exported),
+        login: settings.text(&["http_auth", "CONSUL_HTTP_AUTH"])?,
+    }))
+}
+
+fn store_url(settings: Settings) -> Result<Url, Failure> {
     let address = settings
         .text(&["address", "CONSUL_HTTP_ADDR"])?
         .unwrap_or("127.0.0.1:8500".into());
@@ -46,7 +67,8 @@ pub fn open(settings: Settings, network: &Arc<Network>) -> Opened {
             ));
         }
         Some(("https", host)) => ("https", host),
-        other => (&*scheme, other.map_or(&*address, |(_, host)| host)),
+        Some((_, host)) => (&*scheme, host),
+        None => (&*scheme, &*address),
     };
 
     let base = Url::parse(&format!("{scheme}://{host}")).map_err(|_| "its address is not valid")?;
@@ -61,36 +83,32 @@ pub fn open(settings: Settings, network: &Arc<Network>) -> Opened {
             .extend_pairs(settings.text(&[setting])?.map(|name| (key, name)));
     }
 
-    let connection = Connection {
-        roots: settings
-            .file(&["ca_file", "CONSUL_CACERT"])?
-            .or(settings.files_below(&["CONSUL_CAPATH"])?),
-        identity: settings
-            .file(&["cert_file", "CONSUL_CLIENT_CERT"])?
-            .zip(settings.file(&["key_file", "CONSUL_CLIENT_KEY"])?),
-        insecure: settings.text(&["CONSUL_HTTP_SSL_VERIFY"])?.is_some()
-            && !settings.flag(&["CONSUL_HTTP_SSL_VERIFY"])?,
+    Ok(store)
+}
+
+fn connection(settings: Settings) -> Result<Connection, String> {
+    let ca_file = settings.file(&["ca_file", "CONSUL_CACERT"])?;
+    let ca_path = settings.files_below(&["CONSUL_CAPATH"])?;
+    let certificate = settings.file(&["cert_file", "CONSUL_CLIENT_CERT"])?;
+    let key = settings.file(&["key_file", "CONSUL_CLIENT_KEY"])?;
+    let verify = ["CONSUL_HTTP_SSL_VERIFY"];
+
+    Ok(Connection {
+        roots: ca_file.or(ca_path),
+        identity: certificate.zip(key),
+        insecure: settings.text(&verify)?.is_some() && !settings.flag(&verify)?,
         server_name: settings.text(&["CONSUL_TLS_SERVER_NAME"])?,
         ..Connection::default()
-    };
+    })
+}
 
-    let saved = settings
-        .file(&["CONSUL_HTTP_TOKEN_FILE"])?
-        .map(|bytes| String::from_utf8_lossy(&bytes).trim().into());
+fn gunzip(packed: &[u8]) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    flate2::read::GzDecoder::new(packed)
+        .take(MAX_STATE as u64)
+        .read_to_end(&mut bytes)?;
 
-    Ok(Box::new(Consul {
-        http: network.http("Consul", connection),
-        store,
-        path: settings
-            .required(&["path"])?
-            .trim_start_matches('/')
-            .to_owned(),
-        token: settings
-            .text(&["access_token"])?
-            .or(saved)
-            .or(settings.text(&["CONSUL_HTTP_TOKEN"])?),
-        login: settings.text(&["http_auth", "CONSUL_HTTP_AUTH"])?,
-    }))
+    Ok(bytes)
 }
 
 impl Consul {
@@ -104,25 +122,19 @@ impl Consul {
 
     async fn get(&self, key: &str, query: &[(&str, &str)]) -> Result<Option<Vec<u8>>, String> {
         let shape = |request: RequestBuilder| {
-            let request = self.token.iter().fold(request.query(query), |r, token| {
-                r.header("X-Consul-Token", token)
-            });
-
-            let login = self
-                .login
-                .iter()
-                .map(|login| login.split_once(':').unwrap_or((login, "")));
-
-            login.fold(request, |request, (user, password)| {
-                request.basic_auth(user, Some(password))
-            })
+            let mut request = request.query(query);
+            if let Some(token) = &self.token {
+                request = request.header("X-Consul-Token", token);
+            }
+            if let Some(login) = &self.login {
+                let (user, password) = login.split_once(':').unwrap_or((login, ""));
+                request = request.basic_auth(user, Some(password));
+            }
+            request
         };
 
-        let reply = self
-            .http
-            .get(under(&self.store, key.split('/'))?, shape)
-            .await?;
-
+        let url = under(&self.store, key.split('/'))?;
+        let reply = self.http.get(url, shape).await?;
         match reply.status {
             200 => Ok(Some(reply.body)),
             404 => Ok(None),
@@ -147,21 +159,16 @@ impl Backend for Consul {
         if let Some(chunked) = &chunked {
             bytes.clear();
             for key in &chunked.chunks {
-                bytes.extend(
-                    self.get(key, &[("raw", "")])
-                        .await?
-                        .filter(|_| bytes.len() < MAX_STATE)
-                        .ok_or(CHANGED)?,
-                );
+                match self.get(key, &[("raw", "")]).await? {
+                    Some(chunk) if bytes.len() < MAX_STATE => bytes.extend(chunk),
+                    _ => return Err(CHANGED.into()),
+                }
             }
         }
 
-        if bytes.first() == Some(&0x1f) {
-            let packed = std::mem::take(&mut bytes);
-            flate2::read::GzDecoder::new(&*packed)
-                .take(MAX_STATE as u64)
-                .read_to_end(&mut bytes)
-                .map_err(|_| CHANGED)?;
+        let is_gzipped = bytes.first() == Some(&0x1f);
+        if is_gzipped {
+            bytes = gunzip(&bytes).map_err(|_| CHANGED)?;
         }
 
         let is_whole =

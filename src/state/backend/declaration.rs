@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 
 use crate::config::{Configuration, Environment, Workdir, bounded};
-use crate::model::{Diagnostic, Str, Value};
+use crate::model::{Diagnostic, Value};
 use crate::state::Tool;
 use crate::system::Settings;
 
@@ -39,95 +39,89 @@ struct Recorded {
     config: Value,
 }
 
+impl Recorded {
+    fn read(workdir: &Workdir) -> Result<Option<Self>, Diagnostic> {
+        let path = workdir.data_dir.join("terraform.tfstate");
+        let bytes = bounded::read(&path, bounded::MAX_FILE).unwrap_or_default();
+        if bytes.is_empty() {
+            return Ok(None);
+        }
+
+        let record: Record = serde_json::from_slice(&bytes).map_err(|error| {
+            Diagnostic::error("the record of which backend is in use is damaged")
+                .at(path, error.line())
+                .help("run `terraform init -reconfigure`, or pass --state")
+        })?;
+        Ok(record.backend.or(record.state_store))
+    }
+}
+
 impl Declaration {
     pub fn of_directory(workdir: &Workdir, config: &Configuration) -> Result<Self, Diagnostic> {
-        let path = workdir.data_dir.join("terraform.tfstate");
-        let record = bounded::read(&path, bounded::MAX_FILE)
-            .ok()
-            .filter(|bytes| !bytes.is_empty());
+        if let Some(Recorded { kind, config }) = Recorded::read(workdir)? {
+            return Ok(Self {
+                kind,
+                settings: config,
+                source: Source::Init,
+            });
+        }
 
-        let record = record
-            .map(|bytes| serde_json::from_slice::<Record>(&bytes))
-            .transpose()
-            .map_err(|error| {
-                Diagnostic::error("the record of which backend is in use is damaged")
-                    .at(path, error.line())
-                    .help("run `terraform init -reconfigure`, or pass --state")
-            })?;
-
-        let recorded = record.and_then(|record| record.backend.or(record.state_store));
-        let recorded = recorded.map(|found| Self {
-            kind: found.kind,
-            settings: found.config,
-            source: Source::Init,
-        });
-
-        let declared = || {
-            config.backend().map(|(kind, settings)| Self {
+        if let Some((kind, settings)) = config.backend() {
+            return Ok(Self {
                 kind,
                 settings,
                 source: Source::Block,
-            })
-        };
+            });
+        }
 
-        let default = Self {
+        Ok(Self {
             kind: "local".into(),
             settings: Value::Null,
             source: Source::Default,
-        };
-
-        Ok(recorded.or_else(declared).unwrap_or(default))
+        })
     }
 
     /// `None` if `text` is no URL of a state. Keys are taken as they are written, as the clouds' own tools do.
     pub fn of_url(text: &str, env: &Environment) -> Option<Self> {
         let (scheme, rest) = text.split_once("://")?;
         let (bucket, key) = rest.split_once('/').unwrap_or((rest, ""));
-        let (kind, settings): (_, Vec<(&str, &str)>) = match scheme {
-            "s3" => (
+
+        let declaration = match scheme {
+            "s3" => Self::for_url(
                 "s3",
-                vec![("bucket", bucket), ("key", key), ("encrypt", "true")],
+                &[("bucket", bucket), ("key", key), ("encrypt", "true")],
             ),
-            "gs" => ("gcs", vec![("bucket", bucket), ("object", key)]),
+            "gs" => Self::for_url("gcs", &[("bucket", bucket), ("object", key)]),
             "az" => {
                 let (container, account) = bucket.split_once('@').unwrap_or((bucket, ""));
-                (
-                    "azurerm",
-                    vec![
-                        ("storage_account_name", account),
-                        ("container_name", container),
-                        ("key", key),
-                    ],
-                )
+                let settings = [
+                    ("storage_account_name", account),
+                    ("container_name", container),
+                    ("key", key),
+                ];
+                Self::for_url("azurerm", &settings)
             }
             "http" | "https" => {
                 let origin = |text: &str| reqwest::Url::parse(text).ok().map(|url| url.origin());
                 let is_foreign = env
                     .get("TF_HTTP_ADDRESS")
                     .is_some_and(|own| origin(own) != origin(text));
-
-                (
-                    "http",
-                    vec![
-                        ("address", text),
-                        ("anonymous", if is_foreign { "true" } else { "" }),
-                    ],
-                )
+                let anonymous = if is_foreign { "true" } else { "" };
+                Self::for_url("http", &[("address", text), ("anonymous", anonymous)])
             }
             _ => return None,
         };
+        Some(declaration)
+    }
 
-        let settings = Value::object::<Str>(
-            settings
-                .into_iter()
-                .map(|(name, value)| (name.into(), value.into())),
-        );
+    fn for_url(kind: &str, settings: &[(&str, &str)]) -> Self {
+        let settings = settings.iter().map(|&(name, value)| (name, value.into()));
 
-        Some(Self {
+        Self {
             kind: kind.into(),
-            settings,
+            settings: Value::object(settings),
             source: Source::Url,
-        })
+        }
     }
 
     /// A URL names the state itself, whatever workspace the configuration is evaluated for.
@@ -141,36 +135,31 @@ impl Declaration {
 
     /// With a `cloud` block that names its workspace, that one is selected from the start.
     pub fn only_workspace(&self) -> Option<&str> {
-        let workspaces = self
-            .settings
-            .get("workspaces")
-            .filter(|_| self.kind == "cloud")?;
+        if self.kind != "cloud" {
+            return None;
+        }
 
-        workspaces
-            .items()
-            .first()
-            .unwrap_or(workspaces)
-            .get("name")?
-            .as_str()
+        let workspaces = self.settings.get("workspaces")?;
+        let block = workspaces.items().first().unwrap_or(workspaces);
+        block.get("name")?.as_str()
     }
 
     /// Where the local backend keeps the state's previous version.
     pub fn backup(&self, tool: Tool) -> Option<PathBuf> {
+        if !self.is_local() {
+            return None;
+        }
+
         let settings = Settings {
             block: &self.settings,
             env: tool.env,
             dir: &tool.workdir.root,
         };
 
-        let backend = super::local::open(settings)
-            .ok()
-            .filter(|_| self.is_local())?;
+        let backend = super::local::open(settings).ok()?;
+        let state = backend.place(&tool.workdir.workspace);
 
-        Some(
-            tool.workdir
-                .root
-                .join(backend.place(&tool.workdir.workspace) + ".backup"),
-        )
+        Some(tool.workdir.root.join(state + ".backup"))
     }
 
     pub fn is_local(&self) -> bool {

@@ -51,21 +51,7 @@ pub fn open(settings: Settings, network: &Arc<Network>) -> Opened {
     )?;
 
     let bucket = settings.required(&["bucket"])?;
-    let mut encryption = Vec::new();
-    if let Some(key) = settings.file_or_text(&["encryption_key", "GOOGLE_ENCRYPTION_KEY"])? {
-        let bytes = BASE64_STANDARD
-            .decode(key.trim())
-            .map_err(|_| "its encryption key is not base64")?;
-
-        encryption = vec![
-            ("x-goog-encryption-algorithm", "AES256".into()),
-            ("x-goog-encryption-key", key.trim().into()),
-            (
-                "x-goog-encryption-key-sha256",
-                BASE64_STANDARD.encode(digest(&SHA256, &bytes)),
-            ),
-        ];
-    }
+    let encryption = encryption_headers(settings)?;
 
     let prefix = settings.text(&["prefix"])?.unwrap_or_default();
     let prefix = prefix
@@ -74,14 +60,12 @@ pub fn open(settings: Settings, network: &Arc<Network>) -> Opened {
         .map(|part| format!("{part}/"))
         .collect();
 
+    let connection = Connection {
+        max_reply: Some(MAX_STATE),
+        ..Connection::default()
+    };
     Ok(Box::new(Gcs {
-        http: network.http(
-            "Cloud Storage",
-            Connection {
-                max_reply: Some(MAX_STATE),
-                ..Connection::default()
-            },
-        ),
+        http: network.http("Cloud Storage", connection),
         login: GoogleLogin::new(source, network).map_err(Failure::Beyond)?,
         objects: objects_of(&endpoint, &bucket)?,
         object: settings.text(&["object"])?,
@@ -89,6 +73,24 @@ pub fn open(settings: Settings, network: &Arc<Network>) -> Opened {
         prefix,
         encryption,
     }))
+}
+
+fn encryption_headers(settings: Settings) -> Result<Vec<(&'static str, String)>, String> {
+    let Some(key) = settings.file_or_text(&["encryption_key", "GOOGLE_ENCRYPTION_KEY"])? else {
+        return Ok(Vec::new());
+    };
+
+    let key = key.trim();
+    let bytes = BASE64_STANDARD
+        .decode(key)
+        .map_err(|_| "its encryption key is not base64")?;
+    let hash = BASE64_STANDARD.encode(digest(&SHA256, &bytes));
+
+    Ok(vec![
+        ("x-goog-encryption-algorithm", "AES256".into()),
+        ("x-goog-encryption-key", key.into()),
+        ("x-goog-encryption-key-sha256", hash),
+    ])
 }
 
 /// Terraform's manual ends an endpoint in `/storage/v1/b`, and emulators' in `/storage/v1/`. Both work in Terraform.
@@ -110,12 +112,11 @@ impl Gcs {
     async fn get(&self, url: Url, query: &[(&str, &str)]) -> Result<Reply, Failure> {
         let login = self.login.headers().await.map_err(Failure::Beyond)?;
         let shape = |request: reqwest::RequestBuilder| {
-            let request = request.headers(login.clone()).query(query);
-            self.encryption
-                .iter()
-                .fold(request, |request, (name, value)| {
-                    request.header(*name, value)
-                })
+            let mut request = request.headers(login.clone()).query(query);
+            for (name, value) in &self.encryption {
+                request = request.header(*name, value);
+            }
+            request
         };
 
         Ok(self.http.get(url, shape).await?)
@@ -129,12 +130,8 @@ impl Backend for Gcs {
     }
 
     async fn read(&self, workspace: &str) -> Result<Option<Vec<u8>>, Failure> {
-        let reply = self
-            .get(
-                under(&self.objects, [&*self.name(workspace)])?,
-                &[("alt", "media")],
-            )
-            .await?;
+        let url = under(&self.objects, [&*self.name(workspace)])?;
+        let reply = self.get(url, &[("alt", "media")]).await?;
 
         match reply.status {
             200 => Ok(Some(reply.body)),
@@ -151,38 +148,25 @@ impl Backend for Gcs {
         let mut names = Vec::new();
         let mut page = String::new();
         loop {
-            let query = [
-                ("prefix", &*self.prefix),
-                ("delimiter", "/"),
-                ("pageToken", &page),
-            ];
+            let mut query = vec![("prefix", &*self.prefix), ("delimiter", "/")];
+            if !page.is_empty() {
+                query.push(("pageToken", &page));
+            }
 
-            let reply = self
-                .get(
-                    self.objects.clone(),
-                    &query[..2 + usize::from(!page.is_empty())],
-                )
-                .await?;
-
+            let reply = self.get(self.objects.clone(), &query).await?;
             let listing = self
                 .http
                 .document(&reply, "storage.objects.list")?
                 .ok_or("the bucket does not exist")?;
 
             let items = listing.get("items").map_or(&[][..], Value::items);
-            names.extend(
-                items
-                    .iter()
-                    .filter_map(|item| item.get("name")?.scalar_text()),
-            );
+            for item in items {
+                names.extend(item.get("name").and_then(Value::scalar_text));
+            }
 
-            match listing
-                .get("nextPageToken")
-                .and_then(Value::as_str)
-                .filter(|next| !next.is_empty() && *next != page)
-            {
-                Some(next) => page = next.to_owned(),
-                None => return Ok(workspaces_among(names, &self.prefix, ".tfstate")),
+            match listing.get("nextPageToken").and_then(Value::as_str) {
+                Some(next) if !next.is_empty() && next != page => page = next.to_owned(),
+                _ => return Ok(workspaces_among(names, &self.prefix, ".tfstate")),
             }
         }
     }

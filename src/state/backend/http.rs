@@ -42,7 +42,10 @@ pub fn open(settings: Settings, network: &Arc<Network>) -> Opened {
         ..Connection::default()
     };
 
-    let login = text("username")?.zip(Some(text("password")?));
+    let username = text("username")?;
+    let password = text("password")?;
+    let login = username.map(|username| (username, password));
+
     Ok(Box::new(Address {
         http: network.http("the state's server", connection),
         url,
@@ -62,15 +65,14 @@ impl Backend for Address {
             return Ok(None);
         }
 
-        let shape = |request: RequestBuilder| {
-            let request = self.login.iter().fold(request, |request, (user, word)| {
-                request.basic_auth(user, word.as_ref())
-            });
-
-            let headers = self.headers.entries();
-            headers.fold(request, |request, (name, value)| {
-                request.header(&**name, value.as_str().unwrap_or_default())
-            })
+        let shape = |mut request: RequestBuilder| {
+            if let Some((username, password)) = &self.login {
+                request = request.basic_auth(username, password.as_ref());
+            }
+            for (name, value) in self.headers.entries() {
+                request = request.header(&**name, value.as_str().unwrap_or_default());
+            }
+            request
         };
 
         let reply = self.http.get(self.url.clone(), shape).await?;

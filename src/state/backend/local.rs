@@ -20,18 +20,13 @@ struct Local {
 }
 
 pub fn open(settings: Settings) -> Opened {
-    let path = |name, default: &str| {
-        Ok::<_, String>(PathBuf::from(
-            settings.text(&[name])?.unwrap_or(default.into()),
-        ))
-    };
+    let default = settings.text(&["path"])?;
+    let others = settings.text(&["workspace_dir"])?;
 
-    let default = path("path", "terraform.tfstate")?;
-    let others = path("workspace_dir", "terraform.tfstate.d")?;
     Ok(Box::new(Local {
         root: settings.dir.to_owned(),
-        default,
-        others,
+        default: default.as_deref().unwrap_or("terraform.tfstate").into(),
+        others: others.as_deref().unwrap_or("terraform.tfstate.d").into(),
     }))
 }
 
@@ -54,10 +49,8 @@ impl Backend for Local {
     /// Terraform empties the file and writes it anew, while its lock file lies beside it.
     async fn read(&self, workspace: &str) -> Result<Option<Vec<u8>>, Failure> {
         let path = self.root.join(self.path(workspace));
-        let lock = path.with_file_name(format!(
-            ".{}.lock.info",
-            path.file_name().unwrap_or_default().display()
-        ));
+        let name = path.file_name().unwrap_or_default().display();
+        let lock = path.with_file_name(format!(".{name}.lock.info"));
 
         let is_whole =
             |bytes: &[u8]| serde_json::from_slice::<serde::de::IgnoredAny>(bytes).is_ok();
@@ -85,11 +78,10 @@ impl Backend for Local {
             .flatten()
             .flatten();
 
-        let dirs = entries.filter(|entry| entry.path().is_dir());
-        Ok(workspaces_among(
-            dirs.map(|dir| dir.file_name().to_string_lossy().into_owned()),
-            "",
-            "",
-        ))
+        let names = entries
+            .filter(|entry| entry.path().is_dir())
+            .map(|dir| dir.file_name().to_string_lossy().into_owned());
+
+        Ok(workspaces_among(names, "", ""))
     }
 }

@@ -1,5 +1,6 @@
 //! Reads state from where it is kept. A backend is one file and one line below, and has no call that writes or locks.
 
+mod aws_login;
 mod azurerm;
 mod consul;
 mod declaration;
@@ -21,6 +22,9 @@ use crate::system::{Io, Network, Settings};
 
 /// The most that is read of one state, also once it is decompressed.
 const MAX_STATE: usize = super::Input::MAX_SIZE;
+
+const NOT_INITIALISED_HELP: &str =
+    "`terraform init` has not run here. Run it, or pass the state's URL or file with --state";
 
 #[async_trait]
 trait Backend: Send + Sync {
@@ -112,27 +116,27 @@ impl<'a> Store<'a> {
         natively: impl FnOnce(&'s dyn Backend) -> Answer,
         through_tool: impl FnOnce() -> Result<T, String>,
     ) -> Result<T, Diagnostic> {
-        let answer = self
-            .backend
-            .as_ref()
-            .map(|backend| self.io.wait_for(natively(&**backend)));
-
+        let answer = match &self.backend {
+            Ok(backend) => self.io.wait_for(natively(&**backend)),
+            Err(failure) => Err(failure.clone()),
+        };
         let failure = match answer {
-            Ok(Ok(answer)) => return Ok(answer),
-            Ok(Err(failure)) => failure,
-            Err(failure) => failure.clone(),
+            Ok(answer) => return Ok(answer),
+            Err(failure) => failure,
         };
 
         let Declaration { kind, source, .. } = self.declaration;
         let error =
             |reason: &str| Diagnostic::error(format!("cannot read the {kind} backend: {reason}"));
-        match (&failure, source) {
-            (Failure::Beyond(reason), declaration::Source::Init) => {
+        let is_beyond_us = matches!(failure, Failure::Beyond(_));
+        let (Failure::Beyond(reason) | Failure::Final(reason)) = failure;
+
+        match source {
+            declaration::Source::Init if is_beyond_us => {
                 through_tool().map_err(|problem| error(&format!("{reason}; and {problem}")))
             }
-            (Failure::Beyond(reason) | Failure::Final(reason), declaration::Source::Block) => Err(error(reason)
-                .help("`terraform init` has not run here. Run it, or pass the state's URL or file with --state")),
-            (Failure::Beyond(reason) | Failure::Final(reason), _) => Err(error(reason)),
+            declaration::Source::Block => Err(error(&reason).help(NOT_INITIALISED_HELP)),
+            _ => Err(error(&reason)),
         }
     }
 
@@ -153,47 +157,47 @@ impl<'a> Store<'a> {
             || self.tool.pull(workspace),
         )?;
 
-        if let Some(bytes) = stored.filter(|bytes| !bytes.is_empty()) {
-            return Ok((bytes, place));
+        match stored {
+            Some(bytes) if !bytes.is_empty() => Ok((bytes, place)),
+            _ => Err(self.no_state(workspace, &place)),
         }
+    }
 
+    fn no_state(&self, workspace: &str, place: &str) -> Diagnostic {
         let known = match self.declaration.source {
             declaration::Source::Url => Vec::new(),
             _ => self.workspaces().unwrap_or_default(),
         };
 
-        let error = Diagnostic::error(
-            match known.is_empty() || known.iter().any(|name| name == workspace) {
-                true => format!("there is no state at {place}"),
-                false => format!("the workspace \"{workspace}\" does not exist"),
-            },
-        );
+        let may_exist = known.is_empty() || known.iter().any(|name| name == workspace);
+        let summary = if may_exist {
+            format!("there is no state at {place}")
+        } else {
+            format!("the workspace \"{workspace}\" does not exist")
+        };
 
-        Err(
-            error.help(match known.iter().any(|name| name != workspace) {
-                true => format!(
-                    "choose with --workspace from {}; or pass --state FILE",
-                    text::join(&known, ", ")
-                ),
-                false => {
-                    "run tfsettle where Terraform has applied, or pass --state FILE or --plan FILE"
-                        .into()
-                }
-            }),
-        )
+        let has_others = known.iter().any(|name| name != workspace);
+        let help = if has_others {
+            let choices = text::join(&known, ", ");
+            format!("choose with --workspace from {choices}; or pass --state FILE")
+        } else {
+            "run tfsettle where Terraform has applied, or pass --state FILE or --plan FILE".into()
+        };
+
+        Diagnostic::error(summary).help(help)
     }
 
     /// For a state whose key only OpenTofu can get.
     pub fn read_decrypted(&self) -> Option<Result<Vec<u8>, String>> {
-        let pull = || {
-            Tool {
-                tofu: Some(true),
-                ..self.tool
-            }
-            .pull(&self.tool.workdir.workspace)
-        };
+        if self.declaration.source == declaration::Source::Url {
+            return None;
+        }
 
-        (self.declaration.source != declaration::Source::Url)
-            .then(|| pull().map(Option::unwrap_or_default))
+        let tofu = Tool {
+            tofu: Some(true),
+            ..self.tool
+        };
+        let pulled = tofu.pull(&self.tool.workdir.workspace);
+        Some(pulled.map(Option::unwrap_or_default))
     }
 }

@@ -8,7 +8,7 @@ use reqwest::{RequestBuilder, Url};
 
 use super::{Backend, Failure, MAX_STATE, Opened};
 use crate::config::CliConfig;
-use crate::model::Value;
+use crate::model::{Value, text};
 use crate::system::{Connection, Http, Network, Reply, Settings, under};
 
 const NEEDS: &str = "a token that may read the workspace's state versions";
@@ -35,16 +35,11 @@ pub async fn open(settings: Settings<'_>, network: &Arc<Network>, is_cloud: bool
 
     let organization = settings.required(&["organization", "TF_CLOUD_ORGANIZATION"][names])?;
     let cli = CliConfig::read(settings.env);
-    let missing = || {
-        Failure::Beyond(format!(
+    let Some(token) = settings.text(&["token"])?.or_else(|| cli.token(&host)) else {
+        return Err(Failure::Beyond(format!(
             "there is no token for {host}; run `terraform login`"
-        ))
+        )));
     };
-
-    let token = settings
-        .text(&["token"])?
-        .or_else(|| cli.token(&host))
-        .ok_or_else(missing)?;
 
     let connection = Connection {
         follows_elsewhere: true,
@@ -54,48 +49,14 @@ pub async fn open(settings: Settings<'_>, network: &Arc<Network>, is_cloud: bool
 
     let http = network.http(&host, connection);
 
-    let discovery = Url::parse(&format!("https://{host}/.well-known/terraform.json"));
-    let discovery = discovery.map_err(|_| "its hostname is not valid")?;
-    let services = match cli.services(&host) {
-        Some(services) => services,
-        None => http
-            .document(
-                &http.get(discovery.clone(), |request| request).await?,
-                NEEDS,
-            )?
-            .unwrap_or_default(),
-    };
+    let api = discover_api(&http, &cli, &host).await?;
 
-    let api = ["tfe.v2", "tfe.v2.1"]
-        .iter()
-        .find_map(|name| discovery.join(services.get(name)?.as_str()?).ok());
-
-    let tags = settings.value("workspaces.tags");
-
-    // `terraform init` records them together with their type.
-    let tags = tags
-        .get("value")
-        .filter(|value| value.as_str().is_none())
-        .unwrap_or(tags);
-
-    let mut filters = Vec::new();
-    if !tags.items().is_empty() {
-        filters.push((
-            "search[tags]".into(),
-            crate::model::text::join(tags.items().iter().filter_map(Value::as_str), ","),
-        ));
-    }
-
-    for (index, (key, tag)) in tags.entries().enumerate() {
-        filters.push((format!("filter[tagged][{index}][key]"), key.to_string()));
-        filters.push((
-            format!("filter[tagged][{index}][value]"),
-            tag.as_str().unwrap_or_default().into(),
-        ));
-    }
-
+    let mut filters = tag_filters(settings.value("workspaces.tags"));
     let prefix = settings.text(&["workspaces.prefix"])?;
-    filters.extend(prefix.clone().map(|prefix| ("search[name]".into(), prefix)));
+    if let Some(prefix) = &prefix {
+        filters.push(("search[name]".into(), prefix.clone()));
+    }
+
     Ok(Box::new(Remote {
         api: api.ok_or_else(|| format!("{host} does not offer the API of HCP Terraform"))?,
         name: settings.text(&["workspaces.name"])?,
@@ -108,11 +69,64 @@ pub async fn open(settings: Settings<'_>, network: &Arc<Network>, is_cloud: bool
     }))
 }
 
-fn text_at<'a>(document: &'a Value, names: &[&str]) -> Option<&'a str> {
+/// `None` if the host does not offer it.
+async fn discover_api(http: &Http, cli: &CliConfig<'_>, host: &str) -> Result<Option<Url>, String> {
+    let discovery = Url::parse(&format!("https://{host}/.well-known/terraform.json"))
+        .map_err(|_| "its hostname is not valid")?;
+
+    let services = match cli.services(host) {
+        Some(services) => services,
+        None => {
+            let reply = http.get(discovery.clone(), |request| request).await?;
+            http.document(&reply, NEEDS)?.unwrap_or_default()
+        }
+    };
+
+    let url_of = |service| discovery.join(services.get(service)?.as_str()?).ok();
+    Ok(url_of("tfe.v2").or_else(|| url_of("tfe.v2.1")))
+}
+
+/// The query that selects workspaces by a list of tags, or by a map of them.
+fn tag_filters(tags: &Value) -> Vec<(String, String)> {
+    // `terraform init` records them together with their type.
+    let tags = tags
+        .get("value")
+        .filter(|value| value.as_str().is_none())
+        .unwrap_or(tags);
+
+    let mut filters = Vec::new();
+    if !tags.items().is_empty() {
+        let names = tags.items().iter().filter_map(Value::as_str);
+        filters.push(("search[tags]".into(), text::join(names, ",")));
+    }
+
+    for (index, (key, value)) in tags.entries().enumerate() {
+        let value = value.as_str().unwrap_or_default();
+        filters.push((format!("filter[tagged][{index}][key]"), key.to_string()));
+        filters.push((format!("filter[tagged][{index}][value]"), value.into()));
+    }
+
+    filters
+}
+
+fn value_at<'a>(document: &'a Value, names: &[&str]) -> Option<&'a Value> {
     names
         .iter()
-        .try_fold(document, |outer, name| outer.get(name))?
-        .as_str()
+        .try_fold(document, |outer, name| outer.get(name))
+}
+
+fn text_at<'a>(document: &'a Value, names: &[&str]) -> Option<&'a str> {
+    value_at(document, names)?.as_str()
+}
+
+fn denies_reading_state(workspace: &Value) -> bool {
+    let permission = [
+        "data",
+        "attributes",
+        "permissions",
+        "can-read-state-versions",
+    ];
+    value_at(workspace, &permission) == Some(&Value::Bool(false))
 }
 
 impl Remote {
@@ -145,12 +159,44 @@ impl Remote {
         path: &[&str],
         query: &[(String, String)],
     ) -> Result<Option<Value>, String> {
-        self.http.document(
-            &self
-                .get(under(&self.api, path.iter().copied())?, query)
-                .await?,
-            NEEDS,
-        )
+        let url = under(&self.api, path.iter().copied())?;
+        let reply = self.get(url, query).await?;
+        self.http.document(&reply, NEEDS)
+    }
+
+    async fn download(&self, state_version: &Value) -> Result<Vec<u8>, String> {
+        let link = ["data", "attributes", "hosted-state-download-url"];
+        let url = text_at(state_version, &link)
+            .and_then(|url| self.api.join(url).ok())
+            .ok_or("the state is not ready to download")?;
+
+        let reply = self.get(url, &[]).await?;
+        if reply.status != 200 {
+            return Err(self.http.refusal(&reply, NEEDS));
+        }
+
+        Ok(reply.body)
+    }
+
+    async fn workspace_page(&self, page: i32) -> Result<Value, String> {
+        let mut query = self.filters.clone();
+        query.push(("page[size]".into(), "100".into()));
+        query.push(("page[number]".into(), page.to_string()));
+        if let Some(name) = &self.name {
+            query.push(("search[name]".into(), name.clone()));
+        }
+
+        let path = ["organizations", &self.organization, "workspaces"];
+        let listing = self.document(&path, &query).await?;
+        listing.ok_or_else(|| "the organization does not exist, or the token may not see it".into())
+    }
+
+    /// What the configuration calls a listed workspace. `None` for one that it does not select.
+    fn local_name(&self, listed: &Value) -> Option<String> {
+        let name = text_at(listed, &["attributes", "name"])?.strip_prefix(&self.prefix)?;
+        let is_selected = self.name.as_ref().is_none_or(|only| only == name);
+
+        is_selected.then(|| name.to_owned())
     }
 }
 
@@ -171,100 +217,40 @@ impl Backend for Remote {
             return Ok(None);
         };
 
-        let Some(found) = self
-            .document(
-                &["organizations", &self.organization, "workspaces", &name],
-                &[],
-            )
-            .await?
-        else {
+        let path = ["organizations", &self.organization, "workspaces", &name];
+        let Some(found) = self.document(&path, &[]).await? else {
             self.workspaces().await?;
             return Ok(None);
         };
 
         let id = text_at(&found, &["data", "id"]).ok_or("the workspace has no id")?;
-        let Some(version) = self
-            .document(&["workspaces", id, "current-state-version"], &[])
-            .await?
-        else {
-            let may_read = [
-                "data",
-                "attributes",
-                "permissions",
-                "can-read-state-versions",
-            ];
-
-            let is_denied = may_read
-                .iter()
-                .try_fold(&found, |outer, name| outer.get(name))
-                == Some(&Value::Bool(false));
-
-            return if is_denied {
+        let path = ["workspaces", id, "current-state-version"];
+        match self.document(&path, &[]).await? {
+            Some(version) => Ok(Some(self.download(&version).await?)),
+            None if denies_reading_state(&found) => {
                 Err(format!("the read was denied; it needs {NEEDS}").into())
-            } else {
-                Ok(None)
-            };
-        };
-
-        let download = text_at(
-            &version,
-            &["data", "attributes", "hosted-state-download-url"],
-        );
-
-        let download = download
-            .and_then(|url| self.api.join(url).ok())
-            .ok_or("the state is not ready to download")?;
-
-        let reply = self.get(download, &[]).await?;
-        if reply.status == 200 {
-            Ok(Some(reply.body))
-        } else {
-            Err(self.http.refusal(&reply, NEEDS).into())
+            }
+            None => Ok(None),
         }
     }
 
     async fn workspaces(&self) -> Result<Vec<String>, Failure> {
         let mut names = Vec::new();
         for page in 1.. {
-            let mut query = self.filters.clone();
-            query.extend([
-                ("page[size]".into(), "100".into()),
-                ("page[number]".into(), format!("{page}")),
-            ]);
-
-            query.extend(self.name.clone().map(|name| ("search[name]".into(), name)));
-            let listing = self
-                .document(&["organizations", &self.organization, "workspaces"], &query)
-                .await?;
-
-            let listing =
-                listing.ok_or("the organization does not exist, or the token may not see it")?;
+            let listing = self.workspace_page(page).await?;
             let listed = listing.get("data").map_or(&[][..], Value::items);
-            let own = listed.iter().filter_map(|entry| {
-                text_at(entry, &["attributes", "name"])?.strip_prefix(&self.prefix)
-            });
+            names.extend(listed.iter().filter_map(|entry| self.local_name(entry)));
 
-            names.extend(
-                own.filter(|name| self.name.as_ref().is_none_or(|only| only == name))
-                    .map(str::to_owned),
-            );
-
-            let next = listing
-                .get("meta")
-                .and_then(|meta| meta.get("pagination")?.get("next-page"));
-
+            let next = value_at(&listing, &["meta", "pagination", "next-page"]);
             if listed.is_empty() || next.is_none_or(Value::is_null) {
                 break;
             }
         }
 
         // The one workspace also answers to `default`.
-        names.extend(
-            self.name
-                .as_ref()
-                .filter(|_| !names.is_empty())
-                .map(|_| "default".into()),
-        );
+        if self.name.is_some() && !names.is_empty() {
+            names.push("default".into());
+        }
 
         names.sort();
         Ok(names)
