@@ -124,25 +124,26 @@ impl TryFrom<String> for ModulePath {
         let mut steps = Vec::new();
         let mut rest = source.as_str();
         while !rest.is_empty() {
-            let call = rest
-                .strip_prefix(if steps.is_empty() {
-                    "module."
-                } else {
-                    ".module."
-                })
-                .ok_or_else(invalid)?;
+            let keyword = if steps.is_empty() {
+                "module."
+            } else {
+                ".module."
+            };
+            let call = rest.strip_prefix(keyword).ok_or_else(invalid)?;
+            let (name, after_name) = call.split_at(call.find(['.', '[']).unwrap_or(call.len()));
 
-            let (name, after) = call.split_at(call.find(['.', '[']).unwrap_or(call.len()));
-            let keyed = after
-                .starts_with('[')
-                .then(|| split_key(after).ok_or_else(invalid))
-                .transpose()?;
-
-            rest = keyed.as_ref().map_or(after, |(_, rest)| rest);
-            steps.push(ModuleStep {
+            let mut step = ModuleStep {
                 name: name.into(),
-                key: keyed.map(|(key, _)| key),
-            });
+                key: None,
+            };
+            rest = after_name;
+            if rest.starts_with('[') {
+                let (key, after_key) = split_key(rest).ok_or_else(invalid)?;
+                step.key = Some(key);
+                rest = after_key;
+            }
+
+            steps.push(step);
         }
 
         Ok(Self(steps.into()))
@@ -153,18 +154,14 @@ impl TryFrom<serde_json::Value> for InstanceKey {
     type Error = &'static str;
 
     fn try_from(json: serde_json::Value) -> Result<Self, Self::Error> {
-        let index = || {
-            json.as_u64()
-                .and_then(|index| index.try_into().ok())
-                .map(Self::Index)
-        };
+        if let Some(name) = json.as_str() {
+            return Ok(Self::Name(name.into()));
+        }
 
-        let key = json
-            .as_str()
-            .map(|name| Self::Name(name.into()))
-            .or_else(index);
-
-        key.ok_or("an instance key must be a string or a whole number")
+        json.as_u64()
+            .and_then(|index| index.try_into().ok())
+            .map(Self::Index)
+            .ok_or("an instance key must be a string or a whole number")
     }
 }
 
@@ -180,7 +177,11 @@ impl fmt::Display for InstanceKey {
 impl fmt::Display for ModuleStep {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "module.{}", text::printable(&self.name))?;
-        self.key.iter().try_for_each(|key| key.fmt(f))
+        if let Some(key) = &self.key {
+            key.fmt(f)?;
+        }
+
+        Ok(())
     }
 }
 
@@ -210,10 +211,14 @@ impl fmt::Display for ResourceName {
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.module.qualify(&self.resource))?;
-        self.key.iter().try_for_each(|key| key.fmt(f))?;
-        self.deposed
-            .iter()
-            .try_for_each(|key| write!(f, " (deposed {})", text::printable(key)))
+        if let Some(key) = &self.key {
+            key.fmt(f)?;
+        }
+        if let Some(key) = &self.deposed {
+            write!(f, " (deposed {})", text::printable(key))?;
+        }
+
+        Ok(())
     }
 }
 

@@ -36,19 +36,13 @@ pub fn conform(config: &Value, like: Option<&Value>, schema: Option<&Schema>) ->
             let examples = like.map_or(&[][..], Value::items);
             let example = |index: usize| examples.get(index).or(examples.first());
             let element = schema.and_then(Schema::element);
-            Value::array(
-                items
-                    .iter()
-                    .enumerate()
-                    .map(|(index, item)| conform(item, example(index), element)),
-            )
+            let items = items.iter().enumerate();
+            Value::array(items.map(|(index, item)| conform(item, example(index), element)))
         }
         (Value::Object(entries), _) => Value::object(entries.iter().map(|(name, value)| {
             let like = like.and_then(|like| like.get(name));
-            (
-                name.clone(),
-                conform(value, like, schema.and_then(|schema| schema.member(name))),
-            )
+            let schema = schema.and_then(|schema| schema.member(name));
+            (name.clone(), conform(value, like, schema))
         })),
         _ => config.clone(),
     }

@@ -101,8 +101,10 @@ impl fmt::Display for Diagnostic {
             write!(f, "\n   | {}", text::printable(snippet))?;
         }
 
-        self.help
-            .iter()
-            .try_for_each(|help| write!(f, "\n  help: {}", text::printable(help)))
+        if let Some(help) = &self.help {
+            write!(f, "\n  help: {}", text::printable(help))?;
+        }
+
+        Ok(())
     }
 }

@@ -18,15 +18,14 @@ pub struct Entries<V = Value> {
 fn shared<K: AsRef<str> + Into<Str>>(names: Vec<K>) -> Arc<[Str]> {
     const SLOTS: usize = 1024;
     thread_local!(static RECENT: RefCell<Vec<Arc<[Str]>>> = RefCell::new(vec![Arc::default(); SLOTS]));
+
     let ends = [names.first(), names.last()].map(|name| name.map(K::as_ref));
-    let slot =
-        BuildHasherDefault::<DefaultHasher>::new().hash_one((names.len(), ends)) as usize % SLOTS;
+    let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one((names.len(), ends));
+    let slot = hash as usize % SLOTS;
+
     RECENT.with_borrow_mut(|recent| {
-        if !recent[slot]
-            .iter()
-            .map(|name| &**name)
-            .eq(names.iter().map(K::as_ref))
-        {
+        let remembered = recent[slot].iter().map(|name| &**name);
+        if !remembered.eq(names.iter().map(K::as_ref)) {
             recent[slot] = names.into_iter().map(Into::into).collect();
         }
 

@@ -114,13 +114,11 @@ impl FromStr for Path {
                 };
 
                 let (name, after) = named.split_at(named.find(['.', '[']).unwrap_or(named.len()));
-                steps.push(Step::Attr(
-                    Some(name)
-                        .filter(|name| text::is_identifier(name))
-                        .ok_or_else(invalid)?
-                        .into(),
-                ));
+                if !text::is_identifier(name) {
+                    return Err(invalid());
+                }
 
+                steps.push(Step::Attr(name.into()));
                 rest = after;
             }
         }
@@ -139,15 +137,16 @@ impl TryFrom<String> for Path {
 
 impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0
-            .iter()
-            .enumerate()
-            .try_for_each(|(position, step)| match step {
-                Step::Attr(name) if position == 0 => f.write_str(&text::printable(name)),
-                Step::Attr(name) if text::is_identifier(name) => write!(f, ".{name}"),
-                Step::Attr(key) | Step::Key(key) => write!(f, "[{}]", text::quote(key)),
-                Step::Index(index) => write!(f, "[{index}]"),
-            })
+        for (position, step) in self.0.iter().enumerate() {
+            match step {
+                Step::Attr(name) if position == 0 => f.write_str(&text::printable(name))?,
+                Step::Attr(name) if text::is_identifier(name) => write!(f, ".{name}")?,
+                Step::Attr(key) | Step::Key(key) => write!(f, "[{}]", text::quote(key))?,
+                Step::Index(index) => write!(f, "[{index}]")?,
+            }
+        }
+
+        Ok(())
     }
 }
 

@@ -47,7 +47,10 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     }
 
     let mut out = String::new();
-    text.chars().for_each(|c| push_escaped(&mut out, c));
+    for c in text.chars() {
+        push_escaped(&mut out, c);
+    }
+
     out.into()
 }
 
@@ -140,12 +143,9 @@ pub fn clip(text: &str, width: usize) -> Cow<'_, str> {
         return text.into();
     }
 
-    format!(
-        "{}{}",
-        text.unicode_truncate(width.saturating_sub(2)).0,
-        &".."[..width.min(2)]
-    )
-    .into()
+    let (kept, _) = text.unicode_truncate(width.saturating_sub(2));
+    let dots = &".."[..width.min(2)];
+    format!("{kept}{dots}").into()
 }
 
 /// "1 finding", "2 findings".

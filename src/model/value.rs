@@ -183,8 +183,16 @@ impl Value {
     /// Visits all that is neither an array nor an object.
     pub fn each_leaf<'a>(&'a self, visit: &mut impl FnMut(&'a Value)) {
         match self {
-            Self::Array(items) => items.iter().for_each(|item| item.each_leaf(visit)),
-            Self::Object(entries) => entries.values().for_each(|entry| entry.each_leaf(visit)),
+            Self::Array(items) => {
+                for item in items.iter() {
+                    item.each_leaf(visit);
+                }
+            }
+            Self::Object(entries) => {
+                for entry in entries.values() {
+                    entry.each_leaf(visit);
+                }
+            }
             leaf => visit(leaf),
         }
     }
@@ -198,8 +206,14 @@ impl Value {
             .chars()
             .all(|c| c.is_ascii_digit() || "dhms.".contains(c));
 
-        let in_units = || humantime::parse_duration(&text).ok();
-        has_plain_units.then(|| text.parse().ok().map(Duration::from_secs).or_else(in_units))?
+        if !has_plain_units {
+            return None;
+        }
+
+        match text.parse() {
+            Ok(seconds) => Some(Duration::from_secs(seconds)),
+            Err(_) => humantime::parse_duration(&text).ok(),
+        }
     }
 
     /// The JSON object or array that a string holds.

@@ -72,17 +72,37 @@ fn from_key(key: &str) -> Result<Credentials, String> {
     built.map_err(|_| "Google's credentials lack a field that their type needs".into())
 }
 
+fn from_token(token: &str) -> Result<Credentials, String> {
+    let mut header = HeaderValue::try_from(format!("Bearer {}", token.trim()))
+        .map_err(|_| "Google's access token holds a control character")?;
+    header.set_sensitive(true);
+
+    Ok(Token(header).into())
+}
+
+fn impersonating(
+    source: Credentials,
+    account: String,
+    delegates: &[String],
+) -> Result<Credentials, String> {
+    let delegates = delegates.iter().map(|name| {
+        let email = name.rsplit('/').next().unwrap_or(name);
+        format!("projects/-/serviceAccounts/{email}")
+    });
+
+    impersonated::Builder::from_source_credentials(source)
+        .with_target_principal(account)
+        .with_delegates(delegates)
+        .with_scopes(SCOPES)
+        .build()
+        .map_err(|_| "the service account cannot be impersonated".into())
+}
+
 impl GoogleLogin {
     /// Must be called within the runtime, where tokens are renewed.
     pub fn new(source: GoogleSource, network: &Network) -> Result<Self, String> {
         let mut credentials = match (source.token, source.key) {
-            (Some(token), _) => {
-                let header = HeaderValue::try_from(format!("Bearer {}", token.trim()));
-                let mut header =
-                    header.map_err(|_| "Google's access token holds a control character")?;
-                header.set_sensitive(true);
-                Token(header).into()
-            }
+            (Some(token), _) => from_token(&token)?,
             (None, Some(key)) => from_key(&key)?,
             (None, None) => credentials::Builder::default()
                 .with_scopes(SCOPES)
@@ -91,21 +111,7 @@ impl GoogleLogin {
         };
 
         if let Some(account) = source.impersonate {
-            let builder = impersonated::Builder::from_source_credentials(credentials)
-                .with_target_principal(account);
-            let delegates = source.delegates.iter().map(|name| {
-                format!(
-                    "projects/-/serviceAccounts/{}",
-                    name.rsplit('/').next().unwrap_or(name)
-                )
-            });
-
-            let built = builder
-                .with_delegates(delegates)
-                .with_scopes(SCOPES)
-                .build();
-
-            credentials = built.map_err(|_| "the service account cannot be impersonated")?;
+            credentials = impersonating(credentials, account, &source.delegates)?;
         }
 
         Ok(Self {

@@ -12,7 +12,8 @@ use std::time::{Duration, Instant, SystemTime};
 use backon::{BackoffBuilder, ExponentialBuilder};
 use reqwest::header::{HeaderMap, RETRY_AFTER};
 use reqwest::{
-    Certificate, Client, Identity, Method, Proxy, RequestBuilder, StatusCode, Url, redirect,
+    Certificate, Client, ClientBuilder, Identity, Method, NoProxy, Proxy, RequestBuilder,
+    StatusCode, Url, redirect,
 };
 use tokio::sync::Semaphore;
 
@@ -143,6 +144,46 @@ enum Fault {
     TooLarge(usize),
 }
 
+enum NextStep {
+    /// The host has answered, for better or worse.
+    Finish,
+    RetryAfter(Duration),
+    /// This counts among the host's failures.
+    GiveUp,
+}
+
+fn next_step(outcome: &Result<Reply, Fault>, retries: usize, backoff: Duration) -> NextStep {
+    let delay = match outcome {
+        Ok(reply) if reply.is_rate_limit() => {
+            let asked = reply.retry_after().unwrap_or_default();
+            return NextStep::RetryAfter(asked.max(backoff));
+        }
+        Ok(reply) if matches!(reply.status, 408 | 412 | 500 | 502..=504) => {
+            reply.retry_after().unwrap_or(backoff)
+        }
+        Err(Fault::Transport(error)) if error.is_timeout() || error.is_builder() => {
+            return NextStep::GiveUp;
+        }
+        Err(Fault::Transport(_)) => backoff,
+        Ok(_) | Err(Fault::TooLarge(_)) => return NextStep::Finish,
+    };
+
+    if retries < RETRIES {
+        NextStep::RetryAfter(delay)
+    } else {
+        NextStep::GiveUp
+    }
+}
+
+fn backoff_delays() -> impl Iterator<Item = Duration> {
+    ExponentialBuilder::new()
+        .with_min_delay(Duration::from_millis(200))
+        .with_max_delay(Duration::from_secs(10))
+        .with_jitter()
+        .without_max_times()
+        .build()
+}
+
 impl Http {
     pub async fn get(
         &self,
@@ -202,11 +243,8 @@ impl Http {
         let origin = url.origin().ascii_serialization();
         let host = self.network.host(&origin);
         let client = self.client(&url)?;
-        if let Some(name) = self
-            .connection
-            .server_name
-            .as_ref()
-            .filter(|_| url.scheme() == "https")
+        if let Some(name) = &self.connection.server_name
+            && url.scheme() == "https"
         {
             url.set_host(Some(name))
                 .map_err(|_| "the TLS server name is no host name")?;
@@ -217,15 +255,7 @@ impl Http {
 
         // Three times the default patience outlasts a quota by the minute.
         let mut budget = 3 * self.network.patience;
-        let backoff = ExponentialBuilder::new()
-            .with_min_delay(Duration::from_millis(200))
-            .with_jitter();
-
-        let mut delays = backoff
-            .with_max_delay(Duration::from_secs(10))
-            .without_max_times()
-            .build()
-            .enumerate();
+        let mut delays = backoff_delays().enumerate();
 
         loop {
             if let Some(reason) = host.given_up.get() {
@@ -233,42 +263,30 @@ impl Http {
             }
 
             let started = Instant::now();
-            let outcome = self
-                .attempt(shape(client.request(method.clone(), url.clone())))
-                .await;
-
+            let request = shape(client.request(method.clone(), url.clone()));
+            let outcome = self.attempt(request).await;
             let status = outcome.as_ref().ok().map(|reply| reply.status);
             tracing::debug!(service = self.service, %method, status, time = ?started.elapsed(), "request");
 
-            let (retries, delay) = delays.next().unwrap_or_default();
-            let (is_passing, delay) = match &outcome {
-                Ok(reply) if reply.is_rate_limit() => {
-                    (true, reply.retry_after().unwrap_or_default().max(delay))
-                }
-                Ok(reply) if matches!(reply.status, 408 | 412 | 500 | 502..=504) => {
-                    (retries < RETRIES, reply.retry_after().unwrap_or(delay))
-                }
-                Err(Fault::Transport(error)) => (
-                    retries < RETRIES && !error.is_timeout() && !error.is_builder(),
-                    delay,
-                ),
-                _ => {
+            let (retries, backoff) = delays.next().unwrap_or_default();
+            match next_step(&outcome, retries, backoff) {
+                NextStep::Finish => {
                     host.failures.store(0, Ordering::Relaxed);
                     return outcome.map_err(|fault| self.describe(&origin, &fault));
                 }
-            };
-
-            if is_passing && delay <= budget {
-                budget -= delay;
-                tokio::time::sleep(delay).await;
-                continue;
+                NextStep::RetryAfter(delay) if delay <= budget => {
+                    budget -= delay;
+                    tokio::time::sleep(delay).await;
+                    continue;
+                }
+                NextStep::RetryAfter(_) | NextStep::GiveUp => {}
             }
 
             if host.failures.fetch_add(1, Ordering::Relaxed) >= MAX_FAILURES {
-                let reason = outcome
-                    .as_ref()
-                    .map_or_else(|f| self.describe(&origin, f), |r| self.refusal(r, ""));
-
+                let reason = match &outcome {
+                    Ok(reply) => self.refusal(reply, ""),
+                    Err(fault) => self.describe(&origin, fault),
+                };
                 let _ = host.given_up.set(reason);
             }
 
@@ -333,87 +351,93 @@ impl Http {
     }
 
     fn build(&self, url: &Url) -> Result<Client, String> {
-        let Connection {
-            roots,
-            identity,
-            insecure,
-            server_name,
-            proxy,
-            follows_elsewhere,
-            ..
-        } = self.connection.clone();
-
-        let redirects = redirect::Policy::custom(move |attempt| {
-            let previous = attempt.previous();
-            let next = attempt.url();
-            let is_home = |url: &Url| url.origin() == previous[0].origin();
-            let keeps_tls = previous[0].scheme() == "http" || next.scheme() == "https";
-            let is_allowed =
-                previous.iter().all(is_home) && (is_home(next) || (follows_elsewhere && keeps_tls));
-            if is_allowed && previous.len() <= 5 {
-                attempt.follow()
-            } else {
-                attempt.stop()
-            }
-        });
-
+        let connection = &self.connection;
         let patience = self.network.patience;
-        let mut builder = Client::builder()
+        let builder = Client::builder()
             .user_agent(concat!("tfsettle/", env!("CARGO_PKG_VERSION")))
-            .redirect(redirects)
+            .redirect(redirect_policy(connection.follows_elsewhere))
             .referer(false)
             .connect_timeout(patience / 3)
             .read_timeout(patience)
-            .timeout(20 * patience)
-            .tls_danger_accept_invalid_certs(insecure);
+            .timeout(20 * patience);
 
-        if let Some(pem) = roots {
-            let roots = Certificate::from_pem_bundle(&pem)
-                .ok()
-                .filter(|roots| !roots.is_empty());
+        let builder = connection.set_up_tls(builder, url)?;
+        let builder = connection.set_up_proxy(builder, url)?;
+        builder.build().map_err(|error| root_cause(&error))
+    }
+}
 
-            builder = builder.tls_certs_only(roots.ok_or("the CA certificate is not PEM")?);
+fn redirect_policy(follows_elsewhere: bool) -> redirect::Policy {
+    redirect::Policy::custom(move |attempt| {
+        let previous = attempt.previous();
+        let next = attempt.url();
+        let is_home = |url: &Url| url.origin() == previous[0].origin();
+
+        let keeps_tls = previous[0].scheme() == "http" || next.scheme() == "https";
+        let may_leave = follows_elsewhere && keeps_tls;
+        let is_allowed = previous.iter().all(is_home) && (is_home(next) || may_leave);
+
+        if is_allowed && previous.len() <= 5 {
+            attempt.follow()
+        } else {
+            attempt.stop()
+        }
+    })
+}
+
+impl Connection {
+    fn set_up_tls(&self, builder: ClientBuilder, url: &Url) -> Result<ClientBuilder, String> {
+        let mut builder = builder.tls_danger_accept_invalid_certs(self.insecure);
+
+        if let Some(pem) = &self.roots {
+            let roots = Certificate::from_pem_bundle(pem).unwrap_or_default();
+            if roots.is_empty() {
+                return Err("the CA certificate is not PEM".into());
+            }
+            builder = builder.tls_certs_only(roots);
         } else if url.scheme() == "http" {
             // Loading the system's roots takes time, and fails on a machine that has none.
             builder = builder.tls_certs_only([]);
         }
 
-        if let Some((certificate, key)) = identity {
-            let identity = Identity::from_pem(&[certificate, key].join(&b'\n'));
-            builder = builder
-                .identity(identity.map_err(|_| "the client certificate or its key is not PEM")?);
+        if let Some((certificate, key)) = &self.identity {
+            let pem = [certificate.as_slice(), key.as_slice()].join(&b'\n');
+            let identity = Identity::from_pem(&pem)
+                .map_err(|_| "the client certificate or its key is not PEM")?;
+            builder = builder.identity(identity);
         }
 
-        if let Some(name) = server_name {
-            builder = builder.resolve_to_addrs(
-                &name,
-                &url.socket_addrs(|| None)
-                    .map_err(|error| error.to_string())?,
-            );
+        if let Some(name) = &self.server_name {
+            let addresses = url
+                .socket_addrs(|| None)
+                .map_err(|error| error.to_string())?;
+            builder = builder.resolve_to_addrs(name, &addresses);
+        }
+
+        Ok(builder)
+    }
+
+    fn set_up_proxy(&self, builder: ClientBuilder, url: &Url) -> Result<ClientBuilder, String> {
+        if let Some(address) = &self.proxy {
+            let proxy = Proxy::all(address).map_err(|_| "the proxy's address is no URL")?;
+            let exceptions = self.no_proxy.as_deref().and_then(NoProxy::from_string);
+            return Ok(builder.proxy(proxy.no_proxy(exceptions)));
         }
 
         // As in Go, the environment's proxy is not for this machine's own servers.
-        let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        if let Some(proxy) = proxy {
-            let proxy = Proxy::all(proxy).map_err(|_| "the proxy's address is no URL")?;
-            builder = builder.proxy(
-                proxy.no_proxy(
-                    self.connection
-                        .no_proxy
-                        .as_deref()
-                        .and_then(reqwest::NoProxy::from_string),
-                ),
-            );
-        } else if host == "localhost"
-            || host
-                .parse::<IpAddr>()
-                .is_ok_and(|address| address.is_loopback())
-        {
-            builder = builder.no_proxy();
+        if is_loopback(url) {
+            return Ok(builder.no_proxy());
         }
 
-        builder.build().map_err(|error| root_cause(&error))
+        Ok(builder)
     }
+}
+
+fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    let address = host.parse::<IpAddr>();
+
+    host == "localhost" || address.is_ok_and(|address| address.is_loopback())
 }
 
 impl Reply {

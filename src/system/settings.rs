@@ -16,15 +16,17 @@ pub struct Settings<'a> {
 impl<'a> Settings<'a> {
     /// Dots in `name` lead into nested blocks.
     pub fn value(&self, name: &str) -> &'a Value {
-        name.split('.').fold(self.block, |outer, name| match outer {
-            Value::Unknown(_) => outer,
-            _ => outer
-                .items()
-                .first()
-                .unwrap_or(outer)
-                .get(name)
-                .unwrap_or(&Value::Null),
-        })
+        let mut value = self.block;
+        for step in name.split('.') {
+            if matches!(value, Value::Unknown(_)) {
+                break;
+            }
+
+            let block = value.items().first().unwrap_or(value);
+            value = block.get(step).unwrap_or(&Value::Null);
+        }
+
+        value
     }
 
     /// The first that is set and not empty. A name in capitals is a variable, and any other an argument.
@@ -77,10 +79,11 @@ impl<'a> Settings<'a> {
 
     /// The URL is not quoted in the error, since it may hold a password.
     pub fn url(&self, names: &[&str], default: Option<&str>) -> Result<Url, String> {
-        let text = self
-            .text(names)?
-            .or(default.map(str::to_owned))
-            .map_or_else(|| self.required(names), Ok)?;
+        let text = match (self.text(names)?, default) {
+            (Some(text), _) => text,
+            (None, Some(default)) => default.to_owned(),
+            (None, None) => self.required(names)?,
+        };
 
         let url = Url::parse(&text)
             .ok()
@@ -98,27 +101,29 @@ impl<'a> Settings<'a> {
 
     /// The bytes of the file that a setting names.
     pub fn file(&self, names: &[&str]) -> Result<Option<Vec<u8>>, String> {
-        let unread = |error| {
-            format!(
-                "cannot read the file that {} names: {error}",
-                names.join(" or ")
-            )
+        let Some(path) = self.text(names)? else {
+            return Ok(None);
         };
 
-        self.text(names)?
-            .map(|path| bounded::read(self.path(&path), bounded::MAX_FILE).map_err(unread))
-            .transpose()
+        let bytes = bounded::read(self.path(&path), bounded::MAX_FILE).map_err(|error| {
+            let setting = names.join(" or ");
+            format!("cannot read the file that {setting} names: {error}")
+        })?;
+        Ok(Some(bytes))
     }
 
     /// The files in the directory that a setting names, one after the other.
     pub fn files_below(&self, names: &[&str]) -> Result<Option<Vec<u8>>, String> {
-        Ok(self.text(names)?.map(|dir| {
-            let files = walkdir::WalkDir::new(self.path(&dir)).into_iter().flatten();
-            files
-                .flat_map(|file| bounded::read(file.path(), bounded::MAX_FILE))
-                .collect::<Vec<_>>()
-                .join(&b'\n')
-        }))
+        let Some(dir) = self.text(names)? else {
+            return Ok(None);
+        };
+
+        let contents: Vec<Vec<u8>> = walkdir::WalkDir::new(self.path(&dir))
+            .into_iter()
+            .flatten()
+            .filter_map(|file| bounded::read(file.path(), bounded::MAX_FILE).ok())
+            .collect();
+        Ok(Some(contents.join(&b'\n')))
     }
 
     /// A setting that is either a path or what such a file would hold.

@@ -44,38 +44,34 @@ pub fn read_toml<T: DeserializeOwned>(path: &Path, what: &str) -> Result<T, Diag
     })?;
 
     let text = encoding_rs::UTF_8.decode(&bytes).0;
-    let invalid = |error: toml::de::Error| {
-        let line = text
-            .bytes()
-            .take(error.span().unwrap_or_default().start)
-            .filter(|byte| *byte == b'\n')
-            .count()
-            + 1;
+    let invalid = |error| toml_diagnostic(&error, &text, path, what);
 
-        // A string where something else belongs is quoted by the parser, and may be a credential.
-        let misplaced = error
-            .message()
-            .strip_prefix("invalid type: string")
-            .and_then(|rest| rest.rsplit_once(", expected"));
-
-        let message = misplaced.map_or(error.message().into(), |(_, wanted)| {
-            format!("found a string, expected{wanted}")
-        });
-
-        Diagnostic::error(format!("the {what} is not valid: {message}")).at(path, line)
-    };
-
-    match toml::from_str::<Versioned>(&text)
-        .map_err(invalid)?
-        .version
-        .unwrap_or(1)
-    {
+    let versioned: Versioned = toml::from_str(&text).map_err(invalid)?;
+    match versioned.version.unwrap_or(1) {
         1 => toml::from_str(&text).map_err(invalid),
         other => Err(Diagnostic::error(format!(
             "the {what} {} is version {other}, and tfsettle reads version 1",
             path.display()
         ))),
     }
+}
+
+fn toml_diagnostic(error: &toml::de::Error, text: &str, path: &Path, what: &str) -> Diagnostic {
+    let offset = error.span().unwrap_or_default().start;
+    let before = text.bytes().take(offset);
+    let line = 1 + before.filter(|byte| *byte == b'\n').count();
+
+    // A string where something else belongs is quoted by the parser, and may be a credential.
+    let misplaced = error
+        .message()
+        .strip_prefix("invalid type: string")
+        .and_then(|rest| rest.rsplit_once(", expected"));
+    let message = match misplaced {
+        Some((_, wanted)) => format!("found a string, expected{wanted}"),
+        None => error.message().to_owned(),
+    };
+
+    Diagnostic::error(format!("the {what} is not valid: {message}")).at(path, line)
 }
 
 pub fn create_private_dir(dir: &Path) -> io::Result<()> {
@@ -101,11 +97,12 @@ pub fn save_private_under_lock(path: &Path, bytes: &[u8], may_replace: bool) -> 
     let mut file = super::staged_file().tempfile_in(dir)?;
     file.write_all(bytes)?;
     file.as_file().sync_all()?;
+
     if may_replace {
-        file.persist(path)
+        file.persist(path)?;
     } else {
-        file.persist_noclobber(path)
-    }?;
+        file.persist_noclobber(path)?;
+    }
 
     Ok(())
 }
