@@ -7,9 +7,9 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 use super::messages::{Job, Message, Reading};
-use super::state::Session;
+use super::session::Session;
 use super::theme::Role;
-use crate::audit::{Node, Options, Proving, Review, Watch, review, workspaces};
+use crate::audit::{Node, Options, Proving, Report, Review, Watch, review, workspaces};
 use crate::model::Diagnostic;
 
 pub type Work = Box<dyn FnOnce(&dyn Fn(Message)) + Send>;
@@ -35,14 +35,8 @@ impl Jobs {
             }
             Job::Prove(audit, index) => {
                 return Some(Box::new(move |tell| {
-                    tell(Message::ProvedOne(
-                        audit.clone(),
-                        index,
-                        audit
-                            .audit()
-                            .map(|audit| audit.fixes_of(index))
-                            .unwrap_or_default(),
-                    ))
+                    let fixes = audit.audit().map(|audit| audit.fixes_of(index));
+                    tell(Message::ProvedOne(audit, index, fixes.unwrap_or_default()));
                 }));
             }
             Job::Trace(audit, index, path) => {
@@ -58,21 +52,19 @@ impl Jobs {
                     Err(error) => tell(Message::Refused("The workspaces cannot be listed", error)),
                 }));
             }
-            Job::Write(audit, patch, entry) => tell(
-                match audit
+            Job::Write(audit, patch, entry) => {
+                let written = audit
                     .audit()
-                    .and_then(|audit| audit.journal().write(&patch))
-                {
-                    Ok(()) => Message::Written(entry),
-                    Err(error) => Message::Refused("Nothing was written", error),
-                },
-            ),
-            Job::Undo(audit) => tell(
-                match audit.audit().and_then(|audit| audit.journal().undo()) {
-                    Ok(_) => Message::Undone,
-                    Err(error) => Message::Refused("Nothing was undone", error),
-                },
-            ),
+                    .and_then(|audit| audit.journal().write(&patch));
+                match written {
+                    Ok(()) => tell(Message::Written(entry)),
+                    Err(error) => tell(Message::Refused("Nothing was written", error)),
+                }
+            }
+            Job::Undo(audit) => match audit.audit().and_then(|audit| audit.journal().undo()) {
+                Ok(_) => tell(Message::Undone),
+                Err(error) => tell(Message::Refused("Nothing was undone", error)),
+            },
             Job::Save(path, bytes) => tell(save(&path, &bytes)),
         }
 
@@ -84,12 +76,11 @@ impl Jobs {
             self.options.workspace = Some(name.clone());
         }
 
-        let is_whole = match &reading {
-            Reading::One(..) => !self.options.can_refresh_one(),
-            other => !matches!(other, Reading::Files(_)),
+        let reading = match reading {
+            Reading::One(..) if !self.options.can_refresh_one() => Reading::All,
+            other => other,
         };
-
-        if is_whole {
+        if matches!(reading, Reading::All | Reading::Workspace(_)) {
             self.options.stop_reading = CancellationToken::new();
         }
 
@@ -107,40 +98,47 @@ impl Jobs {
                 }
             };
 
-            let preview = |audit| tell(Message::Preview(Box::new(Session::new(Arc::new(audit)))));
+            match read(reading, &options, &tell) {
+                Ok(audit) => {
+                    let session = Session::new(Arc::clone(&audit));
+                    tell(Message::Audited(Ok(Box::new(session))));
+
+                    let report = proved_report(&*audit, &options.cancel);
+                    tell(Message::Proved(audit, Box::new(report)));
+                }
+                Err(error) => tell(Message::Audited(Err(error))),
+            }
+        })
+    }
+}
+
+fn read(
+    reading: Reading,
+    options: &Options,
+    tell: &dyn Fn(Message),
+) -> Result<Arc<dyn Review>, Diagnostic> {
+    match reading {
+        Reading::One(earlier, index) => Ok(Arc::new(earlier.audit()?.refreshed(index, options))),
+        Reading::Files(earlier) => Ok(Arc::new(earlier.audit()?.reloaded(&options.cancel)?)),
+        Reading::All | Reading::Workspace(_) => {
+            let preview = |audit| {
+                let session = Session::new(Arc::new(audit));
+                tell(Message::Preview(Box::new(session)));
+            };
             let watch = Watch {
                 progress: &|progress| tell(Message::Progress(progress)),
                 preview: Some(&preview),
             };
 
-            let shared = |audit| Arc::new(audit) as Arc<dyn Review>;
-            let audit = match reading {
-                Reading::One(audit, index) if !is_whole => audit
-                    .audit()
-                    .map(|audit| shared(audit.refreshed(index, &options))),
-                Reading::Files(audit) => audit
-                    .audit()
-                    .and_then(|audit| audit.reloaded(&options.cancel))
-                    .map(shared),
-                _ => review(&options, watch),
-            };
+            review(options, watch)
+        }
+    }
+}
 
-            let session = audit.map(|audit| Box::new(Session::new(audit)));
-            let audit = session
-                .as_ref()
-                .ok()
-                .map(|session| Arc::clone(&session.audit));
-
-            tell(Message::Audited(session));
-            if let Some(audit) = audit {
-                let report = match audit.audit() {
-                    Ok(audit) => audit.report_until(Proving::ForReport, &options.cancel),
-                    Err(_) => audit.report(Proving::ForReport),
-                };
-
-                tell(Message::Proved(audit, Box::new(report)));
-            }
-        })
+fn proved_report(review: &dyn Review, cancel: &CancellationToken) -> Report {
+    match review.audit() {
+        Ok(audit) => audit.report_until(Proving::ForReport, cancel),
+        Err(_) => review.report(Proving::ForReport),
     }
 }
 

@@ -208,10 +208,11 @@ impl TryFrom<String> for Key {
 
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        MODIFIERS
-            .iter()
-            .filter(|(_, modifier)| *modifier == self.1)
-            .try_for_each(|(prefix, _)| f.write_str(prefix))?;
+        for (prefix, modifier) in MODIFIERS {
+            if modifier == self.1 {
+                f.write_str(prefix)?;
+            }
+        }
 
         match (NAMED.iter().find(|(_, code)| *code == self.0), self.0) {
             (Some((name, _)), _) => f.write_str(name),
@@ -226,47 +227,67 @@ impl fmt::Display for Action {
     }
 }
 
+fn all_bindings() -> impl Iterator<Item = &'static Binding> {
+    SECTIONS.iter().flat_map(|(_, bindings)| *bindings)
+}
+
+impl Binding {
+    /// The user's own keys, or else the usual ones that the user has not taken.
+    fn keys_given(&self, own: &BTreeMap<Action, Vec<Key>>) -> Result<Vec<Key>, String> {
+        let Some(keys) = own.get(&self.action) else {
+            let usual = self
+                .keys
+                .split(' ')
+                .flat_map(|name| Key::try_from(name.to_owned()));
+            return Ok(usual.filter(|key| self.rival(key, own).is_none()).collect());
+        };
+
+        for key in keys {
+            if let Some(rival) = self.rival(key, own) {
+                return Err(format!(
+                    "{key} is bound to both {} and {rival}",
+                    self.action
+                ));
+            }
+        }
+
+        Ok(keys.clone())
+    }
+
+    /// Another action that the user has bound to `key`, in a context that the two share.
+    fn rival(&self, key: &Key, own: &BTreeMap<Action, Vec<Key>>) -> Option<Action> {
+        all_bindings()
+            .filter(|other| other.action != self.action && self.shares_context(other))
+            .map(|other| other.action)
+            .find(|action| own.get(action).is_some_and(|keys| keys.contains(key)))
+    }
+
+    fn shares_context(&self, other: &Self) -> bool {
+        other
+            .contexts
+            .iter()
+            .any(|context| self.contexts.contains(context))
+    }
+}
+
+/// One entry of the footer.
+pub struct Hint {
+    pub action: Action,
+    pub keys: String,
+    pub word: &'static str,
+}
+
 pub struct Keymap(Vec<(&'static Binding, Vec<Key>)>);
 
 impl Keymap {
     /// A key of the user's is taken from the action that had it, where the two would meet.
     pub fn new(own: &BTreeMap<Action, Vec<Key>>) -> Result<Self, String> {
-        let all = || SECTIONS.iter().flat_map(|(_, bindings)| *bindings);
-        let keys_of = |binding: &'static Binding| {
-            let meets = |other: &&Binding| {
-                other.action != binding.action
-                    && other
-                        .contexts
-                        .iter()
-                        .any(|context| binding.contexts.contains(context))
-            };
+        let mut bound = Vec::new();
+        for binding in all_bindings() {
+            bound.push((binding, binding.keys_given(own)?));
+        }
 
-            let rival = |key: &Key| {
-                all().filter(meets).find(|other| {
-                    own.get(&other.action)
-                        .is_some_and(|keys| keys.contains(key))
-                })
-            };
-
-            let Some(keys) = own.get(&binding.action) else {
-                let usual = binding
-                    .keys
-                    .split(' ')
-                    .flat_map(|name| Key::try_from(name.to_owned()));
-
-                return Ok((binding, usual.filter(|key| rival(key).is_none()).collect()));
-            };
-
-            match keys.iter().find_map(|key| Some((key, rival(key)?))) {
-                Some((key, other)) => Err(format!(
-                    "{key} is bound to both {} and {}",
-                    binding.action, other.action
-                )),
-                None => Ok((binding, keys.clone())),
-            }
-        };
-
-        all().map(keys_of).collect::<Result<_, _>>().map(Self)
+        Ok(Self(bound))
     }
 
     pub fn action(&self, context: Context, event: KeyEvent) -> Option<Action> {
@@ -293,20 +314,20 @@ impl Keymap {
             .map_or_else(|| format!("({action} has no key)"), Key::to_string)
     }
 
-    pub fn hints(&self, context: Context) -> impl Iterator<Item = (Action, String, &'static str)> {
+    pub fn hints(&self, context: Context) -> impl Iterator<Item = Hint> {
         self.0.iter().filter_map(move |(binding, keys)| {
             let (_, word) = binding.hints.iter().find(|(shown, _)| *shown == context)?;
-            let up = self
-                .keys(A::Up)
-                .first()
-                .filter(|_| binding.action == A::Down)
-                .map(|up| format!("/{up}"));
+            let key = keys.first()?;
+            let keys = match (binding.action, self.keys(A::Up).first()) {
+                (A::Down, Some(up)) => format!("{key}/{up}"),
+                _ => key.to_string(),
+            };
 
-            Some((
-                binding.action,
-                format!("{}{}", keys.first()?, up.unwrap_or_default()),
-                *word,
-            ))
+            Some(Hint {
+                action: binding.action,
+                keys,
+                word,
+            })
         })
     }
 }

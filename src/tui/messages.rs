@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use crossterm::event::Event;
 
-use super::state::{LogEntry, Session};
+use super::log::LogEntry;
+use super::session::Session;
 use super::theme::Role;
 use crate::audit::{Progress, Report, Review, SourceHop};
 use crate::fix::{Fix, Patch};

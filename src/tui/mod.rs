@@ -3,10 +3,12 @@
 
 mod jobs;
 mod keys;
+mod log;
 mod messages;
 mod pages;
 mod preferences;
 mod programs;
+mod session;
 mod state;
 mod terminal;
 #[cfg(test)]
@@ -16,6 +18,8 @@ mod update;
 mod view;
 
 use std::io::{self, Write};
+use std::ops::ControlFlow;
+use std::path::Path;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
 
@@ -75,25 +79,28 @@ pub fn run(options: Options, flags: Flags) -> Result<u8, Diagnostic> {
     let stopped = driver.drive();
     let Driver { app, screen, .. } = driver;
     drop(screen);
-    for line in pages::summary(&app)
-        .iter()
-        .filter(|_| !app.log.0.is_empty())
-    {
-        let _ = writeln!(io::stdout(), "{line}");
+
+    if !app.log.0.is_empty() {
+        for line in pages::summary(&app) {
+            let _ = writeln!(io::stdout(), "{line}");
+        }
     }
 
-    stopped
-        .map_err(unusable)?
-        .map_or_else(|| app.conclusion(), Ok)
+    match stopped.map_err(unusable)? {
+        Some(code) => Ok(code),
+        None => app.conclusion(),
+    }
 }
 
 fn watch_signals(sender: Sender<Wake>) -> io::Result<()> {
     let mut signals =
         signal_hook::iterator::Signals::new([SIGTERM, SIGHUP, SIGINT, SIGQUIT, SIGCONT])?;
     std::thread::spawn(move || {
-        signals
-            .forever()
-            .try_for_each(|signal| sender.send(Wake::Signal(signal)).ok())
+        for signal in signals.forever() {
+            if sender.send(Wake::Signal(signal)).is_err() {
+                break;
+            }
+        }
     });
 
     Ok(())
@@ -103,18 +110,11 @@ fn watch_signals(sender: Sender<Wake>) -> io::Result<()> {
 fn watch_input(sender: Sender<Wake>) {
     std::thread::spawn(move || {
         while let Ok(first) = event::read() {
-            let waiting = std::iter::from_fn(|| {
-                event::poll(Duration::ZERO)
-                    .ok()?
-                    .then(|| event::read().ok())?
-            });
+            let mut events = vec![first];
+            events.extend(std::iter::from_fn(waiting_event).take(256));
 
             let (handled, when_handled) = mpsc::channel();
-            let _ = sender.send(Wake::Input(
-                [first].into_iter().chain(waiting.take(256)).collect(),
-                handled,
-            ));
-
+            let _ = sender.send(Wake::Input(events, handled));
             let _ = when_handled.recv();
         }
 
@@ -122,49 +122,76 @@ fn watch_input(sender: Sender<Wake>) {
     });
 }
 
+fn waiting_event() -> Option<Event> {
+    if event::poll(Duration::ZERO).ok()? {
+        event::read().ok()
+    } else {
+        None
+    }
+}
+
 impl Driver {
     /// Returns an exit code if something other than the user's key ended it.
     fn drive(&mut self) -> io::Result<Option<u8>> {
-        self.screen.draw(|frame| view::draw(frame, &mut self.app))?;
+        self.draw()?;
         self.perform(Effect::Job(Job::Audit(Reading::All)))?;
+
         let mut next = self.wakes.recv().ok();
         while let Some(wake) = next {
-            let (messages, handled) = match wake {
-                Wake::Message(message) => (vec![message], None),
-                Wake::Input(events, handled) => (
-                    events.into_iter().map(Message::Input).collect(),
-                    Some(handled),
-                ),
-                Wake::Signal(SIGCONT) => (self.screen.enter().map(|()| Vec::new())?, None),
-                Wake::Signal(signal) => return Ok(u8::try_from(128 + signal).ok()),
-                Wake::Lost => return Ok(Some(1)),
-            };
-
-            for message in messages {
-                self.app.update(message);
-                while !self.app.effects.is_empty() {
-                    let effect = self.app.effects.remove(0);
-                    if matches!(effect, Effect::Quit) {
+            match wake {
+                Wake::Message(message) => {
+                    if self.handle(message)?.is_break() {
                         return Ok(None);
                     }
-
-                    self.perform(effect)?;
                 }
+                Wake::Input(events, handled) => {
+                    for event in events {
+                        if self.handle(Message::Input(event))?.is_break() {
+                            return Ok(None);
+                        }
+                    }
+                    drop(handled);
+                }
+                Wake::Signal(SIGCONT) => self.screen.enter()?,
+                Wake::Signal(signal) => return Ok(u8::try_from(128 + signal).ok()),
+                Wake::Lost => return Ok(Some(1)),
             }
 
-            drop(handled);
-            next = self.wakes.try_recv().ok();
-            if next.is_none() {
-                self.screen.draw(|frame| view::draw(frame, &mut self.app))?;
-                if self.app.catch_up() {
-                    self.screen.draw(|frame| view::draw(frame, &mut self.app))?;
-                }
-
-                next = self.wakes.recv().ok();
-            }
+            next = self.next_wake()?;
         }
 
         Ok(Some(1))
+    }
+
+    /// Draws only when nothing is waiting.
+    fn next_wake(&mut self) -> io::Result<Option<Wake>> {
+        if let Ok(wake) = self.wakes.try_recv() {
+            return Ok(Some(wake));
+        }
+
+        self.draw()?;
+        if self.app.catch_up() {
+            self.draw()?;
+        }
+
+        Ok(self.wakes.recv().ok())
+    }
+
+    fn draw(&mut self) -> io::Result<()> {
+        self.screen.draw(|frame| view::draw(frame, &mut self.app))
+    }
+
+    /// Breaks if the user quits.
+    fn handle(&mut self, message: Message) -> io::Result<ControlFlow<()>> {
+        self.app.update(message);
+        while !self.app.effects.is_empty() {
+            match self.app.effects.remove(0) {
+                Effect::Quit => return Ok(ControlFlow::Break(())),
+                effect => self.perform(effect)?,
+            }
+        }
+
+        Ok(ControlFlow::Continue(()))
     }
 
     fn perform(&mut self, effect: Effect) -> io::Result<()> {
@@ -174,7 +201,9 @@ impl Driver {
                     .jobs
                     .start(job, &mut |message| self.app.update(message));
 
-                return work.map_or(Ok(()), |work| self.in_background(work));
+                if let Some(work) = work {
+                    self.in_background(work)?;
+                }
             }
             Effect::Copy(what, text) => {
                 programs::copy(text, &self.env)?;
@@ -183,28 +212,28 @@ impl Driver {
                     format!("Sent {what} to the terminal's clipboard."),
                 ));
             }
-            Effect::Edit(file, line) => {
-                let ended = self
-                    .screen
-                    .lend(|| programs::edit(&file, line, &self.env))?;
-
-                // Ctrl-C in the editor reaches its whole process group.
-                let later: Vec<_> = self
-                    .wakes
-                    .try_iter()
-                    .filter(|wake| !matches!(wake, Wake::Signal(SIGINT | SIGQUIT)))
-                    .collect();
-
-                later
-                    .into_iter()
-                    .for_each(|wake| drop(self.sender.send(wake)));
-
-                self.app.update(Message::Edited);
-                ended.unwrap_or_else(|why| self.app.update(Message::Notice(Role::Error, why)));
-            }
+            Effect::Edit(file, line) => self.edit(&file, line)?,
             Effect::Repaint => self.screen.enter()?,
             Effect::Suspend => self.screen.suspend()?,
             Effect::Quit => {}
+        }
+
+        Ok(())
+    }
+
+    fn edit(&mut self, file: &Path, line: usize) -> io::Result<()> {
+        let ended = self.screen.lend(|| programs::edit(file, line, &self.env))?;
+
+        // Ctrl-C in the editor reaches its whole process group.
+        let mut waiting: Vec<Wake> = self.wakes.try_iter().collect();
+        waiting.retain(|wake| !matches!(wake, Wake::Signal(SIGINT | SIGQUIT)));
+        for wake in waiting {
+            let _ = self.sender.send(wake);
+        }
+
+        self.app.update(Message::Edited);
+        if let Err(why) = ended {
+            self.app.update(Message::Notice(Role::Error, why));
         }
 
         Ok(())

@@ -48,36 +48,37 @@ impl Preferences {
             .into_iter()
             .find(|path| path.ends_with("config.toml"));
 
-        let file: File = path
-            .as_ref()
-            .map(|path| read_toml(path, "config file"))
-            .transpose()?
-            .unwrap_or_default();
+        let file: File = match &path {
+            Some(path) => read_toml(path, "config file")?,
+            None => File::default(),
+        };
 
         let name = flags.theme.or(file.theme).unwrap_or("default".into());
-        let theme = Theme::load(&name, &user_files("themes", env))?;
-        let locale = ["LC_ALL", "LC_CTYPE", "LANG"]
-            .into_iter()
-            .find_map(|name| env.get(name))
-            .unwrap_or("C");
+        let mut theme = Theme::load(&name, &user_files("themes", env))?;
+        if env.get("NO_COLOR").is_some() {
+            // Other themes show the cursor by colour alone.
+            theme = Theme::load("default", &[])?.without_colour();
+        }
+
+        let keymap = Keymap::new(&file.keys).map_err(|clash| {
+            let path = path.unwrap_or_default();
+            Diagnostic::error(clash).help(format!("change [keys] in {}", path.display()))
+        })?;
 
         Ok(Self {
-            // Other themes show the cursor by colour alone.
-            theme: if env.get("NO_COLOR").is_some() {
-                Theme::load("default", &[])?.without_colour()
-            } else {
-                theme
-            },
-            keymap: Keymap::new(&file.keys).map_err(|clash| {
-                Diagnostic::error(clash).help(format!(
-                    "change [keys] in {}",
-                    path.unwrap_or_default().display()
-                ))
-            })?,
-            is_ascii: flags.ascii
-                || file.ascii
-                || !locale.to_lowercase().replace('-', "").contains("utf8"),
+            theme,
+            keymap,
+            is_ascii: flags.ascii || file.ascii || !has_utf8_locale(env),
             has_mouse: flags.mouse || file.mouse,
         })
     }
+}
+
+fn has_utf8_locale(env: &Environment) -> bool {
+    let locale = ["LC_ALL", "LC_CTYPE", "LANG"]
+        .into_iter()
+        .find_map(|name| env.get(name))
+        .unwrap_or("C");
+
+    locale.to_lowercase().replace('-', "").contains("utf8")
 }

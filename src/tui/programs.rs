@@ -30,10 +30,8 @@ pub fn edit(file: &Path, line: usize, env: &Environment) -> Result<(), String> {
         .args(["-c", &format!("{editor} \"$@\""), "sh"])
         .args(place);
 
-    match command
-        .stdin(File::open("/dev/tty").map_or(Stdio::inherit(), Stdio::from))
-        .status()
-    {
+    let terminal = File::open("/dev/tty").map_or(Stdio::inherit(), Stdio::from);
+    match command.stdin(terminal).status() {
         Ok(status) if status.success() => Ok(()),
         Ok(status) => Err(format!(
             "{editor} ended with {status}. $VISUAL or $EDITOR chooses the editor."
@@ -45,29 +43,27 @@ pub fn edit(file: &Path, line: usize, env: &Environment) -> Result<(), String> {
 /// By OSC 52. tmux drops that unless `set-clipboard` is on, so there tmux is also asked to send it itself.
 pub fn copy(text: String, env: &Environment) -> io::Result<()> {
     let mut out = io::stdout();
-    write!(
-        out,
-        "\x1b]52;c;{}\x07",
-        base64::engine::general_purpose::STANDARD.encode(&text)
-    )?;
+    let encoded = base64::engine::general_purpose::STANDARD.encode(&text);
+    write!(out, "\x1b]52;c;{encoded}\x07")?;
 
     if env.get("TMUX").is_some() {
-        std::thread::spawn(move || -> io::Result<()> {
-            let mut tmux = Command::new("tmux");
-            tmux.args(["load-buffer", "-w", "-"])
-                .stdin(Stdio::piped())
-                .stdout(Stdio::null())
-                .stderr(Stdio::null());
-
-            let mut tmux = tmux.spawn()?;
-            let sent = tmux
-                .stdin
-                .take()
-                .map_or(Ok(()), |mut stdin| stdin.write_all(text.as_bytes()));
-
-            tmux.wait().and(sent)
-        });
+        std::thread::spawn(move || copy_through_tmux(&text));
     }
 
     out.flush()
+}
+
+fn copy_through_tmux(text: &str) -> io::Result<()> {
+    let mut tmux = Command::new("tmux")
+        .args(["load-buffer", "-w", "-"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()?;
+
+    let sent = match tmux.stdin.take() {
+        Some(mut stdin) => stdin.write_all(text.as_bytes()),
+        None => Ok(()),
+    };
+    tmux.wait().and(sent)
 }

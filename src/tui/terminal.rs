@@ -57,9 +57,13 @@ impl Screen {
         self.forget_canvas();
 
         // A shell may have reset the modes while the process was stopped, and crossterm would not know.
-        terminal::disable_raw_mode().and_then(|()| terminal::enable_raw_mode())?;
+        terminal::disable_raw_mode()?;
+        terminal::enable_raw_mode()?;
+
         let mut out = BufWriter::with_capacity(1 << 16, io::stdout());
-        out.write_all(if self.has_mouse { REPORT_CLICKS } else { "" }.as_bytes())?;
+        if self.has_mouse {
+            out.write_all(REPORT_CLICKS.as_bytes())?;
+        }
         execute!(
             out,
             EnterAlternateScreen,

@@ -124,9 +124,10 @@ impl Theme {
     }
 
     pub fn without_colour(mut self) -> Self {
-        self.styles
-            .values_mut()
-            .for_each(|look| (look.fg, look.bg) = (None, None));
+        for look in self.styles.values_mut() {
+            look.fg = None;
+            look.bg = None;
+        }
 
         self
     }

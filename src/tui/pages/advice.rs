@@ -69,99 +69,71 @@ pub fn unchecked(app: &App, entry: &UncheckedView) -> Lines {
 pub fn empty(app: &App) -> (&'static str, Lines) {
     let theme = &app.preferences.theme;
     let key = |action| app.preferences.keymap.name(action);
-    let ways = || {
-        [
-            Line::default(),
-            line("What you can do", theme.of(Role::Title)),
-            plain(&format!(
-                "  Correct this in another window, or log in again, then press {}.",
-                key(Action::Refresh)
-            )),
-            plain(&format!(
-                "  Press {} if the state is in another workspace.",
-                key(Action::Workspace)
-            )),
-            led(
-                "  tfsettle doctor        ",
-                theme.of(Role::Key),
-                "says what was found and what is missing",
-            ),
-            led(
-                "  tfsettle DIR           ",
-                theme.of(Role::Key),
-                "audits another directory",
-            ),
-            led(
-                "  tfsettle --state FILE  ",
-                theme.of(Role::Key),
-                "reads a state from elsewhere",
-            ),
-            led(
-                "  tfsettle --plan FILE   ",
-                theme.of(Role::Key),
-                "needs no credentials",
-            ),
-            led(
-                "  tfsettle demo          ",
-                theme.of(Role::Key),
-                "opens a sample",
-            ),
-        ]
+
+    if let Some(error) = &app.failure {
+        let mut lines = diagnostic(theme, error);
+        lines.extend(ways_out(app));
+        return ("The audit could not start", lines);
+    }
+
+    let Some(session) = &app.session else {
+        if app.busy.is_some() {
+            let text = "Reading the configuration and the state...";
+            return ("Starting", vec![plain(text)]);
+        }
+
+        let text = format!("Press {} to start again.", key(Action::Refresh));
+        return ("Cancelled", vec![plain(&text)]);
     };
 
-    match (
-        &app.failure,
-        app.session.as_ref().map(|session| &session.report),
-    ) {
-        (Some(error), _) => (
-            "The audit could not start",
-            diagnostic(theme, error).into_iter().chain(ways()).collect(),
-        ),
-        (None, None) if app.busy.is_some() => (
-            "Starting",
-            vec![plain("Reading the configuration and the state...")],
-        ),
-        (None, None) => (
-            "Cancelled",
-            vec![plain(&format!(
-                "Press {} to start again.",
-                key(Action::Refresh)
-            ))],
-        ),
-        _ if !app.list.arrangement.filter.is_empty() => (
-            "No match",
-            vec![plain(&format!(
-                "Nothing matches the filter. {} drops it.",
-                key(Action::Back)
-            ))],
-        ),
-        (None, Some(report)) if report.resources.is_empty() || report.faulty => {
-            let problems = report
-                .diagnostics
-                .iter()
-                .flat_map(|found| diagnostic(theme, found));
-
-            ("Nothing could be checked", problems.chain(ways()).collect())
-        }
-        (None, Some(report)) => {
-            let text = format!(
-                "No findings in {}.",
-                counted(report.resources.len(), "resource")
-            );
-
-            let style = theme.of(if app.is_final {
-                Role::Success
-            } else {
-                Role::Muted
-            });
-
-            (
-                "Findings",
-                vec![
-                    line(&text, style),
-                    plain(&format!("Press {} to browse them.", key(Action::Resources))),
-                ],
-            )
-        }
+    if !app.list.arrangement.filter.is_empty() {
+        let back = key(Action::Back);
+        let text = format!("Nothing matches the filter. {back} drops it.");
+        return ("No match", vec![plain(&text)]);
     }
+
+    let report = &session.report;
+    if report.resources.is_empty() || report.faulty {
+        let problems = report
+            .diagnostics
+            .iter()
+            .flat_map(|found| diagnostic(theme, found));
+        let lines = problems.chain(ways_out(app)).collect();
+        return ("Nothing could be checked", lines);
+    }
+
+    let resources = counted(report.resources.len(), "resource");
+    let role = if app.is_final {
+        Role::Success
+    } else {
+        Role::Muted
+    };
+    let lines = vec![
+        line(&format!("No findings in {resources}."), theme.of(role)),
+        plain(&format!("Press {} to browse them.", key(Action::Resources))),
+    ];
+    ("Findings", lines)
+}
+
+fn ways_out(app: &App) -> Lines {
+    let theme = &app.preferences.theme;
+    let refresh = app.preferences.keymap.name(Action::Refresh);
+    let workspace = app.preferences.keymap.name(Action::Workspace);
+    let command = |command: &str, help| led(&format!("  {command:<23}"), theme.of(Role::Key), help);
+
+    vec![
+        Line::default(),
+        line("What you can do", theme.of(Role::Title)),
+        plain(&format!(
+            "  Correct this in another window, or log in again, then press {refresh}."
+        )),
+        plain(&format!(
+            "  Press {workspace} if the state is in another workspace."
+        )),
+        command("tfsettle doctor", "says what was found and what is missing"),
+        command("tfsettle DIR", "audits another directory"),
+        command("tfsettle --state FILE", "reads a state from elsewhere"),
+        command("tfsettle --plan FILE", "needs no credentials"),
+        command("tfsettle demo", "opens a sample"),
+    ]
 }

@@ -4,8 +4,9 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 
 use super::{Lines, MOST_LISTED, advice, fixes, led, line, plain, values};
-use crate::audit::FindingView;
-use crate::tui::state::{App, Item};
+use crate::audit::{FindingView, Report};
+use crate::tui::session::Item;
+use crate::tui::state::App;
 use crate::tui::theme::{Role, Theme};
 
 pub fn gist(theme: &Theme, finding: &FindingView) -> Lines {
@@ -27,93 +28,93 @@ pub fn gist(theme: &Theme, finding: &FindingView) -> Lines {
 
 /// The pane under the tree, or with `is_whole` the page that also has the values and the repeats.
 pub fn explanation(app: &App, is_whole: bool) -> Lines {
-    let (Some(session), theme) = (&app.session, &app.preferences.theme) else {
+    let Some(session) = &app.session else {
         return Lines::new();
     };
+    let theme = &app.preferences.theme;
 
-    let report = &session.report;
-    let entries: Vec<_> = match (app.list.selected().first(), app.resource()) {
-        (Some(Item::Unchecked(index)), _) if app.walk.is_none() => vec![&report.unchecked[*index]],
-        (_, Some(resource)) => report.unchecked_of(resource).take(MOST_LISTED).collect(),
-        (_, None) => Vec::new(),
-    };
-
-    let unchecked: Lines = entries
-        .into_iter()
-        .flat_map(|entry| advice::unchecked(app, entry))
-        .collect();
-
+    let unchecked = unchecked(app, &session.report);
     let Some(finding) = app.finding() else {
-        return if unchecked.is_empty() {
-            vec![line("No findings.", theme.of(Role::Success))]
-        } else {
-            unchecked
-        };
+        if unchecked.is_empty() {
+            return vec![line("No findings.", theme.of(Role::Success))];
+        }
+        return unchecked;
     };
 
     let mut lines = gist(theme, finding);
-    let all = app.fixes().unwrap_or_default();
     if let Some(undecided) = &finding.undecided {
         lines.push(led("Next: ", theme.of(Role::Key), &undecided.to_string()));
     }
 
-    for (index, fix) in all
-        .iter()
-        .enumerate()
-        .take(if is_whole { usize::MAX } else { 1 })
-    {
+    let all = app.fixes().unwrap_or_default();
+    let shown = if is_whole { all.len() } else { 1 };
+    for (index, fix) in all.iter().enumerate().take(shown) {
         let lead = format!("Fix {} of {}, {}: ", index + 1, all.len(), fix.standing());
         lines.push(led(&lead, fixes::style_of(theme, fix), &fix.title));
     }
 
     lines.extend(unchecked);
+
     let style = if is_whole {
         Style::new()
     } else {
         theme.of(Role::Muted)
     };
-
-    lines.extend(
-        finding
-            .evidence
-            .iter()
-            .map(|evidence| line(&format!("- {evidence}"), style)),
-    );
+    for evidence in &finding.evidence {
+        lines.push(line(&format!("- {evidence}"), style));
+    }
 
     if is_whole {
-        let rule = finding
-            .rule
-            .as_ref()
-            .map(|rule| format!(" Rule: {rule}."))
-            .unwrap_or_default();
+        lines.extend(confidence_and_values(theme, finding));
+        lines.extend(repeats(app));
+    }
 
-        lines.extend([
-            line(
-                &format!("Confidence: {}.{rule}", finding.confidence),
-                theme.of(Role::Muted),
-            ),
-            Line::default(),
-        ]);
+    lines
+}
 
-        if finding.path.root().is_some() {
-            lines.push(line(&finding.path.to_string(), theme.of(Role::Title)));
-            lines.extend(values::sides(theme, &finding.cells, true));
-        }
+/// Why the selected row, or a part of the resource at hand, was not checked.
+fn unchecked(app: &App, report: &Report) -> Lines {
+    if app.walk.is_none()
+        && let Some(Item::Unchecked(index)) = app.list.selected().first()
+    {
+        return advice::unchecked(app, &report.unchecked[*index]);
+    }
+    let Some(resource) = app.resource() else {
+        return Lines::new();
+    };
 
-        let others = app.findings().count() - 1;
-        lines.extend((others > 0).then(|| {
-            line(
-                &format!("The same in {others} more:"),
-                theme.of(Role::Title),
-            )
-        }));
+    report
+        .unchecked_of(resource)
+        .take(MOST_LISTED)
+        .flat_map(|entry| advice::unchecked(app, entry))
+        .collect()
+}
 
-        lines.extend(
-            app.findings()
-                .skip(1)
-                .take(MOST_LISTED)
-                .map(|other| plain(&format!("  {}  {}", other.address, other.path))),
-        );
+fn confidence_and_values(theme: &Theme, finding: &FindingView) -> Lines {
+    let mut confidence = format!("Confidence: {}.", finding.confidence);
+    if let Some(rule) = &finding.rule {
+        confidence += &format!(" Rule: {rule}.");
+    }
+
+    let mut lines = vec![line(&confidence, theme.of(Role::Muted)), Line::default()];
+    if finding.path.root().is_some() {
+        lines.push(line(&finding.path.to_string(), theme.of(Role::Title)));
+        lines.extend(values::sides(theme, &finding.cells, true));
+    }
+
+    lines
+}
+
+fn repeats(app: &App) -> Lines {
+    let count = app.findings().count() - 1;
+    if count == 0 {
+        return Lines::new();
+    }
+
+    let title = format!("The same in {count} more:");
+    let mut lines = vec![line(&title, app.preferences.theme.of(Role::Title))];
+    for other in app.findings().skip(1).take(MOST_LISTED) {
+        lines.push(plain(&format!("  {}  {}", other.address, other.path)));
     }
 
     lines

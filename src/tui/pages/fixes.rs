@@ -5,6 +5,8 @@ use ratatui::text::{Line, Span};
 
 use super::words::marked;
 use super::{Lines, MOST_LISTED, led, line, plain, values};
+use crate::audit::FindingView;
+use crate::diagnose::Verdict;
 use crate::fix::{Fix, Proof, Safety};
 use crate::model::text::{counted, join, printable};
 use crate::tui::state::App;
@@ -22,52 +24,44 @@ pub fn style_of(theme: &Theme, fix: &Fix) -> Style {
     })
 }
 
-/// The finding's values, and a line for each fix.
-pub fn choices(app: &App) -> (Lines, Lines) {
+/// There are none for a finding about the whole object.
+pub fn compared_values(theme: &Theme, finding: &FindingView) -> Lines {
+    match finding.path.root() {
+        Some(_) => values::sides(theme, &finding.cells, false),
+        None => Lines::new(),
+    }
+}
+
+/// A line for each fix.
+pub fn choices(app: &App) -> Lines {
     let theme = &app.preferences.theme;
-    let choice = app.walk.as_ref().map(|walk| walk.choice);
-    let cells = app
-        .finding()
-        .filter(|finding| finding.path.root().is_some())
-        .map(|finding| &finding.cells);
+    let chosen = app.walk.as_ref().map(|walk| walk.choice);
+    let fixes = app.fixes().unwrap_or_default();
 
-    let entry = |(index, fix): (usize, &Fix)| {
-        let safety = if fix.rejected.is_some() {
-            "rejected".into()
-        } else {
-            fix.safety.to_string()
-        };
+    fixes
+        .iter()
+        .enumerate()
+        .map(|(index, fix)| choice(theme, fix, Some(index) == chosen))
+        .collect()
+}
 
-        let text = format!(
-            "{}{}",
-            printable(&fix.title),
-            if fix.recommended {
-                "  (recommended)"
-            } else {
-                ""
-            }
-        );
-
-        match Some(index) == choice {
-            true => Line::styled(format!("> {safety:<9}{text}"), theme.of(Role::Selected)),
-            false => led(&format!("  {safety:<9}"), style_of(theme, fix), &text),
-        }
+fn choice(theme: &Theme, fix: &Fix, is_chosen: bool) -> Line<'static> {
+    let safety = if fix.rejected.is_some() {
+        "rejected".into()
+    } else {
+        fix.safety.to_string()
     };
 
-    let values = cells
-        .map(|cells| values::sides(theme, cells, false))
-        .unwrap_or_default();
+    let mut text = printable(&fix.title).into_owned();
+    if fix.recommended {
+        text += "  (recommended)";
+    }
 
-    (
-        values,
-        app.fixes()
-            .unwrap_or_default()
-            .iter()
-            .map(|fix| &**fix)
-            .enumerate()
-            .map(entry)
-            .collect(),
-    )
+    if is_chosen {
+        Line::styled(format!("> {safety:<9}{text}"), theme.of(Role::Selected))
+    } else {
+        led(&format!("  {safety:<9}"), style_of(theme, fix), &text)
+    }
 }
 
 pub fn fix(app: &App) -> Lines {
@@ -94,136 +88,134 @@ pub fn fix(app: &App) -> Lines {
         Proof::None => Some("none. It takes an apply to see that this settles it."),
     };
 
-    let mut lines: Lines = proof
-        .map(|proof| led("Proof: ", style_of(theme, fix), proof))
-        .into_iter()
-        .collect();
+    let mut lines = Lines::new();
+    if let Some(proof) = proof {
+        lines.push(led("Proof: ", style_of(theme, fix), proof));
+    }
+    if fix.safety == Safety::Manual {
+        lines.push(led("Yours to do: ", theme.of(Role::Key), &fix.title));
+    }
 
-    lines.extend(
-        (fix.safety == Safety::Manual)
-            .then(|| led("Yours to do: ", theme.of(Role::Key), &fix.title)),
-    );
+    for detail in fix.details().filter(|detail| !detail.starts_with("$ ")) {
+        lines.push(plain(&detail));
+    }
+    for command in app.commands(MOST_LISTED) {
+        lines.push(line(&format!("$ {command}"), theme.of(Role::Key)));
+    }
 
-    lines.extend(
-        fix.details()
-            .filter(|detail| !detail.starts_with("$ "))
-            .map(|detail| plain(&detail)),
-    );
-
-    lines.extend(
-        app.commands(MOST_LISTED)
-            .iter()
-            .map(|command| line(&format!("$ {command}"), theme.of(Role::Key))),
-    );
-
-    lines.extend(diff(
-        theme,
-        &fix.diff,
-        app.areas.body.height < ROOM_FOR_CONTEXT,
-    ));
-
+    let is_tight = app.areas.body.height < ROOM_FOR_CONTEXT;
+    lines.extend(diff(theme, &fix.diff, is_tight));
     lines
 }
 
 fn diff(theme: &Theme, diff: &str, is_tight: bool) -> Lines {
     let diff = diff.replace('\t', "    ");
-    let all = diff
+    let all: Vec<&str> = diff
         .lines()
         .filter(|text| !text.starts_with("--- a/"))
-        .collect::<Vec<_>>();
+        .collect();
+    let is_change = |text: &str| text.starts_with(['+', '-']) && !text.starts_with("+++ b/");
 
     let mut lines = Lines::new();
-    let is_change = |text: &str| text.starts_with(['+', '-']) && !text.starts_with("+++ b/");
     for run in all.chunk_by(|a, b| is_change(a) && is_change(b)) {
         match run[0].strip_prefix("+++ b/") {
             Some(file) => lines.push(line(file, theme.of(Role::Title))),
+            None if is_change(run[0]) => lines.extend(change(theme, run)),
             None if is_tight && run[0].starts_with(' ') => {}
-            None if !is_change(run[0]) => lines.push(line(run[0], theme.of(Role::Muted))),
-            None => {
-                let side = |sign| {
-                    Some(
-                        run.iter()
-                            .filter_map(|text| text.strip_prefix(sign))
-                            .collect::<Vec<_>>(),
-                    )
-                };
-
-                let [old, new] = ['-', '+'].map(|sign| {
-                    side(sign)
-                        .filter(|all| !all.is_empty())
-                        .map(|all| all.join("\n"))
-                });
-
-                for (sign, role, own, other) in [
-                    ("-", Role::Removed, &old, &new),
-                    ("+", Role::Added, &new, &old),
-                ] {
-                    let styles = (theme.of(role), theme.of(Role::Changed));
-                    for mut changed in own
-                        .iter()
-                        .flat_map(|own| marked(own, other.as_deref(), styles))
-                    {
-                        changed.spans.insert(0, Span::styled(sign, styles.0));
-                        lines.push(changed);
-                    }
-                }
-            }
+            None => lines.push(line(run[0], theme.of(Role::Muted))),
         }
     }
 
     lines
 }
 
-pub fn summary(app: &App) -> Lines {
-    let (Some(session), theme) = (&app.session, &app.preferences.theme) else {
-        return Lines::new();
-    };
+/// A run of removed and added lines, with the words marked by which they differ.
+fn change(theme: &Theme, run: &[&str]) -> Lines {
+    let old = side_of(run, '-');
+    let new = side_of(run, '+');
 
     let mut lines = Lines::new();
-    let mut section = |title: &str, entries: Vec<String>, style: Style| {
-        if !entries.is_empty() {
-            lines.push(line(title, theme.of(Role::Title)));
-            lines.extend(
-                entries
-                    .iter()
-                    .map(|entry| line(&format!("  {entry}"), style))
-                    .chain([Line::default()]),
-            );
+    for (sign, role, own, other) in [
+        ("-", Role::Removed, &old, &new),
+        ("+", Role::Added, &new, &old),
+    ] {
+        let Some(own) = own else { continue };
+        let style = theme.of(role);
+        for mut changed in marked(own, other.as_deref(), style, theme.of(Role::Changed)) {
+            changed.spans.insert(0, Span::styled(sign, style));
+            lines.push(changed);
         }
-    };
-
-    let titles = |is_written| {
-        app.log
-            .0
-            .iter()
-            .filter(|entry| entry.is_written == is_written)
-            .map(|entry| entry.title.clone())
-            .collect()
-    };
-
-    section("Written", titles(true), Style::new());
-    section("Yours to do", titles(false), Style::new());
-    section(
-        "Commands still to run",
-        app.log.commands(&session.audit.tool()),
-        theme.of(Role::Key),
-    );
-
-    lines.extend(app.log.0.is_empty().then(|| plain("Nothing was changed.")));
-    let left = join(
-        session
-            .tally
-            .iter()
-            .map(|(verdict, count)| format!("{count} {verdict}")),
-        ", ",
-    );
-
-    lines.extend(app.is_final.then(
-        || match session.tally.iter().map(|(_, count)| count).sum() {
-            0 => line("No finding is open.", theme.of(Role::Success)),
-            count => plain(&format!("{} left: {left}.", counted(count, "finding"))),
-        },
-    ));
+    }
 
     lines
+}
+
+fn side_of(run: &[&str], sign: char) -> Option<String> {
+    let texts: Vec<&str> = run
+        .iter()
+        .filter_map(|text| text.strip_prefix(sign))
+        .collect();
+
+    (!texts.is_empty()).then(|| texts.join("\n"))
+}
+
+pub fn summary(app: &App) -> Lines {
+    let Some(session) = &app.session else {
+        return Lines::new();
+    };
+    let theme = &app.preferences.theme;
+
+    let titles = |is_written: bool| -> Vec<String> {
+        let entries = app
+            .log
+            .0
+            .iter()
+            .filter(|entry| entry.is_written == is_written);
+        entries.map(|entry| entry.title.clone()).collect()
+    };
+    let commands = app.log.commands(&session.audit.tool());
+
+    let mut lines = section(theme, "Written", &titles(true), Style::new());
+    lines.extend(section(theme, "Yours to do", &titles(false), Style::new()));
+    lines.extend(section(
+        theme,
+        "Commands still to run",
+        &commands,
+        theme.of(Role::Key),
+    ));
+
+    if app.log.0.is_empty() {
+        lines.push(plain("Nothing was changed."));
+    }
+    if app.is_final {
+        lines.push(findings_left(theme, &session.tally));
+    }
+
+    lines
+}
+
+fn section(theme: &Theme, title: &str, entries: &[String], style: Style) -> Lines {
+    if entries.is_empty() {
+        return Lines::new();
+    }
+
+    let mut lines = vec![line(title, theme.of(Role::Title))];
+    for entry in entries {
+        lines.push(line(&format!("  {entry}"), style));
+    }
+    lines.push(Line::default());
+    lines
+}
+
+fn findings_left(theme: &Theme, tally: &[(Verdict, usize)]) -> Line<'static> {
+    let total = tally.iter().map(|(_, count)| count).sum();
+    if total == 0 {
+        return line("No finding is open.", theme.of(Role::Success));
+    }
+
+    let parts = tally
+        .iter()
+        .map(|(verdict, count)| format!("{count} {verdict}"));
+    let left = join(parts, ", ");
+    plain(&format!("{} left: {left}.", counted(total, "finding")))
 }

@@ -11,7 +11,7 @@ use ratatui::text::{Line, Span};
 
 pub use self::advice::empty;
 pub use self::findings::{explanation, gist};
-pub use self::fixes::{choices, fix, summary};
+pub use self::fixes::{choices, compared_values, fix, summary};
 pub use self::values::{reply, value};
 use super::keys::SECTIONS;
 use super::preferences::Preferences;
@@ -41,34 +41,30 @@ fn led(lead: &str, style: Style, text: &str) -> Line<'static> {
 }
 
 pub fn diagnostic(theme: &Theme, diagnostic: &Diagnostic) -> Lines {
-    let style = theme.of(if diagnostic.severity == Severity::Error {
+    let role = if diagnostic.severity == Severity::Error {
         Role::Error
     } else {
         Role::Warning
-    });
+    };
 
-    let styled =
-        |(index, text): (usize, &str)| line(text, if index == 0 { style } else { Style::new() });
-    diagnostic
-        .to_string()
-        .lines()
-        .enumerate()
-        .map(styled)
-        .collect()
+    let text = diagnostic.to_string();
+    let mut texts = text.lines();
+    let first = texts.next().map(|first| line(first, theme.of(role)));
+    first.into_iter().chain(texts.map(plain)).collect()
 }
 
 pub fn warnings(theme: &Theme, report: &Report) -> Lines {
-    let all = report.diagnostics.iter().flat_map(|found| {
-        diagnostic(theme, found)
-            .into_iter()
-            .chain([Line::default()])
-    });
-
     if report.diagnostics.is_empty() {
-        vec![plain("There are none.")]
-    } else {
-        all.collect()
+        return vec![plain("There are none.")];
     }
+
+    let mut lines = Lines::new();
+    for found in &report.diagnostics {
+        lines.extend(diagnostic(theme, found));
+        lines.push(Line::default());
+    }
+
+    lines
 }
 
 pub fn help(Preferences { theme, keymap, .. }: &Preferences) -> Lines {

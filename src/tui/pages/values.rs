@@ -18,95 +18,80 @@ fn pretty(value: &Value) -> String {
 
 /// Config, state and live below each other: over many lines if `is_whole`, and else in one each.
 pub fn sides(theme: &Theme, cells: &[Cell; 3], is_whole: bool) -> Lines {
-    let text = |cell: &Cell| match cell.value() {
-        _ if theme.cell(cell).is_some() => None,
-        Some(Value::String(text)) if is_whole && text.contains('\n') => Some(text.to_string()),
-        Some(value) if is_whole && value.scalar_text().is_none() => Some(pretty(value)),
-        _ if is_whole => Some(cell.to_string()),
-        // One line has no room for what is not set.
-        Some(value @ Value::Object(_)) => {
-            let set = value.entries().filter(|(_, member)| !member.is_blank());
-            Some(
-                clip(
-                    &Value::object(set.map(|(name, member)| (name.clone(), member.clone())))
-                        .to_string(),
-                    400,
-                )
-                .into_owned(),
-            )
-        }
-        _ => Some(clip(&cell.to_string(), 400).into_owned()),
-    };
-
-    let texts = cells.each_ref().map(text);
-    let side = |(column, name): (usize, &str)| {
-        let own = texts[column]
-            .clone()
-            .unwrap_or_else(|| cells[column].to_string());
-
-        let styles = (
-            theme.cell(&cells[column]).unwrap_or_default(),
-            theme.of(Role::Changed),
-        );
-
-        let mut lines = marked(&own, counterpart(&texts, column), styles);
-        for (index, line) in lines.iter_mut().enumerate() {
-            line.spans.insert(
-                0,
-                Span::styled(
-                    format!("{:<8}", if index == 0 { name } else { "" }),
-                    theme.of(Role::Key),
-                ),
-            );
-        }
-
-        lines.into_iter().chain(is_whole.then(Line::default))
-    };
-
-    ["config", "state", "live"]
-        .into_iter()
-        .enumerate()
-        .flat_map(side)
-        .collect()
-}
-
-pub fn value(
-    theme: &Theme,
-    Inspection {
-        node,
-        provenance,
-        revealed,
-        ..
-    }: &Inspection,
-) -> Lines {
-    let warning = revealed.as_ref().map(|_| {
-        line(
-            "This secret is revealed until you leave the page.",
-            theme.of(Role::Error),
-        )
+    // What has a style of its own, such as a secret or an unknown, is not compared word by word.
+    let texts = cells.each_ref().map(|cell| match theme.cell(cell) {
+        Some(_) => None,
+        None if is_whole => Some(in_full(cell)),
+        None => Some(in_one_line(cell)),
     });
 
-    let mut lines: Lines = warning
-        .into_iter()
-        .chain(sides(theme, revealed.as_ref().unwrap_or(&node.cells), true))
-        .collect();
+    let mut lines = Lines::new();
+    for (column, name) in ["config", "state", "live"].into_iter().enumerate() {
+        let cell = &cells[column];
+        let own = texts[column].clone().unwrap_or_else(|| cell.to_string());
+        let other = counterpart(&texts, column);
+        let style = theme.cell(cell).unwrap_or_default();
 
-    match provenance.as_deref() {
+        let mut lead = name;
+        for mut line in marked(&own, other, style, theme.of(Role::Changed)) {
+            let margin = Span::styled(format!("{lead:<8}"), theme.of(Role::Key));
+            line.spans.insert(0, margin);
+            lines.push(line);
+            lead = "";
+        }
+
+        if is_whole {
+            lines.push(Line::default());
+        }
+    }
+
+    lines
+}
+
+fn in_full(cell: &Cell) -> String {
+    match cell.value() {
+        Some(Value::String(text)) if text.contains('\n') => text.to_string(),
+        Some(value) if value.scalar_text().is_none() => pretty(value),
+        _ => cell.to_string(),
+    }
+}
+
+/// One line has no room for what is not set.
+fn in_one_line(cell: &Cell) -> String {
+    let text = match cell.value() {
+        Some(value @ Value::Object(_)) => {
+            let set = value.entries().filter(|(_, member)| !member.is_blank());
+            Value::object(set.map(|(name, member)| (name.clone(), member.clone()))).to_string()
+        }
+        _ => cell.to_string(),
+    };
+
+    clip(&text, 400).into_owned()
+}
+
+pub fn value(theme: &Theme, inspection: &Inspection) -> Lines {
+    let mut lines = Lines::new();
+    if let Some(revealed) = &inspection.revealed {
+        let warning = "This secret is revealed until you leave the page.";
+        lines.push(line(warning, theme.of(Role::Error)));
+        lines.extend(sides(theme, revealed, true));
+    } else {
+        lines.extend(sides(theme, &inspection.node.cells, true));
+    }
+
+    match inspection.provenance.as_deref() {
         None => lines.push(line(
             "Tracing the configured value...",
             theme.of(Role::Muted),
         )),
         Some([]) => {}
         Some(hops) => {
-            lines.push(line(
-                "The configured value comes from:",
-                theme.of(Role::Title),
-            ));
-
-            lines
-                .extend(hops.iter().map(|hop| {
-                    plain(&format!("{}{hop}", "  ".repeat(usize::from(hop.depth) + 1)))
-                }));
+            let title = "The configured value comes from:";
+            lines.push(line(title, theme.of(Role::Title)));
+            for hop in hops {
+                let indent = "  ".repeat(usize::from(hop.depth) + 1);
+                lines.push(plain(&format!("{indent}{hop}")));
+            }
         }
     }
 
@@ -119,6 +104,6 @@ pub fn reply(reply: &Redacted) -> Lines {
             plain("There is none. Providers and plans do not pass the service's reply on."),
             plain("Start with --live api to ask a service that has a direct fetcher."),
         ],
-        _ => marked(&pretty(reply), None, (Style::new(), Style::new())),
+        _ => marked(&pretty(reply), None, Style::new(), Style::new()),
     }
 }

@@ -13,62 +13,68 @@ use crate::model::text::printable;
 static WORD: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?s)\w+|.\p{M}*").expect("a valid pattern"));
 
-/// The lines of `text`, safe to print, in the first style and where `other` differs in the second too.
-pub fn marked(
-    text: &str,
-    other: Option<&str>,
-    (plain, changed): (Style, Style),
-) -> Vec<Line<'static>> {
-    let runs: Vec<(String, Style)> = match other.filter(|other| *other != text) {
-        None => vec![(text.into(), plain)],
-        Some(other) => {
-            let [old, new] = [other, text].map(|all| {
-                WORD.find_iter(all)
-                    .map(|word| word.as_str())
-                    .collect::<Vec<_>>()
-            });
-
-            let deadline =
-                (old.len() + new.len() > 1000).then(|| Instant::now() + Duration::from_millis(20));
-            let run = |op: similar::DiffOp| {
-                (
-                    new[op.new_range()].concat(),
-                    if op.tag() == DiffTag::Equal {
-                        plain
-                    } else {
-                        plain.patch(changed)
-                    },
-                )
-            };
-
-            similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline)
-                .into_iter()
-                .map(run)
-                .collect()
-        }
+/// The lines of `text`, safe to print, in `plain` and where `other` differs in `changed` too.
+pub fn marked(text: &str, other: Option<&str>, plain: Style, changed: Style) -> Vec<Line<'static>> {
+    let runs = match other {
+        Some(other) if other != text => runs(text, other, plain, changed),
+        _ => vec![(text.into(), plain)],
     };
 
-    let mut lines = vec![Line::default()];
+    let mut lines = Vec::new();
+    let mut line = Line::default();
     for (run, style) in runs {
         for (index, part) in run.split('\n').enumerate() {
-            lines.extend((index > 0).then(Line::default));
-            let last = lines.len() - 1;
-            lines[last].push_span(Span::styled(printable(part).into_owned(), style));
+            if index > 0 {
+                lines.push(std::mem::take(&mut line));
+            }
+            line.push_span(Span::styled(printable(part).into_owned(), style));
         }
     }
 
+    lines.push(line);
     lines
+}
+
+fn words(text: &str) -> Vec<&str> {
+    WORD.find_iter(text).map(|word| word.as_str()).collect()
+}
+
+/// `text` in stretches that `other` has too, and stretches that it lacks.
+fn runs(text: &str, other: &str, plain: Style, changed: Style) -> Vec<(String, Style)> {
+    let old = words(other);
+    let new = words(text);
+    let is_long = old.len() + new.len() > 1000;
+    let deadline = is_long.then(|| Instant::now() + Duration::from_millis(20));
+
+    let mut runs = Vec::new();
+    for op in similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline) {
+        let style = match op.tag() {
+            DiffTag::Equal => plain,
+            _ => plain.patch(changed),
+        };
+        runs.push((new[op.new_range()].concat(), style));
+    }
+
+    runs
 }
 
 /// Which column each of config, state and live is held against: the first that differs, the nearest to live first.
 pub fn counterpart(texts: &[Option<String>; 3], column: usize) -> Option<&str> {
-    let others = [[2, 1], [2, 0], [0, 1]][column]
-        .into_iter()
-        .filter_map(|other| texts[other].as_deref());
+    const CONFIG: usize = 0;
+    const STATE: usize = 1;
+    const LIVE: usize = 2;
 
-    texts[column]
-        .as_deref()
-        .and_then(|own| others.into_iter().find(|other| *other != own))
+    let own = texts[column].as_deref()?;
+    let others = match column {
+        CONFIG => [LIVE, STATE],
+        STATE => [LIVE, CONFIG],
+        _ => [CONFIG, STATE],
+    };
+
+    others
+        .into_iter()
+        .filter_map(|other| texts[other].as_deref())
+        .find(|other| *other != own)
 }
 
 #[cfg(test)]
@@ -81,7 +87,8 @@ mod tests {
         let lines = marked(
             "a\nroles/Admin \x1b",
             Some("a\nroles/admin \x1b"),
-            (Style::new(), changed),
+            Style::new(),
+            changed,
         );
 
         let spans: Vec<_> = lines[1]

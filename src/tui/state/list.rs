@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::{Arrangement, Cursor, Id, Item, Section, Session};
+use super::{Arrangement, Cursor, Section};
+use crate::tui::session::{Id, Item, Session};
 
 /// Indexes of a section, a bundle in it, and an item in that.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,7 +27,8 @@ pub struct List {
 
 impl List {
     pub fn arrange(&mut self, arrangement: &Arrangement, session: &Session) {
-        (self.arrangement, self.sections) = (arrangement.clone(), arrangement.sections(session));
+        self.arrangement = arrangement.clone();
+        self.sections = arrangement.sections(session);
         self.lay_out(session);
     }
 
@@ -34,13 +36,11 @@ impl List {
         self.rows.clear();
         for (index, section) in self.sections.iter().enumerate() {
             self.rows.push(Row::Heading(index));
-            let shown = if self.folded.contains(&section.title) {
-                &[][..]
-            } else {
-                &section.bundles
-            };
+            if self.folded.contains(&section.title) {
+                continue;
+            }
 
-            for (bundle, items) in shown.iter().enumerate() {
+            for (bundle, items) in section.bundles.iter().enumerate() {
                 self.rows.push(Row::Bundle(index, bundle));
                 if is_bundled(items) && self.unfolded.contains(&session.id(items[0])) {
                     self.rows
@@ -62,11 +62,13 @@ impl List {
         }
     }
 
+    pub fn selected_row(&self) -> Option<Row> {
+        self.rows.get(self.cursor.row).copied()
+    }
+
     /// What the selected row stands for. For a heading, that is its first row's.
     pub fn selected(&self) -> &[Item] {
-        self.rows
-            .get(self.cursor.row)
-            .map_or(&[], |row| self.items(*row))
+        self.selected_row().map_or(&[], |row| self.items(row))
     }
 
     /// Whether the rows below it belong to it. `None` for one that cannot fold.
@@ -86,43 +88,52 @@ impl List {
         let row = row.min(self.rows.len().saturating_sub(1));
         let is_passed =
             matches!(self.rows.get(row), Some(Row::Heading(_))) && self.is_open(row) == Some(true);
-        self.cursor.row = match is_passed {
-            true if downwards || row == 0 => row + 1,
-            true => row - 1,
-            false => row,
+
+        self.cursor.row = if !is_passed {
+            row
+        } else if downwards || row == 0 {
+            row + 1
+        } else {
+            row - 1
         };
     }
 
     /// Selects the innermost row that holds an item which passes `test`.
     pub fn find(&mut self, test: impl Fn(Item) -> bool) -> bool {
-        let holds = |(position, row): (usize, &Row)| {
-            let is_there = |items: &[Item]| items.iter().copied().any(&test);
-            match row {
-                _ if self.is_open(position) == Some(true) => false,
-                Row::Heading(section) => self.sections[*section]
-                    .bundles
-                    .iter()
-                    .any(|items| is_there(items)),
-                _ => is_there(self.items(*row)),
-            }
+        let Some(row) = (0..self.rows.len()).find(|position| self.holds(*position, &test)) else {
+            return false;
         };
 
-        let found = self.rows.iter().enumerate().position(holds);
-        found.inspect(|row| self.cursor.follow(*row)).is_some()
+        self.cursor.follow(row);
+        true
+    }
+
+    /// An open row leaves its items to the rows below it.
+    fn holds(&self, position: usize, test: impl Fn(Item) -> bool) -> bool {
+        if self.is_open(position) == Some(true) {
+            return false;
+        }
+
+        match self.rows[position] {
+            Row::Heading(section) => {
+                let bundles = &self.sections[section].bundles;
+                bundles.iter().flatten().copied().any(test)
+            }
+            row => self.items(row).iter().copied().any(test),
+        }
     }
 
     /// False if the row is not folded.
     pub fn unfold(&mut self, session: &Session) -> bool {
-        match (
-            self.rows.get(self.cursor.row),
-            self.is_open(self.cursor.row),
-        ) {
-            (Some(Row::Heading(section)), Some(false)) => {
-                self.folded.remove(&self.sections[*section].title)
-            }
-            (_, Some(false)) => self.unfolded.insert(session.id(self.selected()[0])),
-            _ => return false,
-        };
+        if self.is_open(self.cursor.row) != Some(false) {
+            return false;
+        }
+
+        if let Some(Row::Heading(section)) = self.selected_row() {
+            self.folded.remove(&self.sections[section].title);
+        } else {
+            self.unfolded.insert(session.id(self.selected()[0]));
+        }
 
         self.lay_out(session);
         true
@@ -130,10 +141,7 @@ impl List {
 
     /// Folds the row, or else what holds it.
     pub fn fold(&mut self, session: &Session) {
-        let target = match (
-            self.rows.get(self.cursor.row).copied(),
-            self.is_open(self.cursor.row),
-        ) {
+        let target = match (self.selected_row(), self.is_open(self.cursor.row)) {
             (Some(Row::Member(section, bundle, _)), _)
             | (Some(Row::Bundle(section, bundle)), Some(true)) => {
                 self.unfolded

@@ -3,7 +3,6 @@
 mod cursor;
 mod list;
 mod sections;
-mod session;
 mod tree;
 mod walk;
 
@@ -15,12 +14,13 @@ use ratatui::text::Line;
 pub use self::cursor::Cursor;
 pub use self::list::{List, Row};
 pub use self::sections::{Arrangement, Grouping, Section};
-pub use self::session::{Id, Item, Session};
 pub use self::tree::{Entry, Shown, Tree};
-pub use self::walk::{Log, LogEntry, Stop, Walk};
+pub use self::walk::{Stop, Walk};
 use super::keys::Context;
+use super::log::Log;
 use super::messages::Effect;
 use super::preferences::Preferences;
+use super::session::{Id, Item, Session};
 use super::theme::Role;
 use crate::audit::{Cell, FindingView, Node, Progress, SourceHop};
 use crate::fix::Fix;
@@ -158,43 +158,42 @@ impl App {
             return Box::new(walk.open_at(walk.at, session, &self.log));
         }
 
-        let mut listed = (self.list.selected().iter())
-            .map_while(|item| {
-                if let Item::Finding(index) = item {
-                    Some(&session.report.findings[*index])
-                } else {
-                    None
-                }
+        let selected = self.list.selected();
+        let mut listed = selected
+            .iter()
+            .map_while(|item| match item {
+                Item::Finding(index) => Some(&session.report.findings[*index]),
+                _ => None,
             })
             .peekable();
+        let in_tree = self.finding_in_tree(session);
 
-        let under_cursor = self
-            .tree
-            .selected()
-            .filter(|_| self.is_in_tree)
-            .zip(self.tree.resource.as_ref());
-
-        let in_tree = under_cursor.and_then(|(entry, resource)| {
-            session.finding(&Id::Finding(
-                resource.address.clone(),
-                entry.node.path.clone(),
-            ))
-        });
-
-        match (listed.peek(), in_tree) {
-            (Some(first), other) if other.is_none_or(|other| other.path == first.path) => {
-                Box::new(listed)
-            }
-            (_, Some(other)) => Box::new(std::iter::once(other)),
-            _ if matches!(self.list.selected(), [Item::Unchecked(_), ..]) => {
-                Box::new(std::iter::empty())
-            }
-            _ => Box::new(
-                self.resource()
-                    .and_then(|index| session.findings_of(index).next())
-                    .into_iter(),
-            ),
+        if let Some(first) = listed.peek()
+            && in_tree.is_none_or(|other| other.path == first.path)
+        {
+            return Box::new(listed);
         }
+        if let Some(finding) = in_tree {
+            return Box::new(std::iter::once(finding));
+        }
+        if matches!(selected, [Item::Unchecked(_), ..]) {
+            return Box::new(std::iter::empty());
+        }
+
+        let gravest = self
+            .resource()
+            .and_then(|index| session.findings_of(index).next());
+        Box::new(gravest.into_iter())
+    }
+
+    fn finding_in_tree<'a>(&self, session: &'a Session) -> Option<&'a FindingView> {
+        if !self.is_in_tree {
+            return None;
+        }
+
+        let path = &self.tree.selected()?.node.path;
+        let address = &self.tree.resource.as_ref()?.address;
+        session.finding(&Id::Finding(address.clone(), path.clone()))
     }
 
     pub fn finding(&self) -> Option<&FindingView> {
@@ -203,21 +202,25 @@ impl App {
 
     /// Those of the finding at hand, unless they are not to be shown yet.
     pub fn fixes(&self) -> Option<&[std::sync::Arc<Fix>]> {
-        let finding = self.finding().filter(|_| self.is_final)?;
-        (self.walk.is_none() || self.session.as_ref()?.is_proved(finding.resource))
-            .then_some(&finding.fixes)
+        let finding = self.finding()?;
+        let session = self.session.as_ref()?;
+        let awaits_proof = self.walk.is_some() && !session.is_proved(finding.resource);
+        if !self.is_final || awaits_proof {
+            return None;
+        }
+
+        Some(&finding.fixes)
     }
 
     /// The one chosen in the walk, or else the best.
     pub fn fix(&self) -> Option<&Fix> {
-        self.fixes()?
-            .get(self.walk.as_ref().map_or(0, |walk| walk.choice))
-            .map(|fix| &**fix)
+        let choice = self.walk.as_ref().map_or(0, |walk| walk.choice);
+        self.fixes()?.get(choice).map(|fix| &**fix)
     }
 
     /// Those of that fix, for the finding and its repeats.
     pub fn commands(&self, most: usize) -> Vec<String> {
-        let (Some(chosen), mut seen) = (self.fix(), HashSet::new()) else {
+        let Some(chosen) = self.fix() else {
             return Vec::new();
         };
 
@@ -227,6 +230,7 @@ impl App {
             .flat_map(|finding| &finding.fixes)
             .filter(|fix| fix.title == chosen.title);
 
+        let mut seen = HashSet::new();
         alike
             .filter_map(|fix| fix.command.as_ref())
             .filter(|command| seen.insert(*command))

@@ -1,15 +1,15 @@
 //! Filters the findings or resources, and sorts them into sections of rows.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
 use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Matcher, Utf32Str};
 
-use super::{Item, Session};
-use crate::audit::UncheckedKind;
+use crate::audit::{Report, UncheckedKind};
 use crate::diagnose::Verdict;
 use crate::model::Address;
+use crate::tui::session::{Item, Session};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Grouping {
@@ -37,13 +37,71 @@ pub struct Section {
     pub bundles: Vec<Vec<Item>>,
 }
 
+#[derive(Clone, Copy)]
+struct Member {
+    item: Item,
+    /// A number that its repeats share.
+    bundle: usize,
+}
+
+impl Section {
+    fn new(title: String, members: Vec<Member>, session: &Session) -> Self {
+        let finding = |member: &Member| match member.item {
+            Item::Finding(index) => Some(&session.report.findings[index]),
+            _ => None,
+        };
+        let open_verdict = |member: &Member| {
+            let open = finding(member).filter(|found| found.accepted.is_none())?;
+            Some(open.verdict)
+        };
+
+        let first_verdict = open_verdict(&members[0]);
+        let is_uniform = members
+            .iter()
+            .all(|member| open_verdict(member) == first_verdict);
+        let has_undecided = members
+            .iter()
+            .filter_map(finding)
+            .any(|found| found.undecided.is_some());
+
+        let count = if let Item::Unchecked(_) = members[0].item {
+            let objects: HashSet<_> = members
+                .iter()
+                .map(|member| session.id(member.item))
+                .collect();
+            objects.len()
+        } else {
+            members.len()
+        };
+
+        let bundles = gathered(members.iter().map(|member| (member.bundle, member.item)));
+        Self {
+            title,
+            verdict: if is_uniform { first_verdict } else { None },
+            has_undecided,
+            count,
+            bundles: bundles.into_iter().map(|(_, items)| items).collect(),
+        }
+    }
+}
+
 impl Grouping {
     pub fn next(self) -> Self {
-        [Self::Verdict, Self::Module, Self::Type, Self::Cause][self as usize]
+        match self {
+            Self::Cause => Self::Verdict,
+            Self::Verdict => Self::Module,
+            Self::Module => Self::Type,
+            Self::Type => Self::Cause,
+        }
     }
 
     pub fn name(self) -> &'static str {
-        ["cause", "verdict", "module", "type"][self as usize]
+        match self {
+            Self::Cause => "cause",
+            Self::Verdict => "verdict",
+            Self::Module => "module",
+            Self::Type => "type",
+        }
     }
 
     fn title_of(self, address: &Address) -> Option<String> {
@@ -74,70 +132,20 @@ fn gathered<K: Hash + Eq + Clone, T>(items: impl Iterator<Item = (K, T)>) -> Vec
 
 impl Arrangement {
     pub fn sections(&self, session: &Session) -> Vec<Section> {
-        let report = &session.report;
-
-        // Each item comes with a number that its repeats share.
-        let mut items: Vec<(Item, usize)> = if self.has_all_resources {
-            (0..report.resources.len())
-                .map(|index| (Item::Resource(index), index))
-                .collect()
+        let members = if self.has_all_resources {
+            resources(&session.report)
         } else {
-            let mut firsts = HashMap::new();
-            let unchecked = report.unchecked.iter().enumerate().map(|(index, entry)| {
-                (
-                    Item::Unchecked(index),
-                    *firsts.entry(&entry.reason).or_insert(index),
-                )
-            });
-
-            // What the user has chosen comes after what needs something done.
-            let mut unchecked: Vec<_> = unchecked.collect();
-            unchecked
-                .sort_by_key(|(_, first)| report.unchecked[*first].kind == UncheckedKind::NotAsked);
-            let findings = session
-                .order
-                .iter()
-                .map(|(index, first)| (Item::Finding(*index), *first));
-
-            findings.chain(unchecked).collect()
+            findings_and_unchecked(session)
         };
+        let members = self.filtered(members, &session.report);
 
-        self.sift(&mut items, session);
-        let verdict = |item: &Item| match item {
-            Item::Finding(index) => Some(&report.findings[*index])
-                .filter(|f| f.accepted.is_none())
-                .map(|f| f.verdict),
-            _ => None,
-        };
-
-        let is_undecided = |item: &Item| matches!(item, Item::Finding(index) if report.findings[*index].undecided.is_some());
-        let section = |(title, items): (String, Vec<(Item, usize)>)| Section {
-            verdict: verdict(&items[0].0)
-                .filter(|first| items.iter().all(|(item, _)| verdict(item) == Some(*first))),
-            has_undecided: items.iter().any(|(item, _)| is_undecided(item)),
-            count: match items[0].0 {
-                Item::Unchecked(_) => items
-                    .iter()
-                    .map(|(item, _)| session.id(*item))
-                    .collect::<std::collections::HashSet<_>>()
-                    .len(),
-                _ => items.len(),
-            },
-            bundles: gathered(items.into_iter().map(|(item, first)| (first, item)))
-                .into_iter()
-                .map(|(_, all)| all)
-                .collect(),
-            title,
-        };
-
-        gathered(
-            items
-                .into_iter()
-                .map(|entry| (self.title(entry.0, session), entry)),
-        )
-        .into_iter()
-        .map(section)
-        .collect()
+        let titled = members
+            .into_iter()
+            .map(|member| (self.title(member.item, session), member));
+        gathered(titled)
+            .into_iter()
+            .map(|(title, members)| Section::new(title, members, session))
+            .collect()
     }
 
     fn title(&self, item: Item, session: &Session) -> String {
@@ -166,26 +174,19 @@ impl Arrangement {
     }
 
     /// Scattered letters match nearly every long address, so they count only if the words match nothing as they are.
-    fn sift(&self, items: &mut Vec<(Item, usize)>, session: &Session) {
+    fn filtered(&self, members: Vec<Member>, report: &Report) -> Vec<Member> {
         if self.filter.trim().is_empty() {
-            return;
+            return members;
         }
 
-        let text = |(item, _): &(Item, usize)| match *item {
-            Item::Finding(index) => {
-                let finding = &session.report.findings[index];
-                format!("{} {} {}", finding.address, finding.path, finding.label())
-            }
-            Item::Resource(index) => session.report.resources[index].address.to_string(),
-            Item::Unchecked(index) => {
-                format!("{} unchecked", session.report.unchecked[index].address)
-            }
-        };
-
-        let texts = items.iter().map(text).collect::<Vec<_>>();
+        let texts: Vec<String> = members
+            .iter()
+            .map(|member| searched_text(member.item, report))
+            .collect();
         let mut matcher = Matcher::default();
         let mut buffer = Vec::new();
-        let matching = |kind| {
+
+        for kind in [AtomKind::Substring, AtomKind::Fuzzy] {
             let pattern = Pattern::new(
                 &self.filter,
                 CaseMatching::Smart,
@@ -193,25 +194,60 @@ impl Arrangement {
                 kind,
             );
 
-            let mut matches = |text: &&String| {
-                pattern
-                    .score(Utf32Str::new(text, &mut buffer), &mut matcher)
-                    .is_some()
-            };
+            let mut found = Vec::new();
+            for (member, text) in members.iter().zip(&texts) {
+                let text = Utf32Str::new(text, &mut buffer);
+                if pattern.score(text, &mut matcher).is_some() {
+                    found.push(*member);
+                }
+            }
 
-            items
-                .iter()
-                .zip(&texts)
-                .filter(|(_, text)| matches(text))
-                .map(|(item, _)| *item)
-                .collect::<Vec<_>>()
-        };
+            if !found.is_empty() {
+                return found;
+            }
+        }
 
-        let found = [AtomKind::Substring, AtomKind::Fuzzy]
-            .into_iter()
-            .map(matching)
-            .find(|found| !found.is_empty());
+        Vec::new()
+    }
+}
 
-        *items = found.unwrap_or_default();
+fn resources(report: &Report) -> Vec<Member> {
+    let member = |index| Member {
+        item: Item::Resource(index),
+        bundle: index,
+    };
+    (0..report.resources.len()).map(member).collect()
+}
+
+fn findings_and_unchecked(session: &Session) -> Vec<Member> {
+    let report = &session.report;
+    let findings = session.order.iter().map(|(index, first)| Member {
+        item: Item::Finding(*index),
+        bundle: *first,
+    });
+
+    let mut first_by_reason = HashMap::new();
+    let mut unchecked = Vec::new();
+    for (index, entry) in report.unchecked.iter().enumerate() {
+        unchecked.push(Member {
+            item: Item::Unchecked(index),
+            bundle: *first_by_reason.entry(&entry.reason).or_insert(index),
+        });
+    }
+
+    // What the user has chosen comes after what needs something done.
+    unchecked.sort_by_key(|member| report.unchecked[member.bundle].kind == UncheckedKind::NotAsked);
+
+    findings.chain(unchecked).collect()
+}
+
+fn searched_text(item: Item, report: &Report) -> String {
+    match item {
+        Item::Finding(index) => {
+            let finding = &report.findings[index];
+            format!("{} {} {}", finding.address, finding.path, finding.label())
+        }
+        Item::Resource(index) => report.resources[index].address.to_string(),
+        Item::Unchecked(index) => format!("{} unchecked", report.unchecked[index].address),
     }
 }

@@ -44,7 +44,11 @@ pub struct Tree {
 
 impl Shown {
     pub fn next(self) -> Self {
-        [Self::Differences, Self::Everything, Self::Set][self as usize]
+        match self {
+            Self::Set => Self::Differences,
+            Self::Differences => Self::Everything,
+            Self::Everything => Self::Set,
+        }
     }
 }
 
@@ -53,10 +57,13 @@ impl Tree {
     pub fn fill(&mut self, content: Option<(ResourceView, Vec<Node>)>, focus: Option<&Path>) {
         let (resource, nodes) = content.unzip();
         let mut selected = self.selected().map(|entry| entry.node.path.clone());
-        if resource.as_ref().map(|new| &new.address)
-            != self.resource.as_ref().map(|old| &old.address)
-        {
-            (self.toggled, self.cursor, selected) = Default::default();
+
+        let new_address = resource.as_ref().map(|new| &new.address);
+        let old_address = self.resource.as_ref().map(|old| &old.address);
+        if new_address != old_address {
+            self.toggled = HashSet::new();
+            self.cursor = Cursor::default();
+            selected = None;
         }
 
         self.resource = resource;
@@ -74,7 +81,12 @@ impl Tree {
             let holds_finding = node.holds_finding();
             let children = std::mem::take(&mut node.children);
             let starts_open = node.differs || is_in_finding;
-            let is_open = (!children.is_empty()).then_some(false);
+            let is_open = if children.is_empty() {
+                None
+            } else {
+                Some(false)
+            };
+
             self.entries.push(Entry {
                 node,
                 depth,
@@ -105,7 +117,9 @@ impl Tree {
                 .is_open
                 .map(|_| entry.starts_open != self.toggled.contains(&entry.node.path));
 
-            self.rows.extend(is_shown.then_some(index));
+            if is_shown {
+                self.rows.push(index);
+            }
             index = if is_shown && entry.is_open == Some(true) {
                 index + 1
             } else {
@@ -125,12 +139,9 @@ impl Tree {
     }
 
     pub fn show(&mut self, shown: Shown) {
+        let selected = self.selected().map(|entry| entry.node.path.clone());
         self.shown = shown;
-        self.lay_out(
-            self.selected()
-                .map(|entry| entry.node.path.clone())
-                .as_ref(),
-        );
+        self.lay_out(selected.as_ref());
     }
 
     /// Goes to `path`, or to the nearest row that holds it.
@@ -181,6 +192,10 @@ impl Tree {
     pub fn go_to_parent(&mut self) -> bool {
         let depth = self.selected().map_or(0, |entry| entry.depth);
         let parent = (0..self.cursor.row).rfind(|row| self.row(*row).depth < depth);
-        parent.inspect(|row| self.cursor.row = *row).is_some()
+        if let Some(row) = parent {
+            self.cursor.row = row;
+        }
+
+        parent.is_some()
     }
 }

@@ -5,19 +5,19 @@ use ratatui::layout::Position;
 
 use crate::tui::keys::{Action, Context};
 use crate::tui::pages;
-use crate::tui::state::{App, Item, Question, Row};
+use crate::tui::session::{Item, Session};
+use crate::tui::state::{App, Question, Row};
 use crate::tui::theme::Role;
 
 impl App {
     /// Brings the list in line with the arrangement. False if it was.
     pub fn catch_up(&mut self) -> bool {
-        let Some(session) = self
-            .session
-            .as_ref()
-            .filter(|_| self.list.arrangement != self.arrangement)
-        else {
+        let Some(session) = &self.session else {
             return false;
         };
+        if self.list.arrangement == self.arrangement {
+            return false;
+        }
 
         let selected = self.list.selected().first().copied();
         let resource = selected.and_then(|item| session.resource_of(item));
@@ -34,10 +34,9 @@ impl App {
     }
 
     pub(super) fn fill_tree(&mut self, goes_to_finding: bool) {
-        let (Some(session), item) = (&self.session, self.list.selected().first().copied()) else {
-            return;
-        };
+        let Some(session) = &self.session else { return };
 
+        let item = self.list.selected().first().copied();
         let resource = item.and_then(|item| session.resource_of(item));
         let finding = match item {
             Some(Item::Finding(index)) => Some(&session.report.findings[index]),
@@ -46,12 +45,8 @@ impl App {
 
         let content =
             resource.map(|index| (session.audit.resource(index), session.audit.tree(index)));
-        self.tree.fill(
-            content,
-            finding
-                .filter(|_| goes_to_finding)
-                .map(|finding| &finding.path),
-        );
+        let focus = finding.filter(|_| goes_to_finding);
+        self.tree.fill(content, focus.map(|finding| &finding.path));
     }
 
     /// Within one resource the tree stays, since a large one is slow to build.
@@ -69,75 +64,112 @@ impl App {
     pub(super) fn browse(&mut self, action: Action) {
         let Some(session) = &self.session else { return };
         self.has_moved = true;
-        match (action, self.distance(action), self.is_in_tree) {
-            (_, Some(distance), true) => self
-                .tree
-                .select(self.tree.cursor.row.saturating_add_signed(distance)),
-            (_, Some(distance), false) => self.select(
-                self.list.cursor.row.saturating_add_signed(distance),
-                distance > 0,
-            ),
-            (Action::Next | Action::Previous, ..) => self.step_to_finding(action == Action::Next),
-            (Action::Open, _, true) if self.tree.fold(None) => {}
-            (Action::Open, _, true) | (Action::Value, ..) => self.inspect(),
-            (Action::Unfold, _, true) => drop(self.tree.fold(Some(true))),
-            (Action::Fold, _, true) => {
+
+        if let Some(distance) = self.distance(action) {
+            return self.move_cursor(distance);
+        }
+
+        match action {
+            Action::Next => self.step_to_finding(true),
+            Action::Previous => self.step_to_finding(false),
+            Action::Value => self.inspect(),
+            Action::SwitchPane => self.switch_pane(),
+            Action::Filter => self.prompt(Question::Filter, self.arrangement.filter.clone()),
+            Action::Resources => self.arrangement.has_all_resources ^= true,
+            Action::Group => self.arrangement.grouping = self.arrangement.grouping.next(),
+            Action::Rows => self.tree.show(self.tree.shown.next()),
+            Action::Mark => self.mark(),
+            Action::Fix => self.begin_walk(),
+            Action::Warnings => {
+                let lines = pages::warnings(&self.preferences.theme, &session.report);
+                self.open_page("Errors and warnings", lines);
+            }
+            Action::Reply => {
+                if let Some(resource) = &self.tree.resource {
+                    let title = format!("The API's reply for {}", resource.address);
+                    self.open_page(&title, pages::reply(&resource.reply));
+                }
+            }
+            _ if self.is_in_tree => self.act_in_tree(action),
+            _ => self.act_in_list(action),
+        }
+    }
+
+    fn move_cursor(&mut self, distance: isize) {
+        if self.is_in_tree {
+            let row = self.tree.cursor.row.saturating_add_signed(distance);
+            self.tree.select(row);
+        } else {
+            let row = self.list.cursor.row.saturating_add_signed(distance);
+            self.select(row, distance > 0);
+        }
+    }
+
+    fn switch_pane(&mut self) {
+        self.is_in_tree = !self.is_in_tree && self.tree.resource.is_some();
+    }
+
+    fn act_in_tree(&mut self, action: Action) {
+        match action {
+            Action::Open => {
+                let has_toggled = self.tree.fold(None);
+                if !has_toggled {
+                    self.inspect();
+                }
+            }
+            Action::Unfold => {
+                self.tree.fold(Some(true));
+            }
+            Action::Fold => {
                 self.is_in_tree = self.tree.fold(Some(false)) || self.tree.go_to_parent()
             }
-            (Action::Fold, _, false) => {
+            Action::Back => self.switch_pane(),
+            _ => {}
+        }
+    }
+
+    fn act_in_list(&mut self, action: Action) {
+        let Some(session) = &self.session else { return };
+        let is_on_heading = matches!(self.list.selected_row(), Some(Row::Heading(_)));
+
+        match action {
+            Action::Open if is_on_heading => {
+                self.list.unfold(session);
+            }
+            Action::Open => self.switch_pane(),
+            Action::Unfold => {
+                let has_unfolded = self.list.unfold(session);
+                if !has_unfolded {
+                    self.switch_pane();
+                }
+            }
+            Action::Fold => {
                 self.list.fold(session);
                 self.fill_tree(true);
             }
-            (Action::Unfold, ..) if self.list.unfold(session) => {}
-            (Action::Open, ..)
-                if matches!(
-                    self.list.rows.get(self.list.cursor.row),
-                    Some(Row::Heading(_))
-                ) =>
-            {
-                self.list.unfold(session);
-            }
-            (Action::Open | Action::Unfold | Action::SwitchPane, ..) | (Action::Back, _, true) => {
-                self.is_in_tree = !self.is_in_tree && self.tree.resource.is_some()
-            }
-            (Action::Back, ..) if self.arrangement.filter.is_empty() => self.marks.clear(),
-            (Action::Back, ..) => self.arrangement.filter.clear(),
-            (Action::Filter, ..) => self.prompt(Question::Filter, self.arrangement.filter.clone()),
-            (Action::Resources, ..) => self.arrangement.has_all_resources ^= true,
-            (Action::Group, ..) => self.arrangement.grouping = self.arrangement.grouping.next(),
-            (Action::Rows, ..) => self.tree.show(self.tree.shown.next()),
-            (Action::Mark, ..) => self.mark(),
-            (Action::Fix, ..) => self.begin_walk(),
-            (Action::Warnings, ..) => self.open_page(
-                "Errors and warnings",
-                pages::warnings(&self.preferences.theme, &session.report),
-            ),
-            (Action::Reply, ..) => {
-                if let Some(resource) = &self.tree.resource {
-                    self.open_page(
-                        &format!("The API's reply for {}", resource.address),
-                        pages::reply(&resource.reply),
-                    );
-                }
-            }
+            Action::Back if self.arrangement.filter.is_empty() => self.marks.clear(),
+            Action::Back => self.arrangement.filter.clear(),
             _ => {}
         }
     }
 
     fn mark(&mut self) {
         let Some(session) = &self.session else { return };
-        let items = match self.list.rows.get(self.list.cursor.row) {
-            Some(Row::Heading(section)) => self.list.sections[*section].bundles.concat(),
+        let items = match self.list.selected_row() {
+            Some(Row::Heading(section)) => self.list.sections[section].bundles.concat(),
             _ => self.list.selected().to_vec(),
         };
 
-        let ids = items.iter().map(|item| session.id(*item));
-        match items
+        let was_marked = items
             .first()
-            .is_some_and(|first| self.marks.contains(&session.id(*first)))
-        {
-            true => ids.for_each(|id| _ = self.marks.remove(&id)),
-            false => self.marks.extend(ids),
+            .is_some_and(|first| self.marks.contains(&session.id(*first)));
+        for item in items {
+            let id = session.id(item);
+            if was_marked {
+                self.marks.remove(&id);
+            } else {
+                self.marks.insert(id);
+            }
         }
 
         self.select(self.list.cursor.row + 1, true);
@@ -145,32 +177,31 @@ impl App {
 
     /// Wraps around at either end.
     fn step_to_finding(&mut self, forwards: bool) {
-        let (Some(session), count, at) =
-            (&self.session, self.list.rows.len(), self.list.cursor.row)
-        else {
-            return;
-        };
+        let Some(session) = &self.session else { return };
 
+        let count = self.list.rows.len();
+        let at = self.list.cursor.row;
         let mut rows = (1..=count).map(|step| {
-            (if forwards {
-                at + step
-            } else {
-                at + count - step
-            }) % count
+            let ahead = if forwards { step } else { count - step };
+            (at + ahead) % count
         });
 
-        let has_finding = |position: &usize| match (
-            self.list.rows[*position],
-            self.list.items(self.list.rows[*position])[0],
-        ) {
-            (Row::Heading(_), _) if self.list.is_open(*position) == Some(true) => false,
-            (_, Item::Resource(index)) => session.findings_of(index).next().is_some(),
-            (_, item) => matches!(item, Item::Finding(_)),
-        };
-
-        match rows.find(has_finding) {
+        match rows.find(|position| self.has_finding_at(*position, session)) {
             Some(row) => self.select(row, forwards),
             None => self.say(Role::Muted, "There is no finding in this list."),
+        }
+    }
+
+    fn has_finding_at(&self, position: usize, session: &Session) -> bool {
+        let row = self.list.rows[position];
+        if matches!(row, Row::Heading(_)) && self.list.is_open(position) == Some(true) {
+            return false;
+        }
+
+        match self.list.items(row)[0] {
+            Item::Finding(_) => true,
+            Item::Resource(index) => session.findings_of(index).next().is_some(),
+            Item::Unchecked(_) => false,
         }
     }
 

@@ -9,6 +9,7 @@ use crate::audit::Cell;
 use crate::tui::keys::Action;
 use crate::tui::messages::{Effect, Job};
 use crate::tui::pages;
+use crate::tui::session::Session;
 use crate::tui::state::{App, Dialog, Inspection, Question};
 use crate::tui::theme::Role;
 
@@ -38,9 +39,9 @@ impl App {
     }
 
     pub(super) fn inspect(&mut self) {
-        let (Some(session), Some(index), Some(entry)) =
-            (&self.session, self.resource(), self.tree.selected())
-        else {
+        let Some(session) = &self.session else { return };
+        let Some(index) = self.resource() else { return };
+        let Some(entry) = self.tree.selected() else {
             return;
         };
 
@@ -56,62 +57,63 @@ impl App {
     }
 
     pub(super) fn act_in_dialog(&mut self, action: Action) {
-        let distance = self.distance(action);
-        match (action, &mut self.dialog, distance) {
-            (
-                _,
-                Some(Dialog::Menu {
-                    entries, cursor, ..
-                }),
-                Some(distance),
-            ) => {
-                cursor.row = cursor
-                    .row
-                    .saturating_add_signed(distance)
-                    .min(entries.len().saturating_sub(1))
-            }
-            (.., Some(distance)) => self.scroll = self.scroll.saturating_add_signed(distance),
-            (
-                Action::Choose,
-                Some(Dialog::Menu {
-                    entries, cursor, ..
-                }),
-                _,
-            ) => {
-                let effect = entries.get(cursor.row).map(|(_, effect)| effect.clone());
-                self.dialog = None;
-                match effect {
-                    Some(Effect::Job(Job::Audit(reading))) => self.audit(reading),
-                    other => self.effects.extend(other),
-                }
-            }
-            (Action::Reveal, Some(Dialog::Value(inspection)), _)
-                if inspection.revealed.is_some() =>
-            {
-                inspection.revealed = None
-            }
-            (Action::Reveal, Some(Dialog::Value(inspection)), _) if inspection.is_hidden() => {
-                let reveal = |session: &crate::tui::state::Session| {
-                    session
-                        .audit
-                        .audit()
-                        .ok()?
-                        .reveal(session.resource_at(&inspection.address)?, &inspection.node)
-                };
+        if let Some(distance) = self.distance(action) {
+            return self.move_in_dialog(distance);
+        }
 
-                inspection.revealed = self.session.as_ref().and_then(reveal);
-            }
-            (Action::Reveal, ..) => {
-                self.say(Role::Muted, "Open one hidden value by itself to reveal it.")
-            }
-            (Action::Yes, ..) => {
+        match action {
+            Action::Choose => self.choose(),
+            Action::Reveal => self.toggle_reveal(),
+            Action::Yes => {
                 self.dialog = None;
                 self.write_fix();
             }
-            (Action::Back | Action::No | Action::Quit, ..) => {
-                (self.dialog, self.scroll) = (None, 0)
+            Action::Back | Action::No | Action::Quit => {
+                self.dialog = None;
+                self.scroll = 0;
             }
             _ => {}
+        }
+    }
+
+    fn move_in_dialog(&mut self, distance: isize) {
+        if let Some(Dialog::Menu {
+            entries, cursor, ..
+        }) = &mut self.dialog
+        {
+            let last = entries.len().saturating_sub(1);
+            cursor.row = cursor.row.saturating_add_signed(distance).min(last);
+        } else {
+            self.scroll = self.scroll.saturating_add_signed(distance);
+        }
+    }
+
+    fn choose(&mut self) {
+        let Some(Dialog::Menu {
+            entries, cursor, ..
+        }) = &self.dialog
+        else {
+            return;
+        };
+
+        let effect = entries.get(cursor.row).map(|(_, effect)| effect.clone());
+        self.dialog = None;
+        match effect {
+            Some(Effect::Job(Job::Audit(reading))) => self.audit(reading),
+            other => self.effects.extend(other),
+        }
+    }
+
+    fn toggle_reveal(&mut self) {
+        match &mut self.dialog {
+            Some(Dialog::Value(inspection)) if inspection.revealed.is_some() => {
+                inspection.revealed = None;
+            }
+            Some(Dialog::Value(inspection)) if inspection.is_hidden() => {
+                let session = self.session.as_ref();
+                inspection.revealed = session.and_then(|session| inspection.secret_cells(session));
+            }
+            _ => self.say(Role::Muted, "Open one hidden value by itself to reveal it."),
         }
     }
 
@@ -123,10 +125,11 @@ impl App {
         let code = event.as_key_press_event().map(|key| key.code);
         match (code, event) {
             (Some(KeyCode::Esc), _) => input.reset(),
-            (_, Event::Paste(text)) => text
-                .chars()
-                .filter(|c| !c.is_control())
-                .for_each(|c| _ = input.handle(InputRequest::InsertChar(c))),
+            (_, Event::Paste(text)) => {
+                for character in text.chars().filter(|c| !c.is_control()) {
+                    input.handle(InputRequest::InsertChar(character));
+                }
+            }
             _ => drop(input.handle_event(event)),
         }
 
@@ -152,5 +155,11 @@ impl App {
 impl Inspection {
     pub fn is_hidden(&self) -> bool {
         self.node.cells.iter().any(Cell::is_hidden)
+    }
+
+    fn secret_cells(&self, session: &Session) -> Option<[Cell; 3]> {
+        let audit = session.audit.audit().ok()?;
+        let resource = session.resource_at(&self.address)?;
+        audit.reveal(resource, &self.node)
     }
 }

@@ -11,9 +11,10 @@ use crossterm::event::{Event, KeyCode, KeyModifiers};
 use super::keys::{Action, Context};
 use super::messages::{Effect, Job, Message, Reading};
 use super::pages;
-use super::state::{App, Dialog};
+use super::state::{App, Dialog, List, Tree};
 use super::theme::Role;
 use crate::audit::Progress;
+use crate::model::Diagnostic;
 
 impl App {
     pub fn update(&mut self, message: Message) {
@@ -27,11 +28,11 @@ impl App {
 
     fn take_input(&mut self, event: &Event) {
         let key = event.as_key_press_event();
-        self.notice.take_if(|_| key.is_some());
-        if key.is_some_and(|key| {
-            key.code == KeyCode::Char('c') && key.modifiers == KeyModifiers::CONTROL
-        }) {
-            return self.effects.push(Effect::Quit);
+        if let Some(key) = key {
+            self.notice = None;
+            if key.code == KeyCode::Char('c') && key.modifiers == KeyModifiers::CONTROL {
+                return self.effects.push(Effect::Quit);
+            }
         }
 
         if matches!(self.dialog, Some(Dialog::Prompt(..))) {
@@ -39,13 +40,11 @@ impl App {
         }
 
         self.catch_up();
-        match (
-            key.and_then(|key| self.preferences.keymap.action(self.context(), key)),
-            event,
-        ) {
-            (Some(action), _) => self.act(action),
-            (None, Event::Mouse(mouse)) => self.point(*mouse),
-            _ => {}
+        let action = key.and_then(|key| self.preferences.keymap.action(self.context(), key));
+        if let Some(action) = action {
+            self.act(action);
+        } else if let Event::Mouse(mouse) = event {
+            self.point(*mouse);
         }
     }
 
@@ -65,28 +64,31 @@ impl App {
         })
     }
 
-    fn act(&mut self, action: Action) {
-        let context = self.context();
-        let is_main = matches!(context, Context::Empty | Context::List | Context::Tree);
-        let in_snapshot = self
-            .session
-            .as_ref()
-            .and_then(|session| session.audit.audit().err());
-
-        let edits = action == Action::Apply && self.fix().is_some_and(|fix| fix.is_edit());
-        if let Some(refusal) = in_snapshot
-            .filter(|_| edits || matches!(action, Action::Accept | Action::Edit | Action::Reveal))
-        {
-            return self.say(
-                Role::Warning,
-                format!(
-                    "Not here: {}; {}.",
-                    refusal.summary,
-                    refusal.help.unwrap_or_default()
-                ),
-            );
+    /// Why a snapshot cannot do this, if one is open.
+    fn refusal(&self, action: Action) -> Option<Diagnostic> {
+        let needs_files = match action {
+            Action::Accept | Action::Edit | Action::Reveal => true,
+            Action::Apply => self.fix().is_some_and(|fix| fix.is_edit()),
+            _ => false,
+        };
+        if !needs_files {
+            return None;
         }
 
+        self.session.as_ref()?.audit.audit().err()
+    }
+
+    fn act(&mut self, action: Action) {
+        if let Some(refusal) = self.refusal(action) {
+            let help = refusal.help.unwrap_or_default();
+            let text = format!("Not here: {}; {help}.", refusal.summary);
+            return self.say(Role::Warning, text);
+        }
+
+        let is_main = matches!(
+            self.context(),
+            Context::Empty | Context::List | Context::Tree
+        );
         match action {
             Action::Quit if is_main => self.effects.push(Effect::Quit),
             Action::Repaint => self.effects.push(Effect::Repaint),
@@ -101,16 +103,8 @@ impl App {
             Action::Edit => self.edit(),
             Action::Undo => self.undo(),
             Action::Summary => self.show_summary(),
-            Action::Refresh | Action::RefreshAll if self.is_idle() => {
-                let one = self
-                    .resource()
-                    .filter(|_| action == Action::Refresh && self.is_final)
-                    .zip(self.session.as_ref());
-
-                self.audit(one.map_or(Reading::All, |(index, session)| {
-                    Reading::One(session.audit.clone(), index)
-                }));
-            }
+            Action::Refresh if self.is_idle() => self.refresh_resource(),
+            Action::RefreshAll if self.is_idle() => self.audit(Reading::All),
             Action::Workspace if self.is_idle() => {
                 self.say(Role::Muted, "Listing the workspaces...");
                 self.start(Job::ListWorkspaces);
@@ -118,6 +112,17 @@ impl App {
             _ if self.dialog.is_some() => self.act_in_dialog(action),
             _ if self.walk.is_some() => self.act_in_walk(action),
             _ => self.browse(action),
+        }
+    }
+
+    fn refresh_resource(&mut self) {
+        if self.is_final
+            && let Some(session) = &self.session
+            && let Some(index) = self.resource()
+        {
+            self.audit(Reading::One(session.audit.clone(), index));
+        } else {
+            self.audit(Reading::All);
         }
     }
 
@@ -167,15 +172,12 @@ impl App {
         };
 
         if matches!(reading, Reading::Workspace(_)) {
-            (
-                self.session,
-                self.list,
-                self.tree,
-                self.has_moved,
-                self.is_in_tree,
-                self.is_whole,
-            ) = Default::default();
-
+            self.session = None;
+            self.list = List::default();
+            self.tree = Tree::default();
+            self.has_moved = false;
+            self.is_in_tree = false;
+            self.is_whole = false;
             self.marks.clear();
         }
 

@@ -6,7 +6,8 @@ use crate::audit::Review;
 use crate::model::text::printable;
 use crate::tui::messages::{Effect, Job, Message, Reading};
 use crate::tui::pages;
-use crate::tui::state::{App, Cursor, Dialog, Item, Session};
+use crate::tui::session::{Item, Session};
+use crate::tui::state::{App, Cursor, Dialog};
 use crate::tui::theme::Role;
 
 impl App {
@@ -58,15 +59,10 @@ impl App {
                 self.take_back();
                 self.take_result(Message::Edited);
             }
-            Message::Edited => {
-                let audit = self
-                    .session
-                    .as_ref()
-                    .filter(|_| self.is_whole)
-                    .map(|session| session.audit.clone());
-
-                self.audit(audit.map_or(Reading::All, Reading::Files));
-            }
+            Message::Edited => match &self.session {
+                Some(session) if self.is_whole => self.audit(Reading::Files(session.audit.clone())),
+                _ => self.audit(Reading::All),
+            },
             Message::Notice(role, text) => self.say(role, text),
             Message::Refused(title, error) => {
                 self.notice = None;
@@ -84,30 +80,30 @@ impl App {
 
     /// The cursor keeps its finding, or else its resource, or else its row.
     fn adopt(&mut self, session: Session) {
-        let old = self
-            .session
-            .replace(session)
-            .zip(self.list.selected().first().copied())
-            .filter(|_| self.has_moved);
+        let old = self.session.take();
+        let session = &*self.session.insert(session);
+        let selected = self.list.selected().first().copied();
 
-        let Some(session) = &self.session else { return };
         self.proving.clear();
         self.list.arrange(&self.arrangement, session);
-        match &old {
-            Some((old, item)) => {
-                let address = old
-                    .resource_of(*item)
-                    .map(|index| &old.report.resources[index].address);
 
-                let id = old.id(*item);
-                let resource = address.and_then(|address| session.resource_at(address));
-                let is_near = |other: Item| session.resource_of(other) == resource;
-                let _ = self
-                    .list
-                    .find(|other| is_near(other) && session.id(other) == id)
-                    || self.list.find(is_near);
+        if self.has_moved
+            && let Some(old) = &old
+            && let Some(item) = selected
+        {
+            let id = old.id(item);
+            let address = old
+                .resource_of(item)
+                .map(|index| &old.report.resources[index].address);
+            let resource = address.and_then(|address| session.resource_at(address));
+
+            let is_near = |other: Item| session.resource_of(other) == resource;
+            let is_same = |other: Item| is_near(other) && session.id(other) == id;
+            if !self.list.find(is_same) {
+                self.list.find(is_near);
             }
-            None => self.list.select(0, true),
+        } else {
+            self.list.select(0, true);
         }
 
         self.fill_tree(!self.is_in_tree);
@@ -119,12 +115,8 @@ impl App {
         let mut cursor = Cursor::default();
         cursor.row = names.iter().position(|name| name == selected).unwrap_or(0);
         let entry = |name: String| {
-            let label = format!(
-                "{}{}",
-                printable(&name),
-                if name == selected { "  (current)" } else { "" }
-            );
-
+            let note = if name == selected { "  (current)" } else { "" };
+            let label = format!("{}{note}", printable(&name));
             (label, Effect::Job(Job::Audit(Reading::Workspace(name))))
         };
 

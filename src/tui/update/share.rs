@@ -1,150 +1,150 @@
 //! Copying and saving. Neither ever holds a secret, not even one that is revealed.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use crate::audit::Cell;
+use crate::model::Value;
 use crate::model::text::{clip, join, printable};
 use crate::report::{self, Format};
 use crate::tui::keys::Context;
 use crate::tui::messages::{Effect, Job};
-use crate::tui::state::{App, Cursor, Dialog, Id, Question};
+use crate::tui::session::{Id, Session};
+use crate::tui::state::{App, Cursor, Dialog, Question};
 use crate::tui::theme::Role;
 
+fn address_of(id: Id) -> String {
+    match id {
+        Id::Finding(address, _) | Id::Resource(address) => address.to_string(),
+        Id::Unchecked(address) => address,
+    }
+}
+
+fn target_flag(address: &str) -> Option<String> {
+    let quoted = shlex::try_quote(address).ok()?;
+    Some(format!("-target={quoted}"))
+}
+
+fn text_to_copy(cell: &Cell) -> Option<String> {
+    let value = cell.value().filter(|value| **value != Value::Sensitive)?;
+
+    // A paste must not carry escape sequences either.
+    Some(match value.as_str() {
+        Some(text) => join(text.split('\n').map(printable), "\n"),
+        None => value.to_string(),
+    })
+}
+
+fn menu_entry(name: &str, text: String) -> (String, Effect) {
+    let one_line = text.replace('\n', " ");
+    let label = format!("{name:<14}{}", clip(&printable(&one_line), 300));
+    (label, Effect::Copy(format!("the {name}"), text))
+}
+
 impl App {
-    fn copies(&self) -> Vec<(String, String)> {
+    /// That of the walk's finding, those of the marked rows, or else that of the selected row.
+    fn addresses(&self, session: &Session) -> Vec<String> {
+        if self.walk.is_some() {
+            return Vec::from_iter(self.finding().map(|finding| finding.address.to_string()));
+        }
+        if self.marks.is_empty() {
+            let selected = self.list.selected().first();
+            return Vec::from_iter(selected.map(|item| address_of(session.id(*item))));
+        }
+
+        let sections = &self.list.sections;
+        let items = sections
+            .iter()
+            .flat_map(|section| &section.bundles)
+            .flatten();
+        let mut seen = HashSet::new();
+        items
+            .map(|item| session.id(*item))
+            .filter(|id| self.marks.contains(id))
+            .map(address_of)
+            .filter(|address| seen.insert(address.clone()))
+            .collect()
+    }
+
+    fn cells_at_hand(&self) -> Option<&[Cell; 3]> {
+        match self.tree.selected() {
+            Some(entry) if self.walk.is_none() => Some(&entry.node.cells),
+            _ => Some(&self.finding()?.cells),
+        }
+    }
+
+    fn copy_menu(&self) -> Vec<(String, Effect)> {
         let Some(session) = &self.session else {
             return Vec::new();
         };
 
-        let items = self
-            .list
-            .sections
-            .iter()
-            .flat_map(|section| &section.bundles)
-            .flatten()
-            .map(|item| session.id(*item));
-
-        let address = |id: Id| match id {
-            Id::Finding(address, _) | Id::Resource(address) => address.to_string(),
-            Id::Unchecked(address) => address,
+        let mut entries = Vec::new();
+        let mut offer = |name: &str, text: String| {
+            if !text.is_empty() {
+                entries.push(menu_entry(name, text));
+            }
         };
 
-        let mut addresses: Vec<String> = match (&self.walk, self.list.selected().first()) {
-            (Some(_), _) => self
-                .finding()
-                .iter()
-                .map(|finding| finding.address.to_string())
-                .collect(),
-            _ if !self.marks.is_empty() => items
-                .filter(|id| self.marks.contains(id))
-                .map(address)
-                .collect(),
-            (None, item) => item
-                .map(|item| address(session.id(*item)))
-                .into_iter()
-                .collect(),
-        };
+        let addresses = self.addresses(session);
+        let targets = addresses.iter().filter_map(|address| target_flag(address));
+        offer("address", addresses.join("\n"));
+        offer("-target", join(targets, " "));
 
-        let mut seen = std::collections::HashSet::new();
-        addresses.retain(|address| seen.insert(address.clone()));
-        let targets = addresses
-            .iter()
-            .filter_map(|address| Some(format!("-target={}", shlex::try_quote(address).ok()?)));
+        if let Some(cells) = self.cells_at_hand() {
+            for (side, cell) in ["config", "state", "live"].iter().zip(cells) {
+                if let Some(text) = text_to_copy(cell) {
+                    offer(&format!("{side} value"), text);
+                }
+            }
+        }
 
-        let mut all = vec![
-            ("the address".into(), addresses.join("\n")),
-            ("the -target".into(), join(targets, " ")),
-        ];
+        if let Some(fix) = self.fix() {
+            offer("diff", fix.diff.to_string());
+        }
+        offer("command", self.commands(usize::MAX).join("\n"));
 
-        let in_tree = self
-            .tree
-            .selected()
-            .filter(|_| self.walk.is_none())
-            .map(|entry| &entry.node.cells);
-
-        let cells = in_tree
-            .or(self.finding().map(|finding| &finding.cells))
-            .into_iter()
-            .flatten();
-
-        let text = |cell: &Cell| {
-            let value = cell
-                .value()
-                .filter(|value| **value != crate::model::Value::Sensitive)?;
-
-            // A paste must not carry escape sequences either.
-            Some(value.as_str().map_or_else(
-                || value.to_string(),
-                |text| join(text.split('\n').map(printable), "\n"),
-            ))
-        };
-
-        let values = ["config", "state", "live"].iter().zip(cells);
-        all.extend(
-            values.filter_map(|(side, cell)| Some((format!("the {side} value"), text(cell)?))),
-        );
-
-        all.extend(
-            self.fix()
-                .map(|fix| ("the diff".into(), fix.diff.to_string())),
-        );
-
-        all.push(("the command".into(), self.commands(usize::MAX).join("\n")));
-        all.retain(|(_, text)| !text.is_empty());
-        all
+        entries
     }
 
     pub(super) fn offer_copies(&mut self) {
-        if let (Context::Summary, Some(session)) = (self.context(), &self.session) {
-            let commands = self.log.commands(&session.audit.tool());
-            return match commands.is_empty() {
-                true => self.say(Role::Muted, "There is no command to run."),
-                false => self
-                    .effects
-                    .push(Effect::Copy("the commands".into(), commands.join("\n"))),
-            };
+        if self.context() == Context::Summary {
+            return self.copy_commands();
         }
 
-        let entry = |(what, text): (String, String)| {
-            let label = format!(
-                "{:<14}{}",
-                what.trim_start_matches("the "),
-                clip(&printable(&text.replace('\n', " ")), 300)
-            );
-
-            (label, Effect::Copy(what, text))
-        };
-
-        match self.copies().into_iter().map(entry).collect::<Vec<_>>() {
-            entries if entries.is_empty() => {
-                self.say(Role::Muted, "There is nothing to copy here.")
-            }
-            entries => self.open(Dialog::Menu {
-                title: "Copy",
-                entries,
-                cursor: Cursor::default(),
-            }),
+        let entries = self.copy_menu();
+        if entries.is_empty() {
+            return self.say(Role::Muted, "There is nothing to copy here.");
         }
+
+        self.open(Dialog::Menu {
+            title: "Copy",
+            entries,
+            cursor: Cursor::default(),
+        });
+    }
+
+    fn copy_commands(&mut self) {
+        let Some(session) = &self.session else { return };
+        let commands = self.log.commands(&session.audit.tool());
+        if commands.is_empty() {
+            return self.say(Role::Muted, "There is no command to run.");
+        }
+
+        self.effects
+            .push(Effect::Copy("the commands".into(), commands.join("\n")));
     }
 
     pub(super) fn copy_bug_report(&mut self) {
-        match self
-            .finding()
-            .filter(|finding| finding.cause.is_some())
-            .zip(self.session.as_ref())
+        if let Some(session) = &self.session
+            && let Some(finding) = self.finding()
+            && finding.cause.is_some()
         {
-            Some((finding, session)) => {
-                let text = report::bug::report(
-                    finding,
-                    &session.audit.resource(finding.resource).provider,
-                );
-
-                self.effects.push(Effect::Copy(
-                    "a bug report (read it before you post it)".into(),
-                    text,
-                ));
-            }
-            None => self.say(Role::Muted, "A bug report takes a finding with a cause."),
+            let provider = session.audit.resource(finding.resource).provider;
+            let text = report::bug::report(finding, &provider);
+            let what = "a bug report (read it before you post it)";
+            self.effects.push(Effect::Copy(what.into(), text));
+        } else {
+            self.say(Role::Muted, "A bug report takes a finding with a cause.");
         }
     }
 
@@ -153,14 +153,11 @@ impl App {
     }
 
     pub(super) fn save(&mut self, path: PathBuf) {
-        let (Some(session), mut bytes) = (&self.session, Vec::new()) else {
-            return;
-        };
+        let Some(session) = &self.session else { return };
 
-        if Format::of_file(&path)
-            .print(&mut bytes, &session.report)
-            .is_ok()
-        {
+        let mut bytes = Vec::new();
+        let printed = Format::of_file(&path).print(&mut bytes, &session.report);
+        if printed.is_ok() {
             self.start(Job::Save(path, bytes));
         }
     }

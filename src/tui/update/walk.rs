@@ -4,14 +4,39 @@ use std::sync::Arc;
 
 use crate::audit::FindingView;
 use crate::diagnose::Verdict;
+use crate::model::Location;
 use crate::model::text::counted;
 use crate::tui::keys::Action;
-use crate::tui::messages::{Effect, Job};
-use crate::tui::state::{App, Dialog, Id, Item, LogEntry, Question, Session, Stop, Walk};
+use crate::tui::log::LogEntry;
+use crate::tui::messages::{Effect, Job, Message};
+use crate::tui::session::{Id, Item, Session};
+use crate::tui::state::{App, Dialog, Question, Stop, Walk};
 use crate::tui::theme::Role;
 
-fn id_of(finding: &FindingView) -> Id {
-    Id::Finding(finding.address.clone(), finding.path.clone())
+/// Puts `finding` first, and its stop too. False if no stop has it.
+fn rotate_to(stops: &mut [Stop], finding: &Id) -> bool {
+    for (index, stop) in stops.iter_mut().enumerate() {
+        if let Some(member) = stop.findings.iter().position(|other| other == finding) {
+            stop.findings.rotate_left(member);
+            stops.rotate_left(index);
+            return true;
+        }
+    }
+
+    false
+}
+
+fn why_no_walk(stops: &[Stop], here: Option<&FindingView>) -> Option<&'static str> {
+    match here {
+        Some(finding) if finding.accepted.is_some() => {
+            Some("This is accepted. Take it out of .tfsettle.toml to fix it.")
+        }
+        Some(finding) if finding.verdict == Verdict::Pending => {
+            Some("This is a real change that one apply ends, so it needs no fix.")
+        }
+        _ if stops.is_empty() => Some("There is nothing to fix here."),
+        _ => None,
+    }
 }
 
 impl App {
@@ -20,79 +45,52 @@ impl App {
         &'a self,
         session: &'a Session,
     ) -> impl Iterator<Item = Vec<&'a FindingView>> {
-        let is_wanted =
-            move |item: &&Item| self.marks.is_empty() || self.marks.contains(&session.id(**item));
         self.list
             .sections
             .iter()
             .flat_map(|section| &section.bundles)
-            .flat_map(move |items| {
-                let rows: Vec<Vec<&FindingView>> = match items[0] {
-                    Item::Resource(index) if is_wanted(&&items[0]) => {
-                        session.findings_of(index).map(|one| vec![one]).collect()
-                    }
-                    _ => vec![
-                        items
-                            .iter()
-                            .filter(is_wanted)
-                            .filter_map(|item| session.finding(&session.id(*item)))
-                            .collect(),
-                    ],
-                };
+            .flat_map(move |items| self.wanted_findings(items, session))
+            .filter(|row| row.first().is_some_and(|first| first.accepted.is_none()))
+    }
 
-                rows.into_iter()
-                    .filter(|row| row.first().is_some_and(|first| first.accepted.is_none()))
-            })
+    /// A finding and its repeats make one row. Each finding of a resource makes its own.
+    fn wanted_findings<'a>(
+        &self,
+        items: &[Item],
+        session: &'a Session,
+    ) -> Vec<Vec<&'a FindingView>> {
+        let is_wanted =
+            |item: Item| self.marks.is_empty() || self.marks.contains(&session.id(item));
+        if let Item::Resource(index) = items[0]
+            && is_wanted(items[0])
+        {
+            return session.findings_of(index).map(|one| vec![one]).collect();
+        }
+
+        let wanted = items.iter().filter(|item| is_wanted(**item));
+        let findings = wanted.filter_map(|item| session.finding(&session.id(*item)));
+        vec![findings.collect()]
     }
 
     pub(super) fn begin_walk(&mut self) {
-        let (true, Some(session)) = (self.is_ready(), &self.session) else {
+        if !self.is_ready() {
             return;
-        };
+        }
+        let Some(session) = &self.session else { return };
 
-        let here = self.finding().filter(|_| self.marks.is_empty());
-        let rows = self
+        let mut stops: Vec<Stop> = self
             .open_findings(session)
-            .filter(|row| row[0].verdict != Verdict::Pending);
-
-        let mut stops: Vec<Stop> = rows
+            .filter(|row| row[0].verdict != Verdict::Pending)
             .map(|row| Stop {
                 verdict: row[0].verdict,
-                findings: row.into_iter().map(id_of).collect(),
+                findings: row.into_iter().map(Id::of).collect(),
             })
             .collect();
 
-        let id = here.map(id_of);
-        let place = |(index, stop): (usize, &Stop)| {
-            Some((
-                index,
-                stop.findings
-                    .iter()
-                    .position(|other| Some(other) == id.as_ref())?,
-            ))
-        };
-
-        match (stops.iter().enumerate().find_map(place), here) {
-            (Some((stop, member)), _) => {
-                stops.rotate_left(stop);
-                stops[0].findings.rotate_left(member);
-            }
-            (None, Some(finding)) if finding.accepted.is_some() => {
-                return self.say(
-                    Role::Muted,
-                    "This is accepted. Take it out of .tfsettle.toml to fix it.",
-                );
-            }
-            (None, Some(finding)) if finding.verdict == Verdict::Pending => {
-                return self.say(
-                    Role::Muted,
-                    "This is a real change that one apply ends, so it needs no fix.",
-                );
-            }
-            (None, _) if stops.is_empty() => {
-                return self.say(Role::Muted, "There is nothing to fix here.");
-            }
-            (None, _) => {}
+        let here = self.finding().filter(|_| self.marks.is_empty());
+        let starts_here = here.is_some_and(|finding| rotate_to(&mut stops, &Id::of(finding)));
+        if !starts_here && let Some(reason) = why_no_walk(&stops, here) {
+            return self.say(Role::Muted, reason);
         }
 
         // A finding that is asked for again is offered again, even if it has outlasted a fix.
@@ -128,13 +126,10 @@ impl App {
     }
 
     pub(super) fn ask_for_fixes(&mut self) {
-        let wanted = self
-            .walk
-            .as_ref()
-            .filter(|_| self.is_final)
-            .and_then(|_| self.resource());
-
-        if let Some((resource, session)) = wanted.zip(self.session.as_ref())
+        if self.walk.is_some()
+            && self.is_final
+            && let Some(session) = &self.session
+            && let Some(resource) = self.resource()
             && !session.is_proved(resource)
             && self.proving.insert(resource)
         {
@@ -151,12 +146,9 @@ impl App {
 
         match (action, distance) {
             (Action::Down | Action::Up, Some(distance)) if !walk.is_over() => {
-                (walk.choice, self.scroll) = (
-                    walk.choice
-                        .saturating_add_signed(distance)
-                        .min(count.saturating_sub(1)),
-                    0,
-                )
+                let last = count.saturating_sub(1);
+                walk.choice = walk.choice.saturating_add_signed(distance).min(last);
+                self.scroll = 0;
             }
             (_, Some(distance)) => self.scroll = self.scroll.saturating_add_signed(distance),
             (Action::Back | Action::Quit, _) => self.walk = None,
@@ -178,7 +170,7 @@ impl App {
         let fix = self.fix()?;
         let title = format!("{} ({})", fix.title, finding.address);
         Some(LogEntry {
-            finding: id_of(finding),
+            finding: Id::of(finding),
             title,
             commands: self.commands(usize::MAX),
             is_written,
@@ -213,11 +205,10 @@ impl App {
     }
 
     pub(super) fn write_fix(&mut self) {
-        if let (Some(session), Some(patch), Some(entry)) = (
-            &self.session,
-            self.fix().and_then(|fix| fix.writable()),
-            self.entry(true),
-        ) {
+        if let Some(session) = &self.session
+            && let Some(patch) = self.fix().and_then(|fix| fix.writable())
+            && let Some(entry) = self.entry(true)
+        {
             self.start(Job::Write(session.audit.clone(), patch.clone(), entry));
         }
     }
@@ -236,8 +227,11 @@ impl App {
     }
 
     pub(super) fn ask_for_reason(&mut self) {
+        if !self.is_ready() {
+            return;
+        }
+
         match self.to_accept().len() {
-            _ if !self.is_ready() => {}
             0 => self.say(Role::Muted, "There is no open finding here."),
             count => self.prompt(Question::Reason(count), String::new()),
         }
@@ -256,76 +250,74 @@ impl App {
         );
 
         let entry = LogEntry {
-            finding: id_of(first),
+            finding: Id::of(first),
             title,
             commands: Vec::new(),
             is_written: true,
         };
 
-        match session
-            .audit
-            .audit()
-            .and_then(|audit| audit.accepting(&findings, reason))
-        {
+        let audit = session.audit.audit();
+        match audit.and_then(|audit| audit.accepting(&findings, reason)) {
             Ok(patch) => self.start(Job::Write(session.audit.clone(), Arc::new(patch), entry)),
-            Err(error) => self.take_result(crate::tui::messages::Message::Refused(
-                "Nothing was written",
-                error,
-            )),
+            Err(error) => self.take_result(Message::Refused("Nothing was written", error)),
         }
 
         self.marks.clear();
     }
 
     /// The line of the chosen edit, of the finding or of the resource; or else of the first error.
+    fn location_to_edit(&self, session: &Session) -> Option<Location> {
+        if self.walk.is_some()
+            && let Some(patch) = self.fix().and_then(|fix| fix.writable())
+            && let Some(edit) = patch.edits.first()
+        {
+            return Some(edit.span.location());
+        }
+        if let Some(finding) = self.finding()
+            && finding.location.is_some()
+        {
+            return finding.location.clone();
+        }
+        if self.walk.is_none()
+            && let Some(resource) = &self.tree.resource
+            && resource.location.is_some()
+        {
+            return resource.location.clone();
+        }
+
+        let diagnostics = &session.report.diagnostics;
+        diagnostics.iter().find_map(|found| found.location.clone())
+    }
+
     pub(super) fn edit(&mut self) {
-        let (true, Some(session)) = (self.is_idle(), &self.session) else {
+        if !self.is_idle() {
             return;
-        };
+        }
+        let Some(session) = &self.session else { return };
 
-        let edit = self
-            .walk
-            .as_ref()
-            .and(self.fix())
-            .and_then(|fix| fix.writable()?.edits.first());
-
-        let location = (edit.map(|edit| edit.span.location()))
-            .or_else(|| self.finding()?.location.clone())
-            .or_else(|| {
-                self.tree
-                    .resource
-                    .as_ref()
-                    .filter(|_| self.walk.is_none())?
-                    .location
-                    .clone()
-            })
-            .or_else(|| {
-                session
-                    .report
-                    .diagnostics
-                    .iter()
-                    .find_map(|found| found.location.clone())
-            });
-
-        match location.zip(session.audit.audit().ok()) {
-            Some((at, audit)) => self
-                .effects
-                .push(Effect::Edit(audit.path_of(&at.file), at.line)),
-            None => self.say(Role::Muted, "This has no place in the configuration."),
+        if let Some(at) = self.location_to_edit(session)
+            && let Ok(audit) = session.audit.audit()
+        {
+            let file = audit.path_of(&at.file);
+            self.effects.push(Effect::Edit(file, at.line));
+        } else {
+            self.say(Role::Muted, "This has no place in the configuration.");
         }
     }
 
     pub(super) fn undo(&mut self) {
-        let (true, Some(session)) = (self.is_idle(), &self.session) else {
+        if !self.is_idle() {
             return;
-        };
+        }
+        let Some(session) = &self.session else { return };
 
-        match self.log.0.iter().any(|entry| entry.is_written) {
-            true => self.start(Job::Undo(session.audit.clone())),
-            false => self.say(
+        if self.log.has_writes() {
+            self.start(Job::Undo(session.audit.clone()));
+        } else {
+            self.say(
                 Role::Muted,
                 "Nothing was written here. `tfsettle undo` takes back earlier writes.",
-            ),
+            );
         }
     }
 

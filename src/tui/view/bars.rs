@@ -3,21 +3,26 @@
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::{Line, Span};
+use ratatui::widgets::Paragraph;
+use tui_input::Input;
 use unicode_width::UnicodeWidthStr;
 
 use super::{blank, prose, rows, tail};
-use crate::audit::Progress;
+use crate::audit::{Progress, Report};
+use crate::fix::Fix;
 use crate::model::Severity;
 use crate::model::text::{clip, counted, printable};
-use crate::tui::keys::{Action, Context};
+use crate::tui::keys::{Action, Context, Hint};
 use crate::tui::state::{App, Dialog, Question};
-use crate::tui::theme::Role;
+use crate::tui::theme::{Role, Theme};
 
 fn status(app: &App) -> Vec<String> {
     let key = |action| app.preferences.keymap.name(action);
     let failures = |count: usize| (count > 0).then(|| format!("{count} failed"));
-    let mut parts: Vec<String> = match (app.busy, &app.session) {
-        (Some(Progress::Loading), _) => vec!["loading...".into()],
+
+    let mut parts = Vec::new();
+    match (app.busy, &app.session) {
+        (Some(Progress::Loading), _) => parts.push("loading...".into()),
         (
             Some(Progress::Fetching {
                 done,
@@ -25,68 +30,71 @@ fn status(app: &App) -> Vec<String> {
                 total,
             }),
             _,
-        ) => [format!(
-            "reading {done}/{total}, {} stops",
-            key(Action::Cancel)
-        )]
-        .into_iter()
-        .chain(failures(failed))
-        .collect(),
-        (Some(Progress::Diagnosing), _) => vec!["comparing...".into()],
-        (None, Some(_)) if !app.is_final => vec![format!(
-            "incomplete, {} runs it again",
-            key(Action::RefreshAll)
-        )],
-        (None, Some(session)) => {
-            let source = if session.report.from_plan {
-                "plan"
-            } else {
-                "live"
-            };
-
-            let source = session.report.taken.as_ref().map_or(source, |_| "snapshot");
-            let (read, existing) = session.report.fetched;
-            [format!("{source} {read}/{existing}")]
-                .into_iter()
-                .chain(failures(session.failed))
-                .collect()
+        ) => {
+            let cancel = key(Action::Cancel);
+            parts.push(format!("reading {done}/{total}, {cancel} stops"));
+            parts.extend(failures(failed));
         }
-        (None, None) => Vec::new(),
-    };
+        (Some(Progress::Diagnosing), _) => parts.push("comparing...".into()),
+        (None, Some(_)) if !app.is_final => {
+            let refresh = key(Action::RefreshAll);
+            parts.push(format!("incomplete, {refresh} runs it again"));
+        }
+        (None, Some(session)) => {
+            let (read, existing) = session.report.fetched;
+            parts.push(format!("{} {read}/{existing}", source(&session.report)));
+            parts.extend(failures(session.failed));
+        }
+        (None, None) => {}
+    }
 
-    parts.extend(
-        app.session
-            .iter()
-            .flat_map(|session| &session.tally)
-            .map(|(verdict, count)| format!("{count} {verdict}")),
-    );
+    if let Some(session) = &app.session {
+        for (verdict, count) in &session.tally {
+            parts.push(format!("{count} {verdict}"));
+        }
+    }
 
     parts
+}
+
+fn source(report: &Report) -> &'static str {
+    if report.taken.is_some() {
+        "snapshot"
+    } else if report.from_plan {
+        "plan"
+    } else {
+        "live"
+    }
+}
+
+/// What was audited, in the longest form that fits in `room`.
+fn place(report: &Report, room: usize) -> String {
+    let path = &report.directory;
+    let name = path.rsplit('/').next().unwrap_or_default();
+    let workspace = &report.workspace;
+    let state = match report.serial {
+        Some(serial) => format!("{}  serial {serial}", report.state_name),
+        None => report.state_name.clone(),
+    };
+
+    let forms = [
+        format!("{path}  workspace {workspace}  {state}"),
+        format!("{name}  {workspace}  {state}"),
+        format!("{name}  {workspace}"),
+    ];
+    forms
+        .into_iter()
+        .find(|form| form.width() <= room)
+        .unwrap_or(workspace.clone())
 }
 
 pub fn header(frame: &mut Frame, area: Rect, app: &App) {
     let status = format!("{} ", status(app).join("  "));
     let room = usize::from(area.width).saturating_sub(status.width() + 2);
-    let place = app.session.as_ref().map_or("tfsettle".into(), |session| {
-        let report = &session.report;
-        let workspace = &session.report.workspace;
-        let state = report.serial.map_or(report.state_name.clone(), |serial| {
-            format!("{}  serial {serial}", report.state_name)
-        });
-
-        let path = &report.directory;
-        let name = report.directory.rsplit('/').next().unwrap_or_default();
-        let forms = [
-            format!("{path}  workspace {workspace}  {state}"),
-            format!("{name}  {workspace}  {state}"),
-            format!("{name}  {workspace}"),
-        ];
-
-        forms
-            .into_iter()
-            .find(|form| form.width() <= room)
-            .unwrap_or(workspace.clone())
-    });
+    let place = match &app.session {
+        Some(session) => place(&session.report, room),
+        None => "tfsettle".into(),
+    };
 
     let place = clip(&printable(&place), room).into_owned();
     frame.render_widget(
@@ -104,11 +112,8 @@ pub fn problems(app: &App) -> Span<'static> {
         .as_ref()
         .map_or(&[][..], |session| &session.report.diagnostics);
 
-    let (count, noun, role) = match all
-        .iter()
-        .filter(|found| found.severity == Severity::Error)
-        .count()
-    {
+    let errors = all.iter().filter(|found| found.severity == Severity::Error);
+    let (count, noun, role) = match errors.count() {
         0 if all.is_empty() => return Span::default(),
         0 => (all.len(), "warning", Role::Warning),
         errors => (errors, "error", Role::Error),
@@ -146,15 +151,19 @@ pub fn footer(frame: &mut Frame, area: Rect, app: &App) {
 
     blank(frame, above, theme);
     frame.render_widget(notice, above);
-    let Some(Dialog::Prompt(question, input)) = &app.dialog else {
-        return frame.render_widget(hints(app, line.width.into()), line);
-    };
 
+    match &app.dialog {
+        Some(Dialog::Prompt(question, input)) => prompt(frame, line, theme, *question, input),
+        _ => frame.render_widget(hints(app, line.width.into()), line),
+    }
+}
+
+fn prompt(frame: &mut Frame, line: Rect, theme: &Theme, question: Question, input: &Input) {
     let lead = match question {
         Question::Filter => " Filter: ".into(),
         Question::Reason(count) => format!(
             " Reason to accept {} (esc cancels): ",
-            counted(*count, "finding")
+            counted(count, "finding")
         ),
         Question::FileName => " Save as .txt, .md, .json or .sarif: ".into(),
     };
@@ -166,90 +175,76 @@ pub fn footer(frame: &mut Frame, area: Rect, app: &App) {
     let scroll = input.visual_scroll(field.width.saturating_sub(1).into());
     frame.render_widget(Span::styled(lead, theme.of(Role::Key)), label);
     frame.render_widget(
-        ratatui::widgets::Paragraph::new(input.value()).scroll((0, rows(scroll))),
+        Paragraph::new(input.value()).scroll((0, rows(scroll))),
         field,
     );
 
-    frame.set_cursor_position((
-        field
-            .x
-            .saturating_add(rows(input.visual_cursor().saturating_sub(scroll))),
-        field.y,
-    ));
+    let column = rows(input.visual_cursor().saturating_sub(scroll));
+    frame.set_cursor_position((field.x.saturating_add(column), field.y));
 }
 
 fn hints(app: &App, width: usize) -> Line<'static> {
     let theme = &app.preferences.theme;
     let context = app.context();
     let fix = app.fix();
-    let question = fix
-        .and_then(|fix| Some((fix.safety, fix.writable()?)))
-        .filter(|_| context == Context::Confirm);
 
-    let question = question.map(|(safety, patch)| match patch.files.as_slice() {
-        [only] => format!(
-            " Write this {safety} edit to {}? ",
-            tail(&printable(&only.before.path.to_string_lossy()), width / 3)
-        ),
-        all => format!(
-            " Write this {safety} edit to {}? ",
-            counted(all.len(), "file")
-        ),
-    });
-
-    let worded = |(action, keys, word): (Action, String, &'static str)| match action {
-        Action::Apply => fix
-            .filter(|fix| fix.rejected.is_none() && fix.is_edit() == fix.writable().is_some())
-            .map(|fix| {
-                (
-                    action,
-                    keys,
-                    if fix.writable().is_some() {
-                        word
-                    } else {
-                        "note"
-                    },
-                )
-            }),
-        Action::Undo if !app.log.0.iter().any(|entry| entry.is_written) => None,
-        Action::Reveal if !matches!(&app.dialog, Some(Dialog::Value(value)) if value.is_hidden()) => {
-            None
+    let mut hints = Vec::new();
+    for hint in app.preferences.keymap.hints(context) {
+        if let Some(word) = word_for(&hint, app, fix) {
+            hints.push(Hint { word, ..hint });
         }
-        Action::Cancel if app.busy.is_none() => None,
-        Action::Refresh | Action::Workspace if app.busy.is_some() => None,
-        Action::Resources if app.arrangement.has_all_resources => Some((action, keys, "findings")),
-        _ => Some((action, keys, word)),
+    }
+    drop_until_they_fit(&mut hints, width);
+
+    let mut line = Line::default();
+    if context == Context::Confirm
+        && let Some(question) = fix.and_then(|fix| confirmation(fix, width))
+    {
+        line.push_span(Span::styled(question, theme.of(Role::Warning)));
+    }
+    for Hint { keys, word, .. } in hints {
+        line.push_span(Span::styled(format!(" {keys}"), theme.of(Role::Key)));
+        line.push_span(format!(" {word} "));
+    }
+
+    line
+}
+
+fn confirmation(fix: &Fix, width: usize) -> Option<String> {
+    let files = match fix.writable()?.files.as_slice() {
+        [only] => tail(&printable(&only.before.path.to_string_lossy()), width / 3),
+        all => counted(all.len(), "file"),
     };
 
-    let mut hints: Vec<_> = app
-        .preferences
-        .keymap
-        .hints(context)
-        .filter_map(worded)
-        .collect();
+    Some(format!(" Write this {} edit to {files}? ", fix.safety))
+}
 
-    while hints
-        .iter()
-        .map(|(_, keys, word)| keys.width() + word.width() + 3)
-        .sum::<usize>()
-        > width + 1
-        && let Some(last) = hints
-            .iter()
-            .rposition(|(action, ..)| *action < Action::Back)
+/// `None` if the key is of no use now.
+fn word_for(hint: &Hint, app: &App, fix: Option<&Fix>) -> Option<&'static str> {
+    match hint.action {
+        Action::Apply => match fix? {
+            fix if fix.rejected.is_some() => None,
+            fix if !fix.is_edit() => Some("note"),
+            fix => fix.writable().map(|_| hint.word),
+        },
+        Action::Reveal => match &app.dialog {
+            Some(Dialog::Value(value)) if value.is_hidden() => Some(hint.word),
+            _ => None,
+        },
+        Action::Undo if !app.log.has_writes() => None,
+        Action::Cancel if app.busy.is_none() => None,
+        Action::Refresh | Action::Workspace if app.busy.is_some() => None,
+        Action::Resources if app.arrangement.has_all_resources => Some("findings"),
+        _ => Some(hint.word),
+    }
+}
+
+/// The later ones go first. Back, help and quit always stay.
+fn drop_until_they_fit(hints: &mut Vec<Hint>, width: usize) {
+    let width_of = |hint: &Hint| hint.keys.width() + hint.word.width() + 3;
+    while hints.iter().map(width_of).sum::<usize>() > width + 1
+        && let Some(last) = hints.iter().rposition(|hint| hint.action < Action::Back)
     {
         hints.remove(last);
     }
-
-    let spans = hints.into_iter().flat_map(|(_, keys, word)| {
-        [
-            Span::styled(format!(" {keys}"), theme.of(Role::Key)),
-            Span::raw(format!(" {word} ")),
-        ]
-    });
-
-    question
-        .map(|question| Span::styled(question, theme.of(Role::Warning)))
-        .into_iter()
-        .chain(spans)
-        .collect()
 }

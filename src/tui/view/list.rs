@@ -7,39 +7,23 @@ use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
 use super::{bars, fold_mark, tail, titled};
-use crate::audit::FindingView;
+use crate::audit::{FindingView, UncheckedView};
 use crate::diagnose::Verdict;
 use crate::model::Address;
 use crate::model::text::{clip, printable};
-use crate::tui::state::{App, Grouping, Item, Row, Section, Session};
+use crate::tui::session::{Item, Session};
+use crate::tui::state::{App, Grouping, Row, Section};
 use crate::tui::theme::{Role, Theme};
 
 pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
-    let (Some(session), theme, arrangement) =
-        (&app.session, &app.preferences.theme, &app.list.arrangement)
-    else {
-        return;
-    };
+    let Some(session) = &app.session else { return };
+    let theme = &app.preferences.theme;
 
-    let mut title = match (arrangement.has_all_resources, arrangement.grouping) {
-        (true, Grouping::Cause | Grouping::Verdict) => "All resources".into(),
-        (true, grouping) => format!("All resources by {}", grouping.name()),
-        (false, grouping) => format!("Findings by {}", grouping.name()),
-    };
+    let count = app.list.rows.len();
+    let height = usize::from(area.height.saturating_sub(1));
+    let window = app.list.cursor.window(count, height);
 
-    title.extend((!arrangement.filter.is_empty()).then(|| format!("  /{}", arrangement.filter)));
-    title.extend((!app.marks.is_empty()).then(|| format!("  {} marked", app.marks.len())));
-    let window = app
-        .list
-        .cursor
-        .window(app.list.rows.len(), area.height.saturating_sub(1).into());
-
-    title.extend(
-        Some(app.list.rows.len() - window.end)
-            .filter(|more| *more > 0)
-            .map(|more| format!("  ({more} more below)")),
-    );
-
+    let title = title(app, count - window.end);
     app.areas.list = titled(frame, area, theme, &title, bars::problems(app));
     for (position, area) in window.zip(app.areas.list.rows()) {
         let line = row(app, session, position, area.width.into());
@@ -51,6 +35,27 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
 
         frame.render_widget(line, area);
     }
+}
+
+fn title(app: &App, rows_below: usize) -> String {
+    let arrangement = &app.list.arrangement;
+    let mut title = match (arrangement.has_all_resources, arrangement.grouping) {
+        (true, Grouping::Cause | Grouping::Verdict) => "All resources".into(),
+        (true, grouping) => format!("All resources by {}", grouping.name()),
+        (false, grouping) => format!("Findings by {}", grouping.name()),
+    };
+
+    if !arrangement.filter.is_empty() {
+        title += &format!("  /{}", arrangement.filter);
+    }
+    if !app.marks.is_empty() {
+        title += &format!("  {} marked", app.marks.len());
+    }
+    if rows_below > 0 {
+        title += &format!("  ({rows_below} more below)");
+    }
+
+    title
 }
 
 /// Whether it is noise or real, in plain words.
@@ -71,9 +76,8 @@ fn meaning(section: &Section) -> &'static str {
 
 /// `note` stands at the right edge, if there is room.
 fn spread(mut spans: Vec<Span<'static>>, note: Span<'static>, width: usize) -> Line<'static> {
-    if let Some(gap) =
-        width.checked_sub(spans.iter().map(Span::width).sum::<usize>() + note.width() + 1)
-    {
+    let used: usize = spans.iter().map(Span::width).sum();
+    if let Some(gap) = width.checked_sub(used + note.width() + 1) {
         spans.extend([Span::raw(" ".repeat(gap)), note]);
     }
 
@@ -134,7 +138,6 @@ fn fitted(finding: &FindingView, is_repeated: bool, width: usize) -> (String, St
 
 fn row(app: &App, session: &Session, position: usize, width: usize) -> Line<'static> {
     let theme = &app.preferences.theme;
-    let report = &session.report;
     let row = app.list.rows[position];
     let items = app.list.items(row);
     let fold = fold_mark(app.list.is_open(position));
@@ -156,76 +159,91 @@ fn row(app: &App, session: &Session, position: usize, width: usize) -> Line<'sta
         String::new()
     };
 
-    let verdict = |finding: &FindingView| {
-        Span::styled(
-            format!(" {}", finding.verdict),
-            theme.verdict(finding.verdict),
-        )
-    };
-
-    let note = match items[0] {
-        Item::Finding(index) if report.findings[index].replaces => {
-            Span::styled(" replaces", theme.of(Role::Error))
-        }
-        Item::Finding(index) if section.verdict.is_none() => verdict(&report.findings[index]),
-        Item::Resource(index) => match session.findings_of(index).next() {
-            Some(finding) => verdict(finding),
-            None if report.resources[index].unchecked.is_empty() => Span::default(),
-            None => Span::styled(" unchecked", theme.of(Role::Warning)),
-        },
-        _ => Span::default(),
-    };
+    let note = note(theme, session, section, items[0]);
 
     let room = width.saturating_sub(indent.len() + count.width() + note.width() + 5);
-    let (sign, (name, rest)) = match (items[0], row) {
-        (Item::Finding(index), _) => (fold, fitted(&report.findings[index], items.len() > 1, room)),
-        (Item::Resource(index), _) => {
-            let listed = &report.resources[index];
-            let sign = if session.findings_of(index).next().is_some() {
-                '!'
-            } else if listed.unchecked.is_empty() {
-                ' '
-            } else {
-                '?'
-            };
-
-            let name = tail(&listed.address.to_string(), room);
-            let reason = listed
-                .unchecked
-                .first()
-                .map(|reason| format!("  {}", printable(reason)))
-                .unwrap_or_default();
-
-            (
-                sign,
-                (
-                    name.clone(),
-                    clip(&reason, room.saturating_sub(name.width())).into_owned(),
-                ),
-            )
+    let Label { sign, name, detail } = match items[0] {
+        Item::Finding(index) => {
+            let (name, detail) = fitted(&session.report.findings[index], items.len() > 1, room);
+            Label {
+                sign: fold,
+                name,
+                detail,
+            }
         }
-        (Item::Unchecked(index), Row::Member(..)) => (
-            '?',
-            (
-                tail(&printable(&report.unchecked[index].address), room),
-                String::new(),
-            ),
-        ),
-        (Item::Unchecked(index), _) => (
-            fold,
-            (
-                clip(&printable(&report.unchecked[index].reason), room).into_owned(),
-                String::new(),
-            ),
-        ),
+        Item::Resource(index) => resource_label(session, index, room),
+        Item::Unchecked(index) => {
+            unchecked_label(&session.report.unchecked[index], row, fold, room)
+        }
     };
 
     let spans = vec![
         Span::styled(format!("{mark} "), theme.of(Role::Key)),
         Span::raw(format!("{indent}{sign} {name}")),
-        Span::styled(rest, theme.of(Role::Muted)),
+        Span::styled(detail, theme.of(Role::Muted)),
         Span::raw(count),
     ];
-
     spread(spans, note, width)
+}
+
+fn note(theme: &Theme, session: &Session, section: &Section, item: Item) -> Span<'static> {
+    let report = &session.report;
+    let verdict = |verdict: Verdict| Span::styled(format!(" {verdict}"), theme.verdict(verdict));
+
+    match item {
+        Item::Finding(index) if report.findings[index].replaces => {
+            Span::styled(" replaces", theme.of(Role::Error))
+        }
+        Item::Finding(index) if section.verdict.is_none() => {
+            verdict(report.findings[index].verdict)
+        }
+        Item::Resource(index) => match session.findings_of(index).next() {
+            Some(finding) => verdict(finding.verdict),
+            None if report.resources[index].unchecked.is_empty() => Span::default(),
+            None => Span::styled(" unchecked", theme.of(Role::Warning)),
+        },
+        _ => Span::default(),
+    }
+}
+
+struct Label {
+    sign: char,
+    name: String,
+    detail: String,
+}
+
+fn resource_label(session: &Session, index: usize, room: usize) -> Label {
+    let listed = &session.report.resources[index];
+    let sign = if session.findings_of(index).next().is_some() {
+        '!'
+    } else if listed.unchecked.is_empty() {
+        ' '
+    } else {
+        '?'
+    };
+
+    let name = tail(&listed.address.to_string(), room);
+    let reason = match listed.unchecked.first() {
+        Some(reason) => format!("  {}", printable(reason)),
+        None => String::new(),
+    };
+    let detail = clip(&reason, room.saturating_sub(name.width())).into_owned();
+
+    Label { sign, name, detail }
+}
+
+/// The bundle gives the reason, and its members the addresses.
+fn unchecked_label(entry: &UncheckedView, row: Row, fold: char, room: usize) -> Label {
+    match row {
+        Row::Member(..) => Label {
+            sign: '?',
+            name: tail(&printable(&entry.address), room),
+            detail: String::new(),
+        },
+        _ => Label {
+            sign: fold,
+            name: clip(&printable(&entry.reason), room).into_owned(),
+            detail: String::new(),
+        },
+    }
 }

@@ -89,17 +89,20 @@ fn to_ascii(buffer: &mut Buffer) {
 
 /// The end of `text`, where an address or a path says most.
 fn tail(text: &str, width: usize) -> String {
-    match text.width() <= width {
-        true => text.into(),
-        false => format!(
-            "..{}",
-            text.unicode_truncate_start(width.saturating_sub(2)).0
-        ),
+    if text.width() <= width {
+        return text.into();
     }
+
+    let (end, _) = text.unicode_truncate_start(width.saturating_sub(2));
+    format!("..{end}")
 }
 
 fn fold_mark(is_open: Option<bool>) -> char {
-    is_open.map_or(' ', |is_open| if is_open { '▾' } else { '▸' })
+    match is_open {
+        Some(true) => '▾',
+        Some(false) => '▸',
+        None => ' ',
+    }
 }
 
 /// A rule with a title at each end, above the rest of `area`, which is returned.
@@ -144,6 +147,17 @@ fn rows(count: usize) -> u16 {
     count.try_into().unwrap_or(u16::MAX)
 }
 
+/// Names the key that shows the rest, if there is any.
+fn more_hint(app: &App, has_more: bool, action: Action) -> Span<'static> {
+    let text = if has_more {
+        format!("{}: more", app.preferences.keymap.name(action))
+    } else {
+        String::new()
+    };
+
+    Span::styled(text, app.preferences.theme.of(Role::Key))
+}
+
 /// Returns the scroll position, brought into range.
 fn page(frame: &mut Frame, area: Rect, app: &App, title: &str, lines: Lines) -> usize {
     let text = prose(lines);
@@ -157,20 +171,8 @@ fn page(frame: &mut Frame, area: Rect, app: &App, title: &str, lines: Lines) -> 
         .min(last)
         .min(usize::from(u16::MAX - area.height));
 
-    let more = if scroll < last {
-        format!("{}: more", app.preferences.keymap.name(Action::PageDown))
-    } else {
-        String::new()
-    };
-
-    let inner = titled(
-        frame,
-        area,
-        theme,
-        title,
-        Span::styled(more, theme.of(Role::Key)),
-    );
-
+    let more = more_hint(app, scroll < last, Action::PageDown);
+    let inner = titled(frame, area, theme, title, more);
     frame.render_widget(text.scroll((rows(scroll), 0)), inner);
     scroll
 }
@@ -212,92 +214,70 @@ fn panes(frame: &mut Frame, area: Rect, app: &mut App) {
     let [tree_area, text_area] =
         Layout::vertical([Constraint::Fill(1), Constraint::Length(height)]).areas(detail);
     tree::draw(frame, tree_area, app);
+
     let text = prose(pages::explanation(app, false));
     let theme = &app.preferences.theme;
     let is_cut = text.line_count(detail.width) >= text_area.height.into();
-    let more = if is_cut {
-        format!("{}: more", app.preferences.keymap.name(Action::Explain))
-    } else {
-        String::new()
-    };
-
-    let inner = titled(
-        frame,
-        text_area,
-        theme,
-        "Why",
-        Span::styled(more, theme.of(Role::Key)),
-    );
-
+    let more = more_hint(app, is_cut, Action::Explain);
+    let inner = titled(frame, text_area, theme, "Why", more);
     frame.render_widget(text, inner);
 }
 
 fn walk(frame: &mut Frame, area: Rect, app: &mut App) {
-    let (Some(walk), Some(finding), theme) = (&app.walk, app.finding(), &app.preferences.theme)
-    else {
+    let theme = &app.preferences.theme;
+    let (Some(walk), Some(finding)) = (&app.walk, app.finding()) else {
         page(frame, area, app, "Fix", pages::fix(app));
         return;
     };
 
     let gist = prose(pages::gist(theme, finding));
-    let (values, choices) = pages::choices(app);
-    let heights = [
-        gist.line_count(area.width).min(3) + 1,
-        values.len(),
-        choices.len().max(1) + 1,
-    ];
+    let values = pages::compared_values(theme, finding);
+    let choices = pages::choices(app);
 
-    let [cause, sides, list, detail] = Layout::vertical(
-        heights
-            .map(|height| Constraint::Length(rows(height)))
-            .into_iter()
-            .chain([Constraint::Fill(1)]),
-    )
+    let [cause, sides, list, detail] = Layout::vertical([
+        Constraint::Length(rows(gist.line_count(area.width).min(3) + 1)),
+        Constraint::Length(rows(values.len())),
+        Constraint::Length(rows(choices.len().max(1) + 1)),
+        Constraint::Fill(1),
+    ])
     .areas(area);
 
-    let repeats = Some(walk.stops[walk.at].findings.len()).filter(|count| *count > 1);
-    let repeats = repeats
-        .map(|count| format!(" (x{count})"))
-        .unwrap_or_default();
+    let mut title = format!("{}  {}", finding.address, finding.path);
+    let count = walk.stops[walk.at].findings.len();
+    if count > 1 {
+        title += &format!(" (x{count})");
+    }
 
     let place = Span::styled(
         format!("step {} of {}", walk.at + 1, walk.stops.len()),
         theme.of(Role::Title),
     );
 
-    let inner = titled(
-        frame,
-        cause,
-        theme,
-        &format!("{}  {}{repeats}", finding.address, finding.path),
-        place,
-    );
-
+    let inner = titled(frame, cause, theme, &title, place);
     frame.render_widget(gist, inner);
+
     let values: Lines = values
         .into_iter()
         .map(|line| tree::clipped(line, area.width.into()))
         .collect();
 
     frame.render_widget(Paragraph::new(values), sides);
+
     let inner = titled(frame, list, theme, "Choices", Span::default());
-    choices
-        .into_iter()
-        .zip(inner.rows())
-        .for_each(|(choice, row)| frame.render_widget(choice, row));
+    for (choice, row) in choices.into_iter().zip(inner.rows()) {
+        frame.render_widget(choice, row);
+    }
 
     app.scroll = page(frame, detail, app, "What it does", pages::fix(app));
 }
 
 fn menu(frame: &mut Frame, area: Rect, app: &mut App) {
-    let (
-        Some(Dialog::Menu {
-            title,
-            entries,
-            cursor,
-        }),
-        theme,
-    ) = (&mut app.dialog, &app.preferences.theme)
+    let theme = &app.preferences.theme;
+    let Some(Dialog::Menu {
+        title,
+        entries,
+        cursor,
+    }) = &mut app.dialog
     else {
         return;
     };
@@ -310,10 +290,8 @@ fn menu(frame: &mut Frame, area: Rect, app: &mut App) {
 
     blank(frame, area, theme);
     let inner = titled(frame, area, theme, title, Span::default());
-    for (row, area) in cursor
-        .window(entries.len(), inner.height.into())
-        .zip(inner.rows())
-    {
+    let window = cursor.window(entries.len(), inner.height.into());
+    for (row, area) in window.zip(inner.rows()) {
         let (mark, style) = if row == cursor.row {
             ('>', theme.of(Role::Selected))
         } else {

@@ -2,7 +2,6 @@
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
-use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use unicode_truncate::UnicodeTruncateStr;
 use unicode_width::UnicodeWidthStr;
@@ -13,10 +12,17 @@ use crate::tui::pages::words::{counterpart, marked};
 use crate::tui::state::{App, Entry, Shown};
 use crate::tui::theme::{Role, Theme};
 
+#[derive(Clone, Copy)]
+struct Widths {
+    label: usize,
+    cell: usize,
+}
+
 pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
-    let (Some(resource), theme) = (&app.tree.resource, &app.preferences.theme) else {
+    let Some(resource) = &app.tree.resource else {
         return;
     };
+    let theme = &app.preferences.theme;
 
     let location = app
         .finding()
@@ -31,7 +37,11 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
     let inner = titled(frame, area, theme, &resource.address.to_string(), location);
     let width = usize::from(inner.width);
     let label_width = (app.tree.label_width + 4).max(18).min(width / 3);
-    let widths = (label_width, width.saturating_sub(label_width + 3) / 3);
+    let widths = Widths {
+        label: label_width,
+        cell: width.saturating_sub(label_width + 3) / 3,
+    };
+
     let shown = match app.tree.shown {
         Shown::Set => "",
         Shown::Differences => "only differences",
@@ -46,10 +56,9 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
     );
 
     let mut areas = inner.rows();
-    areas
-        .by_ref()
-        .take(1)
-        .for_each(|area| frame.render_widget(&heading, area));
+    if let Some(area) = areas.next() {
+        frame.render_widget(&heading, area);
+    }
 
     app.areas.tree = Rect {
         y: inner.y + 1,
@@ -57,23 +66,16 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
         ..inner
     };
 
-    for (position, area) in app
-        .tree
-        .cursor
-        .window(app.tree.count(), app.areas.tree.height.into())
-        .zip(areas)
-    {
+    let height = usize::from(app.areas.tree.height);
+    let window = app.tree.cursor.window(app.tree.count(), height);
+    for (position, area) in window.zip(areas) {
         let mut line = row(theme, app.tree.row(position), widths);
         if position == app.tree.cursor.row && app.is_in_tree {
             // Colours would show as blocks under the selection. The marks on words stay.
-            line.spans.iter_mut().for_each(|span| {
-                span.style = Style {
-                    fg: None,
-                    ..span.style
-                }
-                .not_dim()
-            });
-
+            for span in &mut line.spans {
+                span.style.fg = None;
+                span.style = span.style.not_dim();
+            }
             line = line.style(theme.of(Role::Selected));
         }
 
@@ -81,31 +83,27 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
     }
 }
 
-fn columns(
-    label: Line<'static>,
-    cells: [Line<'static>; 3],
-    (label_width, cell_width): (usize, usize),
-) -> Line<'static> {
-    let padded = |(line, width): (Line<'static>, usize)| {
-        let gap = Span::raw(" ".repeat((width + 1).saturating_sub(line.width())));
-        let style = line.style;
-        line.spans
-            .into_iter()
-            .map(move |span| span.patch_style(style))
-            .chain([gap])
-    };
+fn columns(label: Line<'static>, cells: [Line<'static>; 3], widths: Widths) -> Line<'static> {
+    let mut row = Line::default();
+    push_padded(&mut row, label, widths.label);
+    for cell in cells {
+        push_padded(&mut row, cell, widths.cell);
+    }
 
-    [(label, label_width)]
-        .into_iter()
-        .chain(cells.map(|cell| (cell, cell_width)))
-        .flat_map(padded)
-        .collect()
+    row
 }
 
-fn row(theme: &Theme, entry: &Entry, widths: (usize, usize)) -> Line<'static> {
+fn push_padded(row: &mut Line<'static>, column: Line<'static>, width: usize) {
+    let gap = " ".repeat((width + 1).saturating_sub(column.width()));
+    for span in column.spans {
+        row.push_span(span.patch_style(column.style));
+    }
+    row.push_span(gap);
+}
+
+fn row(theme: &Theme, entry: &Entry, widths: Widths) -> Line<'static> {
     let node = &entry.node;
-    let found = entry
-        .node
+    let found = node
         .verdict
         .map(|verdict| theme.verdict(verdict))
         .unwrap_or_default();
@@ -125,23 +123,18 @@ fn row(theme: &Theme, entry: &Entry, widths: (usize, usize)) -> Line<'static> {
 
     let whole = [0, 1, 2].map(|column| node.cell_text(column));
     let is_text = whole.each_ref().map(|text| text.starts_with('"'));
-    let shown = around_difference(whole, widths.1);
+    let shown = around_difference(whole, widths.cell);
     let compared =
         [0, 1, 2].map(|column| (node.differs && is_text[column]).then(|| shown[column].clone()));
     let cell = |column: usize| {
         let style = theme.cell(&node.cells[column]).unwrap_or(found);
-        let line = marked(
-            &shown[column],
-            counterpart(&compared, column),
-            (style, theme.of(Role::Changed)),
-        )
-        .remove(0);
-
-        clipped(line, widths.1)
+        let other = counterpart(&compared, column);
+        let line = marked(&shown[column], other, style, theme.of(Role::Changed)).remove(0);
+        clipped(line, widths.cell)
     };
 
     columns(
-        Line::styled(clip(&label, widths.0).into_owned(), found),
+        Line::styled(clip(&label, widths.label).into_owned(), found),
         [0, 1, 2].map(cell),
         widths,
     )
@@ -169,17 +162,9 @@ pub fn clipped(line: Line<'static>, width: usize) -> Line<'static> {
 /// A little more of each text than fits. If they first differ beyond `width`, their shared start goes.
 fn around_difference(texts: [String; 3], width: usize) -> [String; 3] {
     let strings: Vec<&String> = texts.iter().filter(|text| text.starts_with('"')).collect();
-    let first_difference = |other: &&String| {
-        strings[0]
-            .char_indices()
-            .zip(other.chars())
-            .find(|((_, a), b)| a != b)
-    };
-
     let shared = strings
         .iter()
-        .filter_map(first_difference)
-        .map(|((at, _), _)| &strings[0][..at])
+        .filter_map(|other| before_difference(strings[0], other))
         .min_by_key(|start| start.len());
 
     let is_cut = strings.iter().any(|text| text.width() > width);
@@ -200,4 +185,11 @@ fn around_difference(texts: [String; 3], width: usize) -> [String; 3] {
             .chain(rest.chars().take(2 * width + 40))
             .collect()
     })
+}
+
+/// `None` if one is the start of the other.
+fn before_difference<'a>(text: &'a str, other: &str) -> Option<&'a str> {
+    let mut pairs = text.char_indices().zip(other.chars());
+    let ((at, _), _) = pairs.find(|((_, own), theirs)| own != theirs)?;
+    Some(&text[..at])
 }

@@ -1,6 +1,7 @@
 //! One audit, indexed for the screen. It is built in the background.
 
 use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
 use std::sync::Arc;
 
 use crate::audit::{FindingView, Proving, Report, Review};
@@ -24,6 +25,12 @@ pub enum Id {
     Unchecked(String),
 }
 
+impl Id {
+    pub fn of(finding: &FindingView) -> Self {
+        Self::Finding(finding.address.clone(), finding.path.clone())
+    }
+}
+
 pub struct Session {
     pub audit: Arc<dyn Review>,
     pub report: Report,
@@ -41,40 +48,20 @@ impl Session {
         let report = audit.report(Proving::Nothing);
         let mut ranked: Vec<(usize, &FindingView)> = report.findings.iter().enumerate().collect();
         ranked.sort_by_key(|(_, finding)| (finding.accepted.is_some(), !finding.replaces));
+
         let mut firsts = HashMap::new();
         let mut order = Vec::new();
-        let (mut by_id, mut by_resource) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
+        let mut by_id = HashMap::new();
+        let mut by_resource: HashMap<usize, Vec<usize>> = HashMap::new();
         for (index, finding) in ranked {
-            // Real changes repeat each other only if their values do too.
-            let values = finding.cause.is_none().then(|| {
-                (
-                    &finding.summary,
-                    finding.cells.each_ref().map(|cell| cell.value()),
-                )
-            });
-
-            let kind = (
-                finding.verdict,
-                &finding.cause,
-                &finding.rule,
-                finding.replaces,
-                finding.accepted.is_some(),
-            );
-
-            let place = (
-                &finding.location,
-                &finding.address.resource,
-                finding.path.names().collect::<Vec<_>>(),
-            );
-
-            order.push((index, *firsts.entry((kind, place, values)).or_insert(index)));
-            by_id.insert(
-                Id::Finding(finding.address.clone(), finding.path.clone()),
-                index,
-            );
-
+            let first = *firsts.entry(repeat_key(finding)).or_insert(index);
+            order.push((index, first));
+            by_id.insert(Id::of(finding), index);
             by_resource.entry(finding.resource).or_default().push(index);
         }
+
+        // Its keys borrow from the report.
+        drop(firsts);
 
         let tally = report.tally();
         let failed = report
@@ -97,10 +84,7 @@ impl Session {
 
     pub fn id(&self, item: Item) -> Id {
         match item {
-            Item::Finding(index) => {
-                let finding = &self.report.findings[index];
-                Id::Finding(finding.address.clone(), finding.path.clone())
-            }
+            Item::Finding(index) => Id::of(&self.report.findings[index]),
             Item::Resource(index) => Id::Resource(self.report.resources[index].address.clone()),
             Item::Unchecked(index) => Id::Unchecked(self.report.unchecked[index].address.clone()),
         }
@@ -140,10 +124,11 @@ impl Session {
 
     /// Takes the fixes of a later report of the same audit. Those that the user may be looking at stay.
     pub fn adopt(&mut self, report: Report) {
-        let pairs = self.report.findings.iter_mut().zip(report.findings);
-        pairs
-            .filter(|(own, _)| !self.proved.contains(&own.resource))
-            .for_each(|(own, later)| own.fixes = later.fixes);
+        for (own, later) in self.report.findings.iter_mut().zip(report.findings) {
+            if !self.proved.contains(&own.resource) {
+                own.fixes = later.fixes;
+            }
+        }
 
         self.report.is_proved = report.is_proved;
     }
@@ -156,4 +141,25 @@ impl Session {
             }
         }
     }
+}
+
+/// Equal for findings that repeat each other.
+fn repeat_key(finding: &FindingView) -> impl Hash + Eq {
+    let kind = (
+        finding.verdict,
+        &finding.cause,
+        &finding.rule,
+        finding.replaces,
+        finding.accepted.is_some(),
+    );
+    let names: Vec<_> = finding.path.names().collect();
+    let place = (&finding.location, &finding.address.resource, names);
+
+    // Real changes repeat each other only if their values do too.
+    let values = finding.cause.is_none().then(|| {
+        let sides = finding.cells.each_ref().map(|cell| cell.value());
+        (&finding.summary, sides)
+    });
+
+    (kind, place, values)
 }
