@@ -19,25 +19,25 @@ pub fn report(finding: &FindingView, provider: &str) -> String {
         format!("attribute  {attribute}"),
     ];
 
-    let sides = ["config", "state", "live"]
-        .iter()
-        .zip(&finding.cells)
-        .filter(|_| finding.path.root().is_some());
-
-    lines.extend(sides.map(|(side, cell)| format!("{side:<11}{cell}")));
+    if finding.path.root().is_some() {
+        for (side, cell) in ["config", "state", "live"].iter().zip(&finding.cells) {
+            lines.push(format!("{side:<11}{cell}"));
+        }
+    }
     lines.push(format!("diagnosis  {summary}"));
 
     // An indented block cannot be ended by anything that a value holds.
+    let indented = lines.iter().map(|line| format!("    {}", printable(line)));
+    let block = join(indented, "\n");
+
     format!(
-        "### `{}`: {}{cause}\n\n{}\n\nExpected: after an apply, the object is as configured and the next plan is empty.\n\n\
-         Found by tfsettle {}, with {} confidence. Secrets are hidden.\n",
-        printable(kind),
-        finding.verdict,
-        join(
-            lines.iter().map(|line| format!("    {}", printable(line))),
-            "\n"
-        ),
-        env!("CARGO_PKG_VERSION"),
-        finding.confidence
+        "### `{kind}`: {verdict}{cause}\n\n\
+         {block}\n\n\
+         Expected: after an apply, the object is as configured and the next plan is empty.\n\n\
+         Found by tfsettle {version}, with {confidence} confidence. Secrets are hidden.\n",
+        kind = printable(kind),
+        verdict = finding.verdict,
+        version = env!("CARGO_PKG_VERSION"),
+        confidence = finding.confidence
     )
 }

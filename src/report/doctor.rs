@@ -6,22 +6,18 @@ use crate::audit::{Check, Standing};
 use crate::model::text::printable;
 
 pub fn print(out: &mut impl Write, checks: &[Check]) -> io::Result<()> {
-    for Check {
-        standing,
-        topic,
-        text,
-        help,
-    } in checks
-    {
-        let word = match standing {
+    for check in checks {
+        let word = match check.standing {
             Standing::Found => "ok",
             Standing::Limited => "note",
             Standing::Missing => "FAILED",
         };
 
-        writeln!(out, "{word:<8}{topic:<11}{}", printable(text))?;
-        help.iter()
-            .try_for_each(|help| writeln!(out, "{:19}{}", "", printable(help)))?;
+        let text = printable(&check.text);
+        writeln!(out, "{word:<8}{:<11}{text}", check.topic)?;
+        if let Some(help) = &check.help {
+            writeln!(out, "{:19}{}", "", printable(help))?;
+        }
     }
 
     Ok(())

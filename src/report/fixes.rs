@@ -3,65 +3,87 @@
 use std::collections::HashSet;
 use std::io::{self, Write};
 
-use crate::audit::Report;
+use crate::audit::{FindingView, Report};
+use crate::fix::Fix;
 use crate::model::text::{printable, some_of};
 
 pub fn print(out: &mut impl Write, report: &Report, with_diffs: bool) -> io::Result<()> {
-    let mut printed = HashSet::new();
+    let mut printed_diffs = HashSet::new();
     for group in &report.groups {
-        let members = || group.members.iter().map(|index| &report.findings[*index]);
-        let first = &report.findings[group.members[0]];
-        writeln!(
-            out,
-            "# {}  {}  {}",
-            first.label(),
-            some_of(members().map(|member| &member.address)),
-            first.path
-        )?;
+        let members: Vec<&FindingView> = group
+            .members
+            .iter()
+            .map(|index| &report.findings[*index])
+            .collect();
+        let first = members[0];
 
+        let addresses = some_of(members.iter().map(|member| &member.address));
+        writeln!(out, "# {}  {addresses}  {}", first.label(), first.path)?;
         writeln!(out, "# {}", printable(&first.summary))?;
-        for (number, fix) in first.fixes.iter().enumerate() {
-            let standing = format!(
-                "{}{}",
-                fix.standing(),
-                if fix.recommended { ", recommended" } else { "" }
-            );
 
-            writeln!(
-                out,
-                "#\n# Fix {} ({standing}): {}",
-                number + 1,
-                printable(&fix.title)
-            )?;
-
-            fix.details()
-                .try_for_each(|line| writeln!(out, "#   {}", printable(&line)))?;
-
-            // Each member has a command of its own.
-            let mut seen: HashSet<_> = fix.command.iter().collect();
-            let commands =
-                members().filter_map(|member| member.fixes.get(number)?.command.as_ref());
-            commands
-                .filter(|command| seen.insert(command))
-                .try_for_each(|command| writeln!(out, "#   $ {command}"))?;
-
-            match (
-                with_diffs && !fix.diff.is_empty(),
-                fix.recommended && fix.is_edit(),
-            ) {
-                (false, _) => {}
-                (true, true) if first.accepted.is_none() => {
-                    writeln!(out, "#   It is in the patch below.")?
-                }
-                _ if !printed.insert(&fix.diff) => writeln!(out, "#   Its diff is above.")?,
-                _ => fix
-                    .diff
-                    .lines()
-                    .try_for_each(|line| writeln!(out, "#   {line}"))?,
+        for (index, fix) in first.fixes.iter().enumerate() {
+            heading(out, index + 1, fix)?;
+            details(out, fix)?;
+            other_commands(out, &members, index)?;
+            if with_diffs && !fix.diff.is_empty() {
+                diff(out, first, fix, &mut printed_diffs)?;
             }
         }
 
         writeln!(out)?;
+    }
+
+    Ok(())
+}
+
+fn heading(out: &mut impl Write, number: usize, fix: &Fix) -> io::Result<()> {
+    let mut standing = fix.standing();
+    if fix.recommended {
+        standing += ", recommended";
+    }
+
+    let title = printable(&fix.title);
+    writeln!(out, "#\n# Fix {number} ({standing}): {title}")
+}
+
+pub fn details(out: &mut impl Write, fix: &Fix) -> io::Result<()> {
+    for line in fix.details() {
+        writeln!(out, "#   {}", printable(&line))?;
+    }
+
+    Ok(())
+}
+
+/// Each member has a command of its own. That of the first is among the details.
+fn other_commands(out: &mut impl Write, members: &[&FindingView], index: usize) -> io::Result<()> {
+    let mut seen: HashSet<_> = members[0].fixes[index].command.iter().collect();
+    for member in members {
+        if let Some(fix) = member.fixes.get(index)
+            && let Some(command) = &fix.command
+            && seen.insert(command)
+        {
+            writeln!(out, "#   $ {command}")?;
+        }
+    }
+
+    Ok(())
+}
+
+fn diff<'a>(
+    out: &mut impl Write,
+    finding: &FindingView,
+    fix: &'a Fix,
+    printed: &mut HashSet<&'a str>,
+) -> io::Result<()> {
+    if fix.recommended && fix.is_edit() && finding.accepted.is_none() {
+        return writeln!(out, "#   It is in the patch below.");
+    }
+    if !printed.insert(&fix.diff) {
+        return writeln!(out, "#   Its diff is above.");
+    }
+
+    for line in fix.diff.lines() {
+        writeln!(out, "#   {line}")?;
     }
 
     Ok(())

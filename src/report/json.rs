@@ -4,7 +4,9 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use crate::audit::{Acceptance, Cell, FindingView, Node, Report, Review, SourceHop, UndecidedView};
+use crate::audit::{
+    Acceptance, Cell, FindingView, Node, Report, ResourceView, Review, SourceHop, UndecidedView,
+};
 use crate::diagnose::{Confidence, Redacted, Verdict};
 use crate::fix::Fix;
 use crate::model::{Address, Diagnostic, Location, Path, Str, Unknown, Value, text};
@@ -149,23 +151,18 @@ pub(super) fn print(out: &mut impl Write, document: &impl Serialize) -> io::Resu
 }
 
 pub fn audit(out: &mut impl Write, report: &Report) -> io::Result<()> {
-    let findings = Streamed(report.findings.iter().map(finding));
-    print(
-        out,
-        &AuditDocument {
-            format_version: FORMAT_VERSION,
-            findings,
-            unchecked: report
-                .unchecked
-                .iter()
-                .map(|entry| Unchecked {
-                    address: &entry.address,
-                    reason: &entry.reason,
-                })
-                .collect(),
-            diagnostics: &report.diagnostics,
-        },
-    )
+    let unchecked = report.unchecked.iter().map(|entry| Unchecked {
+        address: &entry.address,
+        reason: &entry.reason,
+    });
+    let document = AuditDocument {
+        format_version: FORMAT_VERSION,
+        findings: Streamed(report.findings.iter().map(finding)),
+        unchecked: unchecked.collect(),
+        diagnostics: &report.diagnostics,
+    };
+
+    print(out, &document)
 }
 
 fn gather(nodes: Vec<Node>, into: &mut Vec<Provenance>) {
@@ -181,39 +178,38 @@ fn gather(nodes: Vec<Node>, into: &mut Vec<Provenance>) {
     }
 }
 
-pub fn show(out: &mut impl Write, audit: &dyn Review) -> io::Result<()> {
-    let trees = audit.trees(false);
-    let resource = |index| {
-        let view = audit.resource(index);
-        let mut provenance = Vec::new();
-        gather(trees(index), &mut provenance);
-        Resource {
-            values: sides(&view.cells, |cell| {
-                cell.value()
-                    .filter(|value| value.as_object().is_some())
-                    .cloned()
-                    .unwrap_or_default()
-            }),
-            presence: sides(&view.cells, |cell| {
-                if matches!(cell.value(), Some(Value::Unknown(_))) {
-                    "unknown"
-                } else {
-                    cell.presence()
-                }
-            }),
-            address: view.address,
-            unchecked: view.remarks,
-            reply: view.reply,
-            location: view.location,
-            provenance,
-        }
+fn resource(view: ResourceView, tree: Vec<Node>) -> Resource {
+    let object = |cell: &Cell| match cell.value() {
+        Some(value) if value.as_object().is_some() => value.clone(),
+        _ => Value::default(),
+    };
+    let presence = |cell: &Cell| match cell.value() {
+        Some(Value::Unknown(_)) => "unknown",
+        _ => cell.presence(),
     };
 
-    print(
-        out,
-        &ShowDocument {
-            format_version: FORMAT_VERSION,
-            resources: Streamed((0..audit.resource_count()).map(resource)),
-        },
-    )
+    let mut provenance = Vec::new();
+    gather(tree, &mut provenance);
+
+    Resource {
+        values: sides(&view.cells, object),
+        presence: sides(&view.cells, presence),
+        address: view.address,
+        unchecked: view.remarks,
+        reply: view.reply,
+        location: view.location,
+        provenance,
+    }
+}
+
+pub fn show(out: &mut impl Write, audit: &dyn Review) -> io::Result<()> {
+    let trees = audit.trees(false);
+    let indexes = 0..audit.resource_count();
+    let resources = indexes.map(|index| resource(audit.resource(index), trees(index)));
+    let document = ShowDocument {
+        format_version: FORMAT_VERSION,
+        resources: Streamed(resources),
+    };
+
+    print(out, &document)
 }

@@ -2,7 +2,9 @@
 
 use super::text::totals;
 use crate::audit::{Group, Report};
-use crate::model::text::{clip, counted, printable, some_of};
+use crate::fix::Fix;
+use crate::model::Diagnostic;
+use crate::model::text::{clip, counted, join, printable, some_of};
 
 /// GitHub takes 65,536 characters. The rest is for the frame here, and for what a workflow adds.
 const ROOM: usize = 60_000;
@@ -10,15 +12,13 @@ const ROOM: usize = 60_000;
 const ROOM_FOR_GAPS: usize = 8_000;
 const VALUE_WIDTH: usize = 80;
 const TEXT_WIDTH: usize = 400;
-const HEADING: &str = "| Verdict | Resource | Attribute | Config | State | Live |\n| --- | --- | --- | --- | --- | --- |\n";
+const HEADING: &str = "| Verdict | Resource | Attribute | Config | State | Live |\n\
+                       | --- | --- | --- | --- | --- | --- |\n";
 
 /// More backticks than `text` has in a row.
 fn fence(text: &str, least: usize) -> String {
-    "`".repeat(
-        text.split(|c| c != '`')
-            .map(|run| run.len() + 1)
-            .fold(least, usize::max),
-    )
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(least.max(longest_run + 1))
 }
 
 fn code(text: &str, width: usize) -> String {
@@ -61,11 +61,8 @@ fn prose(text: &str) -> String {
         }
     };
 
-    clip(&printable(text), TEXT_WIDTH)
-        .split(' ')
-        .map(word)
-        .collect::<Vec<_>>()
-        .join(" ")
+    let text = printable(text);
+    join(clip(&text, TEXT_WIDTH).split(' ').map(word), " ")
 }
 
 fn row(report: &Report, group: &Group) -> String {
@@ -75,32 +72,18 @@ fn row(report: &Report, group: &Group) -> String {
         code(&first.address.to_string(), TEXT_WIDTH) + &group.count_suffix(),
     ];
 
-    match first.path.root() {
-        Some(_) => {
-            cells.push(code(&first.path.to_string(), TEXT_WIDTH));
-            cells.extend(
-                first
-                    .cells
-                    .iter()
-                    .map(|cell| code(&cell.to_string(), VALUE_WIDTH)),
-            );
+    if first.path.root().is_some() {
+        cells.push(code(&first.path.to_string(), TEXT_WIDTH));
+        for cell in &first.cells {
+            cells.push(code(&cell.to_string(), VALUE_WIDTH));
         }
-        None => cells.extend([
-            prose(&first.summary),
-            String::new(),
-            String::new(),
-            String::new(),
-        ]),
+    } else {
+        cells.push(prose(&first.summary));
+        cells.extend([String::new(), String::new(), String::new()]);
     }
 
-    format!(
-        "| {} |\n",
-        cells
-            .iter()
-            .map(|cell| cell.replace('|', "\\|"))
-            .collect::<Vec<_>>()
-            .join(" | ")
-    )
+    let escaped = cells.iter().map(|cell| cell.replace('|', "\\|"));
+    format!("| {} |\n", join(escaped, " | "))
 }
 
 fn explanation(report: &Report, group: &Group) -> String {
@@ -110,8 +93,8 @@ fn explanation(report: &Report, group: &Group) -> String {
         .as_ref()
         .map(|at| format!(" in {}", code(&at.to_string(), TEXT_WIDTH)));
 
-    let [address, path] =
-        [first.address.to_string(), first.path.to_string()].map(|text| code(&text, TEXT_WIDTH));
+    let address = code(&first.address.to_string(), TEXT_WIDTH);
+    let path = code(&first.path.to_string(), TEXT_WIDTH);
     let mut text = format!(
         "{address} {path}{}: {}\n\n",
         location.unwrap_or_default(),
@@ -123,108 +106,110 @@ fn explanation(report: &Report, group: &Group) -> String {
     }
 
     if let Some(fix) = first.fixes.iter().find(|fix| fix.rejected.is_none()) {
-        let notes: String = fix
-            .notes
-            .iter()
-            .map(|note| format!(" {}", prose(note)))
-            .collect();
-
-        text += &format!(
-            "**Fix** ({}): {}.{notes}\n\n",
-            fix.standing(),
-            prose(&fix.title)
-        );
-
-        for (language, block) in [
-            ("diff", fix.diff.trim_end()),
-            ("sh", fix.command.as_deref().unwrap_or_default()),
-        ] {
-            let fence = fence(block, 3);
-            text.extend(
-                (!block.is_empty()).then(|| format!("{fence}{language}\n{block}\n{fence}\n\n")),
-            );
-        }
+        text += &proposal(fix);
     }
 
     text
 }
 
-/// The first blocks that fit in `room`, and a sentence for the others.
-fn fitted(blocks: impl ExactSizeIterator<Item = String>, mut room: usize, noun: &str) -> String {
-    let count = blocks.len();
-    let fits = |block: &String| {
-        room.checked_sub(block.len())
-            .inspect(|left| room = *left)
-            .is_some()
-    };
+fn proposal(fix: &Fix) -> String {
+    let mut text = format!("**Fix** ({}): {}.", fix.standing(), prose(&fix.title));
+    for note in &fix.notes {
+        text += &format!(" {}", prose(note));
+    }
+    text += "\n\n";
 
-    let kept: Vec<String> = blocks.take_while(fits).collect();
-    let more = counted(count - kept.len(), &format!("more {noun}"));
-    let note =
-        (kept.len() < count).then(|| format!("\n{more} did not fit here; run `tfsettle audit`.\n"));
-    kept.concat() + &note.unwrap_or_default()
+    text += &code_block("diff", fix.diff.trim_end());
+    text += &code_block("sh", fix.command.as_deref().unwrap_or_default());
+    text
 }
 
-pub fn audit(report: &Report) -> String {
-    let place = match report.in_repository.to_string_lossy() {
-        path if path.is_empty() => report
-            .directory
-            .rsplit('/')
-            .next()
-            .unwrap_or_default()
-            .into(),
-        path => path,
+fn code_block(language: &str, text: &str) -> String {
+    if text.is_empty() {
+        return String::new();
+    }
+
+    let fence = fence(text, 3);
+    format!("{fence}{language}\n{text}\n{fence}\n\n")
+}
+
+/// The first blocks that fit in `room`, and a sentence for the others.
+fn fitted(blocks: impl ExactSizeIterator<Item = String>, mut room: usize, noun: &str) -> String {
+    let mut left_out = blocks.len();
+    let mut text = String::new();
+    for block in blocks {
+        if block.len() > room {
+            break;
+        }
+
+        room -= block.len();
+        left_out -= 1;
+        text += &block;
+    }
+
+    if left_out > 0 {
+        let more = counted(left_out, &format!("more {noun}"));
+        text += &format!("\n{more} did not fit here; run `tfsettle audit`.\n");
+    }
+
+    text
+}
+
+fn head(report: &Report) -> String {
+    let in_repository = report.in_repository.to_string_lossy();
+    let place = if in_repository.is_empty() {
+        report.directory.rsplit('/').next().unwrap_or_default()
+    } else {
+        &in_repository
     };
 
-    let [place, workspace] = [&*place, &report.workspace].map(|text| code(text, TEXT_WIDTH));
-    let head = format!(
-        "### tfsettle: {place} ({workspace})\n\n{}\n\n",
-        prose(&totals(report))
-    );
+    let place = code(place, TEXT_WIDTH);
+    let workspace = code(&report.workspace, TEXT_WIDTH);
+    let totals = prose(&totals(report));
+    format!("### tfsettle: {place} ({workspace})\n\n{totals}\n\n")
+}
 
-    let problems = report.diagnostics.iter().map(|found| {
-        let place = found
-            .location
-            .as_ref()
-            .map(|at| format!(" at {at}"))
-            .unwrap_or_default();
+fn problem(diagnostic: &Diagnostic) -> String {
+    let whole = diagnostic.to_string();
+    let mut text = whole.lines().next().unwrap_or_default().to_owned();
+    if let Some(at) = &diagnostic.location {
+        text += &format!(" at {at}");
+    }
 
-        format!(
-            "- {}\n",
-            prose(&format!(
-                "{}{place}",
-                found.to_string().lines().next().unwrap_or_default()
-            ))
-        )
-    });
+    format!("- {}\n", prose(&text))
+}
 
+/// The errors and warnings, and what was not checked.
+fn gaps(report: &Report) -> String {
+    let problems = report.diagnostics.iter().map(problem);
     let unchecked = report
         .unchecked_by_reason()
         .into_iter()
         .map(|(reason, addresses)| {
-            format!(
-                "- Not checked: {}: {}\n",
-                some_of(addresses.iter().map(|one| code(one, TEXT_WIDTH))),
-                prose(reason)
-            )
+            let addresses = some_of(addresses.iter().map(|one| code(one, TEXT_WIDTH)));
+            format!("- Not checked: {addresses}: {}\n", prose(reason))
         });
 
-    let gaps =
-        fitted(problems, ROOM_FOR_GAPS, "message") + &fitted(unchecked, ROOM_FOR_GAPS, "reason");
+    fitted(problems, ROOM_FOR_GAPS, "message") + &fitted(unchecked, ROOM_FOR_GAPS, "reason")
+}
+
+pub fn audit(report: &Report) -> String {
+    let head = head(report);
+    let gaps = gaps(report);
     if report.groups.is_empty() {
         return head + &gaps;
     }
 
     let room = ROOM.saturating_sub(head.len() + gaps.len());
-    let rows = fitted(
-        report.groups.iter().map(|group| row(report, group)),
-        room,
-        "row",
-    );
+    let rows = report.groups.iter().map(|group| row(report, group));
+    let rows = fitted(rows, room, "row");
 
     let details = report.groups.iter().map(|group| explanation(report, group));
     let details = fitted(details, room.saturating_sub(rows.len()), "explanation");
+
     format!(
-        "{head}{HEADING}{rows}\n<details><summary>Why, and the fixes</summary>\n\n{details}\n</details>\n\n{gaps}"
+        "{head}{HEADING}{rows}\n\
+         <details><summary>Why, and the fixes</summary>\n\n{details}\n</details>\n\n\
+         {gaps}"
     )
 }

@@ -2,35 +2,43 @@
 
 use std::io::{self, Write};
 
-use crate::diagnose::Cause;
-use crate::diagnose::Rules;
+use crate::diagnose::{Cause, Rule, Rules};
 use crate::model::text::{join, printable};
+
+pub(super) fn first_sentence(text: &str) -> &str {
+    let first = text.split_inclusive(". ").next();
+    first.unwrap_or_default().trim_end()
+}
 
 pub fn list(out: &mut impl Write, rules: &Rules) -> io::Result<()> {
     writeln!(out, "Causes")?;
     for cause in Cause::all() {
-        writeln!(
-            out,
-            "  {:<20} {}",
-            cause.id(),
-            cause
-                .manual()
-                .split_inclusive(". ")
-                .next()
-                .unwrap_or_default()
-                .trim_end()
-        )?;
+        let summary = first_sentence(cause.manual());
+        writeln!(out, "  {:<20} {summary}", cause.id())?;
     }
 
     writeln!(out, "\nRules")?;
-    rules.all().try_for_each(|rule| {
-        writeln!(
-            out,
-            "  {:<44} {}",
-            printable(&rule.id),
-            printable(&rule.summary)
-        )
-    })
+    for rule in rules.all() {
+        let id = printable(&rule.id);
+        writeln!(out, "  {id:<44} {}", printable(&rule.summary))?;
+    }
+
+    Ok(())
+}
+
+fn versions(rule: &Rule) -> String {
+    let mut parts = Vec::new();
+    if let Some(version) = &rule.since {
+        parts.push(format!("from {version}"));
+    }
+    if let Some(version) = &rule.fixed_in {
+        parts.push(format!("before {version}"));
+    }
+    if rule.overlooked {
+        parts.push("none: the provider overlooks it".into());
+    }
+
+    parts.join(", ")
 }
 
 pub fn explanation(id: &str, rules: &Rules) -> Option<String> {
@@ -44,20 +52,11 @@ pub fn explanation(id: &str, rules: &Rules) -> Option<String> {
         .iter()
         .map(|(path, values)| format!("{path} is {}", values.join(" or ")));
 
-    let versions = [
-        rule.since.as_ref().map(|version| format!("from {version}")),
-        rule.fixed_in
-            .as_ref()
-            .map(|version| format!("before {version}")),
-        rule.overlooked
-            .then(|| "none: the provider overlooks it".into()),
-    ];
-
     let facts = [
         ("types", rule.types.join(", ")),
         ("when", join(conditions, ", and ")),
         ("attributes", join(&rule.paths, ", ")),
-        ("versions", join(versions.iter().flatten(), ", ")),
+        ("versions", versions(rule)),
         ("caution", rule.caution.clone().unwrap_or_default()),
         ("source", rule.source.clone()),
     ];

@@ -10,12 +10,12 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::json::Streamed;
-use crate::audit::{FindingView, Report, UndecidedView};
-use crate::diagnose::Cause;
-use crate::diagnose::Verdict;
+use super::rules::first_sentence;
+use crate::audit::{FindingView, Report, UncheckedView, UndecidedView};
+use crate::diagnose::{Cause, Verdict};
 use crate::fix::{Fix, Splice};
 use crate::model::text::{clip, join, printable};
-use crate::model::{Location, Severity};
+use crate::model::{Diagnostic, Location, Severity};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'/')
@@ -78,32 +78,41 @@ fn place(report: &Report, location: Option<&Location>) -> Value {
     json!({"artifactLocation": artifact(report, file), "region": {"startLine": line}})
 }
 
+fn replacement(splice: &Splice) -> Value {
+    json!({
+        "deletedRegion": {
+            "startLine": splice.line,
+            "startColumn": 1,
+            "endLine": splice.end_line,
+            "endColumn": splice.end_column,
+        },
+        "insertedContent": {"text": splice.text},
+    })
+}
+
+/// `splices` are those of one file.
+fn artifact_change(report: &Report, splices: &[Splice]) -> Value {
+    let replacements: Value = splices.iter().map(replacement).collect();
+
+    json!({
+        "artifactLocation": artifact(report, splices[0].file.as_ref()),
+        "replacements": replacements,
+    })
+}
+
 fn fix(report: &Report, fix: &Fix) -> Value {
-    let replacement = |Splice {
-                           line,
-                           end_line,
-                           end_column,
-                           text,
-                           ..
-                       }: &Splice| {
-        json!({"deletedRegion": {"startLine": line, "startColumn": 1, "endLine": end_line, "endColumn": end_column},
-               "insertedContent": {"text": text}})
-    };
+    let notes = fix.notes.join(" ");
+    let description = format!("{} ({}). {notes}", fix.title, fix.standing());
+    let changes: Value = fix
+        .edits
+        .chunk_by(|a, b| a.file == b.file)
+        .map(|splices| artifact_change(report, splices))
+        .collect();
 
-    let change = |splices: &[Splice]| {
-        json!({"artifactLocation": artifact(report, splices[0].file.as_ref()),
-               "replacements": splices.iter().map(replacement).collect::<Value>()})
-    };
-
-    let description = format!(
-        "{} ({}). {}",
-        fix.title,
-        fix.standing(),
-        fix.notes.join(" ")
-    );
-
-    json!({"description": message(description.trim_end()),
-           "artifactChanges": fix.edits.chunk_by(|a, b| a.file == b.file).map(change).collect::<Value>()})
+    json!({
+        "description": message(description.trim_end()),
+        "artifactChanges": changes,
+    })
 }
 
 fn name_of(FindingView { address, path, .. }: &FindingView) -> String {
@@ -147,86 +156,145 @@ fn acceptance(report: &Report, finding: &FindingView) -> Option<Value> {
     let reason = &finding.accepted.as_ref()?.reason;
     let text = format!("{} is accepted: {reason}", name_of(finding));
 
-    Some(json!({"level": "note", "message": message(&text),
-                "locations": [{"physicalLocation": place(report, finding.location.as_ref())}]}))
+    let location = finding.location.as_ref();
+    Some(located_notification(report, "note", &text, location))
+}
+
+fn diagnostic_notification(report: &Report, diagnostic: &Diagnostic) -> Value {
+    let level = if diagnostic.severity == Severity::Error {
+        "error"
+    } else {
+        "warning"
+    };
+
+    let location = diagnostic.location.as_ref();
+    located_notification(report, level, &diagnostic.summary, location)
+}
+
+fn unchecked_notification(entry: &UncheckedView) -> Value {
+    let text = format!("{} was not checked: {}", entry.address, entry.reason);
+    json!({"level": "warning", "message": message(&text)})
+}
+
+fn located_notification(
+    report: &Report,
+    level: &str,
+    text: &str,
+    location: Option<&Location>,
+) -> Value {
+    json!({
+        "level": level,
+        "message": message(text),
+        "locations": [{"physicalLocation": place(report, location)}],
+    })
+}
+
+fn description(finding: &FindingView) -> String {
+    let undecided = finding.undecided.as_ref();
+    let judgement = judgement(finding.verdict, &finding.summary, undecided);
+    let mut text = format!("{}: {judgement}", name_of(finding));
+
+    if finding.path.root().is_some() {
+        let sides = ["Config", "state", "live"]
+            .iter()
+            .zip(&finding.cells)
+            .map(|(side, cell)| format!("{side} {}", clip(&cell.to_string(), VALUE_WIDTH)));
+        text += &format!(" {}.", join(sides, ", "));
+    }
+    if let Some(best) = finding.fixes.iter().find(|fix| fix.recommended) {
+        text += &format!(" Fix: {}.", best.title);
+    }
+
+    text
 }
 
 fn result(report: &Report, finding: &FindingView, line_hash: &str) -> Value {
-    let FindingView {
-        address,
-        path,
-        verdict,
-        ..
-    } = finding;
-
-    let name = name_of(finding);
-    let judgement = judgement(*verdict, &finding.summary, finding.undecided.as_ref());
-    let sides = ["Config", "state", "live"].iter().zip(&finding.cells);
-    let sides =
-        sides.map(|(side, cell)| format!("{side} {}", clip(&cell.to_string(), VALUE_WIDTH)));
-    let sides = path
-        .root()
-        .map(|_| format!(" {}.", join(sides, ", ")))
-        .unwrap_or_default();
-
-    let best = finding
-        .fixes
-        .iter()
-        .find(|fix| fix.recommended)
-        .map(|fix| format!(" Fix: {}.", fix.title));
-
-    let level = match verdict {
+    let rule_id = match finding.cause.as_deref() {
+        Some(cause) => cause.to_owned(),
+        None => finding.verdict.to_string(),
+    };
+    let level = match finding.verdict {
         Verdict::Silent | Verdict::ApplyFails | Verdict::Drift => "error",
         Verdict::Perpetual => "warning",
         Verdict::Pending => "note",
     };
-
-    let edits = finding
+    let fixes: Value = finding
         .fixes
         .iter()
-        .filter(|fix| fix.is_edit() && !fix.edits.is_empty());
+        .filter(|fix| fix.is_edit() && !fix.edits.is_empty())
+        .map(|edit| fix(report, edit))
+        .collect();
 
     json!({
-        "ruleId": finding.cause.as_deref().map_or(verdict.to_string(), str::to_owned),
+        "ruleId": rule_id,
         "level": level,
-        "message": message(&format!("{name}: {judgement}{sides}{}", best.unwrap_or_default())),
-        "locations": [{"physicalLocation": place(report, finding.location.as_ref()),
-                       "logicalLocations": [{"fullyQualifiedName": address, "kind": "resource"}]}],
-        "partialFingerprints": {"place/v1": format!("{} {name}", report.workspace), "primaryLocationLineHash": line_hash},
+        "message": message(&description(finding)),
+        "locations": [{
+            "physicalLocation": place(report, finding.location.as_ref()),
+            "logicalLocations": [{"fullyQualifiedName": finding.address, "kind": "resource"}],
+        }],
+        "partialFingerprints": {
+            "place/v1": format!("{} {}", report.workspace, name_of(finding)),
+            "primaryLocationLineHash": line_hash,
+        },
         "suppressions": [],
-        "fixes": edits.map(|edit| fix(report, edit)).collect::<Value>(),
-        "properties": {"verdict": verdict, "confidence": finding.confidence, "forcesReplacement": finding.replaces,
-                       "undecided": finding.undecided.is_some()},
+        "fixes": fixes,
+        "properties": {
+            "verdict": finding.verdict,
+            "confidence": finding.confidence,
+            "forcesReplacement": finding.replaces,
+            "undecided": finding.undecided.is_some(),
+        },
+    })
+}
+
+fn rule(id: &str, manual: &str) -> Value {
+    json!({
+        "id": id,
+        "shortDescription": {"text": first_sentence(manual)},
+        "fullDescription": {"text": manual},
+        "help": {"text": manual},
+    })
+}
+
+fn tool() -> Value {
+    let causes = Cause::all().map(|cause| rule(cause.id(), cause.manual()));
+    let real_changes = REAL_CHANGES.map(|(id, manual)| rule(id, manual));
+    let rules: Value = causes.chain(real_changes).collect();
+
+    json!({
+        "driver": {
+            "name": "tfsettle",
+            "semanticVersion": env!("CARGO_PKG_VERSION"),
+            "rules": rules,
+        },
+    })
+}
+
+fn invocation(report: &Report) -> Value {
+    let problems = report
+        .diagnostics
+        .iter()
+        .map(|found| diagnostic_notification(report, found));
+    let unchecked = report.unchecked.iter().map(unchecked_notification);
+    let accepted = report
+        .findings
+        .iter()
+        .filter_map(|finding| acceptance(report, finding));
+    let notifications: Value = problems.chain(unchecked).chain(accepted).collect();
+
+    json!({
+        "executionSuccessful": !report.faulty,
+        "toolExecutionNotifications": notifications,
     })
 }
 
 pub fn audit(out: &mut impl Write, report: &Report) -> io::Result<()> {
-    let rules = Cause::all().map(|cause| (cause.id(), cause.manual())).chain(REAL_CHANGES).map(|(id, manual)| {
-        let short = manual.split_inclusive(". ").next().unwrap_or_default().trim_end();
-        json!({"id": id, "shortDescription": {"text": short}, "fullDescription": {"text": manual}, "help": {"text": manual}})
-    });
-
-    let problems = report.diagnostics.iter().map(|found| {
-        json!({"level": if found.severity == Severity::Error { "error" } else { "warning" },
-               "message": message(&found.summary),
-               "locations": [{"physicalLocation": place(report, found.location.as_ref())}]})
-    });
-
-    let unchecked = report.unchecked.iter().map(|entry| {
-        json!({"level": "warning", "message": message(&format!("{} was not checked: {}", entry.address, entry.reason))})
-    });
-
-    let findings = report.findings.iter();
-    let accepted = findings
-        .clone()
-        .filter_map(|finding| acceptance(report, finding));
-
-    let notifications: Value = problems.chain(unchecked).chain(accepted).collect();
-
-    let open: Vec<&FindingView> = findings
+    let open: Vec<&FindingView> = report
+        .findings
+        .iter()
         .filter(|finding| finding.accepted.is_none())
         .collect();
-
     let line_hashes = line_hashes(report, &open);
     let results = open
         .iter()
@@ -234,22 +302,18 @@ pub fn audit(out: &mut impl Write, report: &Report) -> io::Result<()> {
         .map(|(finding, line_hash)| result(report, finding, line_hash));
 
     let run = Run {
-        tool: json!({"driver": {"name": "tfsettle", "semanticVersion": env!("CARGO_PKG_VERSION"),
-                                "rules": rules.collect::<Value>()}}),
+        tool: tool(),
         column_kind: "unicodeCodePoints",
-        invocations: [json!({"executionSuccessful": !report.faulty,
-                             "toolExecutionNotifications": notifications})],
+        invocations: [invocation(report)],
         results: Streamed(results),
     };
+    let log = Log {
+        schema: SCHEMA,
+        version: "2.1.0",
+        runs: [run],
+    };
 
-    super::json::print(
-        out,
-        &Log {
-            schema: SCHEMA,
-            version: "2.1.0",
-            runs: [run],
-        },
-    )
+    super::json::print(out, &log)
 }
 
 #[cfg(test)]

@@ -35,83 +35,76 @@ pub fn print(out: &mut impl Write, audit: &dyn Review) -> io::Result<()> {
     for index in 0..audit.resource_count() {
         let resource = audit.resource(index);
         let tree = trees(index);
-        let mut lines = Vec::new();
-        writeln!(
-            out,
-            "{}{}",
-            resource.address,
-            resource
-                .location
-                .map(|at| format!("  {at}"))
-                .unwrap_or_default()
-        )?;
 
-        resource
-            .remarks
-            .iter()
-            .try_for_each(|remark| writeln!(out, "  unchecked: {}", printable(remark)))?;
-
-        flatten(&tree, 0, &mut lines);
-        let heading = ["", "config", "state", "live"].map(String::from);
-        let widest = |column: usize| {
-            lines
-                .iter()
-                .map(|line| &line.cells)
-                .chain([&heading])
-                .map(|cells| cells[column].width())
-                .max()
-        };
-
-        let widths: [usize; 4] =
-            std::array::from_fn(|column| widest(column).unwrap_or(0).min(MAX_COLUMN));
-        let row = |cells: &[String; 4]| {
-            let padded = |(cell, width): (&String, usize)| {
-                let cell = clip(cell, width);
-                format!("{cell}{}", " ".repeat(width.saturating_sub(cell.width())))
-            };
-
-            join(cells.iter().zip(widths).map(padded), "  ")
-                .trim_end()
-                .to_owned()
-        };
-
-        writeln!(out, "    {}", row(&heading))?;
-        for Line { node, depth, cells } in &lines {
-            let verdict = node
-                .verdict
-                .map(|verdict| format!("  <- {verdict}"))
-                .unwrap_or_default();
-
-            writeln!(out, "  {} {}{verdict}", node.mark(), row(cells))?;
-            notes(out, node, &"  ".repeat(depth + 3))?;
+        match &resource.location {
+            Some(at) => writeln!(out, "{}  {at}", resource.address)?,
+            None => writeln!(out, "{}", resource.address)?,
+        }
+        for remark in &resource.remarks {
+            writeln!(out, "  unchecked: {}", printable(remark))?;
         }
 
+        table(out, &tree)?;
         writeln!(out)?;
     }
 
     Ok(())
 }
 
+fn table(out: &mut impl Write, tree: &[Node]) -> io::Result<()> {
+    let mut lines = Vec::new();
+    flatten(tree, 0, &mut lines);
+
+    let heading = ["", "config", "state", "live"].map(String::from);
+    let widths: [usize; 4] = std::array::from_fn(|column| {
+        let widths = lines.iter().map(|line| line.cells[column].width());
+        let widest = widths.fold(heading[column].width(), usize::max);
+        widest.min(MAX_COLUMN)
+    });
+
+    writeln!(out, "    {}", row(&heading, widths))?;
+    for Line { node, depth, cells } in &lines {
+        write!(out, "  {} {}", node.mark(), row(cells, widths))?;
+        if let Some(verdict) = node.verdict {
+            write!(out, "  <- {verdict}")?;
+        }
+        writeln!(out)?;
+
+        notes(out, node, &"  ".repeat(depth + 3))?;
+    }
+
+    Ok(())
+}
+
+fn row(cells: &[String; 4], widths: [usize; 4]) -> String {
+    let padded = cells.iter().zip(widths).map(|(cell, width)| {
+        let cell = clip(cell, width);
+        let padding = " ".repeat(width.saturating_sub(cell.width()));
+        format!("{cell}{padding}")
+    });
+
+    join(padded, "  ").trim_end().to_owned()
+}
+
 /// What a column has no room for: values that differ and were cut, why one is unknown, and where one came from.
 fn notes(out: &mut impl Write, node: &Node, indent: &str) -> io::Result<()> {
-    for (column, side) in ["config", "state", "live"]
-        .iter()
-        .enumerate()
-        .filter(|_| node.children.is_empty())
-    {
-        let whole = node.cells[column].to_string();
-        if (node.differs && whole.width() > MAX_COLUMN)
-            || (whole != node.cell_text(column) && !node.provenance.is_empty() && column == 0)
-        {
-            writeln!(out, "{indent}{side}: {whole}")?;
+    if node.children.is_empty() {
+        for (column, side) in ["config", "state", "live"].into_iter().enumerate() {
+            let whole = node.cells[column].to_string();
+            let is_cut = node.differs && whole.width() > MAX_COLUMN;
+            let is_traced = column == 0 && !node.provenance.is_empty();
+            if is_cut || (is_traced && whole != node.cell_text(column)) {
+                writeln!(out, "{indent}{side}: {whole}")?;
+            }
         }
     }
 
     // A literal that stands at the attribute has nothing to add.
     if node.provenance.len() > 1 {
-        node.provenance.iter().try_for_each(|hop| {
-            writeln!(out, "{indent}{}from {hop}", "  ".repeat(hop.depth.into()))
-        })?;
+        for hop in &node.provenance {
+            let nesting = "  ".repeat(hop.depth.into());
+            writeln!(out, "{indent}{nesting}from {hop}")?;
+        }
     }
 
     Ok(())

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use crate::audit::{FindingView, Group, Report};
-use crate::model::text::{clip, counted, join, printable, some_of};
+use crate::model::text::{clip, counted, printable, some_of};
 
 /// Longer values are cut short; `show --format json` has them whole.
 const VALUE_WIDTH: usize = 200;
@@ -12,28 +12,21 @@ pub fn audit(out: &mut impl Write, report: &Report) -> io::Result<()> {
     for group in &report.groups {
         finding(out, report, group)?;
         let fixes = &report.findings[group.members[0]].fixes;
-        for (number, fix) in fixes.iter().enumerate() {
-            writeln!(
-                out,
-                "  Fix {} ({}): {}",
-                number + 1,
-                fix.standing(),
-                printable(&fix.title)
-            )?;
-
-            fix.details()
-                .try_for_each(|line| writeln!(out, "    {}", printable(&line)))?;
+        for (index, fix) in fixes.iter().enumerate() {
+            let title = printable(&fix.title);
+            writeln!(out, "  Fix {} ({}): {title}", index + 1, fix.standing())?;
+            for line in fix.details() {
+                writeln!(out, "    {}", printable(&line))?;
+            }
         }
 
         writeln!(out)?;
     }
 
     footer(out, report, "")?;
-    if report
-        .findings
-        .iter()
-        .any(|finding| finding.fixes.iter().any(|fix| fix.is_edit()))
-    {
+
+    let mut fixes = report.findings.iter().flat_map(|finding| &finding.fixes);
+    if fixes.any(|fix| fix.is_edit()) {
         writeln!(out, "`tfsettle fix` prints the edits.")?;
     }
 
@@ -57,31 +50,13 @@ fn finding(out: &mut impl Write, report: &Report, group: &Group) -> io::Result<(
     )?;
 
     if first.path.root().is_some() {
-        writeln!(
-            out,
-            "  {}{}",
-            first.path,
-            if first.replaces {
-                "  (forces replacement)"
-            } else {
-                ""
-            }
-        )?;
-
-        for (side, cell) in ["config", "state", "live"].iter().zip(&first.cells) {
-            writeln!(
-                out,
-                "    {side:<6}  {}",
-                clip(&cell.to_string(), VALUE_WIDTH)
-            )?;
-        }
+        attribute(out, first)?;
     }
 
     writeln!(out, "  {}", printable(&first.summary))?;
-    first
-        .evidence
-        .iter()
-        .try_for_each(|line| writeln!(out, "  - {}", printable(line)))?;
+    for line in &first.evidence {
+        writeln!(out, "  - {}", printable(line))?;
+    }
 
     if let Some(undecided) = &first.undecided {
         writeln!(out, "  Undecided: {}", printable(&undecided.to_string()))?;
@@ -106,6 +81,21 @@ fn finding(out: &mut impl Write, report: &Report, group: &Group) -> io::Result<(
     Ok(())
 }
 
+fn attribute(out: &mut impl Write, finding: &FindingView) -> io::Result<()> {
+    write!(out, "  {}", finding.path)?;
+    if finding.replaces {
+        write!(out, "  (forces replacement)")?;
+    }
+    writeln!(out)?;
+
+    for (side, cell) in ["config", "state", "live"].iter().zip(&finding.cells) {
+        let value = cell.to_string();
+        writeln!(out, "    {side:<6}  {}", clip(&value, VALUE_WIDTH))?;
+    }
+
+    Ok(())
+}
+
 /// What was not checked, and the totals. Each line starts with `prefix`.
 pub fn footer(out: &mut impl Write, report: &Report, prefix: &str) -> io::Result<()> {
     for (reason, addresses) in report.unchecked_by_reason() {
@@ -120,27 +110,27 @@ pub fn footer(out: &mut impl Write, report: &Report, prefix: &str) -> io::Result
     writeln!(out, "{prefix}{}", totals(report))
 }
 
+/// "2 drift, 1 accepted"
+fn tally(report: &Report) -> String {
+    let mut parts = Vec::new();
+    for (verdict, count) in report.tally() {
+        parts.push(format!("{count} {verdict}"));
+    }
+
+    let is_accepted = |finding: &&FindingView| finding.accepted.is_some();
+    let accepted = report.findings.iter().filter(is_accepted).count();
+    if accepted > 0 {
+        parts.push(format!("{accepted} accepted"));
+    }
+
+    parts.join(", ")
+}
+
 pub fn totals(report: &Report) -> String {
-    let accepted = report
-        .findings
-        .iter()
-        .filter(|finding| finding.accepted.is_some())
-        .count();
-
-    let open = report
-        .tally()
-        .into_iter()
-        .map(|(verdict, count)| format!("{count} {verdict}"));
-
-    let tally = join(
-        open.chain((accepted > 0).then(|| format!("{accepted} accepted"))),
-        ", ",
-    );
-
     let found = match report.findings.len() {
         0 if report.unchecked.is_empty() && !report.faulty => "No findings".into(),
         0 => "No findings in what could be checked".into(),
-        count => format!("{} ({tally})", counted(count, "finding")),
+        count => format!("{} ({})", counted(count, "finding"), tally(report)),
     };
 
     let is_undecided = |finding: &&FindingView| finding.undecided.is_some();
