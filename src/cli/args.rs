@@ -16,7 +16,13 @@ pub const EXIT_CODES: &str =
 /// Shows config, state and live values side by side, says why a Terraform diff keeps coming back, and writes the edit
 /// that ends it. With no command, opens the terminal UI.
 #[derive(Parser)]
-#[command(name = "tfsettle", bin_name = "tfsettle", version, args_conflicts_with_subcommands = true, after_help = EXIT_CODES)]
+#[command(
+    name = "tfsettle",
+    bin_name = "tfsettle",
+    version,
+    args_conflicts_with_subcommands = true,
+    after_help = EXIT_CODES
+)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -39,7 +45,13 @@ pub enum Command {
         #[arg(long, value_enum, default_value = "text")]
         format: Format,
         /// The verdicts that give exit code 2: silent, apply-fails, perpetual, drift, pending; or all, or none
-        #[arg(long, value_name = "VERDICT,...", default_value = "all", value_delimiter = ',', value_parser = verdicts)]
+        #[arg(
+            long,
+            value_name = "VERDICT,...",
+            default_value = "all",
+            value_delimiter = ',',
+            value_parser = verdicts
+        )]
         fail_on: Vec<Vec<Verdict>>,
     },
     /// Print config, state and live in three columns
@@ -95,16 +107,20 @@ pub enum Command {
 }
 
 fn verdicts(word: &str) -> Result<Vec<Verdict>, String> {
-    let named = Vec::from_iter(
-        Verdict::ALL
-            .into_iter()
-            .filter(|verdict| word == "all" || word == verdict.to_string()),
-    );
+    match word {
+        "all" => return Ok(Verdict::ALL.to_vec()),
+        "none" => return Ok(Vec::new()),
+        _ => {}
+    }
 
-    let wrong = || format!("choose from {}, all and none", join(Verdict::ALL, ", "));
-    Some(named)
-        .filter(|named| word == "none" || !named.is_empty())
-        .ok_or_else(wrong)
+    for verdict in Verdict::ALL {
+        if word == verdict.to_string() {
+            return Ok(vec![verdict]);
+        }
+    }
+
+    let names = join(Verdict::ALL, ", ");
+    Err(format!("choose from {names}, all and none"))
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -129,9 +145,9 @@ pub struct Shared {
     schema: Option<PathBuf>,
     /// Open what `tfsettle snapshot` saved, in place of a directory
     #[arg(long, value_name = "FILE", conflicts_with_all = [
-    "dir", "state", "plan", "schema", "live", "fetcher", "no_rules", "rules", "applied", "workspace", "var", "var_file",
-    "target",
-])]
+        "dir", "state", "plan", "schema", "live", "fetcher", "no_rules", "rules", "applied",
+        "workspace", "var", "var_file", "target",
+    ])]
     snapshot: Option<PathBuf>,
     /// Where live values come from [default: auto, or the plan alone with --plan]
     #[arg(long, value_enum)]
@@ -173,27 +189,29 @@ pub fn data_dir() -> Option<PathBuf> {
 
 impl Shared {
     /// `matches` tells the order of `--var` and `--var-file` among each other, in which later ones win.
-    pub fn options(self, matches: &ArgMatches) -> Result<Options, &'static str> {
+    fn variables(&self, matches: &ArgMatches) -> Result<Vec<VarFlag>, &'static str> {
         let positions = |id: &str| matches.indices_of(id).into_iter().flatten();
+        let mut flags = Vec::new();
 
-        // The argument is not quoted in the error, since it may be a secret that lacks its name.
-        let values = self
-            .var
-            .iter()
-            .map(|argument| VarFlag::value(argument).ok_or("--var takes NAME=VALUE"));
+        for (position, argument) in positions("var").zip(&self.var) {
+            // The argument is not quoted in the error, since it may be a secret that lacks its name.
+            let flag = VarFlag::value(argument).ok_or("--var takes NAME=VALUE")?;
+            flags.push((position, flag));
+        }
 
-        // A path is the shell's if it exists there, and else the directory's, as with `terraform -chdir`.
-        let files = self
-            .var_file
-            .into_iter()
-            .map(|path| Ok(VarFlag::File(path.canonicalize().unwrap_or(path))));
+        for (position, path) in positions("var_file").zip(&self.var_file) {
+            // A path is the shell's if it exists there, and else the directory's, as with `terraform -chdir`.
+            let path = path.canonicalize().unwrap_or_else(|_| path.clone());
+            flags.push((position, VarFlag::File(path)));
+        }
 
-        let mut variables: Vec<_> = positions("var")
-            .zip(values)
-            .chain(positions("var_file").zip(files))
-            .collect();
+        flags.sort_by_key(|(position, _)| *position);
+        Ok(flags.into_iter().map(|(_, flag)| flag).collect())
+    }
 
-        variables.sort_by_key(|(position, _)| *position);
+    pub fn options(self, matches: &ArgMatches) -> Result<Options, &'static str> {
+        let variables = self.variables(matches)?;
+
         Ok(Options {
             dir: self.dir,
             state: self.state.map(Into::into),
@@ -211,10 +229,7 @@ impl Shared {
             was_applied: self.applied,
             data_dir: data_dir(),
             workspace: self.workspace,
-            variables: variables
-                .into_iter()
-                .map(|(_, flag)| flag)
-                .collect::<Result<_, _>>()?,
+            variables,
             targets: self.target.into_iter().map(Into::into).collect(),
             env: Environment::of_process(),
         })

@@ -1,21 +1,22 @@
 //! What each command does.
 
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::{ArgMatches, CommandFactory};
 
 use super::args::{Cli, Command, Shared, ShowFormat, data_dir};
-use super::progress::watched;
+use super::progress::{can_redraw, watched};
 use super::{complain, manual, print};
 use crate::audit::{
     self, Audit, Options, Proving, Repair, Report, Review, Run, Scope, Snapshot, Standing, demo,
 };
 use crate::config::Environment;
 use crate::diagnose::Verdict;
+use crate::fix::Fix;
 use crate::model::Diagnostic;
-use crate::model::text::{counted, printable};
+use crate::model::text::{HIDDEN, counted, printable};
 use crate::report::{self, Format};
 use crate::tui;
 
@@ -24,13 +25,15 @@ type Exit = Result<u8, Diagnostic>;
 pub fn dispatch(cli: Cli, matches: &ArgMatches) -> Exit {
     let matches = matches.subcommand().map_or(matches, |(_, matches)| matches);
     let options = |shared: Shared| shared.options(matches).map_err(Diagnostic::error);
-    let on_site = |shared: Shared| match options(shared)? {
-        Options {
-            snapshot: Some(_), ..
-        } => Err(Diagnostic::error(
-            "this command takes a directory, not --snapshot",
-        )),
-        options => Ok(options),
+    let without_snapshot = |shared: Shared| {
+        let options = options(shared)?;
+        if options.snapshot.is_some() {
+            return Err(Diagnostic::error(
+                "this command takes a directory, not --snapshot",
+            ));
+        }
+
+        Ok(options)
     };
 
     let Some(command) = cli.command else {
@@ -39,7 +42,8 @@ pub fn dispatch(cli: Cli, matches: &ArgMatches) -> Exit {
 
     match command {
         Command::Demo(screen) => {
-            demo::unpack().and_then(|(_scratch, options)| open(options, screen))
+            let (_scratch, options) = demo::unpack()?;
+            open(options, screen)
         }
         Command::Audit {
             shared,
@@ -64,8 +68,7 @@ pub fn dispatch(cli: Cli, matches: &ArgMatches) -> Exit {
                 Scope::Safe
             };
 
-            let run = Run::new(&options)?;
-            write_fixes(&watched(|watch| Audit::new(&run, &options, watch))?, scope)
+            write_fixes(&options, scope)
         }
         Command::Undo { dir } => undo(&Options {
             dir,
@@ -73,16 +76,11 @@ pub fn dispatch(cli: Cli, matches: &ArgMatches) -> Exit {
             env: Environment::of_process(),
             ..Options::default()
         }),
-        Command::Snapshot { shared, output } => snapshot(&on_site(shared)?, &output),
-        Command::Doctor(shared) => doctor(&on_site(shared)?),
-        Command::Workspaces(shared) => workspaces(&on_site(shared)?),
+        Command::Snapshot { shared, output } => snapshot(&without_snapshot(shared)?, &output),
+        Command::Doctor(shared) => doctor(&without_snapshot(shared)?),
+        Command::Workspaces(shared) => workspaces(&without_snapshot(shared)?),
         Command::Rules { id, rules } => rules_or_one(&rules, id.as_deref()),
-        Command::Completions { shell } => {
-            // The crate panics if it cannot write.
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "tfsettle", &mut script);
-            print(|out| out.write_all(&script)).map(|()| 0)
-        }
+        Command::Completions { shell } => completions(shell),
         Command::Man => print(|out| manual::print(out, &Cli::command())).map(|()| 0),
     }
 }
@@ -103,14 +101,18 @@ fn conclude(
     failing: &[Verdict],
     write: impl FnOnce(&mut BufWriter<io::StdoutLock>) -> io::Result<()>,
 ) -> Exit {
-    report.diagnostics.iter().for_each(complain);
+    for diagnostic in &report.diagnostics {
+        complain(diagnostic);
+    }
+
     print(write).map(|()| report.exit_code(failing))
 }
 
 fn open(options: Options, screen: tui::Flags) -> Exit {
-    match io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb") {
-        true => tui::run(options, screen),
-        false => print_audit(&options, Format::Text, &Verdict::ALL),
+    if can_redraw(&io::stdout()) {
+        tui::run(options, screen)
+    } else {
+        print_audit(&options, Format::Text, &Verdict::ALL)
     }
 }
 
@@ -135,7 +137,7 @@ fn print_fixes(options: &Options) -> Exit {
     conclude(&report, &Verdict::ALL, |out| {
         report::fixes::print(out, &report, true)?;
         write!(out, "{patch}")?;
-        if patch.contains(crate::model::text::HIDDEN) {
+        if patch.contains(HIDDEN) {
             writeln!(
                 out,
                 "# This patch hides secrets, so `git apply` will refuse it. Use --write where the files are."
@@ -147,7 +149,10 @@ fn print_fixes(options: &Options) -> Exit {
 }
 
 /// The exit code tells of the findings that remain.
-fn write_fixes(audit: &Audit, scope: Scope) -> Result<u8, Diagnostic> {
+fn write_fixes(options: &Options, scope: Scope) -> Exit {
+    let run = Run::new(options)?;
+    let audit = watched(|watch| Audit::new(&run, options, watch))?;
+
     let Repair {
         patch,
         fixes: made,
@@ -155,19 +160,13 @@ fn write_fixes(audit: &Audit, scope: Scope) -> Result<u8, Diagnostic> {
     } = audit.repair(scope);
 
     if let Err(error) = audit.journal().write(&patch) {
-        print(|out| {
-            write!(
-                out,
-                "# Not written. These are the edits:\n{}",
-                audit.diff(&patch)
-            )
-        })?;
-
+        let diff = audit.diff(&patch);
+        print(|out| write!(out, "# Not written. These are the edits:\n{diff}"))?;
         return Err(error);
     }
 
-    let report = after.as_ref().unwrap_or(audit).report(Proving::ForReport);
-    let is_held_back = |fix: &Arc<crate::fix::Fix>| fix.recommended && fix.is_edit();
+    let report = after.as_ref().unwrap_or(&audit).report(Proving::ForReport);
+    let is_held_back = |fix: &Arc<Fix>| fix.recommended && fix.is_edit();
     let held_back = report
         .findings
         .iter()
@@ -175,15 +174,9 @@ fn write_fixes(audit: &Audit, scope: Scope) -> Result<u8, Diagnostic> {
 
     conclude(&report, &Verdict::ALL, |out| {
         for fix in &made {
-            writeln!(
-                out,
-                "# Done: {} ({})",
-                printable(&fix.title),
-                fix.standing()
-            )?;
-
-            fix.details()
-                .try_for_each(|line| writeln!(out, "#   {}", printable(&line)))?;
+            let title = printable(&fix.title);
+            writeln!(out, "# Done: {title} ({})", fix.standing())?;
+            report::fixes::details(out, fix)?;
         }
 
         let way_back = if made.is_empty() {
@@ -192,12 +185,9 @@ fn write_fixes(audit: &Audit, scope: Scope) -> Result<u8, Diagnostic> {
             " `tfsettle undo` takes that back."
         };
 
-        writeln!(
-            out,
-            "{}# Wrote {}.{way_back}\n",
-            audit.diff(&patch),
-            counted(patch.files.len(), "file")
-        )?;
+        let files = counted(patch.files.len(), "file");
+        write!(out, "{}", audit.diff(&patch))?;
+        writeln!(out, "# Wrote {files}.{way_back}\n")?;
 
         report::fixes::print(out, &report, false)?;
         if held_back && scope == Scope::Safe {
@@ -213,14 +203,18 @@ fn write_fixes(audit: &Audit, scope: Scope) -> Result<u8, Diagnostic> {
 
 fn undo(options: &Options) -> Exit {
     let files = options.journal()?.undo()?;
-    print(|out| match files.is_empty() {
-        true => writeln!(
-            out,
-            "The files are already as they were before the last write."
-        ),
-        false => files
-            .iter()
-            .try_for_each(|file| writeln!(out, "Restored {}", printable(&file.to_string_lossy()))),
+    print(|out| {
+        if files.is_empty() {
+            writeln!(
+                out,
+                "The files are already as they were before the last write."
+            )?;
+        }
+        for file in &files {
+            writeln!(out, "Restored {}", printable(&file.to_string_lossy()))?;
+        }
+
+        Ok(())
     })?;
 
     Ok(0)
@@ -230,7 +224,10 @@ fn snapshot(options: &Options, output: &Path) -> Exit {
     let (_, snapshot) = reviewed(options, Snapshot::take)?;
     let report = snapshot.report(Proving::Nothing);
     let text = snapshot.into_text()?;
-    report.diagnostics.iter().for_each(complain);
+    for diagnostic in &report.diagnostics {
+        complain(diagnostic);
+    }
+
     if output.as_os_str() == "-" {
         return print(|out| out.write_all(text.as_bytes())).map(|()| 0);
     }
@@ -255,21 +252,34 @@ fn snapshot(options: &Options, output: &Path) -> Exit {
 fn doctor(options: &Options) -> Exit {
     let checks = watched(|watch| audit::examine(options, watch));
     print(|out| report::doctor::print(out, &checks))?;
-    Ok(checks
+
+    let has_failed = checks
         .iter()
-        .any(|check| check.standing == Standing::Missing)
-        .into())
+        .any(|check| check.standing == Standing::Missing);
+    Ok(u8::from(has_failed))
 }
 
 fn workspaces(options: &Options) -> Exit {
     let (names, selected) = audit::workspaces(options)?;
-    let mark = |name: &String| if *name == selected { '*' } else { ' ' };
     print(|out| {
-        names
-            .iter()
-            .try_for_each(|name| writeln!(out, "{} {}", mark(name), printable(name)))
-    })
-    .map(|()| 0)
+        for name in &names {
+            let mark = if *name == selected { '*' } else { ' ' };
+            writeln!(out, "{mark} {}", printable(name))?;
+        }
+
+        Ok(())
+    })?;
+
+    Ok(0)
+}
+
+fn completions(shell: clap_complete::Shell) -> Exit {
+    // The crate panics if it cannot write.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "tfsettle", &mut script);
+
+    print(|out| out.write_all(&script))?;
+    Ok(0)
 }
 
 fn rules_or_one(files: &[PathBuf], id: Option<&str>) -> Exit {

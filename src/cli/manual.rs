@@ -2,79 +2,73 @@
 
 use std::io::{self, Write};
 
-use clap::Command;
+use clap::{Arg, Command};
 use clap_mangen::Man;
+
+use crate::model::text::join;
 
 pub fn print(out: &mut impl Write, command: &Command) -> io::Result<()> {
     let page = Man::new(command.clone());
-    for render in [
-        Man::render_title,
-        Man::render_name_section,
-        Man::render_synopsis_section,
-        Man::render_options_section,
-    ] {
-        render(&page, out)?;
-    }
+    page.render_title(out)?;
+    page.render_name_section(out)?;
+    page.render_synopsis_section(out)?;
+    page.render_options_section(out)?;
 
     writeln!(
         out,
         ".SH COMMANDS\nThose that take a DIR, apart from undo, also take the options above, but for those of the screen."
     )?;
 
-    for own in command.get_subcommands() {
-        let usage = own
-            .get_positionals()
-            .map(|arg| format!(" {}", arg.get_id().as_str().to_uppercase()));
-
-        writeln!(
-            out,
-            ".SS tfsettle {}{}\n{}.",
-            own.get_name(),
-            usage.collect::<String>(),
-            own.get_about().unwrap_or_default()
-        )?;
-
-        let is_shared = |flag: &&clap::Arg| {
-            command
-                .get_arguments()
-                .any(|shared| shared.get_id() == flag.get_id())
-        };
-
-        for flag in own
-            .get_arguments()
-            .filter(|flag| !flag.is_positional() && !is_shared(flag))
-        {
-            let values: Vec<_> = flag
-                .get_possible_values()
-                .iter()
-                .map(|value| value.get_name().to_owned())
-                .collect();
-
-            let value = flag
-                .get_value_names()
-                .filter(|_| flag.get_action().takes_values())
-                .map(|names| names.join(" "));
-
-            let value = value
-                .map(|name| {
-                    if values.is_empty() {
-                        name
-                    } else {
-                        values.join("|")
-                    }
-                })
-                .unwrap_or_default();
-
-            let name = flag.get_long().unwrap_or_default();
-            let help = flag.get_help().unwrap_or_default();
-            let short = flag
-                .get_short()
-                .map(|letter| format!("\\-{letter}, "))
-                .unwrap_or_default();
-
-            writeln!(out, ".TP\n\\fB{short}\\-\\-{name}\\fR {value}\n{help}")?;
-        }
+    for subcommand in command.get_subcommands() {
+        subsection(out, subcommand, command)?;
     }
 
     writeln!(out, ".SH EXIT STATUS\n{}", super::args::EXIT_CODES)
+}
+
+/// It leaves out the flags that `parent` has too.
+fn subsection(out: &mut impl Write, command: &Command, parent: &Command) -> io::Result<()> {
+    write!(out, ".SS tfsettle {}", command.get_name())?;
+    for positional in command.get_positionals() {
+        write!(out, " {}", positional.get_id().as_str().to_uppercase())?;
+    }
+    writeln!(out, "\n{}.", command.get_about().unwrap_or_default())?;
+
+    for flag in command.get_arguments() {
+        let is_shared = parent
+            .get_arguments()
+            .any(|shared| shared.get_id() == flag.get_id());
+        if !flag.is_positional() && !is_shared {
+            paragraph(out, flag)?;
+        }
+    }
+
+    Ok(())
+}
+
+fn paragraph(out: &mut impl Write, flag: &Arg) -> io::Result<()> {
+    let short = match flag.get_short() {
+        Some(letter) => format!("\\-{letter}, "),
+        None => String::new(),
+    };
+    let name = flag.get_long().unwrap_or_default();
+    let value = placeholder(flag).unwrap_or_default();
+    let help = flag.get_help().unwrap_or_default();
+
+    writeln!(out, ".TP\n\\fB{short}\\-\\-{name}\\fR {value}\n{help}")
+}
+
+/// The values that `flag` takes, or else the name for them.
+fn placeholder(flag: &Arg) -> Option<String> {
+    if !flag.get_action().takes_values() {
+        return None;
+    }
+
+    let names = flag.get_value_names()?;
+    let values = flag.get_possible_values();
+    if values.is_empty() {
+        return Some(names.join(" "));
+    }
+
+    Some(join(values.iter().map(|value| value.get_name()), "|"))
 }

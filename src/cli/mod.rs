@@ -37,10 +37,12 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> ExitC
         .stack_size(STACK_SIZE)
         .spawn(move || log::start().and_then(|()| dispatch(cli, &matches)));
 
-    match worker
-        .map_err(|error| Diagnostic::error(format!("cannot start: {error}")))
-        .and_then(|worker| worker.join().unwrap_or(Ok(1)))
-    {
+    let outcome = match worker {
+        Ok(worker) => worker.join().unwrap_or(Ok(1)),
+        Err(error) => Err(Diagnostic::error(format!("cannot start: {error}"))),
+    };
+
+    match outcome {
         Ok(code) => code.into(),
         Err(error) => {
             complain(&error);

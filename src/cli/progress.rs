@@ -20,42 +20,45 @@ pub fn watched<T>(work: impl FnOnce(Watch) -> T) -> T {
     })
 }
 
+pub fn can_redraw(stream: &impl IsTerminal) -> bool {
+    stream.is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
+}
+
+fn activity(progress: Progress) -> String {
+    match progress {
+        Progress::Loading => "loading".into(),
+        Progress::Fetching {
+            done,
+            failed,
+            total,
+        } => format!("read {done} of {total}, {failed} failed"),
+        Progress::Diagnosing => "comparing".into(),
+    }
+}
+
 fn tell(updates: &Receiver<Progress>) {
-    let rewrites =
-        io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
-    let (silence, pause) = if rewrites {
-        (1_000, 200)
-    } else {
-        (5_000, 10_000)
-    };
+    let rewrites = can_redraw(&io::stderr());
+    let silence = Duration::from_secs(if rewrites { 1 } else { 5 });
+    let pause = Duration::from_millis(if rewrites { 200 } else { 10_000 });
 
     let start = Instant::now();
     let mut progress = Progress::Loading;
     let mut is_shown = false;
-    let mut due = start + Duration::from_millis(silence);
+    let mut due = start + silence;
     loop {
         match updates.recv_timeout(due.saturating_duration_since(Instant::now())) {
             Ok(latest) => progress = latest,
             Err(RecvTimeoutError::Disconnected) => break,
             Err(RecvTimeoutError::Timeout) => {
-                let doing = match progress {
-                    Progress::Loading => "loading".into(),
-                    Progress::Fetching {
-                        done,
-                        failed,
-                        total,
-                    } => format!("read {done} of {total}, {failed} failed"),
-                    Progress::Diagnosing => "comparing".into(),
+                let seconds = start.elapsed().as_secs();
+                let text = format!("tfsettle: {} ({seconds} s)", activity(progress));
+                let _ = if rewrites {
+                    write!(io::stderr(), "{WIPE}{text}")
+                } else {
+                    writeln!(io::stderr(), "{text}")
                 };
 
-                let (before, after) = if rewrites { (WIPE, "") } else { ("", "\n") };
-                let _ = write!(
-                    io::stderr(),
-                    "{before}tfsettle: {doing} ({} s){after}",
-                    start.elapsed().as_secs()
-                );
-
-                due = Instant::now() + Duration::from_millis(pause);
+                due = Instant::now() + pause;
                 is_shown = rewrites;
             }
         }
