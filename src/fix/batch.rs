@@ -40,6 +40,26 @@ struct Batch {
     follows_references: bool,
 }
 
+impl Batch {
+    /// `crowds` says how many candidates reach each block.
+    fn fits(&self, candidate: &Candidate, crowds: &HashMap<BlockId, usize>) -> bool {
+        let has_rival = |block: &BlockId| crowds[block] <= FEW && self.blocks.contains(block);
+        let is_claimed = |target: &Target| self.targets.contains(target);
+
+        self.follows_references == candidate.draft.intent.follows_references()
+            && !candidate.blocks.iter().any(has_rival)
+            && !candidate.targets.iter().any(is_claimed)
+            && self.edits.has_room_for(&candidate.draft.edits)
+    }
+
+    fn add(&mut self, position: usize, candidate: &Candidate) {
+        self.members.push(position);
+        self.edits.add(&candidate.draft.edits);
+        self.blocks.extend(&candidate.blocks);
+        self.targets.extend(candidate.targets);
+    }
+}
+
 /// Takes at most `evaluations` to form the batches, and as many again to find what spoils them.
 pub fn try_all(
     candidates: &[Candidate],
@@ -68,17 +88,17 @@ pub fn try_all(
         let unclear = match result {
             Ok(reached) => {
                 let mut shares = Shares::new(candidates, &group, cases);
-                reached
-                    .into_iter()
-                    .for_each(|reached| shares.assign(reached));
+                for object in reached {
+                    shares.assign(object);
+                }
 
                 shares.hand_out(&group, &mut results)
             }
             Err(reason) => {
                 let together = Rejection::Together(group.len(), Box::new(reason));
-                group
-                    .iter()
-                    .for_each(|member| results[*member] = Some(Err(together.clone())));
+                for &member in &group {
+                    results[member] = Some(Err(together.clone()));
+                }
 
                 group
             }
@@ -86,11 +106,8 @@ pub fn try_all(
 
         if !unclear.is_empty() && retries >= 2 {
             retries -= 2;
-            groups.extend(
-                split(candidates, unclear)
-                    .into_iter()
-                    .filter(|part| !part.is_empty()),
-            );
+            let parts = split(candidates, unclear);
+            groups.extend(parts.into_iter().filter(|part| !part.is_empty()));
         }
     }
 
@@ -106,32 +123,19 @@ fn batches(candidates: &[Candidate], most: usize) -> Vec<Group> {
 
     let mut batches: Vec<Batch> = Vec::new();
     for (position, candidate) in candidates.iter().enumerate() {
-        let follows_references = candidate.draft.intent.follows_references();
-        let fits = |batch: &Batch| {
-            let is_rival = |block| crowds[block] <= FEW && batch.blocks.contains(block);
+        let fitting = batches
+            .iter_mut()
+            .find(|batch| batch.fits(candidate, &crowds));
 
-            batch.follows_references == follows_references
-                && !candidate.blocks.iter().any(is_rival)
-                && !candidate
-                    .targets
-                    .iter()
-                    .any(|target| batch.targets.contains(target))
-                && batch.edits.has_room_for(&candidate.draft.edits)
-        };
-
-        let fitting = batches.iter().position(fits).unwrap_or(batches.len());
-        if fitting == batches.len() && batches.len() < most {
-            batches.push(Batch {
-                follows_references,
+        if let Some(batch) = fitting {
+            batch.add(position, candidate);
+        } else if batches.len() < most {
+            let mut batch = Batch {
+                follows_references: candidate.draft.intent.follows_references(),
                 ..Batch::default()
-            });
-        }
-
-        if let Some(batch) = batches.get_mut(fitting) {
-            batch.members.push(position);
-            batch.edits.add(&candidate.draft.edits);
-            batch.blocks.extend(&candidate.blocks);
-            batch.targets.extend(candidate.targets);
+            };
+            batch.add(position, candidate);
+            batches.push(batch);
         }
     }
 
@@ -196,10 +200,11 @@ impl<'a> Shares<'a> {
     }
 
     fn assign(&mut self, reached: Reached) {
-        let block = self.cases[reached.case].block();
-        let Some((block, members)) =
-            block.and_then(|block| Some((block, self.by_block.get(&block)?)))
-        else {
+        let Some(block) = self.cases[reached.case].block() else {
+            self.has_stray = true;
+            return;
+        };
+        let Some(members) = self.by_block.get(&block) else {
             self.has_stray = true;
             return;
         };
@@ -232,14 +237,9 @@ impl<'a> Shares<'a> {
         let touched = members
             .iter()
             .flat_map(|member| &self.candidates[*member].draft.intent.touches);
-
         let explained: HashSet<_> = claimed.chain(touched).collect();
-        if !reached
-            .attributes
-            .iter()
-            .chain(&reached.brought_to_live)
-            .all(|name| explained.contains(name))
-        {
+        let mut changed = reached.attributes.iter().chain(&reached.brought_to_live);
+        if !changed.all(|name| explained.contains(name)) {
             return None;
         }
 
@@ -253,10 +253,8 @@ impl<'a> Shares<'a> {
 
         let mut ended: HashMap<usize, Vec<usize>> = HashMap::new();
         for finding in &reached.ended {
-            ended
-                .entry(*claims.get(finding)?)
-                .or_default()
-                .push(*finding);
+            let member = *claims.get(finding)?;
+            ended.entry(member).or_default().push(*finding);
         }
 
         let share = |member: usize| {

@@ -5,17 +5,16 @@ use crate::config::syntax::scan::{Class, scan_code};
 use crate::config::syntax::{Block, Expr, Span};
 
 fn newline(span: &Span) -> &'static str {
-    if span
-        .source
-        .text
-        .split_inclusive('\n')
-        .next()
-        .is_some_and(|line| line.ends_with("\r\n"))
-    {
+    if first_line(&span.source.text).ends_with("\r\n") {
         "\r\n"
     } else {
         "\n"
     }
+}
+
+/// With its line end.
+fn first_line(text: &str) -> &str {
+    text.split_inclusive('\n').next().unwrap_or_default()
 }
 
 /// The text between the start of the line and `at`.
@@ -33,20 +32,18 @@ fn indent_at(span: &Span, at: usize) -> &str {
 
 /// Lines given with two spaces a level, indented to stand at `indent`, which is `unit` deeper than its block.
 fn indented(lines: &[String], indent: &str, unit: &str, newline: &str) -> String {
-    let line = |line: &String| {
-        let depth = (line.len() - line.trim_start().len()) / 2;
-        if line.is_empty() {
-            newline.into()
-        } else {
-            format!(
-                "{indent}{}{}{newline}",
-                unit.repeat(depth),
-                line.trim_start()
-            )
-        }
-    };
+    let mut text = String::new();
 
-    lines.iter().map(line).collect()
+    for line in lines {
+        if !line.is_empty() {
+            let content = line.trim_start();
+            let depth = (line.len() - content.len()) / 2;
+            text.extend([indent, &unit.repeat(depth), content]);
+        }
+        text += newline;
+    }
+
+    text
 }
 
 /// Adds `lines` at the end of whatever `braces` spans. `first` is where its content starts, if it has any.
@@ -67,84 +64,73 @@ fn append(braces: &Span, first: Option<usize>, lines: &[String], spaced: bool) -
         ""
     };
 
-    let added = format!(
-        "{gap}{}",
-        indented(lines, &format!("{outer}{unit}"), unit, newline)
-    );
+    let inner = format!("{outer}{unit}");
+    let added = format!("{gap}{}", indented(lines, &inner, unit, newline));
 
-    if before(braces, close).trim().is_empty() {
-        return vec![Edit::insert(
-            source,
-            close - before(braces, close).len(),
-            added,
-        )];
+    let before_close = before(braces, close);
+    if before_close.trim().is_empty() {
+        return vec![Edit::insert(source, close - before_close.len(), added)];
     }
 
     // The braces are on one line, which has room for one item only.
     let blank_before = |at: usize| source.span(source.text[..at].trim_end().len()..at);
-    let opening = first
-        .filter(|_| own_line.is_none())
-        .map(|at| Edit::replace(&blank_before(at), format!("{newline}{outer}{unit}")));
+    let mut edits = Vec::new();
+    if let Some(at) = first
+        && own_line.is_none()
+    {
+        edits.push(Edit::replace(
+            &blank_before(at),
+            format!("{newline}{inner}"),
+        ));
+    }
 
-    opening
-        .into_iter()
-        .chain([Edit::replace(
-            &blank_before(close),
-            format!("{newline}{added}{outer}"),
-        )])
-        .collect()
+    let closing = format!("{newline}{added}{outer}");
+    edits.push(Edit::replace(&blank_before(close), closing));
+    edits
 }
 
 /// Adds lines at the end of a block, after an empty line.
 pub fn append_to_block(block: &Block, lines: &[String]) -> Vec<Edit> {
-    let spans = block
+    let attributes = block
         .body
         .attributes
         .iter()
-        .map(|a| &a.span)
-        .chain(block.body.blocks.iter().map(|b| &b.span));
+        .map(|attribute| &attribute.span);
+    let nested = block.body.blocks.iter().map(|nested| &nested.span);
 
     // What an override file adds is not within these braces.
-    let own = spans.filter(|span| {
+    let own = attributes.chain(nested).filter(|span| {
         span.source.path == block.span.source.path && block.span.range.contains(&span.range.start)
     });
+    let first = own.map(|span| span.range.start).min();
 
-    append(
-        &block.span,
-        own.map(|span| span.range.start).min(),
-        lines,
-        true,
-    )
+    append(&block.span, first, lines, true)
 }
 
 pub fn append_to_object(object: &Span, members: &[(Expr, Expr)], member: String) -> Vec<Edit> {
-    match members.last() {
-        _ if object.source.is_json() => prepend_to_json(object, &member),
-        Some((_, last)) if !object.text().contains('\n') => {
-            vec![Edit::insert(
-                &object.source,
-                last.span.range.end,
-                format!(", {member}"),
-            )]
-        }
-        _ => append(
-            object,
-            members.first().map(|(key, _)| key.span.range.start),
-            &[member],
-            false,
-        ),
+    if object.source.is_json() {
+        return prepend_to_json(object, &member);
     }
+
+    if let Some((_, last)) = members.last()
+        && !object.text().contains('\n')
+    {
+        let end = last.span.range.end;
+        return vec![Edit::insert(&object.source, end, format!(", {member}"))];
+    }
+
+    let first = members.first().map(|(key, _)| key.span.range.start);
+    append(object, first, &[member], false)
 }
 
 /// Adds a member at the start of a JSON object.
 pub fn prepend_to_json(object: &Span, member: &str) -> Vec<Edit> {
     let inside = &object.text()[1..];
     let (space, rest) = inside.split_at(inside.len() - inside.trim_start().len());
-    vec![Edit::insert(
-        &object.source,
-        object.range.start + 1,
-        format!("{space}{member}{}", if rest == "}" { "" } else { "," }),
-    )]
+    let comma = if rest == "}" { "" } else { "," };
+
+    let text = format!("{space}{member}{comma}");
+    vec![Edit::insert(&object.source, object.range.start + 1, text)]
 }
 
 pub fn append_to_list(list: &Span, items: &[Expr], added: &[String]) -> Vec<Edit> {
@@ -154,12 +140,10 @@ pub fn append_to_list(list: &Span, items: &[Expr], added: &[String]) -> Vec<Edit
         return vec![Edit::insert(source, list.range.start + 1, added.join(", "))];
     };
 
-    if source.is_json() || !before(list, close).trim().is_empty() {
-        return vec![Edit::insert(
-            source,
-            last.end,
-            format!(", {}", added.join(", ")),
-        )];
+    let before_close = before(list, close);
+    if source.is_json() || !before_close.trim().is_empty() {
+        let text = format!(", {}", added.join(", "));
+        return vec![Edit::insert(source, last.end, text)];
     }
 
     let tail = &source.text[last.end..close];
@@ -170,15 +154,13 @@ pub fn append_to_list(list: &Span, items: &[Expr], added: &[String]) -> Vec<Edit
 
     let lines: Vec<String> = added.iter().map(|item| format!("{item},")).collect();
     let lines = indented(&lines, indent_at(list, last.start), "", newline(list));
-    let comma = (!has_comma).then(|| Edit::insert(source, last.end, ","));
-    comma
-        .into_iter()
-        .chain([Edit::insert(
-            source,
-            close - before(list, close).len(),
-            lines,
-        )])
-        .collect()
+
+    let mut edits = Vec::new();
+    if !has_comma {
+        edits.push(Edit::insert(source, last.end, ","));
+    }
+    edits.push(Edit::insert(source, close - before_close.len(), lines));
+    edits
 }
 
 pub fn has_comment(span: &Span) -> bool {
@@ -187,53 +169,48 @@ pub fn has_comment(span: &Span) -> bool {
 
 /// `None` unless `span` starts its line.
 pub fn comment_above(span: &Span, comment: &str) -> Option<Edit> {
-    let lead = Some(before(span, span.range.start)).filter(|lead| lead.trim().is_empty())?;
-    Some(Edit::insert(
-        &span.source,
-        span.range.start - lead.len(),
-        format!("{lead}{comment}{}", newline(span)),
-    ))
+    let lead = before(span, span.range.start);
+    if !lead.trim().is_empty() {
+        return None;
+    }
+
+    let line_start = span.range.start - lead.len();
+    let line = format!("{lead}{comment}{}", newline(span));
+    Some(Edit::insert(&span.source, line_start, line))
 }
 
 /// Replaces `span` with lines, of which the first stays where it starts.
 pub fn replace(span: &Span, lines: &[String]) -> Edit {
-    let text = indented(
-        lines,
-        indent_at(span, span.range.start),
-        "  ",
-        newline(span),
-    );
+    let indent = indent_at(span, span.range.start);
+    let text = indented(lines, indent, "  ", newline(span));
 
     Edit::replace(span, text.trim())
 }
 
 /// Removes an argument or entry with its line, and keeps a comment that follows it.
 pub fn remove(span: &Span) -> Edit {
-    let range = &span.range;
-    let rest = span.source.text[range.end..]
-        .split_inclusive('\n')
-        .next()
-        .unwrap_or_default();
-
+    let Span { source, range } = span;
     let lead = before(span, range.start);
-    let range = match lead.trim().is_empty() && rest.trim().is_empty() {
-        true => {
-            let above = &span.source.text[..range.start - lead.len()];
-            let below = &span.source.text[range.end + rest.len()..];
+    let rest = first_line(&source.text[range.end..]);
 
-            // An empty line that only set it apart goes too.
-            let gap = above.strip_suffix(&newline(span).repeat(2)).filter(|_| {
-                below
-                    .trim_start_matches([' ', '\t'])
-                    .starts_with(['}', '\r', '\n'])
-            });
+    let has_own_line = lead.trim().is_empty() && rest.trim().is_empty();
+    if !has_own_line {
+        let blanks = rest.len() - rest.trim_start_matches([' ', '\t']).len();
+        return Edit::replace(&source.span(range.start..range.end + blanks), "");
+    }
 
-            above.len() - gap.map_or(0, |_| newline(span).len())..range.end + rest.len()
-        }
-        false => range.start..range.end + (rest.len() - rest.trim_start_matches([' ', '\t']).len()),
-    };
+    let mut start = range.start - lead.len();
+    let end = range.end + rest.len();
 
-    Edit::replace(&span.source.span(range), "")
+    // An empty line that only set it apart goes too.
+    let newline = newline(span);
+    let follows_gap = source.text[..start].ends_with(&newline.repeat(2));
+    let below = source.text[end..].trim_start_matches([' ', '\t']);
+    if follows_gap && below.starts_with(['}', '\r', '\n']) {
+        start -= newline.len();
+    }
+
+    Edit::replace(&source.span(start..end), "")
 }
 
 /// Removes an entry of a list or object, with its comma. `earlier` is where the entry before it ends.

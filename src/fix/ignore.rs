@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::{Draft, Edit, Fix, Safety, hcl};
+use super::{Draft, Edit, Fix, Safety, hcl, render};
 use crate::config::Resource;
-use crate::config::syntax::ExprKind;
+use crate::config::syntax::{Attribute, ExprKind};
 use crate::diagnose::{Finding, Remedy, Subject};
 use crate::model::{Path, Schema, Step, text};
 
@@ -18,26 +18,32 @@ pub struct Ignoring {
 
 /// A set can be ignored only as a whole, and without a schema any array may be a set.
 fn narrowest(subject: &Subject, finding: &Finding) -> Path {
-    let path = &finding.difference.config_path;
-    if let Some(known) = finding
-        .rule
-        .as_deref()
-        .and_then(|rule| rule.ignore_path.clone())
+    if let Some(rule) = &finding.rule
+        && let Some(known) = &rule.ignore_path
     {
-        return known;
+        return known.clone();
     }
 
-    let is_legal = |(depth, step): &(usize, &Step)| match step {
-        Step::Index(_) => {
-            depth + 1 < path.steps().len()
-                && subject
-                    .schema_at(&path.prefix(*depth))
-                    .is_some_and(Schema::is_list)
-        }
-        _ => true,
+    let path = &finding.difference.config_path;
+    let is_list = |depth| {
+        subject
+            .schema_at(&path.prefix(depth))
+            .is_some_and(Schema::is_list)
     };
 
-    path.prefix(path.steps().iter().enumerate().take_while(is_legal).count())
+    for (depth, step) in path.steps().iter().enumerate() {
+        let is_last = depth + 1 == path.steps().len();
+        if matches!(step, Step::Index(_)) && (is_last || !is_list(depth)) {
+            return path.prefix(depth);
+        }
+    }
+
+    path.clone()
+}
+
+fn json_strings(paths: &[String]) -> Vec<String> {
+    let quoted = |path: &String| serde_json::Value::from(path.as_str()).to_string();
+    paths.iter().map(quoted).collect()
 }
 
 impl Ignoring {
@@ -58,14 +64,12 @@ impl Ignoring {
             format!("every change to {path} that is not applied yet or comes later")
         }));
 
-        self.paths.extend(
-            [path].into_iter().chain(
-                finding
-                    .folds
-                    .clone()
-                    .filter(|folded| folded.steps().len() == 1),
-            ),
-        );
+        self.paths.insert(path);
+        if let Some(folded) = &finding.folds
+            && folded.steps().len() == 1
+        {
+            self.paths.insert(folded.clone());
+        }
 
         self.causes.extend(finding.cause.map(|cause| cause.id()));
     }
@@ -78,85 +82,73 @@ impl Ignoring {
             .map(Path::to_string)
             .collect();
 
-        let edits = self.edits(resource, &paths).filter(|_| !paths.is_empty())?;
-        let fix = Fix::new(
-            format!("Ignore changes to {}", paths.join(" and ")),
-            Safety::Unsafe,
-        );
+        if paths.is_empty() {
+            return None;
+        }
 
-        Some(Draft::new(
-            fix.note(format!("This hides {}.", text::join(&self.hides, ", and "))),
-            edits,
-        ))
+        let edits = self.edits(resource, &paths)?;
+        let title = format!("Ignore changes to {}", paths.join(" and "));
+        let hidden = text::join(&self.hides, ", and ");
+        let fix = Fix::new(title, Safety::Unsafe).note(format!("This hides {hidden}."));
+
+        Some(Draft::new(fix, edits))
     }
 
     fn edits(&self, resource: &Resource, paths: &[String]) -> Option<Vec<Edit>> {
-        let existing = resource.ignore_changes();
-        let lifecycle = resource.lifecycle();
-        let block = lifecycle.unwrap_or(&resource.block);
-        let is_json = existing
-            .map_or(&block.span, |list| &list.span)
-            .source
-            .is_json();
+        match resource.ignore_changes() {
+            Some(existing) => self.extending(existing, paths),
+            None => Some(self.creating(resource, paths)),
+        }
+    }
 
-        let item = |path: &String| {
-            if is_json {
-                serde_json::Value::from(path.as_str()).to_string()
-            } else {
-                path.clone()
-            }
+    /// `None` unless the `ignore_changes` argument is a list.
+    fn extending(&self, argument: &Attribute, paths: &[String]) -> Option<Vec<Edit>> {
+        let list = &argument.value;
+        let ExprKind::Tuple(present) = &list.kind else {
+            return None;
         };
 
-        let items: Vec<String> = paths.iter().map(item).collect();
-        let subject = if existing.is_some() {
-            format!("{}: ends", text::join(paths, ", "))
-        } else {
-            "Ends".into()
-        };
-
-        let reason = format!(
-            "# {subject} a perpetual diff: {}.",
-            text::join(&self.causes, ", ")
-        );
-
-        if let Some(list) = existing {
-            let ExprKind::Tuple(present) = &list.value.kind else {
-                return None;
-            };
-
-            let comment = (!is_json)
-                .then(|| hcl::comment_above(&list.span, &reason))
-                .flatten();
-
-            return Some(
-                comment
-                    .into_iter()
-                    .chain(hcl::append_to_list(&list.value.span, present, &items))
-                    .collect(),
-            );
+        if argument.span.source.is_json() {
+            return Some(hcl::append_to_list(
+                &list.span,
+                present,
+                &json_strings(paths),
+            ));
         }
 
-        let list = format!("[{}]", items.join(", "));
-        Some(match (is_json, lifecycle.is_some()) {
-            (true, true) => {
-                hcl::prepend_to_json(&block.span, &format!("\"ignore_changes\": {list}"))
+        let causes = text::join(&self.causes, ", ");
+        let comment = format!("# {}: ends a perpetual diff: {causes}.", paths.join(", "));
+
+        let mut edits = Vec::new();
+        edits.extend(hcl::comment_above(&argument.span, &comment));
+        edits.extend(hcl::append_to_list(&list.span, present, paths));
+        Some(edits)
+    }
+
+    fn creating(&self, resource: &Resource, paths: &[String]) -> Vec<Edit> {
+        let lifecycle = resource.lifecycle();
+        let block = lifecycle.unwrap_or(&resource.block);
+
+        if block.span.source.is_json() {
+            let mut member = format!("\"ignore_changes\": [{}]", json_strings(paths).join(", "));
+            if lifecycle.is_none() {
+                member = format!("\"lifecycle\": {{{member}}}");
             }
-            (true, false) => hcl::prepend_to_json(
-                &block.span,
-                &format!("\"lifecycle\": {{\"ignore_changes\": {list}}}"),
+
+            return hcl::prepend_to_json(&block.span, &member);
+        }
+
+        let mut lines = vec![
+            format!(
+                "# Ends a perpetual diff: {}.",
+                text::join(&self.causes, ", ")
             ),
-            (false, true) => {
-                hcl::append_to_block(block, &[reason, format!("ignore_changes = {list}")])
-            }
-            (false, false) => hcl::append_to_block(
-                block,
-                &[
-                    "lifecycle {".into(),
-                    format!("  {reason}"),
-                    format!("  ignore_changes = {list}"),
-                    "}".into(),
-                ],
-            ),
-        })
+            format!("ignore_changes = [{}]", paths.join(", ")),
+        ];
+        if lifecycle.is_none() {
+            lines = render::nested("lifecycle {".into(), lines, "}".into());
+        }
+
+        hcl::append_to_block(block, &lines)
     }
 }

@@ -11,9 +11,10 @@ use aws_lc_rs::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
 use similar::{DiffTag, TextDiff};
 
-use super::Patch;
+use super::patch::{FileChange, Patch};
 use super::unfinished_write::{clear_killed_write, noted};
-use super::write::{Rewrite, Staged, busy, content, refusal};
+use super::write::{Rewrite, Staged, content};
+use super::write_errors::{busy, refusal, unsaved};
 use crate::model::Diagnostic;
 use crate::system::{Exclusive, create_private_dir, save_private_under_lock};
 
@@ -46,14 +47,19 @@ fn fingerprint(content: &Option<String>) -> Option<String> {
     content.as_ref().map(|text| hash(text.as_bytes()))
 }
 
+fn record_number(path: &Path) -> Option<u64> {
+    let name = path.file_name()?.to_str()?;
+    name.strip_suffix(".json")?.parse().ok()
+}
+
+fn was_modified_since(path: &Path, time: SystemTime) -> bool {
+    let modified = path.metadata().and_then(|file| file.modified());
+    modified.is_ok_and(|modified| modified >= time)
+}
+
 fn unreadable(path: &Path, why: &dyn std::fmt::Display) -> Diagnostic {
     Diagnostic::error(format!("cannot read the record {}: {why}", path.display()))
         .help("nothing was changed; delete it to reach the writes before it")
-}
-
-pub(super) fn unsaved(why: &dyn std::fmt::Display) -> Diagnostic {
-    Diagnostic::error(format!("cannot save the record for undo: {why}"))
-        .help("nothing was changed; point XDG_DATA_HOME at a writable directory")
 }
 
 impl Record {
@@ -70,43 +76,41 @@ impl Record {
 }
 
 impl Entry {
-    fn of(
-        Rewrite {
-            path,
-            before,
-            after,
-        }: &Rewrite,
-    ) -> Self {
-        let [old, new] = [before, after].map(|text| text.as_deref().unwrap_or_default());
+    fn of(file: &Rewrite) -> Self {
+        let old = file.before.as_deref().unwrap_or_default();
+        let new = file.after.as_deref().unwrap_or_default();
         let diff = TextDiff::from_words(old, new);
-        let mut at = 0;
+
         let mut splices = Vec::new();
+        let mut start = 0;
         for op in diff.ops() {
-            let length: usize = op
-                .new_range()
-                .filter_map(|word| diff.new_slice(word))
-                .map(str::len)
-                .sum();
+            let new_words = op.new_range().filter_map(|word| diff.new_slice(word));
+            let end = start + new_words.map(str::len).sum::<usize>();
 
             if op.tag() != DiffTag::Equal {
-                splices.push((
-                    at,
-                    at + length,
-                    op.old_range()
-                        .filter_map(|word| diff.old_slice(word))
-                        .collect(),
-                ));
+                let old_words = op.old_range().filter_map(|word| diff.old_slice(word));
+                splices.push((start, end, old_words.collect()));
             }
 
-            at += length;
+            start = end;
         }
 
         Self {
-            path: path.clone(),
-            before: fingerprint(before),
-            after: fingerprint(after),
+            path: file.path.clone(),
+            before: fingerprint(&file.before),
+            after: fingerprint(&file.after),
             splices,
         }
+    }
+
+    /// `None` if the splices do not fit `written`.
+    fn restore(&self, written: &str) -> Option<String> {
+        let mut text = written.to_owned();
+        for (start, end, old) in self.splices.iter().rev() {
+            text = [text.get(..*start)?, old, text.get(*end..)?].concat();
+        }
+
+        Some(text)
     }
 
     /// `None` if the file is as it was before, as after a write that was interrupted.
@@ -115,19 +119,10 @@ impl Entry {
             return Ok(None);
         }
 
-        let restore = |text: &String| {
-            self.splices
-                .iter()
-                .rev()
-                .try_fold(text.clone(), |text, (start, end, old)| {
-                    Some([text.get(..*start)?, old, text.get(*end..)?].concat())
-                })
+        let restored = match &now {
+            Some(written) if self.before.is_some() => self.restore(written),
+            _ => None,
         };
-
-        let restored = now
-            .as_ref()
-            .filter(|_| self.before.is_some())
-            .and_then(restore);
 
         if fingerprint(&now) != self.after || fingerprint(&restored) != self.before {
             return Err(Diagnostic::error(format!(
@@ -163,26 +158,18 @@ impl Journal {
 
     /// The oldest first.
     fn records(&self) -> Vec<(u64, PathBuf)> {
-        let entries = self
-            .dir
-            .iter()
-            .flat_map(std::fs::read_dir)
-            .flatten()
-            .flatten();
+        let Some(Ok(entries)) = self.dir.as_ref().map(std::fs::read_dir) else {
+            return Vec::new();
+        };
 
-        let numbered = entries.filter_map(|entry| {
-            Some((
-                entry
-                    .file_name()
-                    .to_str()?
-                    .strip_suffix(".json")?
-                    .parse()
-                    .ok()?,
-                entry.path(),
-            ))
-        });
+        let mut records = Vec::new();
+        for entry in entries.flatten() {
+            let path = entry.path();
+            if let Some(number) = record_number(&path) {
+                records.push((number, path));
+            }
+        }
 
-        let mut records: Vec<_> = numbered.collect();
         records.sort();
         records
     }
@@ -210,32 +197,30 @@ impl Journal {
         Ok((dir, lock))
     }
 
+    fn rewrite(&self, file: &FileChange) -> Result<Rewrite, Diagnostic> {
+        let path = self.root.join(&file.before.path);
+        let before = Some(file.before.content_with(&file.before.text));
+        let after = Some(file.after.content_with(&file.after.text));
+
+        // Through a symbolic link, the file to replace is the one that it points to.
+        match path.canonicalize() {
+            Ok(path) => Ok(Rewrite {
+                path,
+                before,
+                after,
+            }),
+            Err(_) if file.before.text.is_empty() => Ok(Rewrite {
+                path,
+                before: None,
+                after,
+            }),
+            Err(error) => Err(refusal(&path, error)),
+        }
+    }
+
     pub fn write(&self, patch: &Patch) -> Result<(), Diagnostic> {
-        let of_change = |file: &super::patch::FileChange| {
-            let path = self.root.join(&file.before.path);
-            let [before, after] =
-                [&file.before, &file.after].map(|source| Some(source.content_with(&source.text)));
-
-            // Through a symbolic link, the file to replace is the one that it points to.
-            match path.canonicalize() {
-                Err(_) if file.before.text.is_empty() => Ok(Rewrite {
-                    path,
-                    before: None,
-                    after,
-                }),
-                found => Ok(Rewrite {
-                    path: found.map_err(|error| refusal(&path, error))?,
-                    before,
-                    after,
-                }),
-            }
-        };
-
-        let files: Vec<Rewrite> = patch
-            .files
-            .iter()
-            .map(of_change)
-            .collect::<Result<_, Diagnostic>>()?;
+        let rewrites = patch.files.iter().map(|file| self.rewrite(file));
+        let files: Vec<Rewrite> = rewrites.collect::<Result<_, _>>()?;
 
         if files.is_empty() {
             return Ok(());
@@ -277,36 +262,28 @@ impl Journal {
 
     /// The files as they were before the writes that were made after `time`, less those edited by others since.
     pub fn originals(&self, time: SystemTime) -> HashMap<PathBuf, String> {
-        let is_later = |path: &PathBuf| {
-            path.metadata()
-                .and_then(|file| file.modified())
-                .is_ok_and(|made| made >= time)
-        };
+        let mut originals: HashMap<PathBuf, String> = HashMap::new();
 
-        let later = self
-            .records()
-            .into_iter()
-            .rev()
-            .map(|(_, path)| path)
-            .take_while(is_later);
+        for (_, path) in self.records().iter().rev() {
+            if !was_modified_since(path, time) {
+                break;
+            }
+            let Ok(record) = Record::read(path) else {
+                continue;
+            };
 
-        let mut originals = HashMap::new();
-        for entry in later
-            .flat_map(|path| Record::read(&path))
-            .flat_map(|record| record.files)
-        {
-            let now = originals
-                .get(&entry.path)
-                .cloned()
-                .or_else(|| content(&entry.path).ok()?);
+            for entry in record.files {
+                let now = match originals.get(&entry.path) {
+                    Some(restored) => Some(restored.clone()),
+                    None => content(&entry.path).ok().flatten(),
+                };
 
-            originals.extend(
-                entry
-                    .reversal(now)
-                    .ok()
-                    .flatten()
-                    .and_then(|file| Some((file.path, file.after?))),
-            );
+                if let Ok(Some(reversal)) = entry.reversal(now)
+                    && let Some(original) = reversal.after
+                {
+                    originals.insert(reversal.path, original);
+                }
+            }
         }
 
         originals
@@ -328,17 +305,12 @@ impl Journal {
 
         let (dir, _lock) = self.lock()?;
         let (_, path) = self.records().pop().ok_or_else(nothing)?;
-        let reversal = |entry: &Entry| {
-            content(&entry.path)
-                .and_then(|now| entry.reversal(now))
-                .transpose()
-        };
 
-        let files: Vec<Rewrite> = Record::read(&path)?
-            .files
-            .iter()
-            .filter_map(reversal)
-            .collect::<Result<_, _>>()?;
+        let mut files = Vec::new();
+        for entry in Record::read(&path)?.files {
+            let now = content(&entry.path)?;
+            files.extend(entry.reversal(now)?);
+        }
 
         noted(dir, &files, || {
             let staged = Staged::new(&files)?;
@@ -348,15 +320,8 @@ impl Journal {
 
         std::fs::remove_file(&path)
             .map_err(|error| unreadable(&path, &error).help("the files are restored"))?;
-        Ok(files
-            .into_iter()
-            .map(|file| {
-                file.path
-                    .strip_prefix(&self.root)
-                    .unwrap_or(&file.path)
-                    .to_owned()
-            })
-            .collect())
+        let relative = |path: &Path| path.strip_prefix(&self.root).unwrap_or(path).to_owned();
+        Ok(files.iter().map(|file| relative(&file.path)).collect())
     }
 }
 

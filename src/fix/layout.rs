@@ -13,6 +13,14 @@ struct Line {
     comment: Option<usize>,
 }
 
+/// Whether the `=` at `at` is no part of an operator such as `==`, `<=` or `=>`.
+fn is_assignment(bytes: &[u8], at: usize) -> bool {
+    let ends_operator = b"=!<>".contains(&bytes[at.saturating_sub(1)]);
+    let starts_operator = matches!(bytes.get(at + 1), Some(b'=' | b'>'));
+
+    !ends_operator && !starts_operator
+}
+
 fn lines(text: &str) -> Vec<Line> {
     let scan = scan_code(text);
     let bytes = text.as_bytes();
@@ -30,20 +38,16 @@ fn lines(text: &str) -> Vec<Line> {
                 continue;
             }
 
-            let is_alone = || {
-                !b"=!<>".contains(&bytes[at.saturating_sub(1)])
-                    && !matches!(bytes.get(at + 1), Some(b'=' | b'>'))
-            };
-
             match (scan.classes[at], bytes[at]) {
                 (Class::Comment, _) => comment = comment.or(Some(at)),
                 (_, b' ' | b'\t' | b'\r') => {}
                 (class, byte) => {
                     comment = None;
-                    match (class != Class::Text, byte) {
-                        (true, b'=') if assign.is_none() && is_alone() => assign = Some(at),
-                        (true, b'(' | b'[' | b'{') if assign.is_some() => depth += 1,
-                        (true, b')' | b']' | b'}') if assign.is_some() => depth -= 1,
+                    match byte {
+                        _ if class == Class::Text => {}
+                        b'=' if assign.is_none() && is_assignment(bytes, at) => assign = Some(at),
+                        b'(' | b'[' | b'{' if assign.is_some() => depth += 1,
+                        b')' | b']' | b'}' if assign.is_some() => depth -= 1,
                         _ => {}
                     }
                 }
@@ -90,7 +94,8 @@ fn align_cells(text: &str, cell: fn(&Line) -> Option<usize>) -> String {
 }
 
 pub fn align(text: &str) -> String {
-    align_cells(&align_cells(text, |line| line.assign), |line| line.comment)
+    let assigned = align_cells(text, |line| line.assign);
+    align_cells(&assigned, |line| line.comment)
 }
 
 pub fn is_aligned(source: &Source) -> bool {

@@ -63,7 +63,6 @@ impl<'a> Masker<'a> {
             .originals
             .lock()
             .unwrap_or_else(PoisonError::into_inner);
-
         let earlier = originals.get(&file.before.path);
         if let Some(masked) = earlier.filter(|masked| Arc::ptr_eq(&masked.source, &file.before)) {
             return masked.clone();
@@ -146,12 +145,15 @@ impl<'a> Masker<'a> {
             let comment = &text[range.clone()];
             places.extend(shifted(self.secrets.find_in_indented(comment), range.start));
 
-            let mut end = range.start;
+            let mut line_start = range.start;
             for line in comment.split_inclusive('\n') {
                 let mut settings = ASSIGNMENT.captures_iter(line);
-                let secret = settings.find(|setting| self.is_secret(&setting[1]));
-                places.extend(secret.map(|found| end + found.get_match().end()..end + line.len()));
-                end += line.len();
+                if let Some(secret) = settings.find(|setting| self.is_secret(&setting[1])) {
+                    let value_start = line_start + secret.get_match().end();
+                    places.push(value_start..line_start + line.len());
+                }
+
+                line_start += line.len();
             }
         }
     }
@@ -168,7 +170,6 @@ impl<'a> Masker<'a> {
         let members: Vec<_> = attributes
             .map(|own| (Some(&own.name), &*own.value))
             .collect();
-
         let whole = object(&members);
 
         for attribute in &body.attributes {
@@ -178,11 +179,8 @@ impl<'a> Masker<'a> {
         }
 
         for block in &body.blocks {
-            let mut names = block
-                .labels
-                .first()
-                .into_iter()
-                .chain(block.body.text("name"));
+            let label = block.labels.first();
+            let mut names = label.into_iter().chain(block.body.text("name"));
 
             let holds_secret =
                 block.body.flag_is("sensitive", true) || names.any(|name| self.is_secret(name));
@@ -209,22 +207,8 @@ impl<'a> Masker<'a> {
                 self.search_text(expr, places);
                 self.search_parts(parts, places);
             }
-            ExprKind::Object(members) => {
-                let named: Vec<_> = members
-                    .iter()
-                    .map(|(key, value)| (key.as_text(), value))
-                    .collect();
+            ExprKind::Object(members) => self.search_members(members, places),
 
-                let whole = object(&named);
-                for (key, value) in members {
-                    let is_secret = key
-                        .as_text()
-                        .is_some_and(|name| self.is_secret_in(&whole, name));
-
-                    self.search_text(key, places);
-                    self.search_expr(value, is_secret, places);
-                }
-            }
             ExprKind::Tuple(items) => {
                 let whole = Value::array(items.iter().map(literal));
                 for (index, item) in items.iter().enumerate() {
@@ -244,10 +228,37 @@ impl<'a> Masker<'a> {
                     }
                 }
             }
-            ExprKind::Conditional(parts) => parts.iter().for_each(search),
-            ExprKind::Binary(_, parts) => parts.iter().for_each(search),
-            ExprKind::For(each) => [&each.collection, &each.value].into_iter().for_each(search),
+            ExprKind::Conditional(parts) => {
+                for part in parts.iter() {
+                    search(part);
+                }
+            }
+            ExprKind::Binary(_, operands) => {
+                for operand in operands.iter() {
+                    search(operand);
+                }
+            }
+            ExprKind::For(each) => {
+                search(&each.collection);
+                search(&each.value);
+            }
             _ => {}
+        }
+    }
+
+    fn search_members(&self, members: &[(Expr, Expr)], places: &mut Vec<Range<usize>>) {
+        let named: Vec<_> = members
+            .iter()
+            .map(|(key, value)| (key.as_text(), value))
+            .collect();
+        let whole = object(&named);
+
+        for (key, value) in members {
+            let name = key.as_text();
+            let is_secret = name.is_some_and(|name| self.is_secret_in(&whole, name));
+
+            self.search_text(key, places);
+            self.search_expr(value, is_secret, places);
         }
     }
 
@@ -338,7 +349,9 @@ fn literals(text: &str, classes: &[Class]) -> Vec<bool> {
     for word in WORD.captures_iter(text) {
         let is_number = word[1].starts_with(|c: char| c.is_ascii_digit());
         let is_key = word.get(2).is_some();
-        if let Some(name) = word.get(1).filter(|_| is_number || is_key) {
+        if (is_number || is_key)
+            && let Some(name) = word.get(1)
+        {
             is_literal[name.range()].fill(true);
         }
     }

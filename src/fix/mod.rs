@@ -5,6 +5,7 @@ mod batch;
 mod budget;
 mod diff;
 mod doubt;
+mod excerpt;
 mod hcl;
 mod ignore;
 mod journal;
@@ -15,6 +16,7 @@ mod patch;
 mod preview;
 mod proof;
 mod propose;
+mod proposer;
 mod prover;
 mod readership;
 mod rejection;
@@ -26,13 +28,15 @@ mod surroundings;
 mod trial;
 mod unfinished_write;
 mod write;
+mod write_errors;
 
 use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::diagnose::Case;
+use crate::config::syntax::Span;
+use crate::diagnose::{Case, Rule};
 pub use audited::Audited;
 use budget::Budget;
 pub use budget::Proving;
@@ -44,7 +48,7 @@ pub use patch::{Edit, Patch};
 use proof::Effect;
 use proof::{Intent, Trials};
 pub use propose::Fixes;
-use propose::Proposer;
+use proposer::Proposer;
 pub use repair::Scope;
 
 use crate::model::{Str, text};
@@ -130,6 +134,17 @@ impl Fix {
         self
     }
 
+    fn cautioned_by(mut self, rule: Option<&Rule>) -> Self {
+        self.notes
+            .extend(rule.and_then(|rule| rule.caution.clone()));
+        self
+    }
+
+    fn running(mut self, command: String) -> Self {
+        self.command = Some(command);
+        self
+    }
+
     fn choice(self) -> Self {
         Self {
             is_choice: true,
@@ -156,22 +171,27 @@ impl Fix {
 
     /// The lines that go under the title.
     pub fn details(&self) -> impl Iterator<Item = String> {
-        let reach =
-            (self.settles > 1).then(|| format!("This one edit ends {} findings.", self.settles));
-        let reached =
-            (0..self.reach_count).map(|index| self.reaches.get(index).map_or("", String::as_str));
-        let rejection = self
-            .rejected
-            .iter()
-            .map(|reason| format!("Not to be applied: {reason}."));
+        let mut lines = Vec::new();
 
-        rejection
-            .chain(self.notes.iter().cloned())
-            .chain(reach)
-            .chain(
-                (self.reach_count > 1).then(|| format!("It reaches {}.", text::some_of(reached))),
-            )
-            .chain(self.command.iter().map(|command| format!("$ {command}")))
+        if let Some(reason) = &self.rejected {
+            lines.push(format!("Not to be applied: {reason}."));
+        }
+        lines.extend(self.notes.iter().cloned());
+
+        if self.settles > 1 {
+            lines.push(format!("This one edit ends {} findings.", self.settles));
+        }
+        if self.reach_count > 1 {
+            let name = |index: usize| self.reaches.get(index).map_or("", String::as_str);
+            let reached = text::some_of((0..self.reach_count).map(name));
+            lines.push(format!("It reaches {reached}."));
+        }
+
+        if let Some(command) = &self.command {
+            lines.push(format!("$ {command}"));
+        }
+
+        lines.into_iter()
     }
 
     /// "safe, recompared"
@@ -218,6 +238,13 @@ impl Draft {
 
     fn with(mut self, effect: Effect) -> Self {
         self.intent.effect = effect;
+        self
+    }
+
+    /// Every edit is known to change the value of the expression at `span`.
+    fn changing(mut self, span: &Span) -> Self {
+        let edits = self.edits.into_iter();
+        self.edits = edits.map(|edit| edit.changing(span)).collect();
         self
     }
 

@@ -45,21 +45,12 @@ impl Edit {
     /// Whether its line is so long that showing it for each of many edits would take quadratic time.
     pub(super) fn is_on_long_line(&self) -> bool {
         const LONG: usize = 4096;
-        let (before, after) = self
-            .span
-            .source
-            .text
-            .as_bytes()
-            .split_at(self.span.range.start);
 
-        let lacks_end = |bytes: &[u8]| !bytes.contains(&b'\n');
+        let text = self.span.source.text.as_bytes();
+        let (before, after) = text.split_at(self.span.range.start);
+        let is_one_line = |bytes: &[u8; LONG]| !bytes.contains(&b'\n');
 
-        before
-            .last_chunk::<LONG>()
-            .is_some_and(|bytes| lacks_end(bytes))
-            || after
-                .first_chunk::<LONG>()
-                .is_some_and(|bytes| lacks_end(bytes))
+        before.last_chunk().is_some_and(is_one_line) || after.first_chunk().is_some_and(is_one_line)
     }
 
     fn identity(&self) -> (&std::path::Path, usize, usize, &str) {
@@ -100,12 +91,17 @@ impl Taken {
             let file = self.0.entry(edit.span.source.path.clone()).or_default();
 
             match (file.get_mut(&range.start), edit.added_name()) {
-                (Some(Occupant::Lines(names)), Some(name)) => drop(names.insert(name.into())),
+                (Some(Occupant::Lines(names)), Some(name)) => {
+                    names.insert(name.into());
+                }
                 (None, Some(name)) => {
-                    drop(file.insert(range.start, Occupant::Lines([name.into()].into())))
+                    let names = HashSet::from([name.to_owned()]);
+                    file.insert(range.start, Occupant::Lines(names));
                 }
                 (Some(Occupant::Range(end)), _) => *end = range.end.max(*end),
-                _ => drop(file.insert(range.start, Occupant::Range(range.end))),
+                _ => {
+                    file.insert(range.start, Occupant::Range(range.end));
+                }
             }
         }
     }
@@ -122,13 +118,13 @@ impl Taken {
             (occupant, _) => occupant.is_some(),
         };
 
-        let last_begun = file.range(..range.end).next_back();
+        let overlaps = match file.range(..range.end).next_back() {
+            Some((_, Occupant::Range(end))) => range.start < *end,
+            Some((start, Occupant::Lines(_))) => range.start < *start,
+            None => false,
+        };
 
-        clashes_at_start
-            || last_begun.is_some_and(|(start, occupant)| match occupant {
-                Occupant::Range(end) => range.start < *end,
-                Occupant::Lines(_) => range.start < *start,
-            })
+        clashes_at_start || overlaps
     }
 }
 
@@ -193,20 +189,13 @@ impl PartialEq for Patch {
 }
 
 pub(super) fn parse(source: &Arc<Source>) -> Option<Body> {
-    let is_values = source
-        .path
-        .to_string_lossy()
-        .trim_end_matches(".json")
-        .rsplit('.')
-        .next()
-        .is_none_or(|end| end != "tf" && end != "tofu");
+    let path = source.path.to_string_lossy();
+    let extension = path.trim_end_matches(".json").rsplit('.').next();
 
-    if is_values {
-        syntax::parse_values_file(source)
-    } else {
-        syntax::parse_module_file(source)
+    match extension {
+        Some("tf" | "tofu") => syntax::parse_module_file(source).ok(),
+        _ => syntax::parse_values_file(source).ok(),
     }
-    .ok()
 }
 
 impl Patch {
@@ -217,12 +206,10 @@ impl Patch {
     /// Unless `may_align`, even a file that was aligned is not aligned again.
     pub(super) fn aligning(edits: Vec<Edit>, may_align: bool) -> Result<Self, Rejection> {
         let mut by_file: BTreeMap<_, Vec<&Edit>> = BTreeMap::new();
-        edits.iter().for_each(|edit| {
-            by_file
-                .entry(&edit.span.source.path)
-                .or_default()
-                .push(edit)
-        });
+        for edit in &edits {
+            let path = &edit.span.source.path;
+            by_file.entry(path).or_default().push(edit);
+        }
 
         let files = by_file
             .into_values()
@@ -234,11 +221,8 @@ impl Patch {
 
     /// Adds `text` to the end of a file that is not HCL, and that need not exist.
     pub fn appending(before: Arc<Source>, text: &str) -> Self {
-        let after = Source::new(
-            &before.path,
-            &before.content_with(&format!("{}{text}", before.text)),
-            true,
-        );
+        let content = before.content_with(&format!("{}{text}", before.text));
+        let after = Source::new(&before.path, &content, true);
 
         Self {
             edits: Vec::new(),
@@ -249,11 +233,8 @@ impl Patch {
     /// This patch and then `later`, which was made against its result.
     pub fn followed_by(mut self, later: &Self) -> Self {
         for change in &later.files {
-            match self
-                .files
-                .iter_mut()
-                .find(|earlier| earlier.before.path == change.before.path)
-            {
+            let path = &change.before.path;
+            match self.files.iter_mut().find(|file| file.before.path == *path) {
                 Some(earlier) => earlier.after = change.after.clone(),
                 None => self.files.push(change.clone()),
             }
@@ -294,7 +275,9 @@ fn splice(mut edits: Vec<&Edit>, may_align: bool) -> Result<FileChange, Rejectio
 
     let repeated = repeated_keys(&body);
     let were_repeated = || parse(&before).map_or(0, |body| repeated_keys(&body).len());
-    if let Some(key) = repeated.last().filter(|_| repeated.len() > were_repeated()) {
+    if let Some(key) = repeated.last()
+        && repeated.len() > were_repeated()
+    {
         return Err(Rejection::RepeatsKey(key.location()));
     }
 
@@ -303,36 +286,36 @@ fn splice(mut edits: Vec<&Edit>, may_align: bool) -> Result<FileChange, Rejectio
 
 /// The keys that their object already has. Terraform lets the last one win, without a word.
 fn repeated_keys(body: &Body) -> Vec<&Span> {
-    fn in_expr(expr: &Expr) -> Vec<&Span> {
-        let mut repeated: Vec<&Span> = expr.children().into_iter().flat_map(in_expr).collect();
-
-        if let ExprKind::Object(members) = &expr.kind {
-            let mut seen = HashSet::new();
-            let keys = members.iter().map(|(key, _)| key);
-            let again = keys.filter(|key| key.as_text().is_some_and(|name| !seen.insert(name)));
-            repeated.extend(again.map(|key| &key.span));
-        }
-
-        repeated
-    }
+    let mut repeated = Vec::new();
 
     let mut seen = HashSet::new();
-    let again = body
-        .attributes
-        .iter()
-        .filter(|attribute| !seen.insert(&attribute.name));
+    for attribute in &body.attributes {
+        if !seen.insert(&attribute.name) {
+            repeated.push(&attribute.span);
+        }
+    }
 
-    again
-        .map(|attribute| &attribute.span)
-        .chain(
-            body.attributes
-                .iter()
-                .flat_map(|attribute| in_expr(&attribute.value)),
-        )
-        .chain(
-            body.blocks
-                .iter()
-                .flat_map(|block| repeated_keys(&block.body)),
-        )
-        .collect()
+    for attribute in &body.attributes {
+        add_repeated_keys(&attribute.value, &mut repeated);
+    }
+    for block in &body.blocks {
+        repeated.extend(repeated_keys(&block.body));
+    }
+
+    repeated
+}
+
+fn add_repeated_keys<'a>(expr: &'a Expr, repeated: &mut Vec<&'a Span>) {
+    for child in expr.children() {
+        add_repeated_keys(child, repeated);
+    }
+
+    if let ExprKind::Object(members) = &expr.kind {
+        let mut seen = HashSet::new();
+        for (key, _) in members {
+            if key.as_text().is_some_and(|name| !seen.insert(name)) {
+                repeated.push(&key.span);
+            }
+        }
+    }
 }

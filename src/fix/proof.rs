@@ -147,29 +147,28 @@ pub fn judge(cases: &[Case], reached: &[Reached], intent: &Intent) -> Result<Out
         Proof::Recompared
     };
 
-    let settled = reached.iter().flat_map(|reached| {
-        let case = reached.case;
-        reached
-            .ended
-            .iter()
-            .map(move |&finding| Target { case, finding })
-    });
+    let mut settled = HashSet::new();
+    let mut brought_to_live = HashSet::new();
+    for object in reached {
+        let case = object.case;
+        for &finding in &object.ended {
+            settled.insert(Target { case, finding });
+        }
 
-    let brought_to_live = reached.iter().flat_map(|reached| {
-        let block = cases[reached.case].block();
-        reached
-            .brought_to_live
-            .iter()
-            .filter_map(move |name| Some((block?, name.clone())))
-    });
+        if let Some(block) = cases[case].block() {
+            for name in &object.brought_to_live {
+                brought_to_live.insert((block, name.clone()));
+            }
+        }
+    }
 
     let addresses = reached
         .iter()
         .map(|reached| cases[reached.case].subject.address.to_string());
 
     Ok(Outcome {
-        settled: settled.collect(),
-        brought_to_live: brought_to_live.collect(),
+        settled,
+        brought_to_live,
         reached: addresses.take(NAMED).collect(),
         reach_count: reached.len(),
         proof,
@@ -181,21 +180,22 @@ type AtFault<'a> = HashSet<(Option<BlockId>, &'a Str)>;
 
 fn at_fault<'a>(cases: &'a [Case], reached: &[Reached], intent: &Intent) -> AtFault<'a> {
     let mut at_fault = AtFault::new();
-    if reached
-        .iter()
-        .all(|reached| reached.attributes.is_empty() && reached.added.is_empty())
-    {
+
+    let needs_no_excuse =
+        |object: &Reached| object.attributes.is_empty() && object.added.is_empty();
+    if reached.iter().all(needs_no_excuse) {
         return at_fault;
     }
 
-    for case in reached.iter().map(|reached| &cases[reached.case]) {
-        let findings = case
-            .findings
-            .iter()
-            .filter(|finding| intent.is_aimed_at(finding));
-
-        let roots = findings.filter_map(|finding| finding.path().root());
-        at_fault.extend(roots.map(|root| (case.block(), root)));
+    for object in reached {
+        let case = &cases[object.case];
+        for finding in &case.findings {
+            if intent.is_aimed_at(finding)
+                && let Some(attribute) = finding.path().root()
+            {
+                at_fault.insert((case.block(), attribute));
+            }
+        }
     }
 
     at_fault
@@ -236,17 +236,13 @@ fn check(
         }
     }
 
-    let mut ended = reached
-        .ended
-        .iter()
-        .map(|position| &case.findings[*position]);
-
-    match ended.find(|finding| !intent.may_end(finding)) {
-        Some(real) => Err(Rejection::Hides(
-            address(),
-            real.path().prefix(1),
-            real.verdict,
-        )),
-        None => Ok(()),
+    for &position in &reached.ended {
+        let finding = &case.findings[position];
+        if !intent.may_end(finding) {
+            let attribute = finding.path().prefix(1);
+            return Err(Rejection::Hides(address(), attribute, finding.verdict));
+        }
     }
+
+    Ok(())
 }

@@ -9,8 +9,8 @@ use super::ignore::Ignoring;
 use super::proof::Target;
 use super::prover::{Prover, Requests};
 use super::remedies::{self, Job, Shared};
-use super::{Budget, Case, Draft, Fix, Redactor, Safety, Trials};
-use crate::config::{Evaluator, Resource};
+use super::{Case, Draft, Fix, Proposer, Safety};
+use crate::config::Resource;
 use crate::diagnose::{Comparison, Finding, Remedy, Verdict};
 
 /// For each case, for each of its findings, the fixes with the best first.
@@ -19,20 +19,6 @@ pub struct Fixes {
     pub by_case: Vec<Vec<Vec<Arc<Fix>>>>,
     /// Some edits were left out, because proving them would have gone over the budget.
     pub incomplete: bool,
-}
-
-pub struct Proposer<'a> {
-    pub cases: &'a [Case],
-    /// Only the findings of these cases get fixes.
-    pub wanted: &'a dyn Fn(usize) -> bool,
-    pub tracer: Evaluator<'a>,
-    pub redactor: &'a Redactor<'a>,
-    pub trials: &'a dyn Trials,
-    pub budget: Budget,
-    /// Edits that are never recommended are proved too.
-    pub with_choices: bool,
-    /// `terraform`, with what selects the workspace.
-    pub tool: &'a str,
 }
 
 /// The fixes so far.
@@ -46,6 +32,13 @@ struct Gathering<'w, 'a> {
     choices: Requests,
     /// Choices that put a setting back, which is recommended if its removal would replace the object.
     restorations: Vec<(Target, Rc<[Draft]>)>,
+}
+
+/// A finding to which `ignore_changes` is an answer.
+struct Ignorable<'a> {
+    target: Target,
+    finding: &'a Finding,
+    resource: &'a Arc<Resource>,
 }
 
 /// The findings of one resource block that only `ignore_changes` can end, and those that an edit can as well.
@@ -105,9 +98,7 @@ impl<'a> Gathering<'_, 'a> {
 
     fn has_viable(&self, target: Target) -> bool {
         let fixes = &self.by_case[target.case][target.finding];
-        fixes
-            .iter()
-            .any(|fix| fix.rejected.is_none() && !fix.is_choice)
+        fixes.iter().any(|fix| is_viable(fix))
     }
 
     fn add(&mut self, requests: Requests) {
@@ -142,12 +133,9 @@ impl<'a> Gathering<'_, 'a> {
             }
 
             if comparison.outdates(&finding.difference) {
-                let fix = Fix::new("Make a new plan", Safety::Manual);
-                self.add_unproved(
-                    target,
-                    fix.note("The configuration has changed since this one."),
-                );
-
+                let fix = Fix::new("Make a new plan", Safety::Manual)
+                    .note("The configuration has changed since this one.");
+                self.add_unproved(target, fix);
                 continue;
             }
 
@@ -193,20 +181,19 @@ impl<'a> Gathering<'_, 'a> {
         };
 
         let is_advice = first.edits.is_empty();
+        let is_restoration =
+            matches!(finding.remedy, Remedy::StateRemoval) && !finding.verdict.is_real_change();
 
         if !first.fix.is_choice {
             self.prover.request(&mut self.remedies, target, drafts);
-        } else if matches!(finding.remedy, Remedy::StateRemoval)
-            && !finding.verdict.is_real_change()
-        {
+        } else if is_restoration {
             self.restorations.push((target, drafts));
         } else if self.proposer.with_choices || is_advice {
             self.prover.request(&mut self.choices, target, drafts);
         }
     }
 
-    /// The findings to which `ignore_changes` is an answer.
-    fn ignorable(&self) -> Vec<(Target, &'a Finding, &'a Arc<Resource>)> {
+    fn ignorable(&self) -> Vec<Ignorable<'a>> {
         let Proposer {
             cases,
             wanted,
@@ -231,7 +218,11 @@ impl<'a> Gathering<'_, 'a> {
                 let is_put_off =
                     budget.long_line_bytes.is_some() && self.prover.unproved.contains(&target);
                 if Ignoring::suits(finding) && !is_put_off {
-                    all.push((target, finding, &instance.resource));
+                    all.push(Ignorable {
+                        target,
+                        finding,
+                        resource: &instance.resource,
+                    });
                 }
             }
         }
@@ -242,7 +233,12 @@ impl<'a> Gathering<'_, 'a> {
     fn ignorings_by_block(&self) -> HashMap<*const Resource, Ignorings> {
         let mut blocks: HashMap<*const Resource, (&Resource, ToIgnore)> = HashMap::new();
 
-        for (target, finding, resource) in self.ignorable() {
+        for ignorable in self.ignorable() {
+            let Ignorable {
+                target,
+                finding,
+                resource,
+            } = ignorable;
             let subject = &self.proposer.cases[target.case].subject;
             let (_, block) = blocks
                 .entry(Arc::as_ptr(resource))
@@ -277,21 +273,26 @@ impl<'a> Gathering<'_, 'a> {
     fn add_ignoring(&mut self) {
         let blocks = self.ignorings_by_block();
         let mut alternatives = Requests::default();
-        let mut complete = Requests::default();
-        let mut completed = Requests::default();
+        let mut ignoring_all = Requests::default();
+        let mut ignoring_rest = Requests::default();
 
-        for (target, finding, resource) in self.ignorable() {
+        for ignorable in self.ignorable() {
+            let Ignorable {
+                target,
+                finding,
+                resource,
+            } = ignorable;
             let block = &blocks[&Arc::as_ptr(resource)];
 
             // A refused update fails for as long as one difference is left, so there each fix must end them all.
             if block.refused_anyway && finding.verdict == Verdict::ApplyFails {
                 self.prover
-                    .request(&mut complete, target, block.with_refused.clone());
+                    .request(&mut ignoring_all, target, block.with_refused.clone());
                 for rest in block.only.iter() {
                     let edits = self.fixes_of(target).extract_if(.., |fix| fix.is_edit());
                     for fix in edits.collect::<Vec<_>>() {
-                        self.prover
-                            .request(&mut completed, target, [joined(&fix, rest)].into());
+                        let drafts = [joined(&fix, rest)].into();
+                        self.prover.request(&mut ignoring_rest, target, drafts);
                     }
                 }
             } else if !self.has_viable(target) {
@@ -300,16 +301,13 @@ impl<'a> Gathering<'_, 'a> {
             } else if self.proposer.with_choices {
                 let mut own = Ignoring::default();
                 own.add(&self.proposer.cases[target.case].subject, finding);
-                self.prover.request(
-                    &mut alternatives,
-                    target,
-                    own.draft(resource).into_iter().collect(),
-                );
+                let drafts = own.draft(resource).into_iter().collect();
+                self.prover.request(&mut alternatives, target, drafts);
             }
         }
 
         self.add(alternatives);
-        for requests in [completed, complete] {
+        for requests in [ignoring_rest, ignoring_all] {
             for (target, fix) in self.prover.prove(requests).into_iter().rev() {
                 self.fixes_of(target).insert(0, fix);
             }
@@ -343,11 +341,9 @@ impl<'a> Gathering<'_, 'a> {
         for fixes in self.by_case.iter_mut().flatten() {
             fixes.sort_by_key(|fix| (fix.rejected.is_some(), fix.is_choice));
 
-            let best = fixes
-                .first_mut()
-                .filter(|best| best.rejected.is_none() && !best.is_choice);
-
-            if let Some(best) = best {
+            if let Some(best) = fixes.first_mut()
+                && is_viable(best)
+            {
                 *best = self.prover.keep(Fix {
                     recommended: true,
                     ..Fix::clone(best)
@@ -360,6 +356,11 @@ impl<'a> Gathering<'_, 'a> {
             incomplete: !self.prover.unproved.is_empty(),
         }
     }
+}
+
+/// Whether it may be recommended.
+fn is_viable(fix: &Fix) -> bool {
+    fix.rejected.is_none() && !fix.is_choice
 }
 
 /// The edit of `fix`, and the `ignoring` of what it leaves.

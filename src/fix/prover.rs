@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::batch::{self, Candidate};
 use super::preview::{Preview, Previewer};
-use super::proof::{self, Effect, Outcome, Target};
+use super::proof::{self, Effect, Outcome, Reached, Target};
 use super::readership::{Places, Readership};
 use super::rejection::Rejection;
 use super::{Budget, Case, Draft, Edit, Fix, Intent, Proof, Proposal, Proposer, Safety};
@@ -17,10 +17,21 @@ const REMEMBERED: usize = 16;
 /// Findings that each have ways to one fix, the best first.
 #[derive(Default)]
 pub struct Requests {
-    all: Vec<(Target, Rc<[Draft]>)>,
+    all: Vec<Request>,
     /// The edits of their first drafts, if those are limited.
     distinct: HashSet<Vec<Edit>>,
     long_line_bytes: usize,
+}
+
+struct Request {
+    target: Target,
+    drafts: Rc<[Draft]>,
+}
+
+/// One set of edits, and all the findings that it is offered for.
+struct Offer<'d> {
+    draft: &'d Draft,
+    targets: Vec<Target>,
 }
 
 /// From the best.
@@ -32,7 +43,13 @@ enum Rank {
     Rejected,
 }
 
-/// One set of edits, tried once for all the findings that it is offered for.
+#[derive(Clone)]
+struct Ranked {
+    rank: Rank,
+    fix: Arc<Fix>,
+}
+
+/// What came of an [`Offer`], which is tried once for all its findings.
 struct Tried {
     preview: Preview,
     proposal: Option<Arc<Proposal>>,
@@ -91,46 +108,50 @@ impl<'w, 'a> Prover<'w, 'a> {
         }
 
         let mut recent = requests.all.iter().rev().take(REMEMBERED);
-        let shared = recent.find(|(_, other)| Rc::ptr_eq(other, &drafts) || *other == drafts);
-        let drafts = shared.map_or(drafts, |(_, other)| other.clone());
-        requests.all.push((target, drafts));
+        let shared =
+            recent.find(|other| Rc::ptr_eq(&other.drafts, &drafts) || other.drafts == drafts);
+        let drafts = shared.map_or(drafts, |other| other.drafts.clone());
+        requests.all.push(Request { target, drafts });
     }
 
     /// For each request, its first draft that holds as drafted, or else the first of those that come nearest.
     pub fn prove(&mut self, requests: Requests) -> Vec<(Target, Arc<Fix>)> {
         let requests = requests.all;
-        let mut best: Vec<Option<(Rank, Arc<Fix>)>> = vec![None; requests.len()];
+        let mut best: Vec<Option<Ranked>> = vec![None; requests.len()];
         let mut open: Vec<usize> = (0..requests.len()).collect();
 
-        for position in 0.. {
-            open.retain(|request| position < requests[*request].1.len());
+        for round in 0.. {
+            open.retain(|&index| round < requests[index].drafts.len());
             if open.is_empty() {
                 break;
             }
 
             let drafts: Vec<_> = open
                 .iter()
-                .map(|request| &requests[*request])
-                .map(|(target, drafts)| (*target, &drafts[position]))
+                .map(|&index| (requests[index].target, &requests[index].drafts[round]))
                 .collect();
 
-            for (request, proved) in open.iter().zip(self.prove_each(&drafts)) {
-                let is_better = |(rank, _): &(Rank, _)| {
-                    best[*request].as_ref().is_none_or(|(held, _)| rank < held)
-                };
-
-                if let Some(better) = proved.filter(is_better) {
-                    best[*request] = Some(better);
+            for (&index, proved) in open.iter().zip(self.prove_each(&drafts)) {
+                if let Some(proved) = proved
+                    && best[index]
+                        .as_ref()
+                        .is_none_or(|held| proved.rank < held.rank)
+                {
+                    best[index] = Some(proved);
                 }
             }
 
-            open.retain(|request| !matches!(best[*request], Some((Rank::AsDrafted, _))));
+            open.retain(|&index| {
+                best[index]
+                    .as_ref()
+                    .is_none_or(|held| held.rank != Rank::AsDrafted)
+            });
         }
 
-        let targets = requests.iter().map(|(target, _)| *target);
-        targets
+        requests
+            .iter()
             .zip(best)
-            .filter_map(|(target, best)| Some((target, best?.1)))
+            .filter_map(|(request, best)| Some((request.target, best?.fix)))
             .collect()
     }
 
@@ -141,8 +162,9 @@ impl<'w, 'a> Prover<'w, 'a> {
             .chain(&mut fix.notes)
             .chain(&mut fix.rejected)
             .chain(&mut fix.command);
-
-        texts.for_each(|text| *text = self.proposer.redactor.secrets.scrub(text));
+        for text in texts {
+            *text = self.proposer.redactor.secrets.scrub(text);
+        }
 
         let known = self.recent.iter().position(|other| **other == fix);
         let known = known.and_then(|position| self.recent.remove(position));
@@ -153,96 +175,77 @@ impl<'w, 'a> Prover<'w, 'a> {
         kept
     }
 
-    fn prove_each(&mut self, drafts: &[(Target, &Draft)]) -> Vec<Option<(Rank, Arc<Fix>)>> {
-        let mut numbers: HashMap<(&[Edit], &Intent), usize> = HashMap::new();
-        let mut distinct: Vec<(&Draft, Vec<Target>)> = Vec::new();
-        let mut number_of = Vec::with_capacity(drafts.len());
+    fn prove_each(&mut self, drafts: &[(Target, &Draft)]) -> Vec<Option<Ranked>> {
+        let (offers, offer_of) = distinct_offers(drafts);
+        let tried = self.try_each(&offers);
 
-        for &(target, draft) in drafts {
-            let number = (!draft.edits.is_empty()).then(|| {
-                let number = *numbers
-                    .entry((&draft.edits, &draft.intent))
-                    .or_insert(distinct.len());
-
-                if number == distinct.len() {
-                    distinct.push((draft, Vec::new()));
-                }
-
-                distinct[number].1.push(target);
-                number
-            });
-
-            number_of.push(number);
-        }
-
-        let tried = self.try_each(&distinct);
-        let conclude = |(&(target, draft), number): (&(Target, &Draft), Option<usize>)| {
-            let (rank, fix) = match number.map(|number| &tried[number]) {
+        let mut proved = Vec::with_capacity(drafts.len());
+        for (&(target, draft), offer) in drafts.iter().zip(offer_of) {
+            let (rank, fix) = match offer {
                 None => (Rank::AsDrafted, draft.fix.clone()),
-                Some(Some(tried)) => self.conclusion(target, draft, tried),
-                Some(None) => {
-                    self.unproved.insert(target);
-                    return None;
+                Some(offer) => {
+                    let Some(tried) = &tried[offer] else {
+                        self.unproved.insert(target);
+                        proved.push(None);
+                        continue;
+                    };
+                    self.conclusion(target, draft, tried)
                 }
             };
 
-            Some((rank, self.keep(fix)))
-        };
+            let fix = self.keep(fix);
+            proved.push(Some(Ranked { rank, fix }));
+        }
 
-        drafts.iter().zip(number_of).map(conclude).collect()
+        proved
     }
 
-    fn try_each(&mut self, drafts: &[(&Draft, Vec<Target>)]) -> Vec<Option<Tried>> {
-        let Proposer {
-            cases,
-            trials,
-            budget,
-            ..
-        } = *self.proposer;
+    /// `None` for an offer for which there was no evaluation left.
+    fn try_each(&mut self, offers: &[Offer]) -> Vec<Option<Tried>> {
+        let cases = self.proposer.cases;
+        let trials = self.proposer.trials;
 
-        let mut previews = Vec::with_capacity(drafts.len());
-        let mut readerships = Vec::with_capacity(drafts.len());
-        for (draft, targets) in drafts {
+        let mut previews = Vec::with_capacity(offers.len());
+        let mut readerships = Vec::with_capacity(offers.len());
+        let mut candidates = Vec::new();
+        for Offer { draft, targets } in offers {
             let preview = self.preview(&draft.edits);
             let readership = match &preview {
                 Ok(_) => Readership::of(draft, targets, cases, &self.faulty, trials),
                 Err(reason) => Err(reason.clone()),
             };
 
+            if let Ok(readership) = &readership {
+                candidates.push(candidate(cases, draft, targets, readership));
+            }
             previews.push(preview.ok());
             readerships.push(readership);
         }
 
-        let candidates: Vec<Candidate> = drafts
-            .iter()
-            .zip(&readerships)
-            .filter_map(|((draft, targets), readership)| {
-                Some(candidate(cases, draft, targets, readership.as_ref().ok()?))
-            })
-            .collect();
+        let evaluations = self.proposer.budget.evaluations;
+        let mut results = batch::try_all(&candidates, cases, trials, evaluations).into_iter();
 
-        let mut results =
-            batch::try_all(&candidates, cases, trials, budget.evaluations).into_iter();
-
-        let mut all = Vec::with_capacity(drafts.len());
-        for (((draft, _), preview), readership) in drafts.iter().zip(previews).zip(readerships) {
+        let mut all = Vec::with_capacity(offers.len());
+        for ((offer, preview), readership) in offers.iter().zip(previews).zip(readerships) {
+            let draft = offer.draft;
             let outcome = match readership {
-                Err(reason) => Some(Err(reason)),
-                Ok(readership) => results.next().flatten().map(|reached| {
-                    let outcome = proof::judge(cases, &reached?, &draft.intent)?;
-                    let caveat = readership.account(cases, &outcome, draft.intent.effect)?;
-                    Ok((outcome, caveat))
-                }),
+                Err(reason) => Err(reason),
+                Ok(readership) => {
+                    let Some(reached) = results.next().flatten() else {
+                        all.push(None);
+                        continue;
+                    };
+                    reached.and_then(|reached| judge(cases, &reached, &draft.intent, &readership))
+                }
             };
 
-            all.push(outcome.map(|outcome| {
-                Tried {
-                    proposal: preview
-                        .is_some()
-                        .then(|| Arc::new(Proposal::new(draft.edits.clone()))),
-                    preview: preview.unwrap_or_default(),
-                    outcome,
-                }
+            let proposal = preview
+                .is_some()
+                .then(|| Proposal::new(draft.edits.clone()));
+            all.push(Some(Tried {
+                preview: preview.unwrap_or_default(),
+                proposal: proposal.map(Arc::new),
+                outcome,
             }));
         }
 
@@ -251,10 +254,8 @@ impl<'w, 'a> Prover<'w, 'a> {
 
     fn preview(&mut self, edits: &[Edit]) -> Result<Preview, Rejection> {
         let holds_secret = |text: &str| self.proposer.redactor.secrets.scrub(text) != text;
-        if edits
-            .iter()
-            .any(|edit| holds_secret(&edit.text) && !holds_secret(edit.span.text()))
-        {
+        let adds_secret = |edit: &Edit| holds_secret(&edit.text) && !holds_secret(edit.span.text());
+        if edits.iter().any(adds_secret) {
             return Err(Rejection::WritesSecret);
         }
 
@@ -303,6 +304,47 @@ impl<'w, 'a> Prover<'w, 'a> {
     }
 }
 
+/// Also, for each of `drafts`, the position of its offer. One without edits has none.
+fn distinct_offers<'d>(drafts: &[(Target, &'d Draft)]) -> (Vec<Offer<'d>>, Vec<Option<usize>>) {
+    let mut positions: HashMap<(&[Edit], &Intent), usize> = HashMap::new();
+    let mut offers: Vec<Offer> = Vec::new();
+    let mut offer_of = Vec::with_capacity(drafts.len());
+
+    for &(target, draft) in drafts {
+        if draft.edits.is_empty() {
+            offer_of.push(None);
+            continue;
+        }
+
+        let key = (draft.edits.as_slice(), &draft.intent);
+        let position = *positions.entry(key).or_insert(offers.len());
+        if position == offers.len() {
+            offers.push(Offer {
+                draft,
+                targets: Vec::new(),
+            });
+        }
+
+        offers[position].targets.push(target);
+        offer_of.push(Some(position));
+    }
+
+    (offers, offer_of)
+}
+
+/// With a sentence on the readers that are not accounted for.
+fn judge(
+    cases: &[Case],
+    reached: &[Reached],
+    intent: &Intent,
+    readership: &Readership,
+) -> Result<(Outcome, Option<String>), Rejection> {
+    let outcome = proof::judge(cases, reached, intent)?;
+    let caveat = readership.account(cases, &outcome, intent.effect)?;
+
+    Ok((outcome, caveat))
+}
+
 fn candidate<'a>(
     cases: &[Case],
     draft: &'a Draft,
@@ -314,7 +356,6 @@ fn candidate<'a>(
         .forgets
         .iter()
         .filter_map(|address| Case::position(cases, address));
-
     let own = targets.iter().map(|target| target.case).chain(forgotten);
 
     Candidate {
@@ -336,13 +377,11 @@ fn reject(fix: &mut Fix, reason: &Rejection) -> Rank {
 
 /// A fix that holds here is safe only if no doubt is left about anywhere else.
 fn qualify(fix: &mut Fix, draft: &Draft, caveat: Option<&str>) -> Rank {
-    let doubts = draft
+    let doubts: Vec<_> = draft
         .doubts
         .iter()
-        .filter(|doubt| doubt.outlasts(fix.proof));
-
-    let doubts: Vec<_> = doubts.collect();
-
+        .filter(|doubt| doubt.outlasts(fix.proof))
+        .collect();
     fix.is_choice |= doubts.iter().any(|doubt| doubt.is_grave());
     fix.notes.extend(doubts.iter().map(ToString::to_string));
     fix.notes.extend(caveat.map(str::to_owned));

@@ -21,11 +21,30 @@ pub struct Places(HashMap<BlockId, BTreeSet<Vec<Str>>>);
 pub struct Readership {
     /// The arguments that get the edited text.
     arguments: Vec<Reader>,
-    /// Those who refer to an attribute that is being fixed, and whether the state has its live value already.
-    dependants: Vec<(Rc<[Reader]>, bool)>,
+    dependants: Vec<Dependants>,
     /// The first who may read it, and of whom no more can be known.
     unseen: Option<Reader>,
     is_validated: bool,
+}
+
+/// Those who refer to an attribute that is being fixed.
+struct Dependants {
+    readers: Rc<[Reader]>,
+    /// The state has the attribute's live value already.
+    is_stored: bool,
+}
+
+impl Dependants {
+    fn first_affected(&self, outcome: &Outcome) -> Option<&Reader> {
+        self.readers.iter().find(|reader| match &reader.reading {
+            // An output holds what the last apply stored.
+            Reading::Output => !self.is_stored,
+            Reading::Argument(block, names) => names
+                .first()
+                .is_none_or(|name| !outcome.brought_to_live.contains(&(*block, name.clone()))),
+            _ => true,
+        })
+    }
 }
 
 impl Places {
@@ -72,9 +91,11 @@ impl Readership {
             .filter_map(|target| cases[target.case].block())
             .collect();
 
-        let is_touched = |reader: &Reader| {
-            matches!(&reader.reading, Reading::Argument(block, names)
-                if own_blocks.contains(block) && names.first().is_some_and(|name| draft.intent.touches.contains(name)))
+        let is_touched = |reader: &Reader| match &reader.reading {
+            Reading::Argument(block, names) if own_blocks.contains(block) => names
+                .first()
+                .is_some_and(|name| draft.intent.touches.contains(name)),
+            _ => false,
         };
 
         let mut readership = Self::default();
@@ -101,21 +122,7 @@ impl Readership {
             }
         }
 
-        let mut asked = HashSet::new();
-        for target in targets {
-            let case = &cases[target.case];
-            let difference = &case.findings[target.finding].difference;
-            let Some(instance) = case.subject.instance() else {
-                continue;
-            };
-
-            let dependants = readers.of_attribute(&instance.resource, &difference.config_path);
-            let is_stored = !difference.drifted;
-            if !dependants.is_empty() && asked.insert((Rc::as_ptr(&dependants), is_stored)) {
-                readership.dependants.push((dependants, is_stored));
-            }
-        }
-
+        readership.dependants = dependants_of(targets, cases, readers);
         Ok(readership)
     }
 
@@ -124,7 +131,7 @@ impl Readership {
         let dependants = self
             .dependants
             .iter()
-            .flat_map(|(readers, _)| readers.iter());
+            .flat_map(|dependants| dependants.readers.iter());
 
         self.arguments
             .iter()
@@ -155,7 +162,9 @@ impl Readership {
         let settled = Places::of(findings);
 
         let stranger = self.arguments.iter().find(|reader| !settled.covers(reader));
-        if let Some(reader) = stranger.filter(|_| effect != Effect::Delayed) {
+        if let Some(reader) = stranger
+            && effect != Effect::Delayed
+        {
             return Err(Rejection::IsRead(reader.clone()));
         }
 
@@ -166,20 +175,10 @@ impl Readership {
             )));
         }
 
-        let is_affected = |reader: &&Reader, is_stored: bool| match &reader.reading {
-            // An output holds what the last apply stored.
-            Reading::Output => !is_stored,
-            Reading::Argument(block, names) => names
-                .first()
-                .is_none_or(|name| !outcome.brought_to_live.contains(&(*block, name.clone()))),
-            _ => true,
-        };
-
-        let dependant = self.dependants.iter().find_map(|(readers, is_stored)| {
-            readers
-                .iter()
-                .find(|reader| is_affected(reader, *is_stored))
-        });
+        let dependant = self
+            .dependants
+            .iter()
+            .find_map(|dependants| dependants.first_affected(outcome));
 
         Ok(dependant.map(|reader| {
             format!("The attribute is also read by {reader}, which may change with it.")
@@ -187,12 +186,31 @@ impl Readership {
     }
 }
 
+fn dependants_of(targets: &[Target], cases: &[Case], index: &Readers) -> Vec<Dependants> {
+    let mut all = Vec::new();
+    let mut seen = HashSet::new();
+
+    for target in targets {
+        let case = &cases[target.case];
+        let difference = &case.findings[target.finding].difference;
+        let Some(instance) = case.subject.instance() else {
+            continue;
+        };
+
+        let readers = index.of_attribute(&instance.resource, &difference.config_path);
+        let is_stored = !difference.drifted;
+        if !readers.is_empty() && seen.insert((Rc::as_ptr(&readers), is_stored)) {
+            all.push(Dependants { readers, is_stored });
+        }
+    }
+
+    all
+}
+
 fn of_edit(readers: &Readers, edit: &Edit) -> Vec<Reader> {
     let is_nothing = |text: &str| matches!(text.trim(), "null" | "\"\"");
     let changed = edit.changed();
+    let keeps_presence = !is_nothing(changed.text()) && !is_nothing(&edit.text);
 
-    readers.of_text(
-        changed,
-        !is_nothing(changed.text()) && !is_nothing(&edit.text),
-    )
+    readers.of_text(changed, keeps_presence)
 }

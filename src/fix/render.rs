@@ -8,28 +8,20 @@ const ONE_LINE: usize = 60;
 
 /// `value` between `before` and `after`.
 pub fn expression(before: &str, value: &Value, after: &str) -> Vec<String> {
-    let (open, parts, close): (_, Vec<_>, _) = match value {
-        _ if value.to_string().len() <= ONE_LINE => return vec![format!("{before}{value}{after}")],
-        Value::Array(items) => (
-            "[",
-            items
-                .iter()
-                .flat_map(|item| expression("", item, ","))
-                .collect(),
-            "]",
-        ),
-        Value::Object(members) => (
-            "{",
-            members
-                .iter()
-                .flat_map(|(key, value)| member(key, value))
-                .collect(),
-            "}",
-        ),
-        _ => return vec![format!("{before}{value}{after}")],
-    };
+    let text = value.to_string();
+    let is_long = text.len() > ONE_LINE;
 
-    nested(format!("{before}{open}"), parts, format!("{close}{after}"))
+    match value {
+        Value::Array(items) if is_long => {
+            let lines = items.iter().flat_map(|item| expression("", item, ","));
+            nested(format!("{before}["), lines.collect(), format!("]{after}"))
+        }
+        Value::Object(members) if is_long => {
+            let lines = members.iter().flat_map(|(key, value)| member(key, value));
+            nested(format!("{before}{{"), lines.collect(), format!("}}{after}"))
+        }
+        _ => vec![format!("{before}{text}{after}")],
+    }
 }
 
 pub fn member(key: &str, value: &Value) -> Vec<String> {
@@ -67,33 +59,36 @@ pub fn setting(
         return member(name, value);
     }
 
-    let block = |element: &Value| {
-        let members = element.entries().flat_map(|(member, value)| {
-            let schema =
-                schema.and_then(|schema| schema.element().unwrap_or(schema).member(member));
-            let is_fixed = schema.is_some_and(|schema| schema.read_only)
-                || read_only.iter().any(|fixed| **fixed == **member);
+    let elements = value.as_array().unwrap_or(std::slice::from_ref(value));
+    let element_schema = schema.map(|schema| schema.element().unwrap_or(schema));
 
-            // A zero may be required, as a rule's port is.
-            let is_unset = value.is_blank()
-                && !(matches!(value, Value::Number(_)) && schema.is_some_and(|s| !s.computed));
-            if is_unset || is_fixed {
-                Vec::new()
-            } else {
-                setting(member, value, schema, &[])
-            }
-        });
-
-        match members.collect::<Vec<_>>() {
-            members if members.is_empty() => vec![format!("{name} {{}}")],
-            members => nested(format!("{name} {{"), members, "}".into()),
-        }
-    };
-
-    value
-        .as_array()
-        .unwrap_or(std::slice::from_ref(value))
+    elements
         .iter()
-        .flat_map(block)
+        .flat_map(|element| block(name, element, element_schema, read_only))
         .collect()
+}
+
+fn block(kind: &str, object: &Value, schema: Option<&Schema>, read_only: &[String]) -> Vec<String> {
+    let mut lines = Vec::new();
+
+    for (name, value) in object.entries() {
+        let schema = schema.and_then(|schema| schema.member(name));
+        let is_read_only = schema.is_some_and(|schema| schema.read_only)
+            || read_only.iter().any(|fixed| **fixed == **name);
+
+        // A zero may be required, as a rule's port is.
+        let may_be_required =
+            matches!(value, Value::Number(_)) && schema.is_some_and(|schema| !schema.computed);
+        let is_unset = value.is_blank() && !may_be_required;
+
+        if !is_unset && !is_read_only {
+            lines.extend(setting(name, value, schema, &[]));
+        }
+    }
+
+    if lines.is_empty() {
+        vec![format!("{kind} {{}}")]
+    } else {
+        nested(format!("{kind} {{"), lines, "}".into())
+    }
 }

@@ -24,24 +24,21 @@ impl Sites {
         let roots = files
             .entry(span.source.path.clone())
             .or_insert_with(|| roots_of(&span.source));
-
-        let root = roots.get(roots.partition_point(|root| is_before(root, span)))?;
-        look(within(root, None, span)?)
+        let position = roots.partition_point(|root| is_before(root, span));
+        let site = within(roots.get(position)?, None, span)?;
+        look(site)
     }
 }
 
 /// The outermost expressions of a file, in the order of its text.
 fn roots_of(source: &Arc<Source>) -> Vec<Arc<Expr>> {
     fn collect(body: &Body, roots: &mut Vec<Arc<Expr>>) {
-        roots.extend(
-            body.attributes
-                .iter()
-                .map(|attribute| attribute.value.clone()),
-        );
-
-        body.blocks
-            .iter()
-            .for_each(|block| collect(&block.body, roots));
+        for attribute in &body.attributes {
+            roots.push(attribute.value.clone());
+        }
+        for block in &body.blocks {
+            collect(&block.body, roots);
+        }
     }
 
     if let Some(document) = syntax::parse_json(&source.whole()) {
@@ -71,11 +68,12 @@ fn within<'a>(expr: &'a Expr, parent: Option<&'a Expr>, span: &Span) -> Option<S
     let inner = |child| within(child, Some(expr), span);
     match &expr.kind {
         ExprKind::Tuple(items) => {
-            inner(items.get(items.partition_point(|item| is_before(item, span)))?)
+            let position = items.partition_point(|item| is_before(item, span));
+            inner(items.get(position)?)
         }
         ExprKind::Object(members) => {
-            let (key, value) =
-                members.get(members.partition_point(|(_, value)| is_before(value, span)))?;
+            let position = members.partition_point(|(_, value)| is_before(value, span));
+            let (key, value) = members.get(position)?;
             inner(key).or_else(|| inner(value))
         }
         _ => expr.children().into_iter().find_map(inner),
@@ -104,9 +102,7 @@ impl Site<'_> {
             _ => return None,
         };
 
-        Some(hcl::remove_entry(
-            &entry,
-            earlier.map(|earlier| earlier.span.range.end),
-        ))
+        let earlier_end = earlier.map(|earlier| earlier.span.range.end);
+        Some(hcl::remove_entry(&entry, earlier_end))
     }
 }

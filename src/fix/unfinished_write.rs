@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::journal::unsaved;
 use super::write::Rewrite;
+use super::write_errors::unsaved;
 use crate::model::Diagnostic;
 use crate::system::{Exclusive, save_private_under_lock};
 

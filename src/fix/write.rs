@@ -10,8 +10,9 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
+use super::write_errors::{busy, refusal};
 use crate::model::{Diagnostic, text};
-use crate::system::{Busy, Exclusive, staged_file};
+use crate::system::{Exclusive, staged_file};
 
 /// A file's content before and after. `None` where it does not exist.
 pub struct Rewrite {
@@ -35,15 +36,6 @@ pub struct Staged<'a> {
     _dirs: Exclusive,
 }
 
-pub fn busy(Busy(dir): Busy) -> Diagnostic {
-    Diagnostic::error(format!("another tfsettle is writing in {}", dir.display()))
-        .help("nothing was changed; try again when it has finished")
-}
-
-pub fn refusal(path: &Path, why: impl std::fmt::Display) -> Diagnostic {
-    Diagnostic::error(format!("cannot write {}: {why}", path.display())).help("nothing was changed")
-}
-
 pub fn content(path: &Path) -> Result<Option<String>, Diagnostic> {
     match fs::read_to_string(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
@@ -53,13 +45,13 @@ pub fn content(path: &Path) -> Result<Option<String>, Diagnostic> {
 
 /// A complete copy with the new text, beside the file that it is to replace.
 fn stage(target: &Path, text: Option<&str>) -> io::Result<Option<NamedTempFile>> {
-    let (metadata, Some(text)) = (fs::metadata(target).ok(), text) else {
+    let Some(text) = text else {
         return Ok(None);
     };
 
-    if metadata
-        .as_ref()
-        .is_some_and(|metadata| metadata.permissions().readonly())
+    let metadata = fs::metadata(target).ok();
+    if let Some(metadata) = &metadata
+        && metadata.permissions().readonly()
     {
         return Err(io::Error::new(
             io::ErrorKind::PermissionDenied,
@@ -67,12 +59,9 @@ fn stage(target: &Path, text: Option<&str>) -> io::Result<Option<NamedTempFile>>
         ));
     }
 
+    let mode = if metadata.is_some() { 0o600 } else { 0o666 };
     let mut builder = staged_file();
-    builder.permissions(fs::Permissions::from_mode(if metadata.is_some() {
-        0o600
-    } else {
-        0o666
-    }));
+    builder.permissions(fs::Permissions::from_mode(mode));
 
     let mut copy = builder.tempfile_in(target.parent().unwrap_or(target))?;
     copy.write_all(text.as_bytes())?;
@@ -88,10 +77,12 @@ fn stage(target: &Path, text: Option<&str>) -> io::Result<Option<NamedTempFile>>
 }
 
 fn commit(target: &Path, copy: Option<NamedTempFile>) -> io::Result<()> {
-    copy.map_or_else(
-        || fs::remove_file(target),
-        |copy| Ok(copy.persist(target).map(drop)?),
-    )
+    let Some(copy) = copy else {
+        return fs::remove_file(target);
+    };
+
+    copy.persist(target)?;
+    Ok(())
 }
 
 fn check_unchanged(files: &[Rewrite]) -> Result<(), Diagnostic> {
@@ -157,10 +148,8 @@ impl<'a> Staged<'a> {
     pub fn commit(self) -> Result<(), Diagnostic> {
         for (position, (file, copy)) in self.files.iter().zip(self.copies).enumerate() {
             if let Err(error) = commit(&file.path, copy) {
-                return Err(roll_back(
-                    &self.files[..position],
-                    refusal(&file.path, error),
-                ));
+                let replaced = &self.files[..position];
+                return Err(roll_back(replaced, refusal(&file.path, error)));
             }
         }
 

@@ -26,6 +26,7 @@ impl<'a> Evaluator<'a> {
             let given = self.given(scope, name, block);
             let given = given
                 .filter(|given| !(given.val.is_null() && block.body.flag_is("nullable", false)));
+            let is_default = given.is_none();
             let Some(given) = given.or_else(|| self.default(block)) else {
                 return self.missing(scope, name, block);
             };
@@ -56,6 +57,8 @@ impl<'a> Evaluator<'a> {
             let hop = || {
                 if is_planned {
                     Hop::Planned(format!("var.{name}"))
+                } else if is_default {
+                    Hop::Default(name.clone())
                 } else {
                     Hop::Named(format!("var.{name}{}", given.remark))
                 }
@@ -141,7 +144,7 @@ impl<'a> Evaluator<'a> {
         Some(Given {
             val: self.constant_or_report(&default.value),
             span: Some(&default.span),
-            remark: " (default)".into(),
+            remark: String::new(),
         })
     }
 

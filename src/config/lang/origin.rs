@@ -20,6 +20,8 @@ pub enum Hop {
     Call(Str),
     /// `var.x`, `local.y`, `each.value`, a module's argument or its output.
     Named(String),
+    /// The name of a variable that took its default.
+    Default(Str),
     /// A root variable whose value only the plan knows.
     Planned(String),
     /// The address of a resource or data source whose attribute was read.
@@ -129,6 +131,7 @@ impl fmt::Display for Hop {
             Self::Template => f.write_str("template"),
             Self::Expression => f.write_str("expression"),
             Self::Call(name) => write!(f, "{name}()"),
+            Self::Default(name) => write!(f, "var.{name} (default)"),
             Self::Planned(name) => write!(f, "{name} (from the plan)"),
             Self::Named(name) | Self::Resource(name) => f.write_str(name),
         }

@@ -1,6 +1,8 @@
 //! Configures a live value that the configuration lacks: an argument, a block, a key or an element.
 
-use super::{Candidates, Job, spelling, wrap};
+use super::job::{Candidates, Job};
+use super::titles::brief;
+use super::{spelling, wrap};
 use crate::config::syntax::{Expr, ExprKind};
 use crate::diagnose::Behaviour;
 use crate::fix::{Doubt, Draft, Edit, Fix, Safety, hcl, render};
@@ -12,56 +14,51 @@ pub fn drafts(job: &Job) -> Candidates {
         return Vec::new();
     };
 
-    let draft = |shown: &str, edits| {
-        Draft::new(
-            Fix::new(format!("Declare {}", clip(shown, 60)), Safety::Safe),
-            edits,
-        )
-        .doubted(spelling::word_doubt(job, live))
-        .doubted(may_differ_elsewhere(job, live).then_some(Doubt::OtherDeployments))
-    };
-
-    let shown = format!("{} = {}", job.difference().path, spelling::brief(live));
     let place = job.place();
-    let (outer, Some(step)) = (
-        place.prefix(place.steps().len().saturating_sub(1)),
-        place.steps().last(),
-    ) else {
+    let Some((step, outer_steps)) = place.steps().split_last() else {
         return Vec::new();
     };
 
-    let own = job
-        .argument()
-        .filter(|(_, depth)| *depth == 1)
-        .map(|(expr, _)| expr);
+    let collection = match job.argument() {
+        Some((expr, 1)) => Some(expr),
+        _ => None,
+    };
+    let in_argument = collection.and_then(|expr| added_to(expr, step, live));
 
-    let in_own = own.and_then(|expr| added_to(expr, step, live));
-    let at_source = job.source(&outer).and_then(|span| {
-        job.shared
-            .sites
-            .at(&span, |site| added_to(site.expr, step, live))
-    });
+    let at_source = job
+        .source(&place.prefix(outer_steps.len()))
+        .and_then(|span| {
+            let sites = &job.shared.sites;
+            sites.at(&span, |site| added_to(site.expr, step, live))
+        });
 
-    let around = own
-        .filter(|_| in_own.is_none())
+    let around_argument = collection
+        .filter(|_| in_argument.is_none())
         .map(|expr| vec![wrapped(job, expr, step, live)]);
 
-    let added = [in_own, at_source, around];
-    let in_block = in_block(job, live).map(|(shown, edits)| draft(&shown, edits));
-    in_block
+    let mut drafts: Candidates = in_block(job, live).into_iter().collect();
+    let shown = format!("{} = {}", job.difference().path, brief(live));
+    for edits in [in_argument, at_source, around_argument]
         .into_iter()
-        .chain(
-            added
-                .into_iter()
-                .flatten()
-                .map(|edits| draft(&shown, edits)),
-        )
-        .collect()
+        .flatten()
+    {
+        drafts.push(declaring(job, live, &shown, edits));
+    }
+
+    drafts
+}
+
+fn declaring(job: &Job, live: &Value, shown: &str, edits: Vec<Edit>) -> Draft {
+    let fix = Fix::new(format!("Declare {}", clip(shown, 60)), Safety::Safe);
+
+    Draft::new(fix, edits)
+        .doubted(spelling::word_doubt(job, live))
+        .doubted(may_differ_elsewhere(job, live).then_some(Doubt::OtherDeployments))
 }
 
 /// Whether another deployment of the same block may have been given another value by the service.
 fn may_differ_elsewhere(job: &Job, live: &Value) -> bool {
-    let is_only_value = match job.finding.rule.as_deref().map(|rule| &rule.behaviour) {
+    let is_only_value = match job.rule().map(|rule| &rule.behaviour) {
         Some(Behaviour::FilledIn { values, .. } | Behaviour::KeysAdded { values, .. }) => {
             matches!(&values[..], [only] if !only.contains('*'))
         }
@@ -71,7 +68,7 @@ fn may_differ_elsewhere(job: &Job, live: &Value) -> bool {
     !live.is_blank() && !is_only_value && job.trials.readers().deployments.has_others()
 }
 
-fn in_block(job: &Job, live: &Value) -> Option<(String, Vec<Edit>)> {
+fn in_block(job: &Job, live: &Value) -> Option<Draft> {
     let path = &job.difference().config_path;
     let (block, rest) = job.instance.resource.block_at(path);
     let (name, value) = match rest {
@@ -88,71 +85,63 @@ fn in_block(job: &Job, live: &Value) -> Option<(String, Vec<Edit>)> {
         return None;
     }
 
-    let read_only = match job.finding.rule.as_deref().map(|rule| &rule.behaviour) {
+    let read_only = match job.rule().map(|rule| &rule.behaviour) {
         Some(Behaviour::FilledIn { read_only, .. }) => read_only.as_slice(),
         _ => &[],
     };
 
-    let schema = job
-        .subject()
-        .schema_at(&path.prefix(path.steps().len() + 1 - rest.len()));
-
+    let depth_of_block = path.steps().len() - rest.len();
+    let schema = job.subject().schema_at(&path.prefix(depth_of_block + 1));
     let lines = render::setting(name, &value, schema, read_only);
-    Some((
-        if let [only] = lines.as_slice() {
-            only.clone()
-        } else {
-            name.to_string()
-        },
-        hcl::append_to_block(block, &lines),
-    ))
+
+    let shown: &str = match lines.as_slice() {
+        [only] => only,
+        _ => name,
+    };
+    let edits = hcl::append_to_block(block, &lines);
+
+    Some(declaring(job, live, shown, edits))
 }
 
 /// Adds to the brackets of a list or map, which may be the last argument of `merge`.
 fn added_to(expr: &Expr, step: &Step, live: &Value) -> Option<Vec<Edit>> {
-    let json = || {
-        serde_json::to_string(live)
-            .ok()
-            .filter(|json| !json.contains("${") && !json.contains("%{"))
-    };
-
-    let text = if expr.span.source.is_json() {
-        json()?
+    let is_json = expr.span.source.is_json();
+    let text = if is_json {
+        let json = serde_json::to_string(live).ok()?;
+        if json.contains("${") || json.contains("%{") {
+            return None;
+        }
+        json
     } else {
         live.to_string()
     };
 
-    if let (ExprKind::Object(members), Some(key)) = (&expr.kind, step.name())
-        && let Some((_, value)) = members
-            .iter()
-            .rfind(|(name, _)| name.as_text() == Some(key))
-    {
-        return matches!(value.kind, ExprKind::Null)
-            .then(|| vec![Edit::replace(&value.span, text)]);
-    }
-
     match (&expr.kind, step.name()) {
         (ExprKind::Tuple(items), None) => Some(hcl::append_to_list(&expr.span, items, &[text])),
-        (ExprKind::Object(members), Some(key)) if expr.span.source.is_json() => {
-            Some(hcl::append_to_object(
-                &expr.span,
-                members,
-                format!("{}: {text}", serde_json::Value::from(&**key)),
-            ))
+        (ExprKind::Object(members), Some(key)) => {
+            let written = members
+                .iter()
+                .rfind(|(name, _)| name.as_text() == Some(key));
+            if let Some((_, value)) = written {
+                let is_null = matches!(value.kind, ExprKind::Null);
+                return is_null.then(|| vec![Edit::replace(&value.span, text)]);
+            }
+
+            let member = if is_json {
+                format!("{}: {text}", serde_json::Value::from(&**key))
+            } else {
+                format!("{} = {text}", object_key(key))
+            };
+            Some(hcl::append_to_object(&expr.span, members, member))
         }
-        (ExprKind::Object(members), Some(key)) => Some(hcl::append_to_object(
-            &expr.span,
-            members,
-            format!("{} = {text}", object_key(key)),
-        )),
         (
             ExprKind::Call {
                 name,
                 args,
-                expand_last: false,
+                expand_last,
             },
             Some(_),
-        ) if &**name == "merge" => added_to(args.last()?, step, live),
+        ) if &**name == "merge" && !expand_last => added_to(args.last()?, step, live),
         _ => None,
     }
 }

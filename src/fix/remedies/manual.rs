@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::Job;
+use super::job::Job;
 use crate::diagnose::Rule;
 use crate::fix::{Fix, Safety};
 use crate::model::{Path, Value, text};
@@ -13,76 +13,68 @@ static PLACEHOLDER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\{([a-z_]+)\}").expect("a valid pattern"));
 
 pub fn upgrade(job: &Job, rule: &Rule) -> Option<Fix> {
-    let fixed = rule
-        .fixed_in
-        .as_ref()
-        .filter(|_| !job.subject().is_past(rule))?;
+    let version = rule.fixed_in.as_ref()?;
+    if job.subject().is_past(rule) {
+        return None;
+    }
 
-    let fix = Fix::new(
-        format!("Upgrade the provider to {fixed} or later"),
-        Safety::Manual,
-    )
-    .note("Raise its version in required_providers first, and read its upgrade guide.");
+    let title = format!("Upgrade the provider to {version} or later");
+    let fix = Fix::new(title, Safety::Manual)
+        .note("Raise its version in required_providers first, and read its upgrade guide.")
+        .running(format!("{} init -upgrade", job.tool));
 
-    Some(Fix {
-        command: Some(format!("{} init -upgrade", job.tool)),
-        ..fix
-    })
+    Some(fix)
 }
 
 /// `None` if a value that the command needs is missing or secret.
 pub fn command(job: &Job, rule: &Rule) -> Option<Fix> {
     let command = rule.command.as_ref()?;
-    let subject = job.subject();
-    let secrets = job.secrets;
-    let argument = |name: &str| {
-        let sides = [
-            subject.instance().map(|instance| &instance.value),
-            subject.plan.change.as_ref().map(|c| &c.after),
-            subject.state(),
-        ];
 
-        let value = sides
-            .into_iter()
-            .flatten()
-            .filter_map(|side| side.get(name))
-            .find(|value| !value.is_null())?;
+    let fix = Fix::new(&command.title, Safety::Manual)
+        .running(filled_in(job, &command.run)?)
+        .note(&command.note)
+        .cautioned_by(Some(rule));
 
-        let value = secrets.redact(subject, &Path::attr(name), value);
-        let parts = value
-            .as_array()
-            .unwrap_or(std::slice::from_ref(&value))
-            .iter()
-            .map(Value::scalar_text);
+    Some(fix)
+}
 
-        let word = parts.collect::<Option<Vec<_>>>()?.join(",");
-
-        // Quotes stop the shell, but not a terminal's control characters, an option, or Vault's `@file`.
-        let is_inert = text::printable(&word) == word && !word.starts_with(['-', '@']);
-        Some(
-            shlex::try_quote(&word)
-                .ok()
-                .filter(|_| is_inert)?
-                .into_owned(),
-        )
-    };
-
-    let mut run = String::new();
+/// `template` with the value of the attribute that each placeholder names.
+fn filled_in(job: &Job, template: &str) -> Option<String> {
+    let mut filled = String::new();
     let mut done = 0;
-    for found in PLACEHOLDER.find_iter(&command.run) {
-        run.extend([
-            &command.run[done..found.start()],
-            &argument(found.as_str().trim_matches(['{', '}']))?,
-        ]);
 
-        done = found.end();
+    for placeholder in PLACEHOLDER.find_iter(template) {
+        let name = placeholder.as_str().trim_matches(['{', '}']);
+        filled += &template[done..placeholder.start()];
+        filled += &shell_word(job, name)?;
+        done = placeholder.end();
     }
 
-    let fix = Fix {
-        command: Some(run + &command.run[done..]),
-        ..Fix::new(&command.title, Safety::Manual)
-    }
-    .note(&command.note);
+    Some(filled + &template[done..])
+}
 
-    Some(rule.caution.iter().fold(fix, Fix::note))
+fn shell_word(job: &Job, attribute: &str) -> Option<String> {
+    let subject = job.subject();
+    let sides = [
+        subject.instance().map(|instance| &instance.value),
+        subject.plan.change.as_ref().map(|change| &change.after),
+        subject.state(),
+    ];
+    let value = sides
+        .into_iter()
+        .flatten()
+        .filter_map(|side| side.get(attribute))
+        .find(|value| !value.is_null())?;
+    let value = job.secrets.redact(subject, &Path::attr(attribute), value);
+    let items = value.as_array().unwrap_or(std::slice::from_ref(&value));
+    let texts: Option<Vec<_>> = items.iter().map(Value::scalar_text).collect();
+    let word = texts?.join(",");
+
+    // Quotes stop the shell, but not a terminal's control characters, an option, or Vault's `@file`.
+    if text::printable(&word) != word || word.starts_with(['-', '@']) {
+        return None;
+    }
+
+    let quoted = shlex::try_quote(&word).ok()?;
+    Some(quoted.into_owned())
 }

@@ -1,63 +1,44 @@
 //! The edit that a rule holds.
 
-use super::{Job, relocate};
+use super::job::Job;
+use super::relocate;
 use crate::diagnose::{Behaviour, Prescription, Rule};
 use crate::fix::proof::Effect;
 use crate::fix::{Draft, Fix, Safety, hcl, render};
-use crate::model::Path;
+use crate::model::{Path, Str, Value};
 
 pub fn draft(job: &Job) -> Option<Draft> {
-    let suspected = job
-        .finding
-        .undecided
-        .as_ref()
-        .and_then(|undecided| undecided.suspected);
-
-    let cause = job
-        .finding
-        .cause
-        .or(suspected)
-        .filter(|_| !job.is_within_document())?
-        .id();
+    let finding = job.finding;
+    let undecided = finding.undecided.as_ref();
+    let suspected = undecided.and_then(|undecided| undecided.suspected);
+    let cause = finding.cause.or(suspected)?.id();
+    if job.is_within_document() {
+        return None;
+    }
 
     let is_remedy =
         |rule: &Rule| matches!(&rule.behaviour, Behaviour::Remedies(own) if own == cause);
-    let rule = job
-        .subject()
-        .rule_at(job.finding.path(), is_remedy)
-        .or(job.finding.rule.as_ref())?;
+    let remedy = job.subject().rule_at(finding.path(), is_remedy);
+    let rule = remedy.or(finding.rule.as_ref())?;
+    let prescription: &Prescription = rule.edit.as_ref()?;
 
-    let Prescription {
-        title,
-        note,
-        set,
-        rename,
-    } = rule.edit.as_ref()?;
-
-    let fix = Fix::new(title, Safety::Unsafe).note(note);
-    if let Some(name) = rename {
-        return Some(Draft {
-            fix,
-            ..relocate::rename(job, name)?
-        });
+    let fix = Fix::new(&prescription.title, Safety::Unsafe).note(&prescription.note);
+    if let Some(name) = &prescription.rename {
+        let renaming = relocate::rename(job, name)?;
+        return Some(Draft { fix, ..renaming });
     }
 
-    let block = &job.instance.resource.block;
-    let missing: Vec<_> = set
+    let missing: Vec<_> = prescription
+        .set
         .iter()
         .filter(|(name, value)| job.instance.value.get(name) != Some(value))
         .collect();
 
     if missing.is_empty() {
-        let fix =
-            Fix::new("Apply once", Safety::Manual).note("The edit that ends this is already made.");
-        return Some(
-            Fix {
-                command: Some(format!("{} apply", job.tool)),
-                ..fix
-            }
-            .into(),
-        );
+        let fix = Fix::new("Apply once", Safety::Manual)
+            .note("The edit that ends this is already made.")
+            .running(format!("{} apply", job.tool));
+        return Some(fix.into());
     }
 
     let effect = if is_remedy(rule) {
@@ -66,36 +47,38 @@ pub fn draft(job: &Job) -> Option<Draft> {
         Effect::TakesApply
     };
 
-    let mut draft = Draft::from(fix).with(effect);
-    let mut lines = Vec::new();
-    for (name, value) in missing {
+    Some(setting(job, fix, &missing)?.with(effect))
+}
+
+/// `None` if one of the `arguments` is written as a block, or as more than a constant.
+fn setting(job: &Job, fix: Fix, arguments: &[(&Str, &Value)]) -> Option<Draft> {
+    let block = &job.instance.resource.block;
+    let mut draft = Draft::from(fix);
+    let mut new_lines = Vec::new();
+
+    for &(name, value) in arguments {
+        let mut nested = block.body.blocks.iter();
+        if block.span.source.is_json() || nested.any(|nested| nested.effective_kind() == name) {
+            return None;
+        }
+
         match block.body.value(name) {
-            _ if block.span.source.is_json()
-                || block
-                    .body
-                    .blocks
-                    .iter()
-                    .any(|nested| nested.effective_kind() == name) =>
-            {
-                return None;
+            Some(old) if old.is_constant() => {
+                let lines = render::expression("", value, "");
+                draft.edits.push(hcl::replace(&old.span, &lines));
             }
-            Some(old) => draft.edits.push(
-                old.is_constant()
-                    .then(|| hcl::replace(&old.span, &render::expression("", value, "")))?,
-            ),
-            None => lines.extend(render::setting(
-                name,
-                value,
-                job.subject().schema_at(&Path::attr(name.clone())),
-                &[],
-            )),
+            Some(_) => return None,
+            None => {
+                let schema = job.subject().schema_at(&Path::attr(name.clone()));
+                new_lines.extend(render::setting(name, value, schema, &[]));
+            }
         }
 
         draft = draft.touching(name);
     }
 
-    if !lines.is_empty() {
-        draft.edits.extend(hcl::append_to_block(block, &lines));
+    if !new_lines.is_empty() {
+        draft.edits.extend(hcl::append_to_block(block, &new_lines));
     }
 
     Some(draft)

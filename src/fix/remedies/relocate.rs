@@ -1,8 +1,8 @@
 //! Moves a setting to where the service wants it. An expression stays an expression.
 
-use super::{Candidates, Job};
+use super::job::{Candidates, Job};
 use crate::config::Instance;
-use crate::config::syntax::{Expr, ExprKind};
+use crate::config::syntax::{Block, Expr, ExprKind};
 use crate::diagnose::{Finding, Relocation};
 use crate::fix::proof::Effect;
 use crate::fix::{Doubt, Draft, Edit, Fix, Safety, hcl};
@@ -28,18 +28,11 @@ fn translated(value: &Expr, target: &Relocation) -> String {
 fn obstacle(instance: &Instance, finding: &Finding, target: &Relocation) -> Option<String> {
     let map = &*target.map;
     let key = &*target.key;
-    let wanted = finding
-        .difference
-        .config
-        .as_ref()
-        .and_then(Value::as_str)
-        .map(|value| target.translate(value));
+    let configured = finding.difference.config.as_ref().and_then(Value::as_str);
+    let wanted = configured.map(|value| target.translate(value));
 
-    if instance
-        .resource
-        .ignored
-        .covers(&Path::attr(map).child(Step::Key(key.into())))
-    {
+    let destination = Path::attr(map).child(Step::Key(key.into()));
+    if instance.resource.ignored.covers(&destination) {
         return Some(format!(
             "ignore_changes covers {map}.{key}, so Terraform would not send it. Narrow that first."
         ));
@@ -53,13 +46,12 @@ fn obstacle(instance: &Instance, finding: &Finding, target: &Relocation) -> Opti
 
 pub fn drafts(job: &Job, target: &Relocation) -> Candidates {
     let by_hand = advice(job.finding, target, Safety::Manual);
-    match obstacle(job.instance, job.finding, target) {
-        Some(obstacle) => vec![by_hand.note(obstacle).into()],
-        None => into_map(job.instance, job.finding, target)
-            .into_iter()
-            .chain([by_hand.into()])
-            .collect(),
+    if let Some(obstacle) = obstacle(job.instance, job.finding, target) {
+        return vec![by_hand.note(obstacle).into()];
     }
+
+    let edit = into_map(job.instance, job.finding, target);
+    edit.into_iter().chain([by_hand.into()]).collect()
 }
 
 /// Gives the finding's expression to a sibling.
@@ -69,27 +61,18 @@ pub fn rename(job: &Job, name: &Str) -> Option<Draft> {
         return None;
     };
 
-    let span = &block
-        .body
-        .attribute(old)
-        .filter(|_| block.body.attribute(name).is_none())?
-        .span;
+    let span = &block.body.attribute(old)?.span;
+    if block.body.attribute(name).is_some() {
+        return None;
+    }
 
-    let is_there = difference
-        .siblings
-        .live
-        .as_ref()
-        .and_then(|live| live.get(name))
-        == difference.planned.as_ref();
-
-    let fix = Fix::new(
-        format!("Rename {old} to {name} in {}", span.location()),
-        if is_there {
-            Safety::Safe
-        } else {
-            Safety::Unsafe
-        },
-    );
+    let live_siblings = difference.siblings.live.as_ref();
+    let live = live_siblings.and_then(|siblings| siblings.get(name));
+    let (safety, effect) = if live == difference.planned.as_ref() {
+        (Safety::Safe, Effect::Quiet)
+    } else {
+        (Safety::Unsafe, Effect::TakesApply)
+    };
 
     // Another deployment may give a value that does belong under the old name.
     let readers = job.trials.readers();
@@ -97,18 +80,11 @@ pub fn rename(job: &Job, name: &Str) -> Option<Draft> {
     let doubt = (varies && readers.deployments.has_others()).then_some(Doubt::OtherValues);
 
     let at = span.text().find(&**old)?;
-    let draft = Draft::new(
-        fix,
-        vec![Edit::replace(&span.slice(at..at + old.len()), &**name)],
-    )
-    .touching(name)
-    .doubted(doubt);
+    let edit = Edit::replace(&span.slice(at..at + old.len()), &**name);
+    let title = format!("Rename {old} to {name} in {}", span.location());
+    let draft = Draft::new(Fix::new(title, safety), vec![edit]);
 
-    Some(draft.with(if is_there {
-        Effect::Quiet
-    } else {
-        Effect::TakesApply
-    }))
+    Some(draft.touching(name).doubted(doubt).with(effect))
 }
 
 fn into_map(instance: &Instance, finding: &Finding, target: &Relocation) -> Option<Draft> {
@@ -129,64 +105,57 @@ fn into_map(instance: &Instance, finding: &Finding, target: &Relocation) -> Opti
     }
 
     let value = translated(&attribute.value, target);
+    let mut edits = add_member(block, target, &value)?;
+    edits.push(hcl::remove(&attribute.span));
+
+    let draft = Draft::new(advice(finding, target, Safety::Unsafe), edits)
+        .with(Effect::TakesApply)
+        .touching(&target.map.as_str().into());
+
+    Some(draft)
+}
+
+/// Gives the target's key `value`, unless the map has that key.
+fn add_member(block: &Block, target: &Relocation, value: &str) -> Option<Vec<Edit>> {
     let member = format!("{} = {value}", object_key(&target.key));
-    let mut edits = match block.body.value(&target.map) {
-        None => hcl::append_to_block(
-            block,
-            &[
-                format!("{} = {{", target.map),
-                format!("  {member}"),
-                "}".into(),
-            ],
-        ),
-        Some(map) if map.span.source.is_json() => return None,
-        Some(Expr {
-            kind: ExprKind::Object(members),
-            span,
-        }) => {
-            match members.iter().rfind(
-                |(key, _)| matches!(&key.kind, ExprKind::String(key) if **key == *target.key),
-            ) {
-                Some(_) => Vec::new(),
-                None => hcl::append_to_object(span, members, member),
-            }
-        }
-        Some(map) => vec![Edit::replace(
-            &map.span,
-            format!("merge({{ {member} }}, {})", map.span.text()),
-        )],
+
+    let Some(map) = block.body.value(&target.map) else {
+        let lines = [
+            format!("{} = {{", target.map),
+            format!("  {member}"),
+            "}".into(),
+        ];
+        return Some(hcl::append_to_block(block, &lines));
+    };
+    if map.span.source.is_json() {
+        return None;
+    }
+
+    let ExprKind::Object(members) = &map.kind else {
+        let merged = format!("merge({{ {member} }}, {})", map.span.text());
+        return Some(vec![Edit::replace(&map.span, merged)]);
     };
 
-    edits.push(hcl::remove(&attribute.span));
-    Some(
-        Draft::new(advice(finding, target, Safety::Unsafe), edits)
-            .with(Effect::TakesApply)
-            .touching(&target.map.as_str().into()),
-    )
+    let is_target = |key: &Expr| matches!(&key.kind, ExprKind::String(key) if **key == *target.key);
+    if members.iter().any(|(key, _)| is_target(key)) {
+        return Some(Vec::new());
+    }
+
+    Some(hcl::append_to_object(&map.span, members, member))
 }
 
 /// The same move in words.
 fn advice(finding: &Finding, target: &Relocation, safety: Safety) -> Fix {
-    let pairs = target
+    let title = format!("Move {} to {}.{}", finding.path(), target.map, target.key);
+    let pairs: String = target
         .values
         .iter()
-        .map(|(from, to)| format!("{from} is {to}, "));
+        .map(|(from, to)| format!("{from} is {to}, "))
+        .collect();
+    let otherwise = &target.otherwise;
 
-    let fix = Fix::new(
-        format!("Move {} to {}.{}", finding.path(), target.map, target.key),
-        safety,
-    )
-    .note(format!(
-        "There, {}and anything else is {}.",
-        pairs.collect::<String>(),
-        target.otherwise
-    ))
-    .note("This changes the live setting.");
-
-    finding
-        .rule
-        .as_deref()
-        .and_then(|rule| rule.caution.as_ref())
-        .into_iter()
-        .fold(fix, Fix::note)
+    Fix::new(title, safety)
+        .note(format!("There, {pairs}and anything else is {otherwise}."))
+        .note("This changes the live setting.")
+        .cautioned_by(finding.rule.as_deref())
 }

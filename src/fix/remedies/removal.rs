@@ -1,6 +1,7 @@
 //! Takes a value out of the configuration, or says that a setting is to be empty.
 
-use super::{Candidates, Job, declare};
+use super::declare;
+use super::job::{Candidates, Job};
 use crate::config::syntax::{Block, Expr, ExprKind, Traverse};
 use crate::fix::proof::Effect;
 use crate::fix::{Draft, Edit, Fix, Safety, hcl, render};
@@ -9,75 +10,56 @@ use crate::model::{Schema, Shape, Step, Value};
 /// Removes a key or an element at its source.
 pub fn drop(job: &Job) -> Option<Draft> {
     let place = job.place();
-    let (edit, location) = match job.instance.resource.block_at(&place) {
-        (block, []) if !block.span.source.is_json() => {
-            (hcl::remove(&block.span), block.span.location())
-        }
-        _ => job.source(&place).and_then(|span| {
-            Some((
-                job.shared.sites.at(&span, |site| site.removal())?,
-                span.location(),
-            ))
-        })?,
+    let (block, rest) = job.instance.resource.block_at(&place);
+
+    let (edit, location) = if rest.is_empty() && !block.span.source.is_json() {
+        (hcl::remove(&block.span), block.span.location())
+    } else {
+        let span = job.source(&place)?;
+        let edit = job.shared.sites.at(&span, |site| site.removal())?;
+        (edit, span.location())
     };
 
-    let name = place
-        .steps()
-        .last()?
-        .name()
-        .map_or("the element", |name| name);
+    let step = place.steps().last()?;
+    let name = job
+        .secrets
+        .scrub(step.name().map_or("the element", |name| name));
+    let fix = Fix::new(format!("Remove {name} in {location}"), Safety::Unsafe)
+        .note("It is no longer sent, for any instance that had it.");
 
-    let fix = Fix::new(
-        format!("Remove {} in {location}", job.secrets.scrub(name)),
-        Safety::Unsafe,
-    );
-
-    Some(
-        Draft::new(
-            fix.note("It is no longer sent, for any instance that had it."),
-            vec![edit],
-        )
-        .with(Effect::Spreads),
-    )
+    Some(Draft::new(fix, vec![edit]).with(Effect::Spreads))
 }
 
 /// To state the removal, or else to put the setting back.
 pub fn fixes(job: &Job) -> Vec<Candidates> {
     // Where it takes a command, an empty value means something else.
     let has_command = job
-        .finding
-        .rule
-        .as_deref()
+        .rule()
         .is_some_and(|rule| rule.command.is_some() || rule.edit.is_some());
 
-    let stated = stated(job).filter(|_| !has_command);
-    let restore = |mut draft: Draft| {
-        draft.fix = Fix::new(
-            format!("Put the setting back. {}", draft.fix.title),
-            Safety::Unsafe,
-        )
-        .note("It then stays in force.");
-
-        draft.fix.is_choice = true;
-        draft
+    let removals = if has_command {
+        Vec::new()
+    } else if let Some(draft) = stated(job) {
+        vec![draft]
+    } else {
+        let title = "Configure the empty or default value explicitly";
+        vec![Fix::new(title, Safety::Manual).choice().into()]
     };
 
-    let advice = Fix::new(
-        "Configure the empty or default value explicitly",
-        Safety::Manual,
-    )
-    .choice();
+    let mut restorations = declare::drafts(job);
+    for draft in &mut restorations {
+        let title = format!("Put the setting back. {}", draft.fix.title);
+        draft.fix = Fix::new(title, Safety::Unsafe)
+            .note("It then stays in force.")
+            .choice();
+    }
 
-    let advice = (stated.is_none() && !has_command).then(|| advice.into());
-    vec![
-        stated.into_iter().chain(advice).collect(),
-        declare::drafts(job).into_iter().map(restore).collect(),
-    ]
+    vec![removals, restorations]
 }
 
 fn stated(job: &Job) -> Option<Draft> {
     let difference = job.difference();
-    let live = job.difference().live.as_ref()?;
+    let live = difference.live.as_ref()?;
     let (block, [Step::Attr(name)]) = job.instance.resource.block_at(&difference.config_path)
     else {
         return None;
@@ -93,7 +75,9 @@ fn stated(job: &Job) -> Option<Draft> {
         _ => return None,
     };
 
-    (is_argument && !block.span.source.is_json()).then_some(())?;
+    if !is_argument || block.span.source.is_json() {
+        return None;
+    }
     let dynamic: Vec<&Block> = block
         .body
         .blocks
@@ -117,14 +101,9 @@ fn stated(job: &Job) -> Option<Draft> {
         _ => return None,
     };
 
-    let fix = Fix::new(title, Safety::Unsafe).note("The next apply removes what is live here.");
-    let fix = job
-        .finding
-        .rule
-        .as_deref()
-        .and_then(|rule| rule.caution.as_ref())
-        .into_iter()
-        .fold(fix, Fix::note);
+    let fix = Fix::new(title, Safety::Unsafe)
+        .note("The next apply removes what is live here.")
+        .cautioned_by(job.rule());
 
     Some(Draft::new(fix, edits).with(Effect::TakesApply))
 }
@@ -133,45 +112,51 @@ fn stated(job: &Job) -> Option<Draft> {
 fn as_list(dynamic: &Block, element: &Schema) -> Option<Edit> {
     let name = dynamic.effective_kind();
     let content = dynamic.body.blocks_of("content").next()?;
-    (content.body.blocks.is_empty() && !hcl::has_comment(&dynamic.span)).then_some(())?;
-    let iterator = dynamic
-        .body
-        .value("iterator")
-        .map_or(&**name, |iterator| iterator.span.text());
+    if !content.body.blocks.is_empty() || hcl::has_comment(&dynamic.span) {
+        return None;
+    }
 
-    let key = format!("{iterator}_key");
-    let member = |member: &crate::model::Str| {
-        let text = content
-            .body
-            .value(member)
-            .map_or(Some("null".into()), |value| rebound(value, iterator, &key))?;
-
-        (!text.contains('\n')).then(|| format!("{member} = {text}"))
+    let iterator = match dynamic.body.value("iterator") {
+        Some(iterator) => iterator.span.text(),
+        None => &**name,
     };
+    let key = format!("{iterator}_key");
 
-    let members: Vec<String> = element.member_names().map(member).collect::<Option<_>>()?;
-    let names = if members.iter().any(|line| line.contains(&key)) {
+    let mut members = Vec::new();
+    for member in element.member_names() {
+        let text = match content.body.value(member) {
+            Some(value) => rebound(value, iterator, &key)?,
+            None => "null".into(),
+        };
+        if text.contains('\n') {
+            return None;
+        }
+
+        members.push(format!("{member} = {text}"));
+    }
+
+    let variables = if members.iter().any(|line| line.contains(&key)) {
         format!("{key}, {iterator}")
     } else {
         iterator.into()
     };
 
-    let each =
-        Some(dynamic.body.value("for_each")?.span.text()).filter(|text| !text.contains('\n'))?;
-    Some(hcl::replace(
-        &dynamic.span,
-        &render::nested(
-            format!("{name} = [for {names} in {each} : {{"),
-            members,
-            "}]".into(),
-        ),
-    ))
+    let collection = dynamic.body.value("for_each")?.span.text();
+    if collection.contains('\n') {
+        return None;
+    }
+
+    let opening = format!("{name} = [for {variables} in {collection} : {{");
+    let lines = render::nested(opening, members, "}]".into());
+    Some(hcl::replace(&dynamic.span, &lines))
 }
 
 /// The text of `expr` with `iterator.value` as `iterator`, and `iterator.key` as `key`.
 fn rebound(expr: &Expr, iterator: &str, key: &str) -> Option<String> {
+    let source = &expr.span.source.text;
     let mut text = String::new();
     let mut done = expr.span.range.start;
+
     if let ExprKind::Reference(root, steps) = &expr.kind
         && **root == *iterator
     {
@@ -179,22 +164,22 @@ fn rebound(expr: &Expr, iterator: &str, key: &str) -> Option<String> {
             return None;
         };
 
-        let prefix = Some(format!("{iterator}.{member}"))
-            .filter(|prefix| expr.span.text().starts_with(prefix))?;
-        text = if &**member == "key" { key } else { iterator }.into();
-        done = done + prefix.len();
+        let reference = format!("{iterator}.{member}");
+        if !expr.span.text().starts_with(&reference) {
+            return None;
+        }
+
+        text += if &**member == "key" { key } else { iterator };
+        done += reference.len();
     }
 
     let mut children = expr.children();
     children.sort_by_key(|child| child.span.range.start);
     for child in children {
-        text.extend([
-            expr.span.source.text.get(done..child.span.range.start)?,
-            &rebound(child, iterator, key)?,
-        ]);
-
+        text += source.get(done..child.span.range.start)?;
+        text += &rebound(child, iterator, key)?;
         done = child.span.range.end;
     }
 
-    Some(text + expr.span.source.text.get(done..expr.span.range.end)?)
+    Some(text + source.get(done..expr.span.range.end)?)
 }

@@ -1,111 +1,93 @@
 //! Writes a list in the service's order.
 
-use super::{Candidates, Job, wrap};
+use super::job::{Candidates, Job};
+use super::titles::located_draft;
+use super::wrap;
 use crate::config::syntax::{ExprKind, Span};
-use crate::diagnose::Row;
+use crate::diagnose::{Difference, Row};
 use crate::fix::{Draft, Edit, Fix, Safety, hcl};
-use crate::model::Step;
+use crate::model::{Step, Value};
 
 pub fn drafts(job: &Job) -> Candidates {
-    let difference = job.difference();
-    let rows = Row::root(
-        [
-            difference.live.as_ref(),
-            None,
-            None,
-            difference.planned.as_ref(),
-        ],
-        None,
-    )
-    .children();
+    let order = live_order(job.difference());
+    let drafts = [
+        of_items(job, &order),
+        of_blocks(job, &order),
+        with_sort(job),
+    ];
 
-    let position = |row: &Row| {
-        if let [Step::Index(index)] = row.config_path.steps() {
-            *index
-        } else {
-            usize::MAX
-        }
+    drafts.into_iter().flatten().collect()
+}
+
+/// For each live element, its position in the configuration.
+fn live_order(difference: &Difference) -> Vec<usize> {
+    let live = difference.live.as_ref();
+    let planned = difference.planned.as_ref();
+    let rows = Row::root([live, None, None, planned], None).children();
+
+    let position = |row: &Row| match row.config_path.steps() {
+        [Step::Index(index)] => *index,
+        _ => usize::MAX,
     };
 
-    let order: Vec<usize> = rows.iter().map(position).collect();
-    let permuted = |spans: Vec<Span>| {
-        let moved = spans
-            .iter()
-            .zip(&order)
-            .map(|(span, from)| Some(Edit::replace(span, spans.get(*from)?.text())));
+    rows.iter().map(position).collect()
+}
 
-        let fix = Fix::new(
-            format!("Write the service's order in {}", spans.first()?.location()),
-            Safety::Safe,
-        );
-
-        Some(Draft::new(fix, moved.collect::<Option<_>>()?)).filter(|_| spans.len() == order.len())
-    };
+/// Moves the items of the list that the value came from.
+fn of_items(job: &Job, order: &[usize]) -> Option<Draft> {
+    let list = job.source(&job.place())?;
 
     // A comment would be left beside another item.
-    let list = job.source(&job.place());
-    let items = list
-        .clone()
-        .filter(|span| !hcl::has_comment(span))
-        .and_then(|span| {
-            job.shared.sites.at(&span, |site| match &site.expr.kind {
-                ExprKind::Tuple(items) => {
-                    Some(items.iter().map(|item| item.span.clone()).collect())
-                }
-                _ => None,
-            })
-        });
+    if hcl::has_comment(&list) {
+        return None;
+    }
 
-    let (block, rest) = job.instance.resource.block_at(&difference.config_path);
-    let blocks = rest
-        .first()
-        .and_then(Step::name)
-        .filter(|_| rest.len() == 1);
-
-    let blocks = blocks.map(|kind| {
-        block
-            .body
-            .blocks_of(kind)
-            .map(|block| block.span.clone())
-            .collect()
-    });
-
-    let is_sorted = difference.live.iter().all(|live| {
-        live.items().is_sorted() && live.items().iter().all(|item| item.as_str().is_some())
-    });
-
-    let sorted = job
-        .argument()
-        .filter(|(_, depth)| *depth == 0 && is_sorted)
-        .map(|(expr, _)| {
-            let fix = Fix::new(
-                format!("Wrap the list in sort() in {}", expr.span.location()),
-                Safety::Safe,
-            );
-
-            Draft::new(
-                fix,
-                vec![Edit::replace(
-                    &expr.span,
-                    wrap::null_safe(job, &expr.span, format!("sort({})", expr.span.text())),
-                )],
-            )
-        });
+    let items: Vec<Span> = job.shared.sites.at(&list, |site| match &site.expr.kind {
+        ExprKind::Tuple(items) => Some(items.iter().map(|item| item.span.clone()).collect()),
+        _ => None,
+    })?;
 
     // Whoever takes one item by its position is affected as well.
-    let in_list = items.and_then(permuted).zip(list).map(|(mut draft, list)| {
-        draft.edits = draft
-            .edits
-            .into_iter()
-            .map(|edit| edit.changing(&list))
-            .collect();
+    Some(permuted(&items, order)?.changing(&list))
+}
 
-        draft
-    });
+fn of_blocks(job: &Job, order: &[usize]) -> Option<Draft> {
+    let path = &job.difference().config_path;
+    let (block, [step]) = job.instance.resource.block_at(path) else {
+        return None;
+    };
 
-    in_list
-        .into_iter()
-        .chain(blocks.and_then(permuted))
-        .chain(sorted)
-        .collect()
+    let nested = block.body.blocks_of(step.name()?);
+    let spans: Vec<Span> = nested.map(|nested| nested.span.clone()).collect();
+    permuted(&spans, order)
+}
+
+fn with_sort(job: &Job) -> Option<Draft> {
+    let (expr, depth) = job.argument()?;
+    if depth != 0 || !job.difference().live.as_ref().is_none_or(is_sorted_text) {
+        return None;
+    }
+
+    let sorted = format!("sort({})", expr.span.text());
+    let edit = Edit::replace(&expr.span, wrap::null_safe(job, &expr.span, sorted));
+    Some(located_draft("Wrap the list in sort()", edit))
+}
+
+fn is_sorted_text(list: &Value) -> bool {
+    let items = list.items();
+    items.is_sorted() && items.iter().all(|item| item.as_str().is_some())
+}
+
+fn permuted(spans: &[Span], order: &[usize]) -> Option<Draft> {
+    if spans.len() != order.len() {
+        return None;
+    }
+
+    let mut edits = Vec::new();
+    for (span, from) in spans.iter().zip(order) {
+        edits.push(Edit::replace(span, spans.get(*from)?.text()));
+    }
+
+    let title = format!("Write the service's order in {}", spans.first()?.location());
+    Some(Draft::new(Fix::new(title, Safety::Safe), edits))
 }

@@ -1,15 +1,13 @@
 //! Writes the service's form of a value, as near to its source as possible.
 
-use super::{Candidates, Job, wrap};
+use super::job::{Candidates, Job};
+use super::titles::{brief, located_draft};
+use super::wrap;
+use crate::config::syntax::Span;
 use crate::config::{Hop, Origin};
 use crate::diagnose::Behaviour;
 use crate::fix::{Doubt, Draft, Edit, Fix, Safety, hcl, render};
 use crate::model::Value;
-use crate::model::text::clip;
-
-pub fn brief(value: &Value) -> String {
-    clip(&value.to_string(), 40).into_owned()
-}
 
 /// Providers check an enumeration against their own list, which may lack a word that the service returns.
 pub fn word_doubt(job: &Job, live: &Value) -> Option<Doubt> {
@@ -42,115 +40,109 @@ pub fn word_doubt(job: &Job, live: &Value) -> Option<Doubt> {
     }
 }
 
-pub fn draft(title: &str, edit: Edit) -> Draft {
-    Draft::new(
-        Fix::new(format!("{title} in {}", edit.span.location()), Safety::Safe),
-        vec![edit],
-    )
-}
-
 /// Replaces the constant that the value came from.
 pub fn at_source(job: &Job) -> Option<Draft> {
     let origin = job.origin(&job.place())?;
     let maker = origin.maker();
-    let span = origin.maker().span.as_ref()?;
-    let (live, mut title) = match job.public_live() {
+    let span = maker.span.as_ref()?;
+
+    let (live, title) = match job.public_live() {
         Some(live) => (live, format!("Write {}", brief(live))),
-        // Within a secret document, a quantity only takes the place of its own other spelling.
         None => (
-            job.difference().live.as_ref().filter(|live| {
-                job.is_within_document() && matches!(live, Value::Number(_) | Value::Bool(_))
-            })?,
+            quantity_in_document(job)?,
             "Write the service's form".into(),
         ),
     };
 
     if maker.hop == Hop::Json || span.source.is_json() {
-        let is_plain = span.source.path.to_string_lossy().ends_with(".tfvars.json");
-        let is_template = |text: &str| !is_plain && (text.contains("${") || text.contains("%{"));
-        let json = serde_json::to_string(live)
-            .ok()
-            .filter(|json| !is_template(json))?;
-
-        let is_constant = matches!(maker.hop, Hop::Json | Hop::Literal)
-            || job
-                .shared
-                .sites
-                .at(span, |site| Some(site.expr.is_constant()))?;
-
-        return (is_constant && !is_template(span.text()))
-            .then(|| draft(&title, Edit::replace(span, json)));
+        let edit = in_json(job, &maker.hop, span, live)?;
+        return Some(located_draft(&title, edit));
     }
 
-    let is_unstable = matches!(job.difference().config, Some(Value::Unknown(_)))
-        && matches!(maker.hop, Hop::Call(_) | Hop::Template);
-    let is_replaceable = || {
-        job.shared.sites.at(span, |site| {
-            Some(site.expr.is_constant() && !hcl::has_comment(span))
-        }) == Some(true)
-    };
-
-    (maker.hop == Hop::Literal || is_unstable || is_replaceable()).then_some(())?;
-
-    // `jsonencode` sorts its keys, leaves no space and escapes HTML, so it gives the live text only if that is so too.
-    let is_encoded = |document: &Value| {
-        let text = serde_json::to_string(document).unwrap_or_default();
-        Some(text.as_str()) == live.as_str()
-            && !text.contains(['<', '>', '&', '\u{2028}', '\u{2029}'])
-    };
+    if !is_replaceable(job, &maker.hop, span) {
+        return None;
+    }
 
     let was_encoded = matches!(&maker.hop, Hop::Call(name) if &**name == "jsonencode");
-    let lines = match live
-        .as_document()
-        .filter(|document| was_encoded && is_encoded(document))
+    if was_encoded
+        && let Some(document) = live.as_document()
+        && encodes_to(&document, live)
     {
-        Some(document) => {
-            title = "Write the service's document within jsonencode()".into();
-            render::expression("jsonencode(", &document, ")")
-        }
-        None => render::expression("", live, ""),
-    };
+        let title = "Write the service's document within jsonencode()";
+        let lines = render::expression("jsonencode(", &document, ")");
+        return Some(located_draft(title, hcl::replace(span, &lines)));
+    }
 
-    Some(draft(&title, hcl::replace(span, &lines)))
+    let lines = render::expression("", live, "");
+    Some(located_draft(&title, hcl::replace(span, &lines)))
+}
+
+/// Within a secret document, a quantity only takes the place of its own other spelling.
+fn quantity_in_document<'a>(job: &Job<'a>) -> Option<&'a Value> {
+    let live = job.difference().live.as_ref()?;
+    let is_quantity = matches!(live, Value::Number(_) | Value::Bool(_));
+
+    (job.is_within_document() && is_quantity).then_some(live)
+}
+
+fn in_json(job: &Job, maker: &Hop, span: &Span, live: &Value) -> Option<Edit> {
+    let is_var_file = span.source.path.to_string_lossy().ends_with(".tfvars.json");
+    let is_template = |text: &str| !is_var_file && (text.contains("${") || text.contains("%{"));
+
+    let json = serde_json::to_string(live).ok()?;
+    if is_template(&json) {
+        return None;
+    }
+
+    let sites = &job.shared.sites;
+    let is_constant = matches!(maker, Hop::Json | Hop::Literal)
+        || sites.at(span, |site| Some(site.expr.is_constant()))?;
+
+    (is_constant && !is_template(span.text())).then(|| Edit::replace(span, json))
+}
+
+fn is_replaceable(job: &Job, maker: &Hop, span: &Span) -> bool {
+    let is_unstable = matches!(job.difference().config, Some(Value::Unknown(_)))
+        && matches!(maker, Hop::Call(_) | Hop::Template);
+    if *maker == Hop::Literal || is_unstable {
+        return true;
+    }
+
+    let is_constant = job
+        .shared
+        .sites
+        .at(span, |site| Some(site.expr.is_constant()));
+    is_constant == Some(true) && !hcl::has_comment(span)
+}
+
+/// `jsonencode` sorts its keys, leaves no space and escapes HTML, so it gives the live text only if that is so too.
+fn encodes_to(document: &Value, live: &Value) -> bool {
+    let text = serde_json::to_string(document).unwrap_or_default();
+    Some(text.as_str()) == live.as_str() && !text.contains(['<', '>', '&', '\u{2028}', '\u{2029}'])
 }
 
 /// Sets a downloaded module's variable in the call, where the value is that variable's default.
 fn as_input(job: &Job, origin: &Origin) -> Option<Draft> {
-    let Hop::Named(name) = &origin.hop else {
+    let Hop::Default(name) = &origin.hop else {
         return None;
     };
+    if !origin.passed_on {
+        return None;
+    }
 
-    let name = name
-        .strip_suffix(" (default)")?
-        .strip_prefix("var.")
-        .filter(|_| origin.passed_on)?;
+    let traced = (job.traced)()?;
+    let call = traced.config.call_of(&job.subject().address.module)?;
+    let is_downloaded = !origin.span.as_ref()?.source.editable;
+    if call.span.source.is_json() || !is_downloaded {
+        return None;
+    }
 
-    let call = (job.traced)()?
-        .config
-        .call_of(&job.subject().address.module)
-        .filter(|call| !call.span.source.is_json())?;
-
-    let live = job.public_live().filter(|_| {
-        origin
-            .span
-            .as_ref()
-            .is_some_and(|span| !span.source.editable)
-    })?;
-
-    let fix = Fix::new(
-        format!("Pass {name} = {} in {}", brief(live), call.span.location()),
-        Safety::Safe,
-    );
-
+    let live = job.public_live()?;
     let default = origin.maker().span.as_ref()?;
+
+    let title = format!("Pass {name} = {} in {}", brief(live), call.span.location());
     let edits = hcl::append_to_block(call, &render::member(name, live));
-    Some(Draft::new(
-        fix,
-        edits
-            .into_iter()
-            .map(|edit| edit.changing(default))
-            .collect(),
-    ))
+    Some(Draft::new(Fix::new(title, Safety::Safe), edits).changing(default))
 }
 
 /// The candidates, best first: the literal itself, the expression that makes the value, and the attribute. A source
@@ -162,8 +154,11 @@ pub fn drafts(job: &Job) -> Candidates {
         return Vec::new();
     }
 
-    if let Some(Hop::Planned(variable)) = origin.as_deref().map(|origin| &origin.maker().hop) {
-        let fix = Fix::new(format!("Write the service's form where {variable} is set"), Safety::Manual).note(
+    if let Some(origin) = &origin
+        && let Hop::Planned(variable) = &origin.maker().hop
+    {
+        let title = format!("Write the service's form where {variable} is set");
+        let fix = Fix::new(title, Safety::Manual).note(
             "The plan was made with a value that the loaded files do not give. Pass its --var-file to get an edit.",
         );
 
@@ -176,11 +171,8 @@ pub fn drafts(job: &Job) -> Candidates {
     wrap::add_drafts(job, origin.as_deref(), &mut drafts);
     drafts.sort_by_key(|draft| !draft.edits[0].span.source.editable);
 
-    let doubt = difference
-        .live
-        .as_ref()
-        .and_then(|live| word_doubt(job, live));
-
+    let live = difference.live.as_ref();
+    let doubt = live.and_then(|live| word_doubt(job, live));
     drafts
         .into_iter()
         .map(|draft| draft.doubted(doubt))

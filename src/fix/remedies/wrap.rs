@@ -4,13 +4,13 @@
 //! seen leaves all others as they are. A function such as `lower` does not, so it is safe only where a rule says that
 //! the service does the same, or where there is no sign of other values.
 
-use std::cell::{LazyCell, OnceCell};
-use std::collections::{BTreeMap, HashMap};
+use std::cell::LazyCell;
 
-use super::spelling::{brief, draft};
-use super::{Candidates, Job, public_live};
+use super::job::{Candidates, Job, Table, Tables, public_live};
+use super::titles::{brief, located_draft};
+
 use crate::config::syntax::{Expr, ExprKind, Span};
-use crate::config::{BlockId, Hop, Origin};
+use crate::config::{Hop, Origin};
 use crate::diagnose::{Behaviour, Comparison, Finding, Remedy, is_lowered};
 use crate::fix::{Doubt, Edit};
 use crate::model::text::{join, quote};
@@ -21,12 +21,6 @@ const MAX_TABLE: usize = 32;
 
 /// A longer expression is not wrapped where its source can be edited, since each of its findings would copy it.
 const MAX_WRAPPED_BYTES: usize = 4096;
-
-/// The live form of each configured value.
-type Table = BTreeMap<Str, Value>;
-
-/// For each attribute of each block.
-pub type Tables = OnceCell<HashMap<(BlockId, Vec<Str>), Table>>;
 
 enum Wrapper {
     /// `lower`, `upper` or `trimspace`.
@@ -87,35 +81,28 @@ impl Spot {
 
     /// Every wrapper fails on null, so if it `may_fail`, the value is then taken as it is.
     fn wrapped(&self, wrapper: &Wrapper, may_fail: bool) -> String {
-        let guarded = |wrapped: String, plain: &str| {
-            if may_fail {
-                format!("try({wrapped}, {plain})")
-            } else {
-                wrapped
-            }
+        let plain = match self {
+            Self::JsonString(_, expr) => expr.as_str(),
+            _ => self.span().text(),
         };
-
-        let text = self.span().text();
         let value = wrapper.around("value");
 
-        match self {
-            Self::Whole(_) => guarded(wrapper.around(text), text),
-            Self::Elements(_) => guarded(format!("[for value in {text} : {value}]"), text),
-            Self::Members(_, None) => guarded(
-                format!("{{ for key, value in {text} : key => {value} }}"),
-                text,
-            ),
+        let mut wrapped = match self {
+            Self::Whole(_) | Self::JsonString(..) => wrapper.around(plain),
+            Self::Elements(_) => format!("[for value in {plain} : {value}]"),
+            Self::Members(_, None) => format!("{{ for key, value in {plain} : key => {value} }}"),
             Self::Members(_, Some(key)) => {
                 let member = format!("key == {} ? {value} : value", quote(key));
-                guarded(
-                    format!("{{ for key, value in {text} : key => {member} }}"),
-                    text,
-                )
+                format!("{{ for key, value in {plain} : key => {member} }}")
             }
-            Self::JsonString(_, expr) => {
-                let template = format!("${{{}}}", guarded(wrapper.around(expr), expr));
-                serde_json::Value::from(template).to_string()
-            }
+        };
+        if may_fail {
+            wrapped = format!("try({wrapped}, {plain})");
+        }
+
+        match self {
+            Self::JsonString(..) => serde_json::Value::from(format!("${{{wrapped}}}")).to_string(),
+            _ => wrapped,
         }
     }
 }
@@ -140,7 +127,7 @@ pub fn add_drafts(job: &Job, origin: Option<&Origin>, drafts: &mut Candidates) {
 
         let is_trusted = |wrapper: &&Wrapper| !has_other_values || suits_any_value(job, wrapper);
         let trusted = function.as_ref().filter(is_trusted);
-        let table = trusted.is_none().then(|| table(job)).flatten();
+        let table = if trusted.is_none() { table(job) } else { None };
         let Some(wrapper) = trusted.or(table.as_ref()).or(function.as_ref()) else {
             continue;
         };
@@ -148,7 +135,8 @@ pub fn add_drafts(job: &Job, origin: Option<&Origin>, drafts: &mut Candidates) {
         let may_be_no_json = has_other_values && matches!(wrapper, Wrapper::PlainJson);
         let text = spot.wrapped(wrapper, supply.may_be_null || may_be_no_json);
         let doubt = (trusted.is_none() && table.is_none()).then_some(Doubt::OtherValues);
-        drafts.push(draft(&wrapper.title(), Edit::replace(spot.span(), text)).doubted(doubt));
+        let draft = located_draft(&wrapper.title(), Edit::replace(spot.span(), text));
+        drafts.push(draft.doubted(doubt));
     }
 }
 
@@ -175,9 +163,7 @@ fn function(job: &Job) -> Option<Wrapper> {
 fn suits_any_value(job: &Job, wrapper: &Wrapper) -> bool {
     match wrapper {
         Wrapper::Function("lower") => job
-            .finding
-            .rule
-            .as_deref()
+            .rule()
             .is_some_and(|rule| rule.behaviour == Behaviour::LowerCased),
         Wrapper::Function(_) => false,
         Wrapper::PlainJson | Wrapper::Table(_) => true,
@@ -209,8 +195,8 @@ fn table(job: &Job) -> Option<Wrapper> {
 }
 
 /// A table that is too long stops growing.
-fn all_tables(job: &Job) -> HashMap<(BlockId, Vec<Str>), Table> {
-    let mut tables: HashMap<_, Table> = HashMap::new();
+fn all_tables(job: &Job) -> Tables {
+    let mut tables = Tables::new();
 
     for case in job.cases {
         let comparison = LazyCell::new(|| Comparison::new(&case.subject));
@@ -237,28 +223,24 @@ fn all_tables(job: &Job) -> HashMap<(BlockId, Vec<Str>), Table> {
 
 /// From the expression that makes the value to the argument that takes it.
 fn spots(job: &Job, origin: Option<&Origin>, at_source: &Candidates) -> Vec<Spot> {
-    let maker = origin.map(Origin::maker);
-    let made = maker.filter(|maker| {
-        matches!(
-            maker.hop,
-            Hop::Template | Hop::Call(_) | Hop::Expression | Hop::Literal
-        )
-    });
+    let mut spots = Vec::new();
 
-    let made = made
-        .and_then(|maker| maker.span.clone())
-        .filter(|_| at_source.is_empty());
+    if at_source.is_empty()
+        && let Some(maker) = origin.map(Origin::maker)
+        && let Hop::Template | Hop::Call(_) | Hop::Expression | Hop::Literal = maker.hop
+    {
+        spots.extend(maker.span.clone().map(Spot::Whole));
+    }
 
-    let mut spots: Vec<Spot> = made.map(Spot::Whole).into_iter().collect();
     spots.extend(in_argument(job));
     spots.retain(|spot| at_source.is_empty() || spot.span().range.len() <= MAX_WRAPPED_BYTES);
 
     // In someone else's module, the way in is the argument that the value is made from.
     let sources = at_source.iter().map(|draft| &draft.edits[0].span);
-    if !sources
+    let has_editable = sources
         .chain(spots.iter().map(Spot::span))
-        .any(|span| span.source.editable)
-    {
+        .any(|span| span.source.editable);
+    if !has_editable {
         let hops = origin.into_iter().flat_map(Origin::walk);
         spots.extend(hops.filter_map(|(_, hop)| module_argument(hop)));
     }
@@ -275,48 +257,46 @@ fn spots(job: &Job, origin: Option<&Origin>, at_source: &Candidates) -> Vec<Spot
 fn in_argument(job: &Job) -> Vec<Spot> {
     let place = job.place();
     let (block, rest) = job.instance.resource.block_at(&place);
-    let Some((mut expr, mut steps)) = rest
-        .split_first()
-        .and_then(|(name, steps)| Some((block.body.value(name.name()?)?, steps)))
-    else {
+    let Some((argument, mut steps)) = rest.split_first() else {
+        return Vec::new();
+    };
+    let Some(mut expr) = argument.name().and_then(|name| block.body.value(name)) else {
         return Vec::new();
     };
 
     let mut spots = Vec::new();
-    loop {
-        match steps {
-            [] => spots.push(Spot::Whole(expr.span.clone())),
-            // Text that holds a document has no elements of its own.
-            [_] if job.is_within_document() => {}
-            [Step::Index(_)] => spots.push(Spot::Elements(expr.span.clone())),
-            [step] => {
-                let outer = job
-                    .finding
-                    .path()
-                    .prefix(job.finding.path().steps().len() - 1);
+    spots.extend(spot_in(job, expr, steps));
 
-                let is_about_all = job
-                    .finding
-                    .rule
-                    .as_deref()
-                    .is_some_and(|rule| rule.names(&outer));
-
-                let key = step.name().filter(|_| !is_about_all);
-                spots.push(Spot::Members(expr.span.clone(), key.cloned()));
-            }
-            _ => {}
-        }
-
-        let Some((inner, rest)) = steps
-            .split_first()
-            .and_then(|(step, rest)| Some((part(expr, step)?, rest)))
-        else {
-            spots.reverse();
-            return spots;
-        };
-
+    while let Some((step, rest)) = steps.split_first()
+        && let Some(inner) = part(expr, step)
+    {
         expr = inner;
         steps = rest;
+        spots.extend(spot_in(job, expr, steps));
+    }
+
+    spots.reverse();
+    spots
+}
+
+/// `steps` lead from `expr` to the value.
+fn spot_in(job: &Job, expr: &Expr, steps: &[Step]) -> Option<Spot> {
+    let span = expr.span.clone();
+
+    match steps {
+        [] => Some(Spot::Whole(span)),
+        // Text that holds a document has no elements of its own.
+        [_] if job.is_within_document() => None,
+        [Step::Index(_)] => Some(Spot::Elements(span)),
+        [step] => {
+            let path = job.finding.path();
+            let map = path.prefix(path.steps().len() - 1);
+            let is_about_all = job.rule().is_some_and(|rule| rule.names(&map));
+
+            let key = step.name().filter(|_| !is_about_all);
+            Some(Spot::Members(span, key.cloned()))
+        }
+        _ => None,
     }
 }
 
@@ -336,10 +316,10 @@ fn part<'e>(expr: &'e Expr, step: &Step) -> Option<&'e Expr> {
 
 fn module_argument(hop: &Origin) -> Option<Spot> {
     let is_argument = matches!(&hop.hop, Hop::Named(name) if name.contains("(argument of"));
-    let argument = hop
-        .span
-        .as_ref()
-        .filter(|span| is_argument && span.source.editable && !span.source.is_json())?;
+    let argument = hop.span.as_ref()?;
+    if !is_argument || !argument.source.editable || argument.source.is_json() {
+        return None;
+    }
 
     let (_, value) = argument.text().split_once('=')?;
     let start = argument.range.end - value.trim_start().len();
@@ -354,6 +334,10 @@ fn wrappable(spot: Spot) -> Option<Spot> {
         return (!span.text().starts_with("<<")).then_some(spot);
     }
 
+    if !matches!(spot, Spot::Whole(_)) {
+        return None;
+    }
+
     let template: String = serde_json::from_str(span.text()).ok()?;
     let interpolated = template
         .strip_prefix("${")
@@ -365,5 +349,5 @@ fn wrappable(spot: Spot) -> Option<Spot> {
         None => format!("\"{template}\""),
     };
 
-    Some(Spot::JsonString(span.clone(), expr)).filter(|_| matches!(spot, Spot::Whole(_)))
+    Some(Spot::JsonString(span.clone(), expr))
 }

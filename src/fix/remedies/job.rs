@@ -1,0 +1,126 @@
+//! What every remedy gets to work with.
+
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use crate::config::syntax::{Expr, Span};
+use crate::config::{BlockId, Instance, Origin, Traced};
+use crate::diagnose::{Case, Comparison, Difference, Finding, Rule, Secrets, Subject};
+use crate::fix::sites::Sites;
+use crate::fix::{Draft, Trials};
+use crate::model::{Address, ModulePath, Path, ResourceName, Str, Value};
+
+/// The live form of each configured value.
+pub type Table = BTreeMap<Str, Value>;
+
+/// For each attribute of each block.
+pub type Tables = HashMap<(BlockId, Vec<Str>), Table>;
+
+/// The other owners of a live value, by the block that would absorb it.
+pub type Owners = HashMap<OwnedValue, BTreeSet<Address>>;
+
+/// A resource block, and a live value of one of its instances.
+pub type OwnedValue = (ModulePath, ResourceName, Option<Value>);
+
+/// Ways to make one fix, best first. The first that holds is offered.
+pub type Candidates = Vec<Draft>;
+
+/// What is worked out once for many findings.
+#[derive(Default)]
+pub struct Shared {
+    pub(super) sites: Sites,
+    pub(super) tables: OnceCell<Tables>,
+    pub(super) owners: OnceCell<Owners>,
+}
+
+/// A finding, and what there is to know about it.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    /// In the order of their addresses.
+    pub cases: &'a [Case],
+    pub comparison: &'a Comparison<'a>,
+    pub instance: &'a Instance,
+    pub finding: &'a Finding,
+    pub traced: &'a dyn Fn() -> Option<&'a Traced<'a>>,
+    pub trials: &'a dyn Trials,
+    pub shared: &'a Shared,
+    pub secrets: &'a Secrets,
+    /// `terraform`, with what selects the workspace.
+    pub tool: &'a str,
+}
+
+impl<'a> Job<'a> {
+    pub(super) fn subject(&self) -> &'a Subject {
+        self.comparison.subject
+    }
+
+    pub(super) fn rule(&self) -> Option<&'a Rule> {
+        self.finding.rule.as_deref()
+    }
+
+    pub(super) fn difference(&self) -> &'a Difference {
+        &self.finding.difference
+    }
+
+    /// In the configuration, going on into a document.
+    pub(super) fn place(&self) -> Path {
+        let difference = self.difference();
+        let to_document = difference.config_path.steps();
+        let within = difference.path.steps().iter().skip(to_document.len());
+
+        to_document.iter().chain(within).cloned().collect()
+    }
+
+    pub(super) fn is_within_document(&self) -> bool {
+        self.place() != self.difference().config_path
+    }
+
+    pub(super) fn origin(&self, place: &Path) -> Option<Arc<Origin>> {
+        (self.traced)()?.origin(place)
+    }
+
+    /// Where the value at `place` is made.
+    pub(super) fn source(&self, place: &Path) -> Option<Span> {
+        self.origin(place)?.maker().span.clone()
+    }
+
+    /// The argument that the finding lies in, and the number of steps from it to the finding.
+    pub(super) fn argument(&self) -> Option<(&'a Expr, usize)> {
+        let path = &self.difference().config_path;
+        let (block, rest) = self.instance.resource.block_at(path);
+        let expr = block.body.value(rest.first()?.name()?)?;
+
+        if expr.span.source.is_json() || self.is_within_document() {
+            return None;
+        }
+
+        Some((expr, rest.len() - 1))
+    }
+
+    pub(super) fn public_live(&self) -> Option<&'a Value> {
+        public_live(self.comparison, self.difference(), self.secrets)
+    }
+}
+
+/// The live value, unless it is a secret, which is never copied into a file.
+pub fn public_live<'d>(
+    comparison: &Comparison,
+    difference: &'d Difference,
+    secrets: &Secrets,
+) -> Option<&'d Value> {
+    let subject = comparison.subject;
+    let live = difference.live.as_ref().unwrap_or(&Value::Null);
+    let is_hidden = |side: &Option<Value>, path: &Path| {
+        side.as_ref()
+            .is_some_and(|all| secrets.hidden_depth(subject, all, path).is_some())
+    };
+
+    let mut names = difference.path.names();
+    let is_secret = names.any(|name| secrets.is_secret_text(name))
+        || is_hidden(&comparison.prior, &difference.path)
+        || is_hidden(&comparison.config, &difference.config_path)
+        || *secrets.redact(subject, &difference.path, live) != *live;
+
+    (!is_secret).then_some(live)
+}
