@@ -2,7 +2,7 @@
 //!
 //! Only `rev-list` and `cat-file` are run. Neither looks at the working tree, so no hook or filter of the repository runs.
 
-use std::io::{BufRead, Read, Write};
+use std::io::{self, BufRead, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -40,14 +40,10 @@ fn git(dir: &Path, env: &Environment, arguments: &[&str], input: String) -> Opti
         .stderr(Stdio::null())
         .spawn()
         .ok()?;
-
     let mut stdin = child.stdin.take()?;
     std::thread::spawn(move || stdin.write_all(input.as_bytes()));
-    child
-        .wait_with_output()
-        .ok()
-        .filter(|output| output.status.success())
-        .map(|output| output.stdout)
+    let output = child.wait_with_output().ok()?;
+    output.status.success().then_some(output.stdout)
 }
 
 /// Of the last `count` commits that touched `files`, the latest first. None outside a repository, or without git.
@@ -57,74 +53,71 @@ pub fn revisions(dir: &Path, files: &[PathBuf], count: usize, env: &Environment)
     };
 
     let is_inside = |path: &&PathBuf| path_clean::clean(dir.join(path)).starts_with(top);
-    let names = files
+    let names: Vec<&str> = files
         .iter()
         .filter(is_inside)
         .filter(|path| path.is_relative())
-        .filter_map(|path| path.to_str());
-
-    let names: Vec<&str> = names.filter(|name| !name.contains('\n')).collect();
+        .filter_map(|path| path.to_str())
+        .filter(|name| !name.contains('\n'))
+        .collect();
     read(dir, &names, count, env).unwrap_or_default()
 }
 
 fn read(dir: &Path, names: &[&str], count: usize, env: &Environment) -> Option<Vec<Revision>> {
     let limit = format!("--max-count={count}");
-    let listing = git(
-        dir,
-        env,
-        &[&["rev-list", "--first-parent", &limit, "HEAD", "--"], names].concat(),
-        String::new(),
-    )?;
+    let mut arguments = vec!["rev-list", "--first-parent", &limit, "HEAD", "--"];
+    arguments.extend(names);
 
+    let listing = git(dir, env, &arguments, String::new())?;
     let commits: Vec<String> = listing.lines().map_while(Result::ok).collect();
-    let wanted = commits
-        .iter()
-        .flat_map(|commit| names.iter().map(move |name| format!("{commit}:./{name}\n")));
 
-    let contents = git(dir, env, &["cat-file", "--batch"], wanted.collect())?;
-    let current: Vec<_> = names
+    let mut requests = String::new();
+    for commit in &commits {
+        for name in names {
+            requests += &format!("{commit}:./{name}\n");
+        }
+    }
+    let answers = git(dir, env, &["cat-file", "--batch"], requests)?;
+
+    let current: Vec<Option<String>> = names
         .iter()
-        .map(|name| {
-            bounded::read_text(dir.join(name))
-                .ok()
-                .map(String::into_bytes)
-        })
+        .map(|name| bounded::read_text(dir.join(name)).ok())
         .collect();
 
-    let mut rest = &contents[..];
+    let mut unread = &answers[..];
     let mut revisions = Vec::new();
     for commit in commits {
         let mut files = Vec::new();
         for (name, current) in names.iter().zip(&current) {
-            // Each answer is `ID blob SIZE`, the bytes and a line end; or one line that ends in `missing`.
-            let mut heading = String::new();
-            rest.read_line(&mut heading).ok()?;
-            let Some(size) = heading
-                .trim_end()
-                .rsplit(' ')
-                .next()
-                .and_then(|size| size.parse::<usize>().ok())
-            else {
-                continue;
-            };
-
-            let mut bytes = vec![0; size + 1];
-            rest.read_exact(&mut bytes).ok()?;
-            bytes.pop();
-            if current.as_ref() != Some(&bytes) {
-                files.extend(
-                    String::from_utf8(bytes)
-                        .ok()
-                        .map(|text| (PathBuf::from(name), text)),
-                );
+            if let Some(bytes) = next_blob(&mut unread).ok()?
+                && let Ok(text) = String::from_utf8(bytes)
+                && current.as_ref() != Some(&text)
+            {
+                files.push((PathBuf::from(name), text));
             }
         }
 
-        revisions.extend((!files.is_empty()).then(|| Revision {
-            commit: commit.get(..8).unwrap_or(&commit).into(),
-            files,
-        }));
+        if !files.is_empty() {
+            let commit = commit.get(..8).unwrap_or(&commit).into();
+            revisions.push(Revision { commit, files });
+        }
     }
 
     Some(revisions)
+}
+
+/// Each answer is `ID blob SIZE`, the bytes and a line end; or one line that ends in `missing`.
+fn next_blob(answers: &mut &[u8]) -> io::Result<Option<Vec<u8>>> {
+    let mut heading = String::new();
+    answers.read_line(&mut heading)?;
+
+    let last_word = heading.trim_end().rsplit(' ').next().unwrap_or_default();
+    let Ok(size) = last_word.parse::<usize>() else {
+        return Ok(None);
+    };
+
+    let mut bytes = vec![0; size + 1];
+    answers.read_exact(&mut bytes)?;
+    bytes.pop();
+    Ok(Some(bytes))
 }

@@ -6,6 +6,7 @@ mod record;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use self::git::Revision;
 pub use self::record::recall;
 use super::inputs::KnownObjects;
 use crate::config::syntax::Source;
@@ -26,44 +27,14 @@ pub fn attach(
     let _timer = tracing::info_span!("history").entered();
     let inputs = &objects.inputs;
 
+    let root = &inputs.directory.workdir.root;
     let commits = (MAX_EVALUATED / subjects.len().max(1)).clamp(1, MAX_COMMITS);
-    for revision in git::revisions(
-        &inputs.directory.workdir.root,
-        &config.own_files(),
-        commits,
-        env,
-    ) {
-        let sources = revision
-            .files
-            .iter()
-            .map(|(path, text)| Source::new(path, text, false));
-
-        let evaluation = Evaluator::new(&config.edited(sources), objects).run();
-        let mut values: HashMap<Address, Value> = evaluation
-            .instances
-            .into_iter()
-            .map(|i| (i.address, i.value))
-            .collect();
+    for revision in git::revisions(root, &config.own_files(), commits, env) {
+        let mut values = values_at(&revision, config, objects);
 
         for subject in subjects.iter_mut() {
-            let later = subject
-                .context
-                .history
-                .configured
-                .last()
-                .map(|e| &e.value)
-                .or(subject.instance().map(|i| &i.value));
-
-            if let Some(value) = values
-                .remove(&subject.address)
-                .filter(|value| later.is_some_and(|later| later != value))
-            {
-                Arc::make_mut(&mut subject.context.history)
-                    .configured
-                    .push(Earlier {
-                        commit: revision.commit.clone(),
-                        value,
-                    });
+            if let Some(value) = values.remove(&subject.address) {
+                add_earlier(subject, &revision, value);
             }
         }
     }
@@ -72,5 +43,34 @@ pub fn attach(
         if let Some(backup) = inputs.state.backup.get(&subject.address) {
             Arc::make_mut(&mut subject.context.history).backup = Some(backup.clone());
         }
+    }
+}
+
+fn values_at(
+    revision: &Revision,
+    config: &Configuration,
+    objects: &KnownObjects,
+) -> HashMap<Address, Value> {
+    let files = revision.files.iter();
+    let sources = files.map(|(path, text)| Source::new(path, text, false));
+    let evaluation = Evaluator::new(&config.edited(sources), objects).run();
+
+    let instances = evaluation.instances.into_iter();
+    instances
+        .map(|instance| (instance.address, instance.value))
+        .collect()
+}
+
+/// Keeps `value` only if it differs from the one that followed it.
+fn add_earlier(subject: &mut Subject, revision: &Revision, value: Value) {
+    let later = match subject.context.history.configured.last() {
+        Some(oldest_so_far) => Some(&oldest_so_far.value),
+        None => subject.instance().map(|instance| &instance.value),
+    };
+
+    if later.is_some_and(|later| *later != value) {
+        let commit = revision.commit.clone();
+        let history = Arc::make_mut(&mut subject.context.history);
+        history.configured.push(Earlier { commit, value });
     }
 }

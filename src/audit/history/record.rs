@@ -10,7 +10,7 @@ use aws_lc_rs::hmac;
 use serde::{Deserialize, Serialize};
 
 use crate::audit::inputs::Inputs;
-use crate::diagnose::{Case, Finding};
+use crate::diagnose::{Case, Finding, Verdict};
 use crate::live::Live;
 use crate::model::Value;
 use crate::system::save_private;
@@ -20,8 +20,19 @@ const VERSION: u32 = 1;
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 struct Record {
     version: u32,
-    /// By object, and then by difference.
-    objects: BTreeMap<String, BTreeMap<String, Sighting>>,
+    /// By object.
+    objects: BTreeMap<String, Sightings>,
+}
+
+/// By difference.
+type Sightings = BTreeMap<String, Sighting>;
+
+impl Record {
+    /// One that cannot be read is empty.
+    fn read(path: &Path) -> Self {
+        let bytes = std::fs::read(path).unwrap_or_default();
+        serde_json::from_slice(&bytes).unwrap_or_default()
+    }
 }
 
 /// A difference as it was last seen under a new serial.
@@ -88,122 +99,124 @@ impl Archive {
     }
 
     fn hash(&self, what: &impl Serialize) -> String {
-        hex::encode(
-            &hmac::sign(&self.key, &serde_json::to_vec(what).unwrap_or_default()).as_ref()[..16],
-        )
+        let json = serde_json::to_vec(what).unwrap_or_default();
+        let tag = hmac::sign(&self.key, &json);
+        hex::encode(&tag.as_ref()[..16])
+    }
+
+    fn record_path(&self, inputs: &Inputs) -> PathBuf {
+        let workdir = &inputs.directory.workdir;
+        let name = self.hash(&(
+            workdir.root.to_string_lossy(),
+            &workdir.workspace,
+            &inputs.state.name,
+            &inputs.state.lineage,
+        ));
+
+        self.dir.join(name + ".json")
+    }
+
+    /// The differences that `case` has now. Those that were seen `before` go into its history.
+    fn sightings(
+        &self,
+        case: &mut Case,
+        before: &Sightings,
+        serial: u64,
+        is_attested: bool,
+    ) -> Sightings {
+        let id = case.subject.state().and_then(|state| state.get("id"));
+        let id = self.hash(id.unwrap_or(&Value::Null));
+
+        let mut now = Sightings::new();
+        for finding in case.findings.iter().filter(|finding| is_recorded(finding)) {
+            let difference = &finding.difference;
+            let key = self.hash(&(&difference.path, &difference.planned, &difference.live));
+
+            let mut sighting = Sighting {
+                serial,
+                id: id.clone(),
+                was_applied: difference.was_applied(),
+                standing: Standing::Seen,
+            };
+            if let Some(earlier) = before.get(&key) {
+                sighting = sighting.following(earlier, is_attested);
+            }
+
+            if sighting.standing != Standing::Seen {
+                let history = Arc::make_mut(&mut case.subject.context.history);
+                let paths = match sighting.standing {
+                    Standing::Survived => &mut history.survived,
+                    Standing::CameBack => &mut history.came_back,
+                    _ => &mut history.outlived_write,
+                };
+                paths.insert(difference.path.clone());
+            }
+
+            now.insert(key, sighting);
+        }
+
+        now
     }
 }
 
 fn is_recorded(finding: &Finding) -> bool {
-    let is_known = finding
-        .difference
-        .planned
-        .as_ref()
-        .is_none_or(|planned| planned.unknowns().is_empty());
+    let planned = finding.difference.planned.as_ref();
+    let is_known = planned.is_none_or(|planned| planned.unknowns().is_empty());
 
-    finding.path().root().is_some()
-        && is_known
-        && finding.verdict != crate::diagnose::Verdict::Silent
+    finding.path().root().is_some() && is_known && finding.verdict != Verdict::Silent
+}
+
+/// Only the provider's plan counts: our own comparison may report what no apply would touch.
+fn is_planned(case: &Case) -> bool {
+    case.subject.plan.change.is_some() && matches!(case.subject.reading.live, Live::Read(_))
 }
 
 /// Tells the cases which of their differences are old, and records the new ones. `is_attested` says that the user vouches
 /// for a whole apply since the last audit.
 pub fn recall(cases: &mut [Case], inputs: &Inputs, is_attested: bool) -> Option<()> {
     let serial = inputs.state.serial?;
-    let archive = Archive::open(
-        inputs.directory.data_dir.as_ref()?,
-        cases
-            .iter()
-            .flat_map(|case| &case.findings)
-            .any(is_recorded),
-    )?;
-
-    let workdir = &inputs.directory.workdir;
-    let name = archive.hash(&(
-        workdir.root.to_string_lossy(),
-        &workdir.workspace,
-        &inputs.state.name,
-        &inputs.state.lineage,
-    ));
-
-    let path = archive.dir.join(name + ".json");
-    let earlier: Record = std::fs::read(&path)
-        .ok()
-        .and_then(|bytes| serde_json::from_slice(&bytes).ok())
-        .unwrap_or_default();
+    let data_dir = inputs.directory.data_dir.as_ref()?;
+    let has_any_to_record = cases
+        .iter()
+        .flat_map(|case| &case.findings)
+        .any(is_recorded);
+    let archive = Archive::open(data_dir, has_any_to_record)?;
+    let path = archive.record_path(inputs);
+    let earlier = Record::read(&path);
 
     // A later release's record is left alone.
-    (earlier.version <= VERSION).then_some(())?;
-    let mut record = Record {
-        version: VERSION,
-        objects: earlier.objects.clone(),
-    };
+    if earlier.version > VERSION {
+        return None;
+    }
 
-    // Only the provider's plan counts: our own comparison may report what no apply would touch.
-    let is_planned = |case: &&mut Case| {
-        case.subject.plan.change.is_some() && matches!(case.subject.reading.live, Live::Read(_))
-    };
-
-    for case in cases
-        .iter_mut()
-        .filter(is_planned)
-        .filter(|case| !case.findings.is_empty() || !earlier.objects.is_empty())
-    {
-        let object = archive.hash(&case.subject.address);
-        let before = record.objects.remove(&object).unwrap_or_default();
-        let mut now = BTreeMap::new();
-        let id = archive.hash(
-            &case
-                .subject
-                .state()
-                .and_then(|state| state.get("id"))
-                .unwrap_or(&Value::Null),
-        );
-
-        for difference in case
-            .findings
-            .iter()
-            .filter(|finding| is_recorded(finding))
-            .map(|finding| &finding.difference)
-        {
-            let key = archive.hash(&(&difference.path, &difference.planned, &difference.live));
-            let was_applied = difference.was_applied();
-            let seen = Sighting {
-                serial,
-                id: id.clone(),
-                was_applied,
-                standing: Standing::Seen,
-            };
-
-            let seen = before
-                .get(&key)
-                .map_or(seen.clone(), |earlier| seen.following(earlier, is_attested));
-
-            if seen.standing != Standing::Seen {
-                let past = Arc::make_mut(&mut case.subject.context.history);
-                let paths = match seen.standing {
-                    Standing::Survived => &mut past.survived,
-                    Standing::CameBack => &mut past.came_back,
-                    _ => &mut past.outlived_write,
-                };
-
-                paths.insert(difference.path.clone());
-            }
-
-            now.insert(key, seen);
+    let mut objects = earlier.objects.clone();
+    for case in cases {
+        if !is_planned(case) || (case.findings.is_empty() && earlier.objects.is_empty()) {
+            continue;
         }
+
+        let object = archive.hash(&case.subject.address);
+        let before = objects.remove(&object).unwrap_or_default();
+        let now = archive.sightings(case, &before, serial, is_attested);
 
         if now.values().any(|seen| seen.standing != Standing::Seen) {
             case.diagnose();
         }
-
-        record
-            .objects
-            .extend((!now.is_empty()).then_some((object, now)));
+        if !now.is_empty() {
+            objects.insert(object, now);
+        }
     }
 
-    (record.objects != earlier.objects)
-        .then(|| save_private(&path, &serde_json::to_vec(&record).ok()?, true).ok())?
+    if objects == earlier.objects {
+        return None;
+    }
+
+    let record = Record {
+        version: VERSION,
+        objects,
+    };
+    let bytes = serde_json::to_vec(&record).ok()?;
+    save_private(&path, &bytes, true).ok()
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! What to audit.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use tokio_util::sync::CancellationToken;
@@ -91,10 +92,8 @@ impl Target {
 
 impl Options {
     pub fn journal(&self) -> Result<Journal, Diagnostic> {
-        Ok(Journal::new(
-            &Workdir::open(&self.dir, None, &self.env)?.root,
-            self.data_dir.as_deref(),
-        ))
+        let workdir = Workdir::open(&self.dir, None, &self.env)?;
+        Ok(Journal::new(&workdir.root, self.data_dir.as_deref()))
     }
 
     pub(super) fn check_standard_input(&self) -> Result<(), Diagnostic> {
@@ -119,11 +118,11 @@ impl Options {
     }
 
     pub fn sources(&self) -> Sources {
-        let mode = self.live.unwrap_or(if self.plan.is_some() {
-            LiveMode::None
-        } else {
-            LiveMode::Auto
-        });
+        let mode = match self.live {
+            Some(mode) => mode,
+            None if self.plan.is_some() => LiveMode::None,
+            None => LiveMode::Auto,
+        };
 
         Sources {
             providers: matches!(mode, LiveMode::Auto | LiveMode::Provider),
@@ -131,30 +130,28 @@ impl Options {
         }
     }
 
+    fn covers(&self, address: &Address) -> bool {
+        self.targets.is_empty() || self.targets.iter().any(|target| target.matches(address))
+    }
+
     /// Keeps the targeted subjects. A target that matches nothing is an error, or a typo would pass for clean.
     pub fn select(&self, subjects: &mut Vec<Subject>) -> Result<(), Diagnostic> {
-        if let Some(unmatched) = self
-            .targets
-            .iter()
-            .find(|target| !subjects.iter().any(|s| target.matches(&s.address)))
-        {
-            return Err(Diagnostic::error(format!(
-                "--target {} matches no resource",
-                unmatched.text
-            ))
-            .help("`tfsettle show --live none` lists them; quote an address that has brackets"));
+        for target in &self.targets {
+            if !subjects
+                .iter()
+                .any(|subject| target.matches(&subject.address))
+            {
+                let summary = format!("--target {} matches no resource", target.text);
+                let help =
+                    "`tfsettle show --live none` lists them; quote an address that has brackets";
+                return Err(Diagnostic::error(summary).help(help));
+            }
         }
 
-        subjects.retain(|subject| {
-            self.targets.is_empty()
-                || self
-                    .targets
-                    .iter()
-                    .any(|target| target.matches(&subject.address))
-        });
+        subjects.retain(|subject| self.covers(&subject.address));
 
         if self.is_sample {
-            let mut seen = std::collections::HashSet::new();
+            let mut seen = HashSet::new();
             subjects.retain(|subject| {
                 let block = subject.instance().map(|instance| instance.provider.clone());
                 subject.stored.is_some()

@@ -10,6 +10,13 @@ fn id(object: &Stored) -> Option<&Value> {
     object.attributes.get("id").filter(|id| !id.is_blank())
 }
 
+fn has_other_id(theirs: &Stored, ours: &Stored) -> bool {
+    match (id(theirs), id(ours)) {
+        (Some(theirs), Some(ours)) => theirs != ours,
+        _ => false,
+    }
+}
+
 /// It is fatal if no object at all is shared.
 pub fn check(plan: &Plan, state: &State, name: &str) -> Result<Option<Diagnostic>, Diagnostic> {
     let planned: HashMap<_, _> = plan
@@ -19,30 +26,30 @@ pub fn check(plan: &Plan, state: &State, name: &str) -> Result<Option<Diagnostic
         .map(|object| (&object.address, object))
         .collect();
 
-    let is_other = |object: &&Stored| match planned.get(&object.address) {
-        Some(theirs) => id(theirs)
-            .zip(id(object))
-            .is_some_and(|(theirs, ours)| theirs != ours),
-        None => plan
-            .changes
-            .get(&object.address)
-            .is_some_and(|change| change.action == Action::Create),
+    let is_other = |ours: &Stored| match planned.get(&ours.address) {
+        Some(theirs) => has_other_id(theirs, ours),
+        None => {
+            let change = plan.changes.get(&ours.address);
+            change.is_some_and(|change| change.action == Action::Create)
+        }
     };
 
-    let managed = || {
-        state
-            .objects
-            .iter()
-            .filter(|object| object.address.is_managed())
-    };
+    let mut others = Vec::new();
+    let mut has_managed = false;
+    let mut shares_any = false;
+    for object in &state.objects {
+        if !object.address.is_managed() {
+            continue;
+        }
 
-    let others: Vec<_> = managed()
-        .filter(is_other)
-        .map(|object| &object.address)
-        .collect();
+        has_managed = true;
+        if is_other(object) {
+            others.push(&object.address);
+        } else if plan.refreshed.contains_key(&object.address) {
+            shares_any = true;
+        }
+    }
 
-    let shares =
-        managed().any(|object| plan.refreshed.contains_key(&object.address) && !is_other(&object));
     let error = |what: String| {
         Diagnostic::error(format!(
             "{what}, so it was made from another state, or before an apply"
@@ -50,14 +57,15 @@ pub fn check(plan: &Plan, state: &State, name: &str) -> Result<Option<Diagnostic
         .help("make a new plan, in this directory and workspace")
     };
 
-    if !shares && managed().next().is_some() && !plan.refreshed.is_empty() {
+    if has_managed && !shares_any && !plan.refreshed.is_empty() {
         return Err(error(format!("the plan shares no object with {name}")));
     }
 
-    Ok((!others.is_empty()).then(|| {
-        error(format!(
-            "the plan and {name} disagree on what {} is",
-            some_of(others.iter())
-        ))
-    }))
+    if others.is_empty() {
+        return Ok(None);
+    }
+
+    let others = some_of(others.iter());
+    let disagreement = format!("the plan and {name} disagree on what {others} is");
+    Ok(Some(error(disagreement)))
 }

@@ -7,7 +7,7 @@ use crate::config::{Configuration, LockFile, VariableSources, Workdir};
 use crate::diagnose::{Secrets, is_secret_name};
 use crate::live::Sources;
 use crate::model::{Diagnostic, Value};
-use crate::state::{Declaration, Schemas, Source, State, Store, Tool};
+use crate::state::{Declaration, Input, Schemas, Source, State, Store, Tool};
 use crate::system::Io;
 
 pub struct RootModule {
@@ -20,36 +20,26 @@ pub struct RootModule {
 impl RootModule {
     pub fn open(options: &Options, diagnostics: &mut Vec<Diagnostic>) -> Result<Self, Diagnostic> {
         let mut workdir = Workdir::open(&options.dir, options.workspace.as_deref(), &options.env)?;
-        let lock = LockFile::read(&workdir.root)
-            .map_err(|error| diagnostics.push(error))
-            .unwrap_or_default();
+        let lock = LockFile::read(&workdir.root).unwrap_or_else(|error| {
+            diagnostics.push(error);
+            LockFile::default()
+        });
 
         let load = |workdir: &Workdir| {
             let inputs = VariableSources::new(&options.env, &options.variables);
-            Configuration::load(
-                workdir,
-                inputs,
-                options.env.get("HOME").map(PathBuf::from),
-                lock.by_tofu,
-            )
+            let home = options.env.get("HOME").map(PathBuf::from);
+            Configuration::load(workdir, inputs, home, lock.by_tofu)
         };
 
         let mut config = load(&workdir);
         let source = match &options.state {
-            Some(given) => match Declaration::of_url(&given.to_string(), &options.env) {
-                Some(declaration) => Source::Kept(declaration),
-                // It is not quoted, since it may hold a password.
-                None if given.to_string().contains("://") => {
-                    return Err(Diagnostic::error(
-                        "--state takes a URL that starts with s3://, gs://, az://, http:// or https://",
-                    ));
-                }
-                None => Source::Given(given.clone()),
-            },
+            Some(given) => given_source(given, options)?,
+
             None => Source::Kept(Declaration::of_directory(&workdir, &config)?),
         };
 
-        if let (Source::Kept(declaration), "default") = (&source, &*workdir.workspace)
+        if workdir.workspace == "default"
+            && let Source::Kept(declaration) = &source
             && let Some(only) = declaration.only_workspace()
         {
             workdir.workspace = only.to_owned();
@@ -71,12 +61,17 @@ impl RootModule {
         }
     }
 
-    /// There is none with `--state`, which can name any state in any way.
-    pub fn backend_mark(&self, options: &Options) -> Option<String> {
-        match (&self.source, &options.state) {
-            (Source::Kept(declaration), None) => super::state_marks::backend_mark(declaration),
+    /// `None` with `--state`, which takes the backend's place.
+    fn declared_backend(&self, options: &Options) -> Option<&Declaration> {
+        match &self.source {
+            Source::Kept(declaration) if options.state.is_none() => Some(declaration),
             _ => None,
         }
+    }
+
+    /// There is none with `--state`, which can name any state in any way.
+    pub fn backend_mark(&self, options: &Options) -> Option<String> {
+        super::state_marks::backend_mark(self.declared_backend(options)?)
     }
 
     pub fn tool<'a>(&'a self, options: &'a Options) -> Tool<'a> {
@@ -90,27 +85,24 @@ impl RootModule {
 
     /// The secrets of the environment and the backend, which another program's error can quote.
     pub fn credentials(&self, options: &Options) -> Vec<Value> {
-        let exported = options
-            .env
-            .0
-            .iter()
-            .map(|(name, value)| (name.as_str(), Value::from(value.as_str())));
+        let is_credential = |name: &str| is_secret_name(name) && !matches!(name, "PWD" | "OLDPWD");
+        let mut credentials = Vec::new();
 
-        let settings = if let Source::Kept(declaration) = &self.source {
-            &declaration.settings
-        } else {
-            &Value::Null
-        };
+        for (name, value) in &options.env.0 {
+            if is_credential(name) {
+                credentials.push(Value::from(value.as_str()));
+            }
+        }
 
-        let all = exported.chain(
-            settings
-                .entries()
-                .map(|(name, value)| (&**name, value.clone())),
-        );
+        if let Source::Kept(declaration) = &self.source {
+            for (name, value) in declaration.settings.entries() {
+                if is_credential(name) {
+                    credentials.push(value.clone());
+                }
+            }
+        }
 
-        all.filter(|(name, _)| is_secret_name(name) && !matches!(*name, "PWD" | "OLDPWD"))
-            .map(|(_, value)| value)
-            .collect()
+        credentials
     }
 
     fn scrubbed(&self, options: &Options, error: Diagnostic) -> Diagnostic {
@@ -132,14 +124,16 @@ impl RootModule {
             return None;
         };
 
-        let path = declaration
-            .backup(self.tool(options))
-            .filter(|_| options.has_history)?;
+        let path = declaration.backup(self.tool(options))?;
+        if !options.has_history {
+            return None;
+        }
 
-        Source::Given(path.into())
+        let backup = Source::Given(path.into());
+        let (state, _) = backup
             .read(self.tool(options), io, schemas, Vec::new)
-            .ok()
-            .map(|(state, _)| state)
+            .ok()?;
+        Some(state)
     }
 
     /// Also where it is from. A plan has a state of its own, so with one a backend is neither needed nor contacted.
@@ -150,11 +144,7 @@ impl RootModule {
         schemas: &Schemas,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Result<(State, String), Diagnostic> {
-        let declared = if let (Source::Kept(own), None) = (&self.source, &options.state) {
-            Some(own)
-        } else {
-            None
-        };
+        let declared = self.declared_backend(options);
 
         let plan_stands_in = options.plan.is_some() && declared.is_some();
         let from_plan = || (State::default(), "the plan's state".to_owned());
@@ -165,11 +155,14 @@ impl RootModule {
             return Ok(from_plan());
         }
 
-        let (state, name) = match self.source.read(self.tool(options), io, schemas, || {
-            self.config.passphrases(&options.env)
-        }) {
+        let passphrases = || self.config.passphrases(&options.env);
+        let read = self
+            .source
+            .read(self.tool(options), io, schemas, passphrases);
+        let (state, name) = match read {
+            Ok(read) => read,
             Err(error) if plan_stands_in && error.location.is_none() => return Ok(from_plan()),
-            read => read.map_err(|error| self.scrubbed(options, error))?,
+            Err(error) => return Err(self.scrubbed(options, error)),
         };
 
         if state.objects.is_empty() {
@@ -191,6 +184,23 @@ impl RootModule {
     }
 }
 
+/// What `--state` names.
+fn given_source(given: &Input, options: &Options) -> Result<Source, Diagnostic> {
+    let text = given.to_string();
+    if let Some(declaration) = Declaration::of_url(&text, &options.env) {
+        return Ok(Source::Kept(declaration));
+    }
+
+    // It is not quoted, since it may hold a password.
+    if text.contains("://") {
+        return Err(Diagnostic::error(
+            "--state takes a URL that starts with s3://, gs://, az://, http:// or https://",
+        ));
+    }
+
+    Ok(Source::Given(given.clone()))
+}
+
 /// The names in the backend, and the one that is selected.
 pub fn workspaces(options: &Options) -> Result<(Vec<String>, String), Diagnostic> {
     if options.snapshot.is_some() {
@@ -204,8 +214,7 @@ pub fn workspaces(options: &Options) -> Result<(Vec<String>, String), Diagnostic
 
     let io = Io::new(&options.env)?;
     let names = Store::open(declaration, root.tool(options), &io).workspaces();
-    Ok((
-        names.map_err(|error| root.scrubbed(options, error))?,
-        root.workdir.workspace.clone(),
-    ))
+    let names = names.map_err(|error| root.scrubbed(options, error))?;
+
+    Ok((names, root.workdir.workspace.clone()))
 }

@@ -35,6 +35,24 @@ fn is_awaiting(finding: &Finding) -> bool {
     finding.verdict == Verdict::Pending && finding.difference.awaited().is_some()
 }
 
+fn is_own_change(finding: &Finding) -> bool {
+    finding.verdict.is_real_change() && !is_awaiting(finding)
+}
+
+fn is_changing(case: &Case) -> bool {
+    case.findings
+        .iter()
+        .any(|finding| finding.verdict != Verdict::Silent)
+}
+
+fn only_recurs(case: &Case) -> bool {
+    recurs(case)
+        && !case
+            .findings
+            .iter()
+            .any(|finding| finding.verdict.is_real_change())
+}
+
 fn recurs(case: &Case) -> bool {
     case.findings.iter().any(|finding| finding.verdict.recurs())
 }
@@ -57,87 +75,72 @@ fn deferred_read(data: &Instance, cases: &[&Case]) -> Option<DeferredRead> {
         .iter()
         .map(|dependency| dependency.argument.clone())
         .collect();
-
     depends_on.dedup_by_key(|span| span.location());
-    let deferred = |always_changing| DeferredRead {
-        data: data.address.clone(),
-        always_changing,
-        depends_on,
-    };
 
     let unknowns = data.value.unknowns();
-    let feeds = |address: &Address| {
-        unknowns
-            .iter()
-            .any(|why| matches!(&***why, Unknown::Awaits(own) if own == address))
-    };
+    let is_awaited = |case: &Case| {
+        let address = &case.subject.address;
+        let is_awaiting_it = |why: &Unknown| matches!(why, Unknown::Awaits(own) if own == address);
 
-    let is_awaited = |case: &&&Case| {
-        feeds(&case.subject.address)
+        unknowns.iter().any(|why| is_awaiting_it(why))
             || data
                 .waits_for
                 .iter()
-                .any(|dependency| dependency.covers(&case.subject.address))
+                .any(|dependency| dependency.covers(address))
     };
 
-    if let Some(case) = cases.iter().filter(is_awaited).find(|case| recurs(case)) {
-        return Some(deferred(Some(case.subject.address.clone())));
+    let always_changing = cases.iter().find(|case| is_awaited(case) && recurs(case));
+    if always_changing.is_none() {
+        // Terraform also waits for what a dependency depends on, so any real change could be the reason.
+        let may_be_reason =
+            |case: &&Case| case.findings.iter().any(is_own_change) || is_awaited(case);
+        let has_other_reason = cases.iter().any(may_be_reason) || !unknowns.is_empty();
+
+        if data.waits_for.is_empty() || has_other_reason {
+            return None;
+        }
     }
 
-    // Terraform also waits for what a dependency depends on, so any real change could be the reason.
-    let is_real = |finding: &Finding| finding.verdict.is_real_change() && !is_awaiting(finding);
-    let has_other_reason = cases
-        .iter()
-        .any(|case| case.findings.iter().any(is_real) || is_awaited(&case))
-        || !unknowns.is_empty();
-
-    (!data.waits_for.is_empty() && !has_other_reason).then(|| deferred(None))
+    Some(DeferredRead {
+        data: data.address.clone(),
+        always_changing: always_changing.map(|case| case.subject.address.clone()),
+        depends_on,
+    })
 }
 
-fn explain_deferred_reads(cases: &mut [Case], data: &[Instance]) -> bool {
-    let changing: Vec<&Case> = cases
+fn awaited_data_sources(case: &Case) -> Vec<Address> {
+    case.findings
         .iter()
-        .filter(|case| case.findings.iter().any(|f| f.verdict != Verdict::Silent))
-        .collect();
+        .filter(|finding| is_awaiting(finding))
+        .filter_map(|finding| finding.difference.awaited())
+        .flatten()
+        .filter(|address| address.resource.mode == Mode::Data)
+        .cloned()
+        .collect()
+}
 
-    let awaited = |case: &Case| -> Vec<Address> {
-        let all = case
-            .findings
-            .iter()
-            .filter(|finding| is_awaiting(finding))
-            .filter_map(|f| f.difference.awaited())
-            .flatten();
-
-        all.filter(|address| address.resource.mode == Mode::Data)
-            .cloned()
-            .collect()
-    };
+/// Returns whether any case has learnt of one.
+fn explain_deferred_reads(cases: &mut [Case], data: &[Instance]) -> bool {
+    let changing: Vec<&Case> = cases.iter().filter(|case| is_changing(case)).collect();
 
     let mut reasons: HashMap<Address, Option<DeferredRead>> = changing
         .iter()
-        .flat_map(|case| awaited(case))
-        .map(|a| (a, None))
+        .flat_map(|case| awaited_data_sources(case))
+        .map(|address| (address, None))
         .collect();
 
     for instance in data {
-        reasons
-            .entry(instance.address.clone())
-            .and_modify(|reason| *reason = deferred_read(instance, &changing));
+        if let Some(reason) = reasons.get_mut(&instance.address) {
+            *reason = deferred_read(instance, &changing);
+        }
     }
 
     let mut has_learnt = false;
     for case in cases {
-        let is_new = |address: &Address| {
-            case.subject
-                .context
-                .deferred_reads
-                .iter()
-                .all(|known| known.data != *address)
-        };
-
-        let learnt: Vec<_> = awaited(case)
+        let known = &case.subject.context.deferred_reads;
+        let learnt: Vec<_> = awaited_data_sources(case)
             .into_iter()
-            .filter(is_new)
+            .filter(|address| known.iter().all(|read| read.data != *address))
             .filter_map(|address| reasons[&address].clone())
             .collect();
 
@@ -153,98 +156,99 @@ fn explain_deferred_reads(cases: &mut [Case], data: &[Instance]) -> bool {
 
 /// A value that is unknown only because another object changes in every plan is no finding of its own.
 fn fold_knock_ons(cases: &mut [Case]) {
-    let position = |cases: &[Case], address: &Address| {
-        cases
-            .binary_search_by(|case| case.subject.address.cmp(address))
-            .ok()
-    };
+    let mut folding = Folding::default();
+    let mut waiting = Vec::new();
 
-    // For an object that changes only by noise: the case whose finding is at the root of that.
-    let only_recurs = |case: &Case| {
-        recurs(case)
-            && case
-                .findings
-                .iter()
-                .all(|finding| !finding.verdict.is_real_change())
-    };
-
-    let mut roots: HashMap<usize, usize> = (0..cases.len())
-        .filter(|index| only_recurs(&cases[*index]))
-        .map(|i| (i, i))
-        .collect();
-
-    let mut folded: HashMap<usize, Vec<KnockOn>> = HashMap::new();
-    let mut waiting: Vec<usize> = (0..cases.len())
-        .filter(|index| cases[*index].findings.iter().any(is_awaiting))
-        .collect();
+    for (index, case) in cases.iter().enumerate() {
+        if only_recurs(case) {
+            folding.roots.insert(index, index);
+        }
+        if case.findings.iter().any(is_awaiting) {
+            waiting.push(index);
+        }
+    }
 
     loop {
         let count = waiting.len();
-        waiting.retain(|index| {
-            let root_of = |finding: &Finding| {
-                let awaited = finding
-                    .difference
-                    .awaited()
-                    .filter(|_| is_awaiting(finding))?;
-
-                awaited
-                    .iter()
-                    .map(|address| roots.get(&position(cases, address)?).copied())
-                    .collect::<Option<Vec<_>>>()?
-                    .pop()
-            };
-
-            let real = cases[*index]
-                .findings
-                .iter()
-                .filter(|finding| finding.verdict.is_real_change());
-
-            let Some(all) = real
-                .map(|finding| Some((root_of(finding)?, finding)))
-                .collect::<Option<Vec<_>>>()
-            else {
-                return true;
-            };
-
-            for (root, finding) in &all {
-                folded.entry(*root).or_default().push(KnockOn {
-                    address: cases[*index].subject.address.clone(),
-                    attribute: finding.path().prefix(1),
-                    replaces: finding.replaces,
-                });
-            }
-
-            roots.extend(all.first().map(|(root, _)| (*index, *root)));
-            cases[*index]
-                .findings
-                .retain(|finding| !finding.verdict.is_real_change());
-
-            false
-        });
-
+        waiting.retain(|&index| !folding.try_fold(cases, index));
         if waiting.len() == count {
             break;
         }
     }
 
-    for (root, mut places) in folded {
-        // What is replaced must not be among the unnamed.
-        places.sort_by_key(|place| !place.replaces);
-        let more = if places.len() > NAMED {
-            format!("; and {} more", places.len() - NAMED)
-        } else {
-            String::new()
-        };
+    for (root, knock_ons) in folding.knock_ons {
+        let line = evidence_line(knock_ons);
+        for finding in &mut cases[root].findings {
+            if finding.verdict.recurs() {
+                finding.evidence.push(line.as_str().into());
+            }
+        }
+    }
+}
 
-        let line = format!(
-            "In every plan this also changes {}{more}.",
-            text::join(places.iter().take(NAMED), "; ")
-        );
+/// Objects go by their positions among the cases.
+#[derive(Default)]
+struct Folding {
+    /// For an object that changes only by noise: the case whose finding is at the root of that.
+    roots: HashMap<usize, usize>,
+    /// By root.
+    knock_ons: HashMap<usize, Vec<KnockOn>>,
+}
 
-        cases[root]
-            .findings
-            .iter_mut()
-            .filter(|finding| finding.verdict.recurs())
-            .for_each(|finding| finding.evidence.push(line.as_str().into()));
+impl Folding {
+    /// Takes an object's real changes away, if every one of them follows from noise. Returns whether it did.
+    fn try_fold(&mut self, cases: &mut [Case], index: usize) -> bool {
+        let case = &cases[index];
+
+        let mut rooted = Vec::new();
+        for finding in &case.findings {
+            if finding.verdict.is_real_change() {
+                let Some(root) = self.root_of(cases, finding) else {
+                    return false;
+                };
+                rooted.push((root, finding));
+            }
+        }
+
+        if let Some(&(root, _)) = rooted.first() {
+            self.roots.insert(index, root);
+        }
+        for (root, finding) in rooted {
+            self.knock_ons.entry(root).or_default().push(KnockOn {
+                address: case.subject.address.clone(),
+                attribute: finding.path().prefix(1),
+                replaces: finding.replaces,
+            });
+        }
+
+        let findings = &mut cases[index].findings;
+        findings.retain(|finding| !finding.verdict.is_real_change());
+        true
+    }
+
+    /// That of the last object that `finding` awaits, if all of them have one.
+    fn root_of(&self, cases: &[Case], finding: &Finding) -> Option<usize> {
+        if !is_awaiting(finding) {
+            return None;
+        }
+
+        let mut root = None;
+        for address in finding.difference.awaited()? {
+            let position = Case::position(cases, address)?;
+            root = Some(*self.roots.get(&position)?);
+        }
+
+        root
+    }
+}
+
+fn evidence_line(mut knock_ons: Vec<KnockOn>) -> String {
+    // What is replaced must not be among the unnamed.
+    knock_ons.sort_by_key(|knock_on| !knock_on.replaces);
+
+    let named = text::join(knock_ons.iter().take(NAMED), "; ");
+    match knock_ons.len().saturating_sub(NAMED) {
+        0 => format!("In every plan this also changes {named}."),
+        more => format!("In every plan this also changes {named}; and {more} more."),
     }
 }

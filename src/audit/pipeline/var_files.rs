@@ -6,7 +6,7 @@ use std::path::{Path as FilePath, PathBuf};
 use super::subjects;
 use crate::audit::Audit;
 use crate::config::{Evaluator, VariableSources};
-use crate::diagnose::{Finding, Unchecked, Verdict, diagnose};
+use crate::diagnose::{Finding, Subject, Unchecked, Verdict, diagnose};
 use crate::model::{Address, Diagnostic, Path, text};
 
 /// Each choice that is tried costs an evaluation.
@@ -75,6 +75,28 @@ fn is_configured_change(finding: &Finding) -> bool {
     finding.verdict != Verdict::Silent && !finding.difference.drifted
 }
 
+/// The top-level attribute of each configured change, or the empty path.
+fn changed_paths(findings: &[Finding]) -> impl Iterator<Item = Path> {
+    findings
+        .iter()
+        .filter(|finding| is_configured_change(finding))
+        .map(|finding| finding.path().prefix(1))
+}
+
+/// Whether both configure the same known value for the attribute at `path`.
+fn is_untouched(audited: &Subject, other: &Subject, path: &Path) -> bool {
+    let (Some(audited), Some(other)) = (audited.instance(), other.instance()) else {
+        return false;
+    };
+    if path.root().is_none() {
+        return false;
+    }
+
+    let value = audited.value.at(path);
+    let is_known = value.is_none_or(|value| value.unknowns().is_empty());
+    is_known && value == other.value.at(path)
+}
+
 impl Audit {
     /// A plan records the values that it was made with, so with one no file can be forgotten.
     fn may_have_wrong_files(&self) -> bool {
@@ -118,42 +140,19 @@ impl Audit {
                 None => {}
             }
 
-            let mut findings = diagnose(&subject).findings;
-            findings.retain(is_configured_change);
-            let mut paths: Vec<Path> = findings
-                .iter()
-                .map(|found| found.path().prefix(1))
-                .collect();
+            let findings = diagnose(&subject).findings;
+            for path in changed_paths(&findings) {
+                places.insert((subject.address.clone(), path));
+            }
 
             // The provider sees more than our own comparison does. What the choice leaves as it is, it does not explain.
             if let Some(case) = case {
-                let [now, then] = [&case.subject, &subject].map(|own| own.instance());
-                let is_untouched = |path: &Path| {
-                    path.root().is_some()
-                        && now.zip(then).is_some_and(|(now, then)| {
-                            let value = now.value.at(path);
-                            let is_known = value.is_none_or(|value| value.unknowns().is_empty());
-                            is_known && value == then.value.at(path)
-                        })
-                };
-
-                let audited = case
-                    .findings
-                    .iter()
-                    .filter(|found| is_configured_change(found));
-
-                paths.extend(
-                    audited
-                        .map(|found| found.path().prefix(1))
-                        .filter(is_untouched),
-                );
+                for path in changed_paths(&case.findings) {
+                    if is_untouched(&case.subject, &subject, &path) {
+                        places.insert((subject.address.clone(), path));
+                    }
+                }
             }
-
-            places.extend(
-                paths
-                    .into_iter()
-                    .map(|path| (subject.address.clone(), path)),
-            );
         }
 
         Some(places)
@@ -164,13 +163,11 @@ impl Audit {
         let mut changes: HashSet<Place> = HashSet::new();
         let mut has_pending = false;
         for case in &self.cases {
-            for finding in case
-                .findings
-                .iter()
-                .filter(|found| is_configured_change(found))
-            {
-                changes.insert((case.subject.address.clone(), finding.path().prefix(1)));
-                has_pending |= finding.verdict == Verdict::Pending;
+            for finding in &case.findings {
+                if is_configured_change(finding) {
+                    changes.insert((case.subject.address.clone(), finding.path().prefix(1)));
+                    has_pending |= finding.verdict == Verdict::Pending;
+                }
             }
         }
 
@@ -232,11 +229,14 @@ impl Audit {
 
         let unloaded = self.config.unloaded_var_files();
         let files = text::join(unloaded.iter().map(|file| file.display()), ", ");
-        (!files.is_empty()).then(|| {
-            Diagnostic::warning(format!(
-                "these files set variables and were not loaded: {files}"
-            ))
-            .help("if Terraform runs with one, pass it with --var-file")
-        })
+        if files.is_empty() {
+            return None;
+        }
+
+        let summary = format!("these files set variables and were not loaded: {files}");
+        Some(
+            Diagnostic::warning(summary)
+                .help("if Terraform runs with one, pass it with --var-file"),
+        )
     }
 }

@@ -46,27 +46,21 @@ fn entry<'a>(group: &[&'a FindingView]) -> NewEntry<'a> {
 
 /// As a report prints it, so a secret is not among its text.
 fn changed_value(verdict: Verdict, [config, _, live]: &[Cell; 3]) -> String {
-    if verdict == Verdict::Pending {
-        config
-    } else {
-        live
+    match verdict {
+        Verdict::Pending => config.to_string(),
+        _ => live.to_string(),
     }
-    .to_string()
 }
 
 /// Findings that one entry can accept. Noise in several instances of one resource is alike, and a real change is not.
 fn alike<'a>(findings: &[&'a FindingView]) -> Vec<Vec<&'a FindingView>> {
     let mut groups: BTreeMap<_, Vec<&FindingView>> = BTreeMap::new();
     for finding in findings {
-        let address = Address {
-            key: finding
-                .address
-                .key
-                .clone()
-                .filter(|_| finding.cause.is_none()),
-            deposed: None,
-            ..finding.address.clone()
-        };
+        let mut address = finding.address.clone();
+        address.deposed = None;
+        if finding.cause.is_some() {
+            address.key = None;
+        }
 
         let key = (
             address,

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use crate::audit::inputs::RootModule;
 use crate::audit::pipeline::provider_of;
 use crate::audit::{Audit, LiveMode, Options, Run, Watch};
+use crate::config::Configuration;
 use crate::diagnose::is_secret_name;
 use crate::live::{Live, is_installed};
 use crate::model::text::{counted, join, some_of};
@@ -57,196 +58,207 @@ impl Check {
         }
     }
 
-    fn of(
-        topic: &'static str,
-        Diagnostic {
-            severity,
-            summary,
-            location,
-            help,
-            ..
-        }: Diagnostic,
-    ) -> Self {
-        let standing = if severity == Severity::Error {
+    fn of(topic: &'static str, diagnostic: Diagnostic) -> Self {
+        let standing = if diagnostic.severity == Severity::Error {
             Standing::Missing
         } else {
             Standing::Limited
         };
 
+        let mut text = diagnostic.summary;
+        if let Some(location) = diagnostic.location {
+            text += &format!(" ({location})");
+        }
+
         Self {
             standing,
             topic,
-            text: summary + &location.map(|at| format!(" ({at})")).unwrap_or_default(),
-            help,
+            text,
+            help: diagnostic.help,
         }
     }
 }
 
 pub fn examine(options: &Options, watch: Watch) -> Vec<Check> {
-    let (mut checks, of_config) = match RootModule::open(options, &mut Vec::new()) {
-        Ok(root) => (surroundings(&root, options), root.config.diagnostics),
+    let root = match RootModule::open(options, &mut Vec::new()) {
+        Ok(root) => root,
         Err(error) => return vec![Check::of("directory", error)],
     };
+
+    let mut checks = surroundings(&root, options);
+    let config_faults = root.config.diagnostics.clone();
+    drop(root);
 
     let sample = Options {
         is_sample: true,
         has_history: false,
         ..options.clone()
     };
-
-    match Run::new(options).and_then(|run| Audit::new(&run, &sample, watch)) {
-        Ok(audit) => {
-            let state = &audit.inputs().state;
-            let serial = state
-                .serial
-                .map(|serial| format!(", serial {serial}"))
-                .unwrap_or_default();
-
-            let size = counted(state.objects.len(), "object");
-            checks.push(Check::found(
-                "state",
-                format!("{}{serial}, {size}", state.name),
-            ));
-
-            match options.plan.is_some() && options.live.is_none_or(|mode| mode == LiveMode::None) {
-                true => checks.push(Check::found(
-                    "live",
-                    "from the plan; no credentials were tried",
-                )),
-                false => checks.extend(reads(&audit)),
-            }
-
-            let is_new = |found: &Diagnostic| !of_config.contains(found);
-            checks.extend(
-                audit
-                    .diagnostics()
-                    .into_iter()
-                    .filter(is_new)
-                    .map(|found| Check::of("audit", found)),
-            );
+    let audit = match Run::new(options).and_then(|run| Audit::new(&run, &sample, watch)) {
+        Ok(audit) => audit,
+        Err(error) => {
+            checks.push(Check::of("audit", error));
+            return checks;
         }
-        Err(error) => checks.push(Check::of("audit", error)),
+    };
+
+    checks.push(state(&audit));
+
+    if options.plan.is_some() && options.live.is_none_or(|mode| mode == LiveMode::None) {
+        checks.push(Check::found(
+            "live",
+            "from the plan; no credentials were tried",
+        ));
+    } else {
+        checks.extend(reads(&audit));
+    }
+
+    for diagnostic in audit.diagnostics() {
+        if !config_faults.contains(&diagnostic) {
+            checks.push(Check::of("audit", diagnostic));
+        }
     }
 
     checks
 }
 
+fn state(audit: &Audit) -> Check {
+    let state = &audit.inputs().state;
+    let name = &state.name;
+    let size = counted(state.objects.len(), "object");
+
+    match state.serial {
+        Some(serial) => Check::found("state", format!("{name}, serial {serial}, {size}")),
+        None => Check::found("state", format!("{name}, {size}")),
+    }
+}
+
 fn surroundings(root: &RootModule, options: &Options) -> Vec<Check> {
     let workdir = &root.workdir;
-    let tool = root.tool(options);
-    let mut checks = vec![
-        Check::found("directory", workdir.root.display()),
-        Check::found("backend", root.backend()),
-        Check::found("workspace", &workdir.workspace),
-        match Some(tool.name()).filter(|name| tool.has(name)) {
-            Some(name) => Check::found("program", name),
-            None => {
-                let help = "only binary plans and some backends need it";
-                Check::limited(
-                    "program",
-                    format!("{} is not on the PATH", tool.name()),
-                    help,
-                )
-            }
-        },
-    ];
 
-    checks.splice(
-        1..1,
-        match &root.config.diagnostics[..] {
-            _ if root.config.is_missing() => {
-                vec![Check::limited(
-                    "config",
-                    "there is no .tf file",
-                    "name the root module's directory",
-                )]
-            }
-            [] => vec![Check::found(
-                "config",
-                counted(root.config.own_files().len(), "file"),
-            )],
-            faults => faults
-                .iter()
-                .map(|fault| Check::of("config", fault.clone()))
-                .collect(),
-        },
-    );
+    let mut checks = vec![Check::found("directory", workdir.root.display())];
+    checks.extend(configuration(&root.config));
+    checks.push(Check::found("backend", root.backend()));
+    checks.push(Check::found("workspace", &workdir.workspace));
+    checks.push(program(root, options));
+    checks.extend(providers(root, options));
+    checks.extend(exported_credentials(options));
+    checks.push(records(options));
+
+    checks
+}
+
+fn configuration(config: &Configuration) -> Vec<Check> {
+    if config.is_missing() {
+        let help = "name the root module's directory";
+        return vec![Check::limited("config", "there is no .tf file", help)];
+    }
+
+    if config.diagnostics.is_empty() {
+        let size = counted(config.own_files().len(), "file");
+        return vec![Check::found("config", size)];
+    }
+
+    let faults = config.diagnostics.iter().cloned();
+    faults.map(|fault| Check::of("config", fault)).collect()
+}
+
+fn program(root: &RootModule, options: &Options) -> Check {
+    let tool = root.tool(options);
+    let name = tool.name();
+
+    if tool.has(name) {
+        Check::found("program", name)
+    } else {
+        let help = "only binary plans and some backends need it";
+        Check::limited("program", format!("{name} is not on the PATH"), help)
+    }
+}
+
+fn providers(root: &RootModule, options: &Options) -> Vec<Check> {
+    let mut checks = Vec::new();
 
     for (source, locked) in &root.lock.providers {
         let name = format!("{source} {}", locked.version);
-        checks.push(match is_installed(locked, workdir, &options.env) {
-            true => Check::found("provider", name),
-            false => Check::limited(
-                "provider",
-                format!("{name} is not installed"),
-                "run `terraform init`",
-            ),
-        });
+        if is_installed(locked, &root.workdir, &options.env) {
+            checks.push(Check::found("provider", name));
+        } else {
+            let text = format!("{name} is not installed");
+            checks.push(Check::limited("provider", text, "run `terraform init`"));
+        }
     }
 
+    checks
+}
+
+fn exported_credentials(options: &Options) -> Option<Check> {
     let is_credential = |name: &&String| {
         is_secret_name(name) && SERVICES.iter().any(|start| name.starts_with(start))
     };
 
-    let exported = join(options.env.0.keys().filter(is_credential), ", ");
-    checks.extend((!exported.is_empty()).then(|| Check::found("exported", exported)));
-    checks.push(match &options.data_dir {
-        Some(dir) => Check::found("records", dir.display()),
-        None => Check::limited(
-            "records",
-            "there is no home directory",
-            "set XDG_DATA_HOME, for history and undo",
-        ),
-    });
+    let names = join(options.env.0.keys().filter(is_credential), ", ");
+    (!names.is_empty()).then(|| Check::found("exported", names))
+}
 
-    checks
+fn records(options: &Options) -> Check {
+    let Some(dir) = &options.data_dir else {
+        let help = "set XDG_DATA_HOME, for history and undo";
+        return Check::limited("records", "there is no home directory", help);
+    };
+
+    Check::found("records", dir.display())
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum ReadOutcome {
+    Read,
+    NotFetched(String),
+    Failed(String),
+}
+
+impl ReadOutcome {
+    fn check(self, provider: &str, types: &[&str]) -> Check {
+        let types = some_of(types.iter());
+        let unread = format!("{provider}: did not read {types}");
+
+        match self {
+            Self::Read => Check::found("live", format!("{provider}: read {types}")),
+            Self::NotFetched(reason) => Check::limited("live", unread, &reason),
+            Self::Failed(reason) => Check {
+                standing: Standing::Missing,
+                ..Check::limited("live", unread, &reason)
+            },
+        }
+    }
 }
 
 /// One for each provider and outcome.
 fn reads(audit: &Audit) -> Vec<Check> {
     let mut types: BTreeMap<_, Vec<&str>> = BTreeMap::new();
+
     for subject in audit.cases.iter().map(|case| &case.subject) {
         let Some(provider) = provider_of(subject, &audit.evaluation) else {
             continue;
         };
 
-        let alias = provider
-            .alias
-            .as_ref()
-            .map(|alias| format!(".{alias}"))
-            .unwrap_or_default();
-
-        let failure = match &subject.reading.live {
-            Live::Read(_) | Live::Gone => None,
-            Live::NotFetched(reason) => Some((false, audit.secrets.scrub(&reason.to_string()))),
-            Live::Failed(reason) => Some((true, audit.secrets.scrub(&reason.to_string()))),
+        let name = match &provider.alias {
+            Some(alias) => format!("{}.{alias}", provider.source),
+            None => provider.source.to_string(),
+        };
+        let outcome = match &subject.reading.live {
+            Live::Read(_) | Live::Gone => ReadOutcome::Read,
+            Live::NotFetched(reason) => {
+                ReadOutcome::NotFetched(audit.secrets.scrub(&reason.to_string()))
+            }
+            Live::Failed(reason) => ReadOutcome::Failed(audit.secrets.scrub(&reason.to_string())),
         };
 
-        types
-            .entry((format!("{}{alias}", provider.source), failure))
-            .or_default()
-            .push(subject.address.type_name());
+        let type_name = subject.address.type_name();
+        types.entry((name, outcome)).or_default().push(type_name);
     }
-
-    let check = |provider: String, failure: Option<(bool, String)>, types: Vec<&str>| {
-        let types = some_of(types.iter());
-        let Some((has_failed, reason)) = failure else {
-            return Check::found("live", format!("{provider}: read {types}"));
-        };
-
-        let check = Check::limited("live", format!("{provider}: did not read {types}"), &reason);
-        Check {
-            standing: if has_failed {
-                Standing::Missing
-            } else {
-                check.standing
-            },
-            ..check
-        }
-    };
 
     types
         .into_iter()
-        .map(|((provider, failure), types)| check(provider, failure, types))
+        .map(|((provider, outcome), types)| outcome.check(&provider, &types))
         .collect()
 }

@@ -2,6 +2,7 @@
 
 mod accepting;
 mod doctor;
+mod open;
 mod redaction;
 mod report;
 mod review;
@@ -10,9 +11,10 @@ mod stored_forms;
 mod tree;
 
 pub use self::doctor::{Check, Standing, examine};
+pub use self::open::review;
 pub use self::report::{
     Cell, FindingView, Group, Report, ResourceView, UncheckedKind, UncheckedView, UndecidedView,
 };
-pub use self::review::{Review, review};
+pub use self::review::Review;
 pub use self::snapshot::Snapshot;
 pub use self::tree::{Node, SourceHop};

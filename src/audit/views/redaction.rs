@@ -11,10 +11,10 @@ use super::report::{
     UndecidedView,
 };
 use crate::audit::{Acceptance, Audit, Proving, never};
-use crate::diagnose::{Case, Comparison, Configured, Finding, Subject, Unchecked};
+use crate::diagnose::{Case, Comparison, Configured, Finding, Subject, Unchecked, Verdict};
 use crate::fix::{Fix, Fixes};
 use crate::live::{Failure, Live, NotFetched};
-use crate::model::{Diagnostic, Path, Step, Str, Unknown, Value, text};
+use crate::model::{Diagnostic, Location, Path, Step, Str, Unknown, Value, text};
 
 impl Audit {
     pub fn report(&self, proving: Proving) -> Report {
@@ -70,10 +70,11 @@ impl Audit {
         let count = self.cases.iter().map(|case| case.findings.len()).sum();
         let mut views = Vec::with_capacity(count);
 
-        let numbered = self.cases.iter().zip(fixes.by_case).enumerate();
-        for (resource, (case, by_finding)) in
-            numbered.filter(|(_, (case, _))| !case.findings.is_empty())
-        {
+        for (resource, (case, by_finding)) in self.cases.iter().zip(fixes.by_case).enumerate() {
+            if case.findings.is_empty() {
+                continue;
+            }
+
             let comparison = Comparison::new(&case.subject);
             for (position, fixes) in by_finding.into_iter().enumerate() {
                 views.push(self.finding(resource, position, &comparison, fixes));
@@ -100,29 +101,35 @@ impl Audit {
     /// Those of the objects in their order, and then those of whole blocks.
     fn unchecked(&self) -> Vec<UncheckedView> {
         let mut views = Vec::new();
+
         for (index, case) in self.cases.iter().enumerate() {
-            views.extend(case.unchecked.iter().map(|reason| UncheckedView {
-                resource: Some(index),
-                address: case.subject.address.to_string(),
-                reason: self.shown(&reason.to_string()),
-                kind: kind_of(reason),
-            }));
+            for reason in &case.unchecked {
+                views.push(UncheckedView {
+                    resource: Some(index),
+                    address: case.subject.address.to_string(),
+                    reason: self.shown(&reason.to_string()),
+                    kind: kind_of(reason),
+                });
+            }
+        }
+
+        if self.inputs().plan.is_some() || self.inputs().is_targeted {
+            return views;
         }
 
         // A block whose instances are unknown may have some that the state does not.
-        if self.inputs().plan.is_none() && !self.inputs().is_targeted {
-            views.extend(self.evaluation.gaps.iter().filter_map(|gap| {
-                Some(UncheckedView {
-                    resource: None,
-                    address: gap.address()?,
-                    reason: self.shown(&gap.reason.to_string()),
-                    kind: gap
-                        .reason
-                        .unknown()
-                        .and_then(kind_of_unknown)
-                        .unwrap_or_default(),
-                })
-            }));
+        for gap in &self.evaluation.gaps {
+            let Some(address) = gap.address() else {
+                continue;
+            };
+
+            let kind = gap.reason.unknown().and_then(kind_of_unknown);
+            views.push(UncheckedView {
+                resource: None,
+                address,
+                reason: self.shown(&gap.reason.to_string()),
+                kind: kind.unwrap_or_default(),
+            });
         }
 
         views
@@ -156,27 +163,18 @@ impl Audit {
             ..accepted
         });
 
-        let until = |expires: &Option<String>| {
-            expires
-                .as_ref()
-                .map(|day| format!(" until {day}"))
-                .unwrap_or_default()
-        };
-
-        let why = accepted
-            .iter()
-            .map(|accepted| format!("Accepted{}: {}", until(&accepted.expires), accepted.reason));
-
-        let lines = finding
-            .evidence
-            .iter()
-            .map(|line| &**line)
-            .chain(finding.places.as_deref().filter(|_| hidden_depth.is_none()));
-
-        let evidence = why
-            .map(Str::from)
-            .chain(lines.map(|line| self.shown(line)))
-            .collect();
+        let mut evidence = Vec::new();
+        if let Some(accepted) = &accepted {
+            evidence.push(acceptance_line(accepted).into());
+        }
+        for line in &finding.evidence {
+            evidence.push(self.shown(line));
+        }
+        if let Some(places) = &finding.places
+            && hidden_depth.is_none()
+        {
+            evidence.push(self.shown(places));
+        }
 
         FindingView {
             resource,
@@ -197,7 +195,7 @@ impl Audit {
                 .instance()
                 .map(|instance| instance.resource.span_of(config_path).location()),
             replaces: finding.replaces,
-            evidence,
+            evidence: evidence.into(),
             cells,
             fixes,
         }
@@ -259,9 +257,10 @@ impl Audit {
         };
 
         let is_unread = |read: &Value| {
-            path.root().is_some_and(|root| {
-                read.get(root).is_none() && subject.state().is_some_and(|s| s.get(root).is_some())
-            })
+            let (Some(attribute), Some(state)) = (path.root(), subject.state()) else {
+                return false;
+            };
+            read.get(attribute).is_none() && state.get(attribute).is_some()
         };
 
         let live = match &subject.reading.live {
@@ -277,46 +276,47 @@ impl Audit {
 
     pub fn resource(&self, index: usize) -> ResourceView {
         let case = &self.cases[index];
+        let subject = &case.subject;
         let root = Path::default();
-        let comparison = Comparison::new(&case.subject);
+
+        let comparison = Comparison::new(subject);
         let values = [
             comparison.config.as_ref(),
-            case.subject.state(),
-            case.subject.live_values(),
+            subject.state(),
+            subject.live_values(),
         ];
-
-        let subject = &case.subject;
-        let version = case.subject.kind.provider_version.as_ref();
-        let provider = subject
-            .stored
-            .as_ref()
-            .map(|stored| &stored.provider)
-            .or(subject.instance().map(|instance| &instance.provider.source));
+        let block = subject.instance().map(|instance| &instance.resource.block);
+        let remarks = case.unchecked.iter().map(ToString::to_string);
 
         ResourceView {
-            address: case.subject.address.clone(),
-            location: case
-                .subject
-                .instance()
-                .map(|instance| instance.resource.block.span.location()),
+            address: subject.address.clone(),
+            location: block.map(|block| block.span.location()),
             cells: self.cells(subject, &root, values, false),
-            provider: text::join(
-                provider
-                    .map(ToString::to_string)
-                    .into_iter()
-                    .chain(version.map(ToString::to_string)),
-                " ",
-            ),
+            provider: provider_with_version(subject),
             reply: self
                 .secrets
-                .redact(&case.subject, &root, &case.subject.reading.direct.reply),
-            remarks: case
-                .unchecked
-                .iter()
-                .map(|reason| self.secrets.scrub(&reason.to_string()))
-                .collect(),
+                .redact(subject, &root, &subject.reading.direct.reply),
+            remarks: remarks.map(|remark| self.secrets.scrub(&remark)).collect(),
         }
     }
+}
+
+fn acceptance_line(accepted: &Acceptance) -> String {
+    match &accepted.expires {
+        Some(day) => format!("Accepted until {day}: {}", accepted.reason),
+        None => format!("Accepted: {}", accepted.reason),
+    }
+}
+
+fn provider_with_version(subject: &Subject) -> String {
+    let stored = subject.stored.as_ref().map(|stored| &stored.provider);
+    let configured = subject.instance().map(|instance| &instance.provider.source);
+    let version = subject.kind.provider_version.as_ref();
+
+    let mut words = Vec::new();
+    words.extend(stored.or(configured).map(ToString::to_string));
+    words.extend(version.map(ToString::to_string));
+    words.join(" ")
 }
 
 fn kind_of(reason: &Unchecked) -> UncheckedKind {
@@ -347,28 +347,45 @@ fn kind_of_unknown(why: &Unknown) -> Option<UncheckedKind> {
     }
 }
 
+/// What the members of a group have in common.
+#[derive(PartialEq, Eq, Hash)]
+struct GroupKey<'a> {
+    verdict: Verdict,
+    is_accepted: bool,
+    cause: &'a str,
+    rule: Option<&'a str>,
+    location: Option<&'a Location>,
+    names: Vec<&'a Str>,
+    /// Members share their recommended edit too, so that the one shown is the one for them all.
+    diff: Option<&'a Arc<str>>,
+}
+
+impl<'a> GroupKey<'a> {
+    /// `None` for a finding without a cause, which stands alone.
+    fn of(finding: &'a FindingView) -> Option<Self> {
+        Some(Self {
+            verdict: finding.verdict,
+            is_accepted: finding.accepted.is_some(),
+            cause: finding.cause.as_deref()?,
+            rule: finding.rule.as_deref(),
+            location: finding.location.as_ref(),
+            names: finding.path.names().collect(),
+            diff: finding.fixes.first().map(|fix| &fix.diff),
+        })
+    }
+}
+
 fn groups(findings: &[FindingView]) -> Vec<Group> {
     let mut groups: Vec<Group> = Vec::new();
-    let mut by_key: HashMap<(_, _, _, _, Vec<&Str>, Option<&Arc<str>>), usize> = HashMap::new();
-    for (index, finding) in findings.iter().enumerate() {
-        // Members share their recommended edit too, so that the one shown is the one for them all.
-        let edit = finding.fixes.first().map(|fix| &fix.diff);
-        let key = (
-            (finding.verdict, finding.accepted.is_some()),
-            &finding.cause,
-            &finding.rule,
-            &finding.location,
-            finding.path.names().collect(),
-            edit,
-        );
+    let mut positions: HashMap<GroupKey, usize> = HashMap::new();
 
-        let group = if finding.cause.is_some() {
-            *by_key.entry(key).or_insert(groups.len())
-        } else {
-            groups.len()
+    for (index, finding) in findings.iter().enumerate() {
+        let position = match GroupKey::of(finding) {
+            Some(key) => *positions.entry(key).or_insert(groups.len()),
+            None => groups.len(),
         };
 
-        match groups.get_mut(group) {
+        match groups.get_mut(position) {
             Some(group) => group.members.push(index),
             None => groups.push(Group {
                 members: vec![index],

@@ -248,32 +248,29 @@ impl Report {
 
     pub fn unchecked_by_reason(&self) -> BTreeMap<&str, Vec<&str>> {
         let mut addresses: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-        self.unchecked.iter().for_each(|entry| {
+        for entry in &self.unchecked {
             addresses
                 .entry(&entry.reason)
                 .or_default()
-                .push(&entry.address)
-        });
+                .push(&entry.address);
+        }
 
         addresses
     }
 
     /// "3 perpetual", "1 drift".
     pub fn tally(&self) -> Vec<(Verdict, usize)> {
-        let count = |verdict| {
-            (
-                verdict,
-                self.findings
-                    .iter()
-                    .filter(|f| f.verdict == verdict && f.accepted.is_none())
-                    .count(),
-            )
-        };
+        let mut tally = Vec::new();
 
-        Verdict::ALL
-            .into_iter()
-            .map(count)
-            .filter(|(_, count)| *count > 0)
-            .collect()
+        for verdict in Verdict::ALL {
+            let counts =
+                |finding: &&FindingView| finding.verdict == verdict && finding.accepted.is_none();
+            let count = self.findings.iter().filter(counts).count();
+            if count > 0 {
+                tally.push((verdict, count));
+            }
+        }
+
+        tally
     }
 }

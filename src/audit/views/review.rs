@@ -1,9 +1,8 @@
 //! What reports and the screen read: an audit, or a snapshot of one.
 
-use std::sync::Arc;
+use super::{Node, Report, ResourceView};
+use crate::audit::{Audit, Proving, Scope};
 
-use super::{Node, Report, ResourceView, Snapshot};
-use crate::audit::{Audit, Options, Proving, Run, Scope, Watch};
 use crate::model::Diagnostic;
 
 /// An object goes by its index in [`Report::resources`].
@@ -28,14 +27,6 @@ pub trait Review: Send + Sync {
 
     /// For what takes the files or the secrets themselves.
     fn audit(&self) -> Result<&Audit, Diagnostic>;
-}
-
-/// Makes a run of its own.
-pub fn review(options: &Options, watch: Watch) -> Result<Arc<dyn Review>, Diagnostic> {
-    Ok(match &options.snapshot {
-        Some(input) => Arc::new(Snapshot::read(input)?),
-        None => Arc::new(Audit::new(&Run::new(options)?, options, watch)?),
-    })
 }
 
 impl Review for Audit {

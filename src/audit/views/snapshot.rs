@@ -4,11 +4,12 @@
 
 use std::borrow::Cow;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Node, Report, ResourceView, Review};
+use super::{Group, Node, Report, ResourceView, Review};
 use crate::audit::{Audit, Proving};
 use crate::config::deep_json;
 use crate::model::Diagnostic;
@@ -41,6 +42,42 @@ fn version_of(text: &str) -> serde_json::Result<Option<u32>> {
     }
 
     serde_json::from_str::<Versioned>(text).map(|file| file.tfsettle_snapshot)
+}
+
+fn is_empty_or_snapshot(path: &Path) -> bool {
+    if !path.is_file() {
+        return false;
+    }
+
+    let text = Input::from(path.to_owned()).text();
+    text.is_ok_and(|text| text.is_empty() || matches!(version_of(&text), Ok(Some(_))))
+}
+
+fn disarm_line(text: &mut String) {
+    *text = printable(text).into_owned();
+}
+
+fn disarm_labels(nodes: &mut [Node]) {
+    for node in nodes {
+        disarm_line(&mut node.label);
+        disarm_labels(&mut node.children);
+    }
+}
+
+/// Tabs and line ends stay.
+fn disarmed_diff(diff: &str) -> String {
+    let mut disarmed = String::new();
+
+    for line in diff.split_inclusive('\n') {
+        let content = line
+            .strip_suffix("\r\n")
+            .or(line.strip_suffix('\n'))
+            .unwrap_or(line);
+        disarmed += &join(content.split('\t').map(printable), "\t");
+        disarmed += &line[content.len()..];
+    }
+
+    disarmed
 }
 
 impl Snapshot {
@@ -88,13 +125,8 @@ impl Snapshot {
 
     /// It replaces an earlier snapshot, and no other file.
     pub fn save(text: &str, path: &Path) -> Result<(), Diagnostic> {
-        let earlier = path
-            .is_file()
-            .then(|| Input::from(path.to_owned()).text().ok())
-            .flatten();
+        let may_replace = is_empty_or_snapshot(path);
 
-        let may_replace =
-            earlier.is_some_and(|text| text.is_empty() || matches!(version_of(&text), Ok(Some(_))));
         save_private(path, text.as_bytes(), may_replace).map_err(|error| {
             Diagnostic::error(format!("cannot create {}: {error}", path.display()))
                 .help("give another name; only an earlier snapshot is replaced")
@@ -125,12 +157,13 @@ impl Snapshot {
         deep_json::check_depth(text).map_err(|too_deep| too_deep.to_string())?;
 
         let is_json = text.trim_start().starts_with('{');
-        let mut snapshot: Self = match is_json
-            .then(|| version_of(text))
-            .transpose()
-            .map_err(damaged)?
-            .flatten()
-        {
+        let version = if is_json {
+            version_of(text).map_err(damaged)?
+        } else {
+            None
+        };
+
+        let mut snapshot: Self = match version {
             Some(VERSION) => deep_json::parse_object(text).map_err(damaged)?,
             Some(other) => {
                 return Err(format!(
@@ -157,70 +190,46 @@ impl Snapshot {
             ..
         } = &self.report;
 
-        let count = self.objects.len();
-        let mut indexes = findings
-            .iter()
-            .map(|finding| finding.resource)
-            .chain(unchecked.iter().flat_map(|u| u.resource));
+        let is_object = |index: usize| index < self.objects.len();
+        let has_findings = |group: &Group| {
+            let last = group.members.iter().max();
+            last.is_some_and(|last| *last < findings.len())
+        };
 
-        resources.len() == count
-            && indexes.all(|index| index < count)
-            && groups.iter().all(|group| {
-                group
-                    .members
-                    .iter()
-                    .max()
-                    .is_some_and(|last| *last < findings.len())
-            })
+        resources.len() == self.objects.len()
+            && findings.iter().all(|finding| is_object(finding.resource))
+            && unchecked
+                .iter()
+                .all(|entry| entry.resource.is_none_or(is_object))
+            && groups.iter().all(has_findings)
     }
 
     /// These texts were made safe to print by whoever wrote the file, who need not have been tfsettle.
     fn disarm(&mut self) {
-        fn line(text: &mut String) {
-            *text = printable(text).into_owned();
+        self.patch = disarmed_diff(&self.patch);
+        disarm_line(&mut self.tool);
+        disarm_line(&mut self.taken);
+
+        for object in &mut self.objects {
+            disarm_labels(&mut object.tree);
         }
-
-        fn labels(nodes: &mut [Node]) {
-            for node in nodes {
-                line(&mut node.label);
-                labels(&mut node.children);
-            }
+        for entry in &mut self.report.unchecked {
+            disarm_line(&mut entry.address);
         }
-
-        let diff = |text: &str| {
-            let lines = text.split_inclusive('\n').map(|whole| {
-                let content = whole
-                    .strip_suffix("\r\n")
-                    .or(whole.strip_suffix('\n'))
-                    .unwrap_or(whole);
-
-                join(content.split('\t').map(printable), "\t") + &whole[content.len()..]
-            });
-
-            lines.collect::<String>()
-        };
-
-        self.patch = diff(&self.patch);
-        [&mut self.tool, &mut self.taken].into_iter().for_each(line);
-        self.objects
-            .iter_mut()
-            .for_each(|object| labels(&mut object.tree));
-
-        self.report
-            .unchecked
-            .iter_mut()
-            .for_each(|entry| line(&mut entry.address));
 
         for finding in &mut self.report.findings {
-            finding
-                .cause
-                .iter_mut()
-                .chain(&mut finding.rule)
-                .for_each(|name| line(name.to_mut()));
+            for name in [&mut finding.cause, &mut finding.rule]
+                .into_iter()
+                .flatten()
+            {
+                disarm_line(name.to_mut());
+            }
 
-            for fix in finding.fixes.iter_mut().map(std::sync::Arc::make_mut) {
-                fix.command.iter_mut().for_each(line);
-                fix.diff = diff(&fix.diff).into();
+            for fix in finding.fixes.iter_mut().map(Arc::make_mut) {
+                if let Some(command) = &mut fix.command {
+                    disarm_line(command);
+                }
+                fix.diff = disarmed_diff(&fix.diff).into();
             }
         }
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Cell, stored_forms};
 use crate::audit::Audit;
-use crate::config::{Evaluator, Traced};
+use crate::config::{Evaluator, Origin, Traced};
 use crate::diagnose::{Comparison, Redacted, Row, Secrets, Side, Verdict, document};
 use crate::model::{Location, Path, Step, Value, text};
 
@@ -47,9 +47,12 @@ impl Node {
             return &[];
         };
 
-        Some(Self::provenance_at(&node.children, path))
-            .filter(|inner| !inner.is_empty())
-            .unwrap_or(&node.provenance)
+        let inner = Self::provenance_at(&node.children, path);
+        if inner.is_empty() {
+            &node.provenance
+        } else {
+            inner
+        }
     }
 
     pub fn holds_finding(&self) -> bool {
@@ -94,9 +97,11 @@ impl Node {
 impl std::fmt::Display for SourceHop {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}", text::printable(&self.hop))?;
-        self.location
-            .iter()
-            .try_for_each(|location| write!(f, " at {location}"))
+        if let Some(location) = &self.location {
+            write!(f, " at {location}")?;
+        }
+
+        Ok(())
     }
 }
 
@@ -104,7 +109,7 @@ struct Builder<'a> {
     audit: &'a Audit,
     comparison: &'a Comparison<'a>,
     verdicts: HashMap<&'a Path, Verdict>,
-    /// The gravest verdict at or below each place, by [`keyed`] paths.
+    /// The gravest verdict at or below each place, by [`Path::keyed`] paths.
     verdicts_below: HashMap<Path, Verdict>,
     traced: Option<Traced<'a>>,
     /// Every document is opened whole, and not just the differences in those with a finding.
@@ -116,11 +121,8 @@ impl Audit {
     pub fn trees(&self, opens_documents: bool) -> impl Fn(usize) -> Vec<Node> {
         let tracer = Evaluator::tracer(&self.config, &self.objects);
         move |index| {
-            self.build(
-                index,
-                tracer.trace(&self.cases[index].subject.address),
-                opens_documents,
-            )
+            let traced = tracer.trace(&self.cases[index].subject.address);
+            self.build(index, traced, opens_documents)
         }
     }
 
@@ -138,15 +140,16 @@ impl Audit {
             .map(|finding| (finding.path(), finding.verdict))
             .collect();
 
-        Builder {
+        let builder = Builder {
             audit: self,
             comparison: &comparison,
             verdicts_below: verdicts_below(&verdicts),
             verdicts,
             traced,
             opens_documents,
-        }
-        .children(&comparison.root(), false)
+        };
+
+        builder.children(&comparison.root(), false)
     }
 
     /// The cells of one node with nothing hidden. Only a deliberate key may lead here.
@@ -181,16 +184,10 @@ fn texts<'a>(row: &Row<'a>) -> [Option<&'a Value>; 4] {
     [Side::Live, Side::State, Side::Planned, Side::Config].map(|side| row.get(side).filter(is_text))
 }
 
-/// With a key for each attribute, since the two match each other.
-fn keyed(path: &Path) -> Path {
-    let as_key = |step: &Step| step.name().cloned().map_or(step.clone(), Step::Key);
-    path.steps().iter().map(as_key).collect()
-}
-
 fn verdicts_below(verdicts: &HashMap<&Path, Verdict>) -> HashMap<Path, Verdict> {
     let mut below = HashMap::new();
     for (path, verdict) in verdicts {
-        let path = keyed(path);
+        let path = path.keyed();
         for depth in 1..=path.steps().len() {
             let gravest = below.entry(path.prefix(depth)).or_insert(*verdict);
             *gravest = (*gravest).min(*verdict);
@@ -202,16 +199,24 @@ fn verdicts_below(verdicts: &HashMap<&Path, Verdict>) -> HashMap<Path, Verdict> 
 
 /// Whether its neighbours make a secret of it, on any side.
 fn is_declared_secret(row: &Row) -> bool {
-    let on_side = |side: Side| {
-        let step = row.path.steps().last()?;
-        Some(Secrets::is_secret_within(
-            row.around(side)?,
-            step,
-            row.get(side)?,
-        ))
+    let Some(step) = row.path.steps().last() else {
+        return false;
     };
 
-    COLUMNS.into_iter().any(|side| on_side(side) == Some(true))
+    COLUMNS
+        .into_iter()
+        .any(|side| match (row.around(side), row.get(side)) {
+            (Some(around), Some(value)) => Secrets::is_secret_within(around, step, value),
+            _ => false,
+        })
+}
+
+/// Whether the configuration gives it a known value.
+fn is_configured(row: &Row) -> bool {
+    !matches!(
+        row.get(Side::Config),
+        None | Some(Value::Null | Value::Unknown(_))
+    )
 }
 
 impl Builder<'_> {
@@ -231,75 +236,89 @@ impl Builder<'_> {
 
     fn node(&self, row: &Row, is_opened: bool) -> Node {
         let subject = self.comparison.subject;
+        let config = row.get(Side::Config);
+
         let values = COLUMNS.map(|side| row.get(side));
         let cells = self
             .audit
             .cells(subject, &row.path, values, is_declared_secret(row));
-
         let is_hidden = cells
             .iter()
             .any(|cell| cell.value() == Some(&Value::Sensitive));
 
-        let mut children = Vec::new();
-        if !is_hidden {
-            children = self.children(row, is_opened);
-        }
-
-        if !is_hidden && children.is_empty() {
-            children = self.within_documents(row);
-        }
+        let mut children = if is_hidden {
+            Vec::new()
+        } else {
+            self.content(row, is_opened)
+        };
 
         // Within a collection that is unknown as a whole, each part is unknown too.
-        if matches!(values[0], Some(Value::Unknown(_))) {
-            children
-                .iter_mut()
-                .for_each(|child| inherit(child, &cells[0]));
+        if matches!(config, Some(Value::Unknown(_))) {
+            inherit(&mut children, &cells[0]);
         }
 
         // A text that stays closed for its secrets stands for the findings within it.
         let is_closed = children.is_empty() && cells.iter().any(Cell::is_hidden);
         let verdict = if is_closed {
-            self.verdicts_below.get(&keyed(&row.path)).copied()
+            self.verdicts_below.get(&row.path.keyed()).copied()
         } else {
             self.verdicts.get(&row.path).copied()
         };
 
-        let is_configured =
-            values[0].is_some_and(|value| !matches!(value, Value::Null | Value::Unknown(_)));
-        let own_difference =
-            || is_configured && (is_hidden || !row.nests(Side::Config, Side::Live));
-        let is_in_document = (1..row.path.steps().len())
-            .any(|depth| self.verdicts.contains_key(&row.path.prefix(depth)));
         let differs = verdict.is_some()
             || children.iter().any(|child| child.differs)
-            || row.differs(Side::State, Side::Live)
-            || (is_in_document && row.differs(Side::Config, Side::Live))
-            || (own_difference() && row.differs(Side::Config, Side::Live));
+            || self.sides_differ(row, is_hidden);
 
-        let is_text = values[0].is_some_and(|value| value.as_str().is_some());
-        let is_leaf = children.is_empty() || !is_configured || is_text;
-        let provenance = if values[0].is_some() && is_leaf && !is_opened {
+        let is_text = config.is_some_and(|value| value.as_str().is_some());
+        let is_leaf = children.is_empty() || !is_configured(row) || is_text;
+        let provenance = if config.is_some() && is_leaf && !is_opened {
             self.provenance(row)
         } else {
             Vec::new()
         };
 
-        let written = subject
-            .instance()
-            .and_then(|instance| instance.value.at(&row.config_path));
-
-        let is_written =
-            is_opened || written.is_some() || values[0].is_some_and(|value| !value.is_blank());
         Node {
             label: self.label(row, &cells),
             path: self.audit.scrubbed(&row.path),
             cells,
             differs,
             verdict,
-            is_written,
+            is_written: is_opened || self.is_written(row),
             provenance,
             children,
         }
+    }
+
+    /// A row's elements or members, or else what its documents hold.
+    fn content(&self, row: &Row, is_opened: bool) -> Vec<Node> {
+        let children = self.children(row, is_opened);
+        if children.is_empty() {
+            self.within_documents(row)
+        } else {
+            children
+        }
+    }
+
+    /// Whether the row differs for a reason that its children do not show.
+    fn sides_differ(&self, row: &Row, is_hidden: bool) -> bool {
+        if row.differs(Side::State, Side::Live) {
+            return true;
+        }
+
+        let mut outer_depths = 1..row.path.steps().len();
+        let is_in_document =
+            outer_depths.any(|depth| self.verdicts.contains_key(&row.path.prefix(depth)));
+        let compares_config = is_in_document
+            || (is_configured(row) && (is_hidden || !row.nests(Side::Config, Side::Live)));
+
+        compares_config && row.differs(Side::Config, Side::Live)
+    }
+
+    fn is_written(&self, row: &Row) -> bool {
+        let instance = self.comparison.subject.instance();
+        let written = instance.and_then(|instance| instance.value.at(&row.config_path));
+
+        written.is_some() || row.get(Side::Config).is_some_and(|value| !value.is_blank())
     }
 
     /// What the documents in a row's strings hold.
@@ -335,15 +354,12 @@ impl Builder<'_> {
     }
 
     fn provenance(&self, row: &Row) -> Vec<SourceHop> {
-        let Some(origin) = self
-            .traced
-            .as_ref()
-            .and_then(|traced| traced.origin(&row.config_path))
-        else {
+        let traced = self.traced.as_ref();
+        let Some(origin) = traced.and_then(|traced| traced.origin(&row.config_path)) else {
             return Vec::new();
         };
 
-        let hop = |(depth, origin): (usize, &crate::config::Origin)| SourceHop {
+        let hop = |(depth, origin): (usize, &Origin)| SourceHop {
             depth: depth.try_into().unwrap_or(u8::MAX),
             hop: self.audit.secrets.scrub(&origin.hop.to_string()),
             location: origin.span.as_ref().map(|span| span.location()),
@@ -354,46 +370,40 @@ impl Builder<'_> {
 
     /// An element that is an object goes by the member that most likely names it.
     fn label(&self, row: &Row, cells: &[Cell; 3]) -> String {
-        let index = match row.path.steps().last() {
-            Some(Step::Index(index)) => index,
-            step => {
-                return text::printable(
-                    &self
-                        .audit
-                        .secrets
-                        .scrub_name(step.and_then(Step::name).map_or("", |name| name)),
-                )
-                .into_owned();
-            }
-        };
+        let step = row.path.steps().last();
 
-        let members = || {
-            cells
-                .iter()
-                .rev()
-                .filter_map(Cell::value)
-                .flat_map(Value::entries)
-        };
-
-        let named = |ending: &str| {
-            members()
-                .filter(|(name, _)| name.ends_with(ending))
-                .find_map(|(_, v)| v.as_str().filter(|text| !text.is_empty()))
-        };
-
-        match ["name", "email", "key", "group", "id"]
-            .into_iter()
-            .find_map(named)
-        {
-            Some(name) => format!("[{}]", text::printable(name)),
-            None => format!("[{index}]"),
+        if let Some(Step::Index(index)) = step {
+            return match element_name(cells) {
+                Some(name) => format!("[{}]", text::printable(name)),
+                None => format!("[{index}]"),
+            };
         }
+
+        let name = step.and_then(Step::name).map_or("", |name| name);
+        text::printable(&self.audit.secrets.scrub_name(name)).into_owned()
     }
 }
 
-fn inherit(node: &mut Node, unknown: &Cell) {
-    node.cells[0] = unknown.clone();
-    node.children
-        .iter_mut()
-        .for_each(|child| inherit(child, unknown));
+fn element_name(cells: &[Cell; 3]) -> Option<&str> {
+    for ending in ["name", "email", "key", "group", "id"] {
+        let sides = cells.iter().rev().filter_map(Cell::value);
+
+        for (name, value) in sides.flat_map(Value::entries) {
+            if name.ends_with(ending)
+                && let Some(text) = value.as_str()
+                && !text.is_empty()
+            {
+                return Some(text);
+            }
+        }
+    }
+
+    None
+}
+
+fn inherit(nodes: &mut [Node], unknown: &Cell) {
+    for node in nodes {
+        node.cells[0] = unknown.clone();
+        inherit(&mut node.children, unknown);
+    }
 }
