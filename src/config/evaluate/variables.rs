@@ -11,19 +11,33 @@ use crate::config::syntax::{self, Block, Expr, Source, Span};
 use crate::config::variable_sources::Assignment;
 use crate::model::{Diagnostic, Str, Unknown};
 
-/// A value before its conversion, where it was given, and a remark on that for the provenance chain.
+/// A value before its conversion, and where it was given.
 struct Given<'s> {
     val: Val,
     span: Option<&'s Span>,
-    remark: String,
+    by: Giver<'s>,
 }
 
-impl Given<'_> {
-    fn without_source(val: Val) -> Self {
-        Self {
-            val,
-            span: None,
-            remark: String::new(),
+enum Giver<'s> {
+    Default,
+    Call,
+    Plan,
+    /// A flag or an environment variable, by its name.
+    Text(&'s str),
+    Other,
+}
+
+impl Giver<'_> {
+    fn hop(&self, scope: &Scope, name: &Str) -> Hop {
+        match self {
+            Self::Default => Hop::Default(name.clone()),
+            Self::Call => Hop::Argument {
+                variable: name.clone(),
+                call: scope.path.to_string().into(),
+            },
+            Self::Plan => Hop::Planned(format!("var.{name}")),
+            Self::Text(from) => Hop::Named(format!("var.{name} (from {from})")),
+            Self::Other => Hop::Named(format!("var.{name}")),
         }
     }
 }
@@ -66,14 +80,7 @@ impl<'a> Evaluator<'a> {
                 self.failed(error, given.span.unwrap_or(&block.span))
             });
 
-        let is_planned = is_root && matches!(self.assignment(name), Some(Assignment::Planned(_)));
-        let hop = || {
-            if is_planned {
-                Hop::Planned(format!("var.{name}"))
-            } else {
-                Hop::Named(format!("var.{name}{}", given.remark))
-            }
-        };
+        let hop = || given.by.hop(scope, name);
         self.stamped(val.marked(is_secret), hop, given.span)
     }
 
@@ -89,16 +96,10 @@ impl<'a> Evaluator<'a> {
                 .round
                 .bound(|env| self.value(&caller.scope, &argument.value, env));
 
-            let remark = if self.is_tracing() {
-                format!(" (argument of {})", scope.path)
-            } else {
-                String::new()
-            };
-
             return Some(Given {
                 val,
                 span: Some(&argument.span),
-                remark,
+                by: Giver::Call,
             });
         }
 
@@ -106,15 +107,23 @@ impl<'a> Evaluator<'a> {
             Assignment::File(attribute) => Given {
                 val: self.constant_or_report(&attribute.value),
                 span: Some(&attribute.span),
-                remark: String::new(),
+                by: Giver::Other,
             },
             Assignment::Text { text, from } => Given {
                 val: self.text_value(name, text, from, block),
                 span: None,
-                remark: format!(" (from {from})"),
+                by: Giver::Text(from),
             },
-            Assignment::Planned(value) => Given::without_source(Val::from_json(value)),
-            Assignment::Unknown(reason) => Given::without_source(Val::unknown(reason)),
+            Assignment::Planned(value) => Given {
+                val: Val::from_json(value),
+                span: None,
+                by: Giver::Plan,
+            },
+            Assignment::Unknown(reason) => Given {
+                val: Val::unknown(reason),
+                span: None,
+                by: Giver::Other,
+            },
         };
         Some(given)
     }
@@ -150,7 +159,7 @@ impl<'a> Evaluator<'a> {
         Some(Given {
             val: self.constant_or_report(&default.value),
             span: Some(&default.span),
-            remark: " (default)".into(),
+            by: Giver::Default,
         })
     }
 

@@ -18,8 +18,15 @@ pub enum Hop {
     /// An operator, a `for`, or brackets around other values.
     Expression,
     Call(Str),
-    /// `var.x`, `local.y`, `each.value`, a module's argument or its output.
+    /// `var.x`, `local.y`, `each.value` or a module's output.
     Named(String),
+    /// A module's variable, which the call at this address set.
+    Argument {
+        variable: Str,
+        call: Str,
+    },
+    /// The name of a variable that took its default.
+    Default(Str),
     /// A root variable whose value only the plan knows.
     Planned(String),
     /// The address of a resource or data source whose attribute was read.
@@ -129,6 +136,8 @@ impl fmt::Display for Hop {
             Self::Template => f.write_str("template"),
             Self::Expression => f.write_str("expression"),
             Self::Call(name) => write!(f, "{name}()"),
+            Self::Default(name) => write!(f, "var.{name} (default)"),
+            Self::Argument { variable, call } => write!(f, "var.{variable} (argument of {call})"),
             Self::Planned(name) => write!(f, "{name} (from the plan)"),
             Self::Named(name) | Self::Resource(name) => f.write_str(name),
         }
