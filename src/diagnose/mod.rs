@@ -22,6 +22,7 @@ mod subject;
 mod unchecked;
 mod unexplained;
 mod verdict;
+mod vocabulary;
 
 pub use align::{Row, Side};
 pub use case::Case;

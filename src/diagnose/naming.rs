@@ -1,5 +1,6 @@
 //! What an attribute's name says about it. `500m` is a duration under one name, and half a CPU under another.
 
+use super::vocabulary::VOCABULARY;
 use crate::model::{Path, Step, Str};
 
 /// The words of a name, in lower case.
@@ -33,28 +34,20 @@ impl Words {
         Self(path.names().flat_map(|name| Self::of(name).0).collect())
     }
 
-    /// Whether it has a word of the space-separated `list`, or its plural. One that ends in `*` is a stem.
-    pub fn has(&self, list: &str) -> bool {
-        list.split_whitespace()
-            .any(|wanted| self.0.iter().any(|word| matches(word, wanted)))
+    /// Whether it has the word `wanted`, or its plural. One that ends in `*` is a stem.
+    pub fn has(&self, wanted: &str) -> bool {
+        !wanted.is_empty() && self.0.iter().any(|word| matches(word, wanted))
     }
 
     /// The same for its last word, which says what it is.
-    pub fn ends_in(&self, list: &str) -> bool {
-        self.0
-            .last()
-            .is_some_and(|word| list.split_whitespace().any(|wanted| matches(word, wanted)))
+    pub fn ends_in(&self, wanted: &str) -> bool {
+        self.0.last().is_some_and(|word| matches(word, wanted))
     }
 
     /// Without plurals, and without the words that any name has.
     pub fn telling(&self) -> impl Iterator<Item = String> {
         let words = self.0.iter().map(|word| singular(word));
-        words.filter(|word| {
-            !matches!(
-                word.as_str(),
-                "id" | "arn" | "name" | "config" | "configuration" | "setting"
-            )
-        })
+        words.filter(|word| !VOCABULARY.generic_word.fits(word))
     }
 }
 
@@ -81,23 +74,16 @@ fn matches(word: &str, wanted: &str) -> bool {
 /// Whether the value is one that a service keeps for the user and does not interpret, such as a tag's or a variable's.
 pub fn is_opaque(path: &Path) -> bool {
     let is_entry = matches!(path.steps().last(), Some(Step::Key(_)));
-    let keeps = |name: &Str| {
-        Words::of(name)
-            .ends_in("tag label annotation env environment variable metadata header data")
-    };
+    let keeps = |name: &Str| VOCABULARY.users_map.fits(&Words::of(name));
 
     (is_entry && path.names().rev().skip(1).any(keeps))
-        || Words::at(path).has("password passphrase secret token")
-            && !Words::at(path).has("ttl policy cidr type period id arn")
+        || VOCABULARY.credential.fits(&Words::at(path))
+            && !VOCABULARY.about_credential.fits(&Words::at(path))
 }
 
 /// Whether the value, or the document that it lies in, is text that a service may well store as it is written.
 pub fn is_free_form(path: &Path) -> bool {
-    let is_text = |name: &Str| {
-        Words::of(name).ends_in(
-            "value content text data string body description comment note name arg command",
-        )
-    };
+    let is_text = |name: &Str| VOCABULARY.free_text.fits(&Words::of(name));
 
     is_opaque(path) || path.names().any(is_text)
 }

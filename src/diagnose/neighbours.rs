@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::Subject;
 use super::naming::Words;
+use super::vocabulary::VOCABULARY;
 use crate::config::Instance;
 use crate::model::{Path, Str, Value};
 use crate::state::Stored;
@@ -14,9 +15,6 @@ const MAX_HOLDERS: usize = 2000;
 
 /// An id that more objects of one type than this share is a placeholder, and does not make them one object.
 const MAX_TWINS: usize = 16;
-/// Last words of the types that exist to put something on another object.
-const ATTACHMENTS: &str =
-    "attachment association binding member membership assignment tag label annotation grant";
 
 #[derive(Default)]
 pub struct Neighbours {
@@ -39,7 +37,27 @@ pub fn texts(value: &Value) -> HashSet<Str> {
 }
 
 fn is_attachment(type_name: &str) -> bool {
-    Words::of(type_name).ends_in(ATTACHMENTS)
+    VOCABULARY.attachment_type.fits(&Words::of(type_name))
+}
+
+/// The texts by which `object` may name another.
+fn linking_texts(object: &Stored) -> HashSet<Str> {
+    let mut found: HashSet<Str> = HashSet::new();
+    for (name, value) in object.attributes.entries() {
+        if VOCABULARY.not_a_link.fits(name) {
+            continue;
+        }
+
+        for text in texts(value) {
+            found.insert(last_segment(&text).into());
+            found.insert(text);
+        }
+    }
+
+    let id = object.attributes.get("id").and_then(Value::as_str);
+    let id = id.unwrap_or_default();
+    found.extend(id.match_indices('/').map(|(end, _)| id[..end].into()));
+    found
 }
 
 impl Neighbours {
@@ -57,38 +75,9 @@ impl Neighbours {
         self.by_text.get_or_init(|| {
             let mut index: HashMap<Str, Vec<usize>> = HashMap::new();
             for (position, object) in self.objects.iter().enumerate() {
-                let mut keys: HashSet<Str> = HashSet::new();
-
-                // An object's own name says nothing of another that happens to share it.
-                // Nor does a rule belong to the other end of the traffic.
-                let is_link = |name: &str| {
-                    !matches!(name, "name" | "tags" | "tags_all")
-                        && !["source_", "referenced_", "remote_"]
-                            .iter()
-                            .any(|end| name.starts_with(end))
-                };
-
-                for (_, value) in object
-                    .attributes
-                    .entries()
-                    .filter(|(name, _)| is_link(name))
-                {
-                    keys.extend(
-                        texts(value)
-                            .iter()
-                            .flat_map(|text| [text.clone(), last_segment(text).into()]),
-                    );
+                for key in linking_texts(object) {
+                    index.entry(key).or_default().push(position);
                 }
-
-                let id = object
-                    .attributes
-                    .get("id")
-                    .and_then(Value::as_str)
-                    .unwrap_or_default();
-
-                keys.extend(id.match_indices('/').map(|(end, _)| id[..end].into()));
-                keys.into_iter()
-                    .for_each(|key| index.entry(key).or_default().push(position));
             }
 
             index
@@ -98,9 +87,8 @@ impl Neighbours {
     /// The object whose id or ARN is `text`.
     pub fn identified_by(&self, text: &str) -> Option<&Stored> {
         let is_its = |object: &&Stored| {
-            ["id", "arn"]
-                .iter()
-                .any(|name| object.attributes.get(name).and_then(Value::as_str) == Some(text))
+            let mut ids = VOCABULARY.unique_id.members_of(&object.attributes);
+            ids.any(|id| id.as_str() == Some(text))
         };
 
         self.index()
@@ -116,16 +104,11 @@ impl Neighbours {
             return Vec::new();
         };
 
-        let text = |name: &&str| {
-            own.attributes
-                .get(name)
-                .and_then(Value::as_str)
-                .filter(|text| !text.is_empty())
-        };
-
-        let ids = ["id", "arn", "crn", "self_link", "name"]
-            .iter()
-            .filter_map(text);
+        let ids = VOCABULARY
+            .known_by
+            .members_of(&own.attributes)
+            .filter_map(Value::as_str)
+            .filter(|id| !id.is_empty());
 
         let holders = |text: &str| {
             self.index()
@@ -185,7 +168,7 @@ fn is_kin(own: &Stored, other: &Stored) -> bool {
     let arguments = own
         .attributes
         .entries()
-        .filter(|(name, _)| !matches!(&***name, "id" | "name" | "etag"));
+        .filter(|(name, _)| !VOCABULARY.attachments_own.fits(name));
 
     let mut common = arguments
         .filter_map(|(name, value)| Some((value.as_str()?, other.attributes.get(name)?.as_str()?)))
@@ -231,8 +214,7 @@ pub fn declares_element(other: &Stored, subject: &Subject, path: &Path, element:
     }
 
     let agrees = element.entries().all(|(name, value)| {
-        let is_own = matches!(&**name, "id" | "arn" | "etag");
-        is_own
+        VOCABULARY.elements_own.fits(name)
             || other.attributes.get(name).is_none_or(|theirs| {
                 texts(theirs) == texts(value) || theirs.as_document().is_some()
             })
@@ -320,9 +302,10 @@ pub fn declares_value(other: &Stored, subject: &Subject, path: &Path, live: &Val
 
     let is_part = is_related && is_named_after(other, subject, root);
     let is_link = subject.state().is_some_and(|own| {
-        ["id", "arn", "name"]
-            .iter()
-            .any(|name| own.get(name) == Some(live))
+        VOCABULARY
+            .link_value
+            .members_of(own)
+            .any(|link| link == live)
     });
 
     let anywhere = || {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::align::{Row, Side, same_leaf};
 use super::equivalence::{Equivalence, version};
 use super::rules::matches_any;
+use super::vocabulary::VOCABULARY;
 use super::{Behaviour, Difference, Subject};
 use crate::config::Ignored;
 use crate::model::{Path, Schema, Shape, Step, Unknown, Value};
@@ -39,7 +40,11 @@ impl Predictor<'_> {
         let live = row.get(Side::Live);
         let is_write_only = || {
             row.schema.map_or_else(
-                || row.path.names().any(|name| name.ends_with("_wo")),
+                || {
+                    row.path
+                        .names()
+                        .any(|name| VOCABULARY.write_only.fits(name))
+                },
                 |s| s.write_only,
             )
         };

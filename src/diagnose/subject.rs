@@ -6,6 +6,7 @@ use std::sync::Arc;
 use semver::Version;
 
 use super::equivalence::Equivalence;
+use super::vocabulary::VOCABULARY;
 use super::{History, Neighbours, Rule};
 use crate::config::syntax::Span;
 use crate::config::{GapReason, Instance};
@@ -143,7 +144,7 @@ impl Subject {
 
     /// Terraform's own resources exist only in the state.
     pub fn has_service(&self) -> bool {
-        self.address.type_name() != "terraform_data"
+        !VOCABULARY.state_only_type.fits(self.address.type_name())
     }
 
     pub fn schema_at(&self, path: &Path) -> Option<&Schema> {

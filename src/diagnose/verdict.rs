@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::finding::Undecided;
 use super::judgement::{judge, supported};
+use super::vocabulary::VOCABULARY;
 use super::{Cause, Unchecked, Undetermined};
 use super::{Comparison, Confidence, Configured, Difference, Finding, Subject, Verdict};
 use crate::live::Live;
@@ -304,7 +305,7 @@ fn unfetched(comparison: &Comparison) -> Option<Unchecked> {
         .config
         .as_ref()?
         .entries()
-        .filter(|(name, value)| !value.is_null() && &***name != "timeouts");
+        .filter(|(name, value)| !value.is_null() && !VOCABULARY.never_sent.fits(name));
 
     let is_unread = |name: &str| {
         live.get(name)
@@ -329,11 +330,7 @@ fn is_knock_on(comparison: &Comparison, difference: &Difference) -> bool {
     };
 
     let root = difference.path.root().map_or("", |root| root);
-    let merged = root
-        .strip_suffix("_all")
-        .or(root.strip_prefix("effective_"))
-        .or(root.strip_prefix("terraform_"));
-
+    let merged = VOCABULARY.merged_map.strip(root);
     let is_merged = merged.is_some_and(|own| change.after.get(own).is_some());
     let is_unknown = matches!(difference.planned, Some(Value::Unknown(_)));
     let is_read_only = subject

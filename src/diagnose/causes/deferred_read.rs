@@ -37,3 +37,49 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
 
     Some(finding.remedied_by(Remedy::ReadSooner(deferred.clone())))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use serde_json::json;
+
+    use crate::diagnose::Cause::DeferredRead;
+
+    use crate::diagnose::Configured;
+    use crate::diagnose::causes::sample::{Sample, instance};
+    use crate::model::{Unknown, Value};
+
+    /// Its value waits for `x_source`, and the read of `deferred` is put off.
+    fn waiting(deferred: &str) -> Sample {
+        let address = |type_name: &str| instance(type_name, json!({})).address;
+        let unknown = Value::Unknown(Arc::new(Unknown::Awaits(address("x_source"))));
+        let planned = Value::object([("v", unknown)]);
+
+        Sample::refreshed(json!({"v": "new"}), json!({"v": "old"})).with(|subject| {
+            Arc::make_mut(subject.plan.change.as_mut().unwrap()).after = planned.clone();
+            if let Configured::Present(instance) = &mut subject.config {
+                Arc::make_mut(instance).value = planned;
+            }
+
+            subject
+                .context
+                .deferred_reads
+                .push(crate::diagnose::DeferredRead {
+                    data: address(deferred),
+                    always_changing: None,
+                    depends_on: Vec::new(),
+                });
+        })
+    }
+
+    #[test]
+    fn the_value_waits_for_a_read_that_no_plan_makes() {
+        waiting("x_source").is_perpetual(DeferredRead);
+    }
+
+    #[test]
+    fn the_value_waits_for_something_else() {
+        waiting("x_other").is_real_change();
+    }
+}

@@ -1,6 +1,7 @@
 use std::collections::HashSet;
 
 use super::{Definition, NONE};
+use crate::diagnose::vocabulary::VOCABULARY;
 use crate::diagnose::{Behaviour, Comparison, Difference, Finding, Remedy, Rule, Verdict};
 use crate::model::{Step, Str, Value};
 
@@ -62,9 +63,7 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
                     || old.ends_with(&format!("_{name}"))
                     || **name == format!("{old}s").into();
 
-                let is_list = live.as_array().is_some()
-                    && !name.contains("allowed")
-                    && !name.contains("denied");
+                let is_list = live.as_array().is_some() && !VOCABULARY.access_list.fits(name);
 
                 let is_old = (is_alike && (is_list || is_blanked(name)))
                     || schema.is_some_and(|schema| schema.deprecated && (is_alike || is_telling));
@@ -111,4 +110,43 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
 fn same_members(a: &Value, b: &Value) -> bool {
     let [a, b] = [a, b].map(|list| list.items().iter().collect::<HashSet<_>>());
     !a.is_empty() && a == b
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::diagnose::Cause::DeprecatedAlias;
+    use crate::diagnose::Cause::ServerDefault;
+    use crate::diagnose::causes::sample::Sample;
+
+    fn cleared_beside(twin: &str, member: &str) -> Sample {
+        Sample::refreshed(
+            json!({"scopes": null, twin: [member]}),
+            json!({"scopes": ["a"], twin: [member]}),
+        )
+    }
+
+    #[test]
+    fn a_rule_names_the_twin_that_holds_the_value() {
+        let rule = "{ mirrors = 'grants' }";
+
+        cleared_beside("grants", "a")
+            .with_rule("scopes", rule)
+            .is_perpetual(DeprecatedAlias);
+        cleared_beside("grants", "b")
+            .with_rule("scopes", rule)
+            .is_real_change();
+    }
+
+    #[test]
+    fn a_similar_name_decides_nothing() {
+        cleared_beside("token_scopes", "a").only_suspects(DeprecatedAlias);
+    }
+
+    #[test]
+    fn an_access_list_or_another_name_is_no_twin() {
+        cleared_beside("allowed_scopes", "a").only_suspects(ServerDefault);
+        cleared_beside("grants", "a").only_suspects(ServerDefault);
+    }
 }

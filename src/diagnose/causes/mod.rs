@@ -7,6 +7,8 @@ mod not_returned;
 mod null_vs_empty;
 mod removal_ignored;
 mod reordered;
+#[cfg(test)]
+mod sample;
 mod server_added;
 mod server_default;
 mod shared_ownership;

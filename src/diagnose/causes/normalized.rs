@@ -90,3 +90,57 @@ fn suspect(difference: &Difference) -> Option<&'static str> {
     (plain(&difference.planned)? == plain(&difference.live)?)
         .then_some("the service stores its own spelling of it")
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::diagnose::Cause::Normalized;
+    use crate::diagnose::causes::sample::Sample;
+
+    #[test]
+    fn an_applied_spelling_was_rewritten() {
+        Sample::applied(json!({"protocol": "tcp"}), json!({"protocol": "TCP"}))
+            .is_perpetual(Normalized);
+        Sample::applied(json!({"handler": "Main"}), json!({"handler": "main"})).is_real_change();
+    }
+
+    #[test]
+    fn without_an_apply_it_takes_a_rule() {
+        let sample = || Sample::refreshed(json!({"protocol": "tcp"}), json!({"protocol": "TCP"}));
+
+        sample().only_suspects(Normalized);
+        sample()
+            .with_rule("protocol", "'recased'")
+            .is_perpetual(Normalized);
+    }
+
+    #[test]
+    fn no_service_tells_two_spellings_of_a_duration_apart() {
+        let hour = || Sample::refreshed(json!({"ttl": "1h"}), json!({"ttl": "3600"}));
+
+        hour().is_perpetual(Normalized);
+        hour()
+            .once_configured(json!({"ttl": "3600"}))
+            .is_real_change();
+    }
+
+    #[test]
+    fn a_tag_is_kept_as_it_is_written() {
+        Sample::applied(
+            json!({"tags": {"ttl": "1h"}}),
+            json!({"tags": {"ttl": "3600"}}),
+        )
+        .is_real_change();
+    }
+
+    #[test]
+    fn a_short_name_must_not_hide_a_move() {
+        let side = |network: &str| json!({"network": network});
+        let here = side("projects/a/networks/n");
+        let elsewhere = side("projects/b/networks/n");
+
+        Sample::applied(side("n"), here.clone()).is_perpetual(Normalized);
+        Sample::new(here, elsewhere, side("n")).is_real_change();
+    }
+}

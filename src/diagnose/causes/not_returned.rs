@@ -1,4 +1,5 @@
 use super::{Definition, NONE};
+use crate::diagnose::vocabulary::VOCABULARY;
 use crate::diagnose::{
     Behaviour, Comparison, Confidence, Difference, Finding, Row, Side, Verdict, is_secret_name,
 };
@@ -26,22 +27,8 @@ fn comes_back_blank(difference: &Difference) -> bool {
 
 /// Whether `read` is `written` with a part of it, or all, blacked out.
 fn is_masked(written: &str, read: &str) -> bool {
-    let marks = [
-        "***",
-        "xxxxx",
-        "XXXXX",
-        "\u{2022}\u{2022}\u{2022}",
-        "REDACTED",
-        "redacted",
-        "<hidden>",
-        "<sensitive>",
-        "(sensitive)",
-    ];
-
-    let Some(mark) = marks
-        .iter()
-        .find(|mark| read.contains(**mark) && !written.contains(**mark))
-    else {
+    let mut marks = VOCABULARY.mask.parts_in(read);
+    let Some(mark) = marks.find(|mark| !written.contains(mark)) else {
         return false;
     };
 
@@ -78,7 +65,7 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
         () if comparison.edited_since(difference).is_some() => return None,
         // People write letters and words as placeholders too.
         () if texts.is_some_and(|(written, read)| {
-            let is_no_placeholder = read.contains(['*', '\u{2022}'])
+            let is_no_placeholder = VOCABULARY.mask_symbol.fits(read)
                 || written.contains('@')
                 || is_secret
                 || rule.is_some()
@@ -157,4 +144,61 @@ fn find_silent(comparison: &Comparison) -> Vec<Finding> {
         .filter(|difference| !comparison.ignores(&difference.path))
         .map(finding)
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::diagnose::Cause::NotReturned;
+    use crate::diagnose::Verdict;
+    use crate::diagnose::causes::sample::Sample;
+
+    #[test]
+    fn a_mask_must_fit_the_configured_value() {
+        let read_as = |live: &str| Sample::applied(json!({"v": "abcd1234"}), json!({"v": live}));
+
+        read_as("ab****34").is_perpetual(NotReturned);
+        read_as("zz****34").is_real_change();
+    }
+
+    #[test]
+    fn a_placeholder_is_no_mask() {
+        Sample::refreshed(
+            json!({"image": "ami-0abc1234"}),
+            json!({"image": "ami-xxxxxxxx"}),
+        )
+        .is_real_change();
+    }
+
+    #[test]
+    fn a_blank_takes_a_secret_that_was_applied() {
+        Sample::applied(json!({"password": "abcd1234"}), json!({"password": ""}))
+            .is_perpetual(NotReturned);
+        Sample::refreshed(json!({"password": "abcd1234"}), json!({"password": ""}))
+            .only_suspects(NotReturned);
+        Sample::applied(json!({"note": "kept"}), json!({"note": ""})).only_suspects(NotReturned);
+    }
+
+    #[test]
+    fn a_rule_explains_a_blank_and_no_other_value() {
+        let read_as = |live: &str| {
+            Sample::applied(json!({"note": "kept"}), json!({"note": live}))
+                .with_rule("note", "'not-returned'")
+        };
+
+        read_as("").is_perpetual(NotReturned);
+        read_as("other").is_real_change();
+    }
+
+    #[test]
+    fn the_services_own_api_contradicts_the_provider() {
+        let in_force = |value: &str| {
+            Sample::applied(json!({"v": "a"}), json!({"v": "a"}))
+                .with(|subject| subject.reading.direct.in_force = json!({"v": value}).into())
+        };
+
+        in_force("b").is(Verdict::Silent, NotReturned);
+        in_force("a").has_no_finding();
+    }
 }

@@ -157,3 +157,49 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
             .remedied_by(remedy),
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::diagnose::Cause::NullVsEmpty;
+    use crate::diagnose::causes::sample::Sample;
+
+    #[test]
+    fn an_applied_empty_list_is_read_as_null() {
+        Sample::applied(json!({"v": []}), json!({"v": null})).is_perpetual(NullVsEmpty);
+        Sample::refreshed(json!({"v": []}), json!({"v": null})).only_suspects(NullVsEmpty);
+    }
+
+    #[test]
+    fn emptying_a_list_is_an_edit() {
+        Sample::refreshed(json!({"v": []}), json!({"v": ["a"]})).is_real_change();
+    }
+
+    #[test]
+    fn a_key_with_an_empty_value_is_still_a_key() {
+        Sample::applied(
+            json!({"tags": {"a": "1"}}),
+            json!({"tags": {"a": "1", "b": ""}}),
+        )
+        .is_real_change();
+    }
+
+    #[test]
+    fn an_empty_block_can_be_a_choice() {
+        Sample::applied(
+            json!({"allow": [], "block": [{}]}),
+            json!({"allow": [{}], "block": []}),
+        )
+        .is_real_change();
+    }
+
+    #[test]
+    fn a_service_that_leaves_out_zeros_leaves_them_all_out() {
+        let dropped =
+            |document: &str| Sample::applied(json!({"doc": document}), json!({"doc": "{}"}));
+
+        dropped(r#"{"a":false,"b":0}"#).is_perpetual(NullVsEmpty);
+        dropped(r#"{"a":false}"#).is_real_change();
+    }
+}

@@ -161,3 +161,50 @@ fn is_declared_elsewhere(comparison: &Comparison, path: &Path, live: &Value) -> 
                 .any(|element| declares_element(other, subject, path, element))
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::diagnose::Cause::RemovalIgnored;
+    use crate::diagnose::Verdict;
+    use crate::diagnose::causes::sample::Sample;
+
+    const KEPT: &str = "{ kept-when-removed = { defaults = ['none'] } }";
+
+    fn unconfigured(value: &str) -> Sample {
+        let side = json!({"id": "t-1", "policy": [value]});
+        Sample::applied(side.clone(), side).configured(json!({}))
+    }
+
+    #[test]
+    fn a_rule_tells_a_leftover_from_a_default() {
+        unconfigured("strict")
+            .with_rule("policy", KEPT)
+            .is(Verdict::Silent, RemovalIgnored);
+        unconfigured("none")
+            .with_rule("policy", KEPT)
+            .has_no_finding();
+        unconfigured("strict").has_no_finding();
+    }
+
+    #[test]
+    fn a_commit_had_the_live_value() {
+        let earlier = json!({"policy": ["strict"]});
+
+        unconfigured("strict")
+            .once_configured(earlier.clone())
+            .is(Verdict::Silent, RemovalIgnored);
+        unconfigured("none")
+            .once_configured(earlier)
+            .has_no_finding();
+    }
+
+    #[test]
+    fn another_resource_declares_it() {
+        unconfigured("strict")
+            .with_rule("policy", KEPT)
+            .beside("x_thing_policy", json!({"thing": "t-1"}))
+            .has_no_finding();
+    }
+}

@@ -1,5 +1,6 @@
 use super::{Definition, NONE};
 use crate::diagnose::naming::Words;
+use crate::diagnose::vocabulary::VOCABULARY;
 use crate::diagnose::{Behaviour, Comparison, Difference, Finding, Remedy, Verdict, texts};
 use crate::model::Value;
 
@@ -17,18 +18,6 @@ pub static DEFINITION: Definition = Definition {
     caution: Some("Check that it means the same."),
     ..NONE
 };
-
-/// Words of lists in which the first wins, or runs first.
-const SEQUENCES: &str = "dns server nameserver resolver forwarder order* priorit* preference preferred precedence \
-    fallback failover sequence chain rule step stage phase pipeline command arg argument entrypoint cmd behavior \
-    behaviour handler layer middleware route path search pool origin backend cipher* init container interface nic \
-    disk column field key partition sort cluster* index transform* processor filter value override strategy statement \
-    action line script";
-
-/// Last words of lists that are sets in all but their type.
-const SETS: &str = "tag label scope id arn cidr range zone region location member user group principal identity \
-    permission privilege role policy domain san email address ip port protocol method header event category type \
-    capability feature grant entity audience uri url variable env setting flag";
 
 fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
     let rule = |behaviour: Behaviour| {
@@ -49,25 +38,19 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
     let live = difference.live.as_ref()?.items();
     let has_rank = |item: &Value| {
         item.entries().any(|(name, rank)| {
-            Words::of(name).ends_in("priority precedence")
+            VOCABULARY.rank.fits(&Words::of(name))
                 && matches!(rank, Value::Number(_))
                 && !rank.is_blank()
         })
     };
 
-    // The first rule that matches decides, and `$(NAME)` reads an earlier variable.
     let is_positional = |item: &Value| {
-        texts(item).iter().any(|text| {
-            text.contains("$(")
-                || ["allow", "deny"]
-                    .iter()
-                    .any(|word| text.eq_ignore_ascii_case(word))
-        })
+        texts(item)
+            .iter()
+            .any(|text| VOCABULARY.positional_text.fits(&text.to_ascii_lowercase()))
     };
 
-    let is_sequence = name.ends_in(SEQUENCES)
-        || name.has("dns order* priorit* prefer* fallback failover search cipher* interface termination acl")
-        || live.iter().any(is_positional);
+    let is_sequence = VOCABULARY.ordered_list.fits(&name) || live.iter().any(is_positional);
 
     let evidence = match () {
         () if rule.is_some() => "The configured and live lists have the same elements.",
@@ -78,7 +61,7 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
         () if difference.was_applied() => {
             "The state has the configured order, so it was applied and then changed."
         }
-        () if name.ends_in(SETS) => {
+        () if VOCABULARY.unordered_list.fits(&name) => {
             "The elements are the same, and the attribute's name is that of a set."
         }
         () if live.len() > 2 && live.is_sorted() => "Live is the configured list, sorted.",
@@ -92,4 +75,64 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
             .only_suspected_if(rule.is_none() && !difference.was_applied())
             .remedied_by(Remedy::WriteLive),
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::diagnose::Cause::Reordered;
+    use crate::diagnose::causes::sample::Sample;
+
+    fn undone(name: &str) -> Sample {
+        Sample::applied(json!({name: ["b", "a"]}), json!({name: ["a", "b"]}))
+    }
+
+    #[test]
+    fn an_applied_order_was_undone() {
+        undone("scopes").is_perpetual(Reordered);
+    }
+
+    #[test]
+    fn order_counts_in_a_sequence() {
+        undone("steps").is_real_change();
+        undone("preferred_zones").is_real_change();
+    }
+
+    #[test]
+    fn order_counts_where_an_element_depends_on_it() {
+        Sample::applied(json!({"v": ["Deny", "b"]}), json!({"v": ["b", "Deny"]})).is_real_change();
+        Sample::applied(json!({"v": ["b", "$(A)"]}), json!({"v": ["$(A)", "b"]})).is_real_change();
+    }
+
+    #[test]
+    fn a_priority_takes_the_place_of_order_and_a_weight_does_not() {
+        let rules = |member: &str| {
+            Sample::applied(
+                json!({"rules": [{member: 2}, {member: 1}]}),
+                json!({"rules": [{member: 1}, {member: 2}]}),
+            )
+        };
+
+        rules("priority").is_perpetual(Reordered);
+        rules("weight").is_real_change();
+    }
+
+    #[test]
+    fn the_name_of_a_set_or_a_sorted_list_decides_nothing() {
+        Sample::refreshed(json!({"scopes": ["b", "a"]}), json!({"scopes": ["a", "b"]}))
+            .only_suspects(Reordered);
+        Sample::refreshed(json!({"v": ["b", "c", "a"]}), json!({"v": ["a", "b", "c"]}))
+            .only_suspects(Reordered);
+    }
+
+    #[test]
+    fn a_rule_overrules_the_name() {
+        undone("steps")
+            .with_rule("steps", "'unordered'")
+            .is_perpetual(Reordered);
+        undone("scopes")
+            .with_rule("scopes", "'ordered'")
+            .is_real_change();
+    }
 }

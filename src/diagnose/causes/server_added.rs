@@ -1,6 +1,7 @@
 use super::{Definition, NONE};
 use crate::diagnose::naming::Words;
 use crate::diagnose::rules::{is_among, matches_any};
+use crate::diagnose::vocabulary::VOCABULARY;
 use crate::diagnose::{Behaviour, Comparison, Difference, Finding, Remedy, Rule, Verdict};
 use crate::model::{Step, Str, Value};
 
@@ -19,17 +20,11 @@ pub static DEFINITION: Definition = Definition {
     ..NONE
 };
 
-const RESERVED: [&str; 6] = [
-    "aws:",
-    "goog-",
-    "hidden-link",
-    "hidden-related",
-    "ms-resource-usage",
-    "k8s-azure-",
-];
+/// With this many added keys, an unset one counts as the service's. A person may well add one or two flags.
+const MIN_ADDED_FOR_UNSET_KEY: usize = 3;
 
-/// Last words of what a service or controller notes about an object.
-const RECORDS: &str = "uid etag status revision generation creator modifier created updated modified timestamp checksum hash";
+/// A key that has a value is more likely to be a person's, so it takes more.
+const MIN_ADDED_FOR_SET_KEY: usize = 5;
 
 /// A key or element that the apply would remove.
 struct Addition<'a> {
@@ -50,9 +45,10 @@ impl<'a> Addition<'a> {
     }
 
     fn element(element: &'a Value) -> Option<Self> {
-        let name = element.get("key").or(element.get("name"));
+        let name = VOCABULARY.element_name.members_of(element).next();
         let name = name.unwrap_or(element);
-        let content = element.get("value").unwrap_or(element);
+        let content = VOCABULARY.element_value.members_of(element).next();
+        let content = content.unwrap_or(element);
 
         let mut addition = Self::entry(&name.scalar_text()?, content);
         addition.settings.retain(|leaf| !std::ptr::eq(*leaf, name));
@@ -120,15 +116,21 @@ fn is_whole_object(difference: &Difference) -> bool {
 
     let idle = added
         .iter()
-        .filter(|(key, value)| value.is_blank() || Words::of(key).ends_in(RECORDS))
+        .filter(|(key, value)| value.is_blank() || VOCABULARY.service_record.fits(&Words::of(key)))
         .count();
 
     let is_unset = difference.live.as_ref().is_some_and(Value::is_blank);
+    let enough = if is_unset {
+        MIN_ADDED_FOR_UNSET_KEY
+    } else {
+        MIN_ADDED_FOR_SET_KEY
+    };
+    let is_mostly_idle = added.len() >= enough && 2 * idle >= added.len();
 
     // A key that the state already has with another value was changed by someone.
     let is_as_stored = !difference.drifted || difference.state.is_none();
     let is_record = |key: &str| {
-        matches!(key, "id" | "uid" | "arn" | "href") || Words::of(key).ends_in("etag at timestamp")
+        VOCABULARY.assigned_id.fits(key) || VOCABULARY.write_stamp.fits(&Words::of(key))
     };
 
     // Nobody writes a section of nulls.
@@ -139,19 +141,20 @@ fn is_whole_object(difference: &Difference) -> bool {
     };
 
     is_as_stored
-        && ((added.len() >= if is_unset { 3 } else { 5 } && 2 * idle >= added.len())
+        && (is_mostly_idle
             || difference.live.as_ref().is_some_and(is_skeleton)
             || (difference.drifted && added.iter().all(|(key, _)| is_record(key))))
 }
 
 fn is_reserved(key: &str) -> bool {
-    RESERVED.iter().any(|prefix| key.starts_with(prefix))
+    VOCABULARY.reserved_key.fits(key)
 }
 
 /// Such as `example.com/revision`.
 fn is_controllers_record(key: &str) -> bool {
-    key.split_once('/')
-        .is_some_and(|(domain, name)| domain.contains('.') && Words::of(name).ends_in(RECORDS))
+    key.split_once('/').is_some_and(|(domain, name)| {
+        domain.contains('.') && VOCABULARY.service_record.fits(&Words::of(name))
+    })
 }
 
 fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
@@ -168,7 +171,7 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
     let is_within_document = difference.path.steps().len() > difference.config_path.steps().len();
     let repeats_own = |key: &str| {
         let state = comparison.subject.state();
-        let own = state.and_then(|state| state.get(key.strip_suffix("_id")?));
+        let own = state.and_then(|state| state.get(VOCABULARY.repeated_attribute.strip(key)?));
         difference.path.steps().len() > 2 && own.is_some() && own == difference.live.as_ref()
     };
 
@@ -211,4 +214,94 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
     Some(finding.remedied_by(Remedy::Consider(
         "The difference returns if the service changes it.",
     )))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::diagnose::Cause::ServerAdded;
+    use crate::diagnose::causes::sample::Sample;
+
+    fn tag_added(key: &str) -> Sample {
+        Sample::applied(
+            json!({"tags": {"a": "1"}}),
+            json!({"tags": {"a": "1", key: "2"}}),
+        )
+    }
+
+    fn document_read_as(live: serde_json::Value) -> Sample {
+        Sample::applied(
+            json!({"doc": json!({"a": 1}).to_string()}),
+            json!({"doc": live.to_string()}),
+        )
+    }
+
+    #[test]
+    fn a_key_is_reserved() {
+        tag_added("goog-x").is_perpetual(ServerAdded);
+        tag_added("google").is_real_change();
+    }
+
+    #[test]
+    fn a_reserved_key_with_a_new_value_is_drift() {
+        let side = |value: &str| json!({"tags": {"a": "1", "goog-x": value}});
+        Sample::new(side("2"), side("3"), json!({"tags": {"a": "1"}})).is_real_change();
+    }
+
+    #[test]
+    fn a_controller_keeps_a_record() {
+        tag_added("a.io/revision").is_perpetual(ServerAdded);
+        tag_added("a.io/role-arn").is_real_change();
+        tag_added("team/revision").is_real_change();
+    }
+
+    #[test]
+    fn a_rule_names_the_key() {
+        let rule = "{ keys-added = { keys = ['managed-*'] } }";
+
+        tag_added("managed-by")
+            .with_rule("tags", rule)
+            .is_perpetual(ServerAdded);
+        tag_added("cost").with_rule("tags", rule).is_real_change();
+    }
+
+    #[test]
+    fn a_key_repeats_an_attribute_of_the_object() {
+        let added = |project: &str| {
+            Sample::applied(
+                json!({"project": "p", "spec": {"labels": {"a": "1"}}}),
+                json!({"project": "p", "spec": {"labels": {"a": "1", "project_id": project}}}),
+            )
+        };
+
+        added("p").is_perpetual(ServerAdded);
+        added("q").is_real_change();
+    }
+
+    #[test]
+    fn a_document_gains_many_unset_keys() {
+        document_read_as(json!({"a": 1, "b": false, "c": 0, "d": false})).is_perpetual(ServerAdded);
+        document_read_as(json!({"a": 1, "b": false, "c": 0})).is_real_change();
+    }
+
+    #[test]
+    fn a_key_that_is_set_takes_more_company() {
+        document_read_as(json!({"a": 1, "b": false, "c": 0, "d": false, "e": 1, "f": 1}))
+            .is_perpetual(ServerAdded);
+        document_read_as(json!({"a": 1, "b": false, "c": 0, "d": false, "e": 1})).is_real_change();
+    }
+
+    #[test]
+    fn a_document_gains_only_records() {
+        document_read_as(json!({"a": 1, "id": "i", "created_at": "noon"}))
+            .is_perpetual(ServerAdded);
+        document_read_as(json!({"a": 1, "client_id": "i"})).is_real_change();
+    }
+
+    #[test]
+    fn a_document_gains_a_section_of_nulls() {
+        document_read_as(json!({"a": 1, "b": {"c": null, "d": false}})).is_perpetual(ServerAdded);
+        document_read_as(json!({"a": 1, "b": {"c": null, "d": true}})).is_real_change();
+    }
 }

@@ -3,6 +3,7 @@ use std::sync::Arc;
 use super::{Definition, NONE};
 use crate::diagnose::naming::Words;
 use crate::diagnose::rules::is_among;
+use crate::diagnose::vocabulary::VOCABULARY;
 use crate::diagnose::{Behaviour, Comparison, Difference, Finding, Remedy, Rule, Verdict};
 use crate::model::{Path, Step, Value};
 
@@ -61,19 +62,13 @@ fn rule_for<'a>(
 /// A machine lies in some zone, and every amount is in some currency.
 fn is_required_by_nature(path: &Path) -> bool {
     let name = path.names().next_back().map_or("", |name| name);
-    matches!(path.steps().last(), Some(Step::Attr(_)))
-        && matches!(
-            name,
-            "zone" | "availability_zone" | "currency" | "currency_code"
-        )
+    matches!(path.steps().last(), Some(Step::Attr(_))) && VOCABULARY.required_by_nature.fits(name)
 }
 
 /// `role_id` beside a configured `role_name`.
 fn has_counterpart(difference: &Difference) -> bool {
     fn stem(name: &str) -> Option<&str> {
-        ["_id", "_name", "_arn", "_crn"]
-            .iter()
-            .find_map(|suffix| name.strip_suffix(suffix))
+        VOCABULARY.reference_form.strip(name)
     }
 
     let (Some(Step::Attr(name)), siblings) = (difference.path.steps().last(), &difference.siblings)
@@ -130,13 +125,13 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
     // An object that is merely named `default`, such as a network or a policy, is a choice like any other.
     let is_default = |(path, value): &(Path, &Value)| {
         let words = Words::of(value.as_str().unwrap_or_default());
-        let is_choice = Words::at(path)
-            .ends_in("type mode tier policy strategy behavior behaviour class level option method model profile");
+        let is_choice = VOCABULARY.choice_with_default.fits(&Words::at(path));
         !value
             .as_str()
             .is_some_and(|text| text.contains(['/', ':', '.']))
             && matches!(path.steps().last(), Some(Step::Attr(_)))
-            && (words.has("unspecified") || (is_choice && words.has("default inherit inherited")))
+            && (VOCABULARY.unspecified_value.fits(&words)
+                || (is_choice && VOCABULARY.default_value.fits(&words)))
     };
 
     // Some objects can do without a zone, and taking it out then asks for a new one that is regional.
@@ -180,4 +175,65 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
             .only_suspected_if(rule.is_none() && !difference.drifted)
             .remedied_by(Remedy::Declare),
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::diagnose::Cause::ServerDefault;
+    use crate::diagnose::causes::sample::Sample;
+
+    fn appeared(name: &str, value: &str) -> Sample {
+        Sample::applied(json!({name: null}), json!({name: value}))
+    }
+
+    #[test]
+    fn a_choice_calls_itself_the_default() {
+        appeared("mode", "DEFAULT").is_perpetual(ServerDefault);
+        appeared("mode", "STRICT").is_real_change();
+    }
+
+    #[test]
+    fn an_object_is_merely_named_default() {
+        appeared("network", "default").is_real_change();
+        appeared("policy", "policies/default").is_real_change();
+    }
+
+    #[test]
+    fn a_value_is_unspecified() {
+        appeared("v", "V_UNSPECIFIED").is_perpetual(ServerDefault);
+        appeared("v", "V_SPECIFIED").is_real_change();
+    }
+
+    #[test]
+    fn an_object_cannot_be_without_a_zone() {
+        appeared("zone", "a").is_perpetual(ServerDefault);
+        appeared("time_zone", "a").is_real_change();
+    }
+
+    #[test]
+    fn a_stored_default_may_have_been_deleted_on_purpose() {
+        Sample::refreshed(json!({"mode": null}), json!({"mode": "DEFAULT"}))
+            .only_suspects(ServerDefault);
+    }
+
+    #[test]
+    fn another_name_for_a_sibling_decides_nothing() {
+        Sample::refreshed(
+            json!({"role_name": "r", "role_id": null}),
+            json!({"role_name": "r", "role_id": "i"}),
+        )
+        .only_suspects(ServerDefault);
+    }
+
+    #[test]
+    fn a_rule_names_the_value() {
+        let rule = "{ filled-in = { values = ['small'] } }";
+
+        appeared("v", "small")
+            .with_rule("v", rule)
+            .is_perpetual(ServerDefault);
+        appeared("v", "large").with_rule("v", rule).is_real_change();
+    }
 }

@@ -3,6 +3,7 @@ use crate::diagnose::equivalence::version;
 use crate::diagnose::naming::Words;
 use crate::diagnose::neighbours::{declares_element, declares_entry, declares_value, texts};
 use crate::diagnose::rules::matches_any;
+use crate::diagnose::vocabulary::{ByWords, VOCABULARY};
 use crate::diagnose::{Behaviour, Comparison, Difference, Finding, Remedy, Verdict};
 use crate::model::{Step, Value, text};
 use crate::state::Stored;
@@ -17,9 +18,6 @@ pub static DEFINITION: Definition = Definition {
     },
     ..NONE
 };
-
-const AMOUNTS: &str =
-    "count capacity replica size instance node worker unit storage throughput gb mb vcpu";
 
 fn by_resource(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
     let subject = comparison.subject;
@@ -67,161 +65,275 @@ fn by_resource(comparison: &Comparison, difference: &Difference) -> Option<Findi
         .then(|| finding.remedied_by(Remedy::Absorb(owners.into_iter().cloned().collect())))
 }
 
-/// Whether `live` lies within the least minimum and the greatest maximum that `holder` has, at any depth.
-fn is_within_bounds(holder: &Value, live: &Value, word: Option<&str>) -> bool {
-    fn gather(value: &Value, wanted: &str, word: Option<&str>, found: &mut Vec<i64>) {
-        value
-            .items()
-            .iter()
-            .for_each(|item| gather(item, wanted, word, found));
+fn whole_number(value: &Value) -> Option<i64> {
+    value.scalar_text()?.parse().ok()
+}
 
-        for (name, member) in value.entries() {
-            let name = Words::of(name);
-            let is_bound = name.has(wanted)
-                && word.map_or_else(
-                    || name.has(AMOUNTS) || name.ends_in(wanted),
-                    |word| name.has(word),
-                );
-
-            found.extend(
-                member
-                    .scalar_text()
-                    .filter(|_| is_bound)
-                    .and_then(|text| text.parse::<i64>().ok()),
-            );
-
-            gather(member, wanted, word, found);
-        }
+/// The bounds of one `kind` that `holder` has at any depth. With `word`, only those that are named after it.
+fn bounds(holder: &Value, kind: &ByWords, word: Option<&str>) -> Vec<i64> {
+    let mut found = Vec::new();
+    for item in holder.items() {
+        found.extend(bounds(item, kind, word));
     }
 
-    let Some(live) = live.scalar_text().and_then(|text| text.parse::<i64>().ok()) else {
+    for (name, member) in holder.entries() {
+        let name = Words::of(name);
+        let is_for_amount = match word {
+            Some(word) => name.has(word),
+            None => VOCABULARY.amount.fits_anywhere(&name) || kind.fits_at_end(&name),
+        };
+
+        if kind.fits(&name) && is_for_amount {
+            found.extend(whole_number(member));
+        }
+
+        found.extend(bounds(member, kind, word));
+    }
+
+    found
+}
+
+/// Whether `live` lies within the least minimum and the greatest maximum that `holder` has.
+fn is_within_bounds(holder: &Value, live: &Value, word: Option<&str>) -> bool {
+    let Some(live) = whole_number(live) else {
         return true;
     };
 
-    let [least, most] = ["min minimum", "max maximum limit"].map(|wanted| {
-        let mut found = Vec::new();
-        gather(holder, wanted, word, &mut found);
-        found
-    });
+    let least = bounds(holder, &VOCABULARY.lower_bound, word)
+        .into_iter()
+        .min();
+    let most = bounds(holder, &VOCABULARY.upper_bound, word)
+        .into_iter()
+        .max();
+    least.is_none_or(|least| live >= least) && most.is_none_or(|most| most == 0 || live <= most)
+}
 
-    least.iter().min().is_none_or(|least| live >= *least)
-        && most
-            .iter()
-            .max()
-            .is_none_or(|most| *most == 0 || live <= *most)
+fn is_scaling_switch(name: &Words) -> bool {
+    VOCABULARY.scaling_switch.fits(name)
+        || (VOCABULARY.automatic.fits(name) && VOCABULARY.scaling.fits(name))
+}
+
+fn is_switched_off(switch: &Value) -> bool {
+    let mut flags = switch
+        .items()
+        .iter()
+        .flat_map(|block| VOCABULARY.enabling_flag.members_of(block));
+
+    switch.is_blank() || flags.any(|flag| *flag == Value::Bool(false))
+}
+
+/// What sets an amount besides Terraform.
+struct Automation {
+    evidence: String,
+    /// The object or block that holds its bounds.
+    settings: Value,
+    only_grows: bool,
+}
+
+impl Automation {
+    fn within_object(difference: &Difference, evidence: String, only_grows: bool) -> Self {
+        Self {
+            evidence,
+            settings: difference.siblings.live.clone().unwrap_or_default(),
+            only_grows,
+        }
+    }
+
+    fn by_resource(scaler: &Stored, only_grows: bool) -> Self {
+        Self {
+            evidence: format!("{} scales this object.", scaler.address),
+            settings: scaler.attributes.clone(),
+            only_grows,
+        }
+    }
 }
 
 /// A switch or block beside the attribute that turns scaling on. Where it is about storage, the value only grows.
-fn own_switch(difference: &Difference) -> Option<(&str, bool)> {
-    let is_storage = |words: &Words| words.has("disk storage");
-    let siblings = difference.siblings.live.as_ref()?.entries();
-    let mut switches = siblings.filter(|(name, value)| {
-        let words = Words::of(name);
-        let is_off = value.is_blank()
-            || value
-                .items()
-                .iter()
-                .any(|block| block.get("enabled") == Some(&Value::Bool(false)));
-
-        let is_switch = words.has("autoscal* autoresize autogrow")
-            || (words.has("auto automatic") && words.has("scal* grow* resize increase"));
-        let grows = is_storage(&words) || words.has("grow* autogrow");
-        is_switch
-            && !is_off
+fn own_switch(difference: &Difference) -> Option<Automation> {
+    let is_storage = VOCABULARY.storage.fits(&Words::along(&difference.path));
+    let mut siblings = difference.siblings.live.as_ref()?.entries();
+    let (switch, _) = siblings.find(|(name, value)| {
+        let name = Words::of(name);
+        let grows = VOCABULARY.storage.fits(&name) || VOCABULARY.growth.fits(&name);
+        is_scaling_switch(&name)
+            && !is_switched_off(value)
             && value.as_str().is_none()
-            && grows == is_storage(&Words::along(&difference.path))
-    });
+            && grows == is_storage
+    })?;
 
-    switches
-        .next()
-        .map(|(name, _)| (&**name, is_storage(&Words::along(&difference.path))))
+    let evidence = format!("{switch} is switched on.");
+    Some(Automation::within_object(difference, evidence, is_storage))
+}
+
+/// The resource that names this object and scales the attribute called `name`.
+fn scaler<'c>(
+    comparison: &'c Comparison,
+    name: &Words,
+    is_of_type: impl Fn(&str) -> bool,
+) -> Option<&'c Stored> {
+    let direction = VOCABULARY.capacity_direction.word_in(name);
+    let mentions = |other: &Stored, word: &str| {
+        texts(&other.attributes)
+            .iter()
+            .any(|text| Words::of(text).has(word))
+    };
+
+    let mut others = comparison.neighbours().iter().map(|other| &**other);
+    others.find(|other| {
+        is_of_type(other.address.type_name()) && direction.is_none_or(|word| mentions(other, word))
+    })
+}
+
+fn automation(
+    comparison: &Comparison,
+    difference: &Difference,
+    rule: Option<&Behaviour>,
+) -> Option<Automation> {
+    let name = Words::at(&difference.path);
+    if let Some(Behaviour::Adjusted { by, grows }) = rule {
+        if by.is_empty() {
+            let evidence = "The automation is switched on.".into();
+            return Some(Automation::within_object(difference, evidence, *grows));
+        }
+
+        let scaler = scaler(comparison, &name, |kind| matches_any(by, kind))?;
+        return Some(Automation::by_resource(scaler, *grows));
+    }
+
+    let is_number = matches!(difference.live, Some(Value::Number(_)));
+    let is_bound = VOCABULARY.lower_bound.fits(&name) || VOCABULARY.upper_bound.fits(&name);
+    if !is_number || !VOCABULARY.amount.fits(&name) || is_bound {
+        return None;
+    }
+
+    let is_autoscaler = |kind: &str| {
+        VOCABULARY.autoscaler_type.fits(&Words::of(kind)) && !VOCABULARY.scaled_type.fits(kind)
+    };
+
+    own_switch(difference).or_else(|| {
+        let scaler = scaler(comparison, &name, is_autoscaler)?;
+        Some(Automation::by_resource(scaler, false))
+    })
 }
 
 fn by_automation(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
-    let path = &difference.path;
     let live = difference.live.as_ref()?;
     let planned = difference.planned.as_ref()?.scalar_text()?;
-    let name = Words::at(path);
     let rule = comparison.rule_for(difference, |rule| {
         matches!(rule.behaviour, Behaviour::Adjusted { .. })
     });
-
-    let is_amount = matches!(live, Value::Number(_))
-        && name.ends_in(AMOUNTS)
-        && !name.has("min minimum max maximum limit");
-
-    // A table has one autoscaler for its reads and another for its writes.
-    let direction = ["read", "write"].into_iter().find(|word| name.has(word));
-    let scaler = |is_of_type: &dyn Fn(&str) -> bool| {
-        let is_for_this = |other: &Stored| {
-            direction.is_none_or(|word| {
-                texts(&other.attributes)
-                    .iter()
-                    .any(|text| Words::of(text).has(word))
-            })
-        };
-
-        comparison
-            .neighbours()
-            .iter()
-            .map(|other| &**other)
-            .find(|other| is_of_type(other.address.type_name()) && is_for_this(other))
-    };
-
-    let named = |other: &Stored| {
-        (
-            format!("{} scales this object.", other.address),
-            other.attributes.clone(),
-        )
-    };
-
-    let beside = difference.siblings.live.clone().unwrap_or_default();
-    let ((evidence, bounds), grows) = match rule.map(|rule| &rule.behaviour) {
-        Some(Behaviour::Adjusted { by, grows }) if by.is_empty() => (
-            ("The automation is switched on.".into(), beside.clone()),
-            *grows,
-        ),
-        Some(Behaviour::Adjusted { by, grows }) => {
-            (named(scaler(&|kind| matches_any(by, kind))?), *grows)
-        }
-        _ if !is_amount => return None,
-        _ => match own_switch(difference) {
-            Some((switch, grows)) => ((format!("{switch} is switched on."), beside.clone()), grows),
-            None => (
-                named(scaler(&|kind| {
-                    Words::of(kind).has("autoscal* appautoscaling scaler")
-                        && !kind.ends_with("_group")
-                })?),
-                false,
-            ),
-        },
-    };
+    let automation = automation(comparison, difference, rule.map(|rule| &rule.behaviour))?;
 
     // Growth cannot be undone. Other scaling is, by each apply, so there a state that lacks the configured value is an edit.
-    let has_moved = match grows {
-        true => {
-            version(&live.scalar_text()?) > version(&planned)
-                && comparison.edited_since(difference).is_none()
-        }
-        false => {
-            difference.was_applied()
-                && is_within_bounds(&bounds, live, None)
-                && is_within_bounds(&beside, live, name.telling().last().as_deref())
-        }
+    let has_moved = if automation.only_grows {
+        version(&live.scalar_text()?) > version(&planned)
+            && comparison.edited_since(difference).is_none()
+    } else {
+        let siblings = difference.siblings.live.as_ref().unwrap_or(&Value::Null);
+        let amount = Words::at(&difference.path).telling().last();
+        difference.was_applied()
+            && is_within_bounds(&automation.settings, live, None)
+            && is_within_bounds(siblings, live, amount.as_deref())
     };
 
-    let finding = Finding::by(
-        rule,
-        difference,
-        Verdict::Perpetual,
-        "An autoscaler also sets this, and each apply undoes its work.",
-    );
+    if !has_moved {
+        return None;
+    }
 
-    has_moved.then(|| Finding {
+    let summary = "An autoscaler also sets this, and each apply undoes its work.";
+    let finding = Finding::by(rule, difference, Verdict::Perpetual, summary)
+        .because(automation.evidence)
+        .because("A change by hand within its bounds would look the same.")
+        .only_suspected_if(rule.is_none() && !difference.drifted);
+
+    Some(Finding {
         is_doubtful: true,
         ..finding
-            .because(evidence)
-            .because("A change by hand within its bounds would look the same.")
-            .only_suspected_if(rule.is_none() && !difference.drifted)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::diagnose::Cause::SharedOwnership;
+    use crate::diagnose::causes::sample::Sample;
+
+    fn scaled(name: &str, live: u32, scaler: &str) -> Sample {
+        Sample::applied(
+            json!({"id": "s-1", name: 2}),
+            json!({"id": "s-1", name: live}),
+        )
+        .beside(
+            scaler,
+            json!({"id": "t", "target": "s-1", "min_capacity": 2, "max_capacity": 6}),
+        )
+    }
+
+    #[test]
+    fn a_second_owner_names_the_object_and_holds_the_element() {
+        let beside = |member: serde_json::Value| {
+            Sample::applied(
+                json!({"id": "g-1", "members": ["al"]}),
+                json!({"id": "g-1", "members": ["al", "bo"]}),
+            )
+            .beside("x_thing_member", member)
+        };
+
+        beside(json!({"group": "g-1", "member": "bo"})).is_perpetual(SharedOwnership);
+        beside(json!({"group": "g-2", "member": "bo"})).is_real_change();
+        beside(json!({"group": "g-1", "member": "cy"})).is_real_change();
+        beside(json!({"source_group": "g-1", "member": "bo"})).is_real_change();
+    }
+
+    #[test]
+    fn only_an_attachment_puts_its_tags_on_another_object() {
+        let beside = |type_name: &str| {
+            Sample::applied(
+                json!({"id": "g-1", "tags": {"a": "1"}}),
+                json!({"id": "g-1", "tags": {"a": "1", "b": "2"}}),
+            )
+            .beside(type_name, json!({"target": "g-1", "tags": {"b": "2"}}))
+        };
+
+        beside("x_tag").is_perpetual(SharedOwnership);
+        beside("x_disk").is_real_change();
+    }
+
+    #[test]
+    fn an_autoscaler_keeps_within_its_bounds() {
+        scaled("desired_count", 5, "x_autoscaler").is_perpetual(SharedOwnership);
+        scaled("desired_count", 9, "x_autoscaler").is_real_change();
+        scaled("desired_count", 1, "x_autoscaler").is_real_change();
+    }
+
+    #[test]
+    fn an_autoscaler_sets_only_its_own_amount() {
+        for name in ["port", "max_count", "read_capacity"] {
+            scaled(name, 5, "x_autoscaler").is_real_change();
+        }
+    }
+
+    #[test]
+    fn other_types_scale_nothing() {
+        scaled("desired_count", 5, "x_alarm").is_real_change();
+        scaled("desired_count", 5, "x_autoscaling_group").is_real_change();
+    }
+
+    #[test]
+    fn a_switch_lets_storage_grow() {
+        let resized = |switch: &str, is_on: bool, live: u32| {
+            Sample::applied(
+                json!({"disk_size": 10, switch: is_on}),
+                json!({"disk_size": live, switch: is_on}),
+            )
+        };
+
+        resized("disk_autoresize", true, 20).is_perpetual(SharedOwnership);
+        resized("auto_grow", true, 20).is_perpetual(SharedOwnership);
+        resized("disk_autoresize", true, 5).is_real_change();
+        resized("disk_autoresize", false, 20).is_real_change();
+        resized("autoscaling", true, 20).is_real_change();
+        resized("disk_auto_delete", true, 20).is_real_change();
+    }
 }

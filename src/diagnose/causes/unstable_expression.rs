@@ -60,3 +60,35 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
         .because("What else goes into the call cannot be compared, so an edit to that would not show here."),
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::diagnose::Cause::UnstableExpression;
+    use crate::diagnose::causes::sample::Sample;
+
+    fn stamped(state: &str, live: &str) -> Sample {
+        Sample::new(
+            json!({"v": state}),
+            json!({"v": live}),
+            json!({"v": "read at now"}),
+        )
+        .configured(json!({"v": "read at ${timestamp()}"}))
+    }
+
+    #[test]
+    fn a_timestamp_is_new_in_every_run() {
+        stamped("read at noon", "read at noon").is_perpetual(UnstableExpression);
+    }
+
+    #[test]
+    fn it_does_not_hide_an_edit_around_the_call() {
+        stamped("written at noon", "written at noon").is_real_change();
+    }
+
+    #[test]
+    fn it_does_not_hide_drift() {
+        stamped("read at noon", "other").is_real_change();
+    }
+}

@@ -66,3 +66,49 @@ fn is_lost_default(comparison: &Comparison, difference: &Difference) -> bool {
         && is_zero(&difference.state)
         && comparison.edited_since(difference).is_none()
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::diagnose::Cause::WriteIgnored;
+    use crate::diagnose::causes::sample::Sample;
+
+    fn kept() -> Sample {
+        Sample::applied(json!({"v": "new"}), json!({"v": "old"}))
+    }
+
+    #[test]
+    fn it_takes_a_rule() {
+        kept()
+            .with_rule("v", "'write-ignored'")
+            .is_perpetual(WriteIgnored);
+        kept().is_real_change();
+    }
+
+    #[test]
+    fn a_commit_with_the_live_value_contradicts_the_rule() {
+        Sample::refreshed(json!({"v": "new"}), json!({"v": "old"}))
+            .with_rule("v", "'write-ignored'")
+            .once_configured(json!({"v": "old"}))
+            .only_suspects(WriteIgnored);
+    }
+
+    #[test]
+    fn a_third_value_contradicts_the_rule() {
+        Sample::new(
+            json!({"v": "old"}),
+            json!({"v": "other"}),
+            json!({"v": "new"}),
+        )
+        .with_rule("v", "'write-ignored'")
+        .only_suspects(WriteIgnored);
+    }
+
+    #[test]
+    fn a_lost_default_looks_like_a_deleted_zero() {
+        Sample::refreshed(json!({"timeout": 30}), json!({"timeout": 0}))
+            .configured(json!({}))
+            .only_suspects(WriteIgnored);
+    }
+}

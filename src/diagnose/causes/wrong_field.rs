@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use super::{Definition, NONE};
 use crate::diagnose::naming::Words;
+use crate::diagnose::vocabulary::VOCABULARY;
 use crate::diagnose::{
     Behaviour, Comparison, Difference, Finding, Relocation, Remedy, Rule, Side, Verdict,
 };
@@ -220,7 +221,7 @@ fn in_computed_sibling(
                 .collect::<Vec<_>>()
                 .ends_with(&words);
 
-        let is_identifier = Words::of(other).ends_in("id arn");
+        let is_identifier = VOCABULARY.identifier.fits(&Words::of(other));
         difference.planned.as_ref() == Some(value)
             && block.get(other).is_none_or(Value::is_null)
             && stays
@@ -247,4 +248,71 @@ fn in_computed_sibling(
     .only_suspected_if(!difference.drifted);
 
     Some(finding.remedied_by(Remedy::Rename(other.clone())))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::diagnose::Cause::WrongField;
+    use crate::diagnose::Verdict;
+    use crate::diagnose::causes::sample::Sample;
+
+    const BELONGS_IN: &str =
+        "{ belongs-in = { map = 'm', key = 'k', values = { on = 'yes' }, otherwise = 'no' } }";
+
+    #[test]
+    fn an_applied_value_comes_back_under_a_sibling() {
+        let planned = json!({"via": "n-1", "nat": null});
+        let live = json!({"via": null, "nat": "n-1"});
+
+        Sample::applied(planned.clone(), live.clone()).is_perpetual(WrongField);
+        Sample::refreshed(planned, live).is_real_change();
+    }
+
+    #[test]
+    fn a_blanked_id_names_an_object_that_a_sibling_is_for() {
+        let naming = |type_name: &str| {
+            Sample::applied(
+                json!({"gateway_id": "n-1", "nat_gateway_id": ""}),
+                json!({"gateway_id": "", "nat_gateway_id": ""}),
+            )
+            .beside(type_name, json!({"id": "n-1"}))
+        };
+
+        naming("x_nat_gateway").is_perpetual(WrongField);
+        naming("x_internet_gateway").is_real_change();
+    }
+
+    #[test]
+    fn a_computed_identifier_already_holds_the_value() {
+        let held_in = |sibling: &str| {
+            let side = |key: &str| json!({"key": key, sibling: "k-1"});
+            Sample::new(side("k-0"), side(""), side("k-1")).configured(json!({"key": "k-1"}))
+        };
+
+        held_in("kms_key_id").is_perpetual(WrongField);
+        held_in("kms_key_name").is_real_change();
+    }
+
+    #[test]
+    fn a_rule_says_that_the_update_is_refused() {
+        let setting = |value: &str| {
+            Sample::refreshed(json!({"v": value}), json!({"v": "off"})).with_rule("v", BELONGS_IN)
+        };
+
+        setting("on").is(Verdict::ApplyFails, WrongField);
+        setting("").is_real_change();
+    }
+
+    #[test]
+    fn a_refused_value_in_the_state_is_not_in_force() {
+        let stored = |map: serde_json::Value| {
+            let side = json!({"v": "on", "m": map});
+            Sample::applied(side.clone(), side).with_rule("v", BELONGS_IN)
+        };
+
+        stored(json!(null)).is(Verdict::Silent, WrongField);
+        stored(json!({"k": "yes"})).has_no_finding();
+    }
 }

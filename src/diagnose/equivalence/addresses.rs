@@ -6,7 +6,18 @@ use ipnet::IpNet;
 use reqwest::Url;
 
 use super::{Fit, Pair};
+use crate::diagnose::vocabulary::VOCABULARY;
 use crate::model::Value;
+
+/// An ARN is `arn:partition:service:region:account:resource`, and its resource may be `type:name`.
+const ARN_PREFIX: &str = "arn:";
+const MAX_COLONS_BEFORE_NAME: usize = 6;
+
+/// Some ARNs have a word such as `aws`, or nothing, in the account's place.
+const ACCOUNT_ID_LENGTH: usize = 12;
+
+/// A shorter number is too likely to be something other than a project's.
+const MIN_PROJECT_NUMBER_LENGTH: usize = 6;
 
 /// A lone address is a network of one.
 pub(super) fn network_of(text: &str) -> Option<IpNet> {
@@ -25,7 +36,7 @@ pub(super) fn network(pair: &Pair) -> Option<Fit> {
 
     // In a range the host's bits mean nothing. In an interface's address they do.
     (written.trunc() == read)
-        .then(|| Fit::Folded.only_if(pair.name.has("cidr range prefix network subnet block")))
+        .then(|| Fit::Folded.only_if(VOCABULARY.address_range.fits(&pair.name)))
 }
 
 fn is_host(text: &str) -> bool {
@@ -40,11 +51,9 @@ fn is_host(text: &str) -> bool {
 }
 
 pub(super) fn dns_name(pair: &Pair) -> Option<Fit> {
-    let is_dns = pair.name.has(
-        "domain host hostname fqdn dns cname zone record rrdata target exchange nameserver san",
-    );
+    let is_dns = VOCABULARY.dns_name.fits(&pair.name);
 
-    let is_record = is_dns || pair.name.has("name content value data rdata");
+    let is_record = is_dns || VOCABULARY.record_part.fits(&pair.name);
     let unquoted = |text: &'_ str| {
         Some(
             text.strip_prefix('"')?
@@ -56,11 +65,9 @@ pub(super) fn dns_name(pair: &Pair) -> Option<Fit> {
     if unquoted(pair.written).as_deref() == Some(pair.read)
         || unquoted(pair.read).as_deref() == Some(pair.written)
     {
-        return Some(
-            Fit::Folded.only_if(
-                is_record && pair.object.get("type").and_then(Value::as_str) == Some("TXT"),
-            ),
-        );
+        let mut types = VOCABULARY.record_type.members_of(pair.object);
+        let is_text_record = types.any(|kind| kind.as_str() == Some("TXT"));
+        return Some(Fit::Folded.only_if(is_record && is_text_record));
     }
 
     let [written, read] = [pair.written, pair.read]
@@ -69,7 +76,10 @@ pub(super) fn dns_name(pair: &Pair) -> Option<Fit> {
     // An MX or SRV record has numbers before its name.
     let host = read.trim_start_matches(|c: char| c.is_ascii_digit() || c == ' ');
     (is_host(&read) || (read.contains(' ') && is_host(host))).then_some(())?;
-    let is_in_zone = pair.object.entries().any(|(name, _)| name.contains("zone"));
+    let is_in_zone = pair
+        .object
+        .entries()
+        .any(|(name, _)| VOCABULARY.zone_attribute.fits(name));
     if written.eq_ignore_ascii_case(&read) {
         let is_folded = written == read || read == read.to_lowercase();
         return Some(
@@ -84,7 +94,7 @@ pub(super) fn dns_name(pair: &Pair) -> Option<Fit> {
         .and_then(|rest| rest.strip_prefix('.'))
         .is_some_and(is_host);
 
-    (has_zone && is_in_zone && pair.name.ends_in("name hostname")).then_some(Fit::Equal)
+    (has_zone && is_in_zone && VOCABULARY.record_name.fits(&pair.name)).then_some(Fit::Equal)
 }
 
 pub(super) fn url(pair: &Pair) -> Option<Fit> {
@@ -97,10 +107,7 @@ pub(super) fn url(pair: &Pair) -> Option<Fit> {
     // A final slash can name another resource, or make a prefix match less, so only a write that was undone tells.
     let [written, bare] =
         [pair.written, pair.read].map(|text| text.strip_suffix('/').unwrap_or(text));
-    let is_location = read.is_some()
-        || pair
-            .name
-            .has("path mount backend namespace url uri endpoint");
+    let is_location = read.is_some() || VOCABULARY.location_path.fits(&pair.name);
 
     let is_same = written == bare
         || (read.is_none() && written.trim_start_matches('/') == bare.trim_start_matches('/'));
@@ -110,34 +117,38 @@ pub(super) fn url(pair: &Pair) -> Option<Fit> {
 
 /// A link without its host and the API's version.
 fn relative(name: &str) -> &str {
-    let is_link = name.starts_with("//")
-        || (name.starts_with("https://") && name.contains(".googleapis.com/"));
-    ["projects/", "organizations/", "folders/"]
-        .iter()
-        .filter_map(|start| name.find(start))
-        .min()
-        .filter(|_| is_link)
-        .map_or(name, |at| &name[at..])
+    let is_link =
+        name.starts_with("//") || (name.starts_with("https://") && VOCABULARY.api_link.fits(name));
+    if !is_link {
+        return name;
+    }
+
+    let starts = VOCABULARY.name_in_link.parts_in(name);
+    let first = starts.filter_map(|start| name.find(start)).min();
+    first.map_or(name, |at| &name[at..])
 }
 
 /// The account, project or subscription that a full name lies in.
 fn scope(name: &str) -> Option<&str> {
-    let after = |word: &str| {
-        relative(name)
-            .trim_start_matches('/')
-            .strip_prefix(word)?
-            .split('/')
-            .next()
-    };
-
     let account = name
-        .strip_prefix("arn:")
+        .strip_prefix(ARN_PREFIX)
         .and_then(|arn| arn.split(':').nth(3))
-        .filter(|id| id.len() == 12);
+        .filter(|id| id.len() == ACCOUNT_ID_LENGTH);
 
-    account
-        .or_else(|| after("projects/"))
-        .or_else(|| after("subscriptions/"))
+    account.or_else(|| {
+        let path = relative(name).trim_start_matches('/');
+        VOCABULARY.scoped_name.strip(path)?.split('/').next()
+    })
+}
+
+/// The account, project or subscription that `object` lies in.
+fn own_scope(object: &Value) -> Option<&str> {
+    let project = VOCABULARY
+        .own_project
+        .members_of(object)
+        .find_map(Value::as_str);
+    let mut full_names = VOCABULARY.own_full_name.members_of(object);
+    project.or_else(|| full_names.find_map(|name| scope(name.as_str()?)))
 }
 
 pub(super) fn reference(pair: &Pair) -> Option<Fit> {
@@ -149,24 +160,13 @@ pub(super) fn reference(pair: &Pair) -> Option<Fit> {
         (read, written)
     };
 
-    let is_arn = long.starts_with("arn:");
-    let starts = [
-        "arn:",
-        "crn:",
-        "projects/",
-        "organizations/",
-        "folders/",
-        "billingAccounts/",
-        "/subscriptions/",
-        "/providers/",
-    ];
+    if !VOCABULARY.full_name.fits(long) || VOCABULARY.predefined_role.fits(short) {
+        return None;
+    }
 
-    // A project's own role may have the name of a predefined one.
-    (starts.iter().any(|start| long.starts_with(start)) && !short.starts_with("roles/"))
-        .then_some(())?;
-
-    // A log group's ARN comes with and without `:*`.
-    if short == long || (long.contains(":log-group:") && long.strip_suffix(":*") == Some(short)) {
+    let is_same_log_group =
+        VOCABULARY.log_group.fits(long) && VOCABULARY.log_group_wildcard.strip(long) == Some(short);
+    if short == long || is_same_log_group {
         return Some(Fit::Folded);
     }
 
@@ -176,22 +176,20 @@ pub(super) fn reference(pair: &Pair) -> Option<Fit> {
         .filter(|_| !short.is_empty())?;
 
     // In an ARN, what follows the name after a colon is a version or an alias.
+    let is_arn = long.starts_with(ARN_PREFIX);
+    let is_name_in_arn =
+        before.matches(':').count() <= MAX_COLONS_BEFORE_NAME && !before.contains('/');
     let is_boundary = before.ends_with('/')
         || short.starts_with('/')
-        || (before.ends_with(':')
-            && (!is_arn || (before.matches(':').count() <= 6 && !before.contains('/'))));
+        || (before.ends_with(':') && (!is_arn || is_name_in_arn));
 
     // A short name means the object's own account or project, and the full one may lie in another.
-    let own = ["arn", "self_link", "id"]
-        .iter()
-        .find_map(|name| scope(pair.object.get(name)?.as_str()?));
-
-    let own = pair.object.get("project").and_then(Value::as_str).or(own);
     let is_foreign = scope(long)
-        .zip(own)
+        .zip(own_scope(pair.object))
         .is_some_and(|(theirs, ours)| theirs != ours && theirs != short);
 
-    let wants_short = pair.name.ends_in("id name") && !pair.name.has("arn link");
+    let wants_short =
+        VOCABULARY.short_reference.fits(&pair.name) && !VOCABULARY.full_reference.fits(&pair.name);
     (is_boundary && !is_foreign).then(|| Fit::folded_if(long == read || wants_short))
 }
 
@@ -199,11 +197,13 @@ pub(super) fn reference(pair: &Pair) -> Option<Fit> {
 pub(super) fn project(pair: &Pair) -> Option<Fit> {
     let [(id, rest), (number, other)] = [pair.written, pair.read].map(|name| {
         let name = relative(name);
-        let name = name.strip_prefix("projects/").unwrap_or(name);
+        let name = VOCABULARY.project_name.strip(name).unwrap_or(name);
         name.split_once('/').unwrap_or((name, ""))
     });
 
-    let is_number = |text: &str| text.len() > 5 && text.bytes().all(|byte| byte.is_ascii_digit());
+    let is_number = |text: &str| {
+        text.len() >= MIN_PROJECT_NUMBER_LENGTH && text.bytes().all(|byte| byte.is_ascii_digit())
+    };
     (rest == other && is_number(number) && id.starts_with(char::is_lowercase))
         .then_some(Fit::ByRule)
 }

@@ -4,6 +4,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::{Fit, Pair};
 
+/// A shorter text may be another's base64 by chance.
+const MIN_ENCODED_TEXT: usize = 8;
+
 /// What the blocks hold, in order. Some services drop the lines that mark a lone one.
 fn pem_contents(text: &str) -> Option<Vec<Vec<u8>>> {
     if !text.contains("-----BEGIN ") {
@@ -64,7 +67,8 @@ pub(super) fn base64(pair: &Pair) -> Option<Fit> {
     };
 
     let holds = |coded: &str, plain: &str| {
-        plain.len() >= 8 && decoded(coded).is_some_and(|bytes| bytes == plain.as_bytes())
+        plain.len() >= MIN_ENCODED_TEXT
+            && decoded(coded).is_some_and(|bytes| bytes == plain.as_bytes())
     };
 
     (holds(pair.written, pair.read) || holds(pair.read, pair.written)).then_some(Fit::Equal)

@@ -7,16 +7,16 @@ use chrono::{DateTime, NaiveDate, NaiveDateTime};
 
 use super::{Fit, Pair};
 use crate::diagnose::naming::Words;
+use crate::diagnose::vocabulary::VOCABULARY;
 use crate::model::Value;
 
-const TIMES: &str = "ttl time timeout duration period interval delay expir* retention window second age lifetime \
-    deadline backoff validity leeway frequency every";
-const SIZES: &str = "size memory storage capacity quota disk byte limit request hard volume";
+/// A 128-bit number has no more, so a longer run of digits is a code.
+const MAX_DIGITS: usize = 39;
 
 /// No sign, exponent or leading zero, which would make it a code and not a quantity.
 fn decimal(text: &str) -> Option<BigDecimal> {
     let is_padded = text.len() > 1 && text.starts_with('0') && !text.starts_with("0.");
-    let is_plain = text.len() < 40 && text.chars().all(|c| c.is_ascii_digit() || c == '.');
+    let is_plain = text.len() <= MAX_DIGITS && text.chars().all(|c| c.is_ascii_digit() || c == '.');
     (is_plain && !is_padded).then(|| text.parse().ok())?
 }
 
@@ -35,17 +35,10 @@ pub(super) fn number(pair: &Pair) -> Option<Fit> {
 
     // 1.10 is not version 1.1, so only zeros after the point are safe to drop.
     let is_whole = decimal(read)?.is_integer();
-    let is_label = pair.name.has("version runtime release tag image name");
-    Some(
-        Fit::Folded.only_if(
-            !is_label
-                && (is_whole
-                    || read.starts_with("0.")
-                    || pair
-                        .name
-                        .has("threshold rate ratio percent* weight amount price")),
-        ),
-    )
+    let is_label = VOCABULARY.numeric_label.fits(&pair.name);
+    Some(Fit::Folded.only_if(
+        !is_label && (is_whole || read.starts_with("0.") || VOCABULARY.fraction.fits(&pair.name)),
+    ))
 }
 
 /// Seconds, Go's `1h30m`, or ISO 8601's `PT1H30M`. Months and years have no agreed length.
@@ -63,11 +56,11 @@ pub(super) fn duration(pair: &Pair) -> Option<Fit> {
     (length_of(pair.written)? == length_of(pair.read)?).then_some(())?;
     let [written_has_unit, read_has_unit] =
         [pair.written, pair.read].map(|text| text.ends_with(char::is_alphabetic));
-    let is_time = pair.name.has(TIMES) || (written_has_unit && read_has_unit);
+    let is_time = VOCABULARY.length_of_time.fits(&pair.name) || (written_has_unit && read_has_unit);
 
     // Only seconds can go without their unit.
     let counts_otherwise =
-        pair.name.has("ms millis* minute hour day") && !(written_has_unit && read_has_unit);
+        VOCABULARY.not_in_seconds.fits(&pair.name) && !(written_has_unit && read_has_unit);
     let is_folded = !read_has_unit || pair.read.ends_with(['s', 'S']) || pair.read.starts_with('P');
     (written_has_unit || read_has_unit)
         .then(|| Fit::folded_if(is_folded).only_if(is_time && !counts_otherwise))
@@ -105,8 +98,7 @@ pub(super) fn size(pair: &Pair) -> Option<Fit> {
     let along = Words::along(pair.path);
 
     // `Mb` and `MB` may be bits and bytes.
-    let is_size =
-        (along.has(SIZES) || along.has("cpu")) && !pair.written.eq_ignore_ascii_case(pair.read);
+    let is_size = VOCABULARY.size.fits(&along) && !pair.written.eq_ignore_ascii_case(pair.read);
     Some(
         Fit::folded_if(
             !has_unit(pair.read)
@@ -154,11 +146,13 @@ pub(super) fn fuller_version(pair: &Pair) -> Option<Fit> {
         rest.starts_with('.') || (rest.starts_with(['-', '_']) && pair.written.contains('.'));
 
     // `-beta` or `_openshift` makes it another product.
-    let is_plain =
-        rest.starts_with('.') && (!rest.contains(char::is_alphabetic) || rest.contains("-gke."));
+    let is_plain = rest.starts_with('.')
+        && (!rest.contains(char::is_alphabetic) || VOCABULARY.platform_build.fits(rest));
     is_patch.then(|| {
         Fit::Folded.only_if(
-            pair.name.ends_in("version") && !pair.name.has("tls ssl protocol http api") && is_plain,
+            VOCABULARY.version.fits(&pair.name)
+                && !VOCABULARY.protocol.fits(&pair.name)
+                && is_plain,
         )
     })
 }

@@ -1,36 +1,8 @@
 //! Case and white space.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::{Fit, Pair};
+use crate::diagnose::vocabulary::VOCABULARY;
 use crate::model::Value;
-
-/// Values in which case never counts: mail addresses, UUIDs, MAC addresses and fingerprints, colours, Azure's ids.
-static CASELESS: LazyLock<Regex> = LazyLock::new(|| {
-    let forms = [
-        r"(?:\w+:)?[a-z0-9._+-]+@[a-z0-9-]+(?:\.[a-z0-9-]+)+",
-        "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}",
-        "[0-9a-f]{2}(?:[:-][0-9a-f]{2}){5,}|[0-9a-f]{40}|[0-9a-f]{64}|#[0-9a-f]{6}",
-        "/(?:subscriptions|providers/microsoft[a-z.]+)/[ -~]+",
-    ];
-
-    Regex::new(&format!("(?i-u)^(?:{})$", forms.join("|"))).expect("a valid pattern")
-});
-
-/// Last words of attributes that take one of a fixed set of words.
-const CHOICES: &str = "type protocol mode location region sku tier level action direction effect status state method \
-    engine format algorithm window day week class kind permission privilege charset collation encoding frequency unit \
-    severity edition operator scheme version priority visibility size shape flavor family plan";
-
-/// Words of attributes that hold a name. Some services fold these, so it counts only once the write is seen undone.
-const NAMES: &str = "name username user login identifier policy tag group role domain host hostname alias schema \
-    database owner member email slug";
-
-/// Words of attributes in which a capital is meant.
-const EXACT: &str = "path handler key prefix suffix pattern regex description display friendly comment title command \
-    arg file filename image bucket url uri value content text expression filter query branch";
 
 pub fn is_lowered(config: &Value, live: &Value) -> bool {
     config != live
@@ -44,20 +16,22 @@ pub(super) fn case(pair: &Pair) -> Option<Fit> {
     let read = pair.read;
     (written != read && written.to_lowercase() == read.to_lowercase()).then_some(())?;
     let is_one_case = read == read.to_lowercase() || read == read.to_uppercase();
-    let is_word = !written.contains(['/', '\n']) && !pair.name.has(EXACT);
+    let is_word = !written.contains(['/', '\n']) && !VOCABULARY.case_sensitive.fits(&pair.name);
     let is_constant = read.starts_with(char::is_alphabetic)
         && read
             .chars()
             .all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
 
-    Some(if CASELESS.is_match(read) {
+    Some(if VOCABULARY.caseless_value.fits(read) {
         Fit::folded_if(is_one_case || read.starts_with('/'))
-    } else if pair.name.ends_in(CHOICES) || (is_constant && !pair.name.has(NAMES)) {
+    } else if VOCABULARY.choice.fits(&pair.name)
+        || (is_constant && !VOCABULARY.foldable_name.fits(&pair.name))
+    {
         let is_phrase =
-            written.contains('.') || (written.contains(' ') && !pair.name.has("location region"));
+            written.contains('.') || (written.contains(' ') && !VOCABULARY.place.fits(&pair.name));
         Fit::Folded.only_if(is_word && !is_phrase)
     } else {
-        Fit::Equal.only_if(is_word && is_one_case && pair.name.has(NAMES))
+        Fit::Equal.only_if(is_word && is_one_case && VOCABULARY.foldable_name.fits(&pair.name))
     })
 }
 
@@ -102,15 +76,14 @@ pub(super) fn whitespace(pair: &Pair) -> Option<Fit> {
             .collect::<Vec<_>>()
     };
 
-    let is_exact = pair
-        .name
-        .has("separator delimiter prefix suffix pattern regex");
+    let is_exact = VOCABULARY.space_sensitive.fits(&pair.name);
 
     if lines(written) == lines(read) {
         let gained_line_end = read.strip_suffix('\n') == Some(written);
 
         // A stray line end in a lone value is also a common thing to correct.
-        let is_lone_value = pair.name.ends_in("value content") && !written.trim().contains('\n');
+        let is_lone_value =
+            VOCABULARY.lone_value.fits(&pair.name) && !written.trim().contains('\n');
         return Some(
             Fit::folded_if((read.len() < written.len() || gained_line_end) && !is_lone_value)
                 .only_if(!is_exact),
@@ -118,16 +91,11 @@ pub(super) fn whitespace(pair: &Pair) -> Option<Fit> {
     }
 
     // In a program, indentation and line breaks carry meaning, and a comment ends with its line.
-    let has_comment = ["#", "//", "--"]
-        .iter()
-        .any(|mark| written.contains(mark) || read.contains(mark));
-
-    let is_prose = pair
-        .name
-        .has("description comment filter expression query condition statement sql dn note");
+    let has_comment = VOCABULARY.comment.fits(written) || VOCABULARY.comment.fits(read);
+    let is_prose = VOCABULARY.prose.fits(&pair.name);
 
     let is_list = !written.contains('\n') && written.replace(", ", ",") == read.replace(", ", ",");
-    let is_safe = (is_prose || is_list) && !is_exact && !pair.name.has("command script arg");
+    let is_safe = (is_prose || is_list) && !is_exact && !VOCABULARY.program.fits(&pair.name);
     let fit =
         Fit::folded_if(read.len() < written.len() && !read.trim().contains('\n')).only_if(is_safe);
     (collapsed(written) == collapsed(read)
