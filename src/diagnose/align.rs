@@ -40,6 +40,39 @@ pub fn same_leaf(a: Option<&Value>, b: Option<&Value>, is_attribute: bool) -> bo
     }
 }
 
+/// For each row, the position of its element on every side.
+fn line_up(items: [&[Value]; SIDES], positional: bool) -> Vec<[Option<usize>; SIDES]> {
+    let mut rows: Vec<[Option<usize>; SIDES]> = Vec::new();
+    for side in 0..SIDES {
+        if let Some(twin) = (0..side).find(|earlier| items[*earlier] == items[side]) {
+            for row in &mut rows {
+                row[side] = row[twin];
+            }
+
+            continue;
+        }
+
+        let elements_of = |row: &[Option<usize>; SIDES]| {
+            (0..side)
+                .filter_map(|earlier| Some(&items[earlier][row[earlier]?]))
+                .collect()
+        };
+        let placed: Vec<Vec<&Value>> = rows.iter().map(elements_of).collect();
+        let partners = pair(&placed, items[side], positional);
+
+        for (position, partner) in partners.into_iter().enumerate() {
+            let row = partner.unwrap_or_else(|| {
+                rows.push([None; SIDES]);
+                rows.len() - 1
+            });
+
+            rows[row][side] = Some(position);
+        }
+    }
+
+    rows
+}
+
 impl<'a> Row<'a> {
     pub fn root(values: [Option<&'a Value>; SIDES], schema: Option<&'a Schema>) -> Self {
         Self {
@@ -84,22 +117,23 @@ impl<'a> Row<'a> {
 
     /// Whether two sides differ in more than the order of elements.
     pub fn differs(&self, a: Side, b: Side) -> bool {
-        match self.get(a) == self.get(b) {
-            false if self.nests(a, b) => self
-                .unequal_children(a, b)
-                .iter()
-                .any(|child| child.differs(a, b)),
-            equal => !equal && !same_leaf(self.get(a), self.get(b), self.is_attribute()),
+        if self.get(a) == self.get(b) {
+            false
+        } else if self.nests(a, b) {
+            let children = self.unequal_children(a, b);
+            children.iter().any(|child| child.differs(a, b))
+        } else {
+            !same_leaf(self.get(a), self.get(b), self.is_attribute())
         }
     }
 
+    fn has_elements(&self) -> bool {
+        let mut sides = self.values.iter().flatten();
+        sides.any(|value| !value.items().is_empty())
+    }
+
     pub fn children(&self) -> Vec<Row<'a>> {
-        if self
-            .values
-            .iter()
-            .flatten()
-            .any(|value| !value.items().is_empty())
-        {
+        if self.has_elements() {
             return self.elements();
         }
 
@@ -122,12 +156,7 @@ impl<'a> Row<'a> {
             return self.children();
         };
 
-        if self
-            .values
-            .iter()
-            .flatten()
-            .any(|value| !value.items().is_empty())
-        {
+        if self.has_elements() {
             return self.elements();
         }
 
@@ -192,32 +221,7 @@ impl<'a> Row<'a> {
             .is_some_and(|schema| matches!(schema.shape, Shape::Dynamic));
 
         let positional = is_dynamic || self.schema.is_some_and(Schema::is_list);
-        let mut rows: Vec<[Option<usize>; SIDES]> = Vec::new();
-        for side in 0..SIDES {
-            if let Some(twin) = (0..side).find(|earlier| items[*earlier] == items[side]) {
-                rows.iter_mut().for_each(|row| row[side] = row[twin]);
-                continue;
-            }
-
-            let placed = |row: &[Option<usize>; SIDES]| {
-                (0..side).filter_map(|s| Some(&items[s][row[s]?])).collect()
-            };
-
-            let partners = pair(
-                &rows.iter().map(placed).collect::<Vec<_>>(),
-                items[side],
-                positional,
-            );
-
-            for (position, partner) in partners.into_iter().enumerate() {
-                let row = partner.unwrap_or_else(|| {
-                    rows.push([None; SIDES]);
-                    rows.len() - 1
-                });
-
-                rows[row][side] = Some(position);
-            }
-        }
+        let rows = line_up(items, positional);
 
         let row = |(index, positions): (usize, [Option<usize>; SIDES])| Row {
             path: self.path.child(Step::Index(index)),

@@ -31,21 +31,7 @@ impl<'a> Comparison<'a> {
     }
 
     fn with(subject: &'a Subject, instance: Option<&'a Instance>) -> Self {
-        let prior = match (subject.state(), subject.live_values()) {
-            (Some(state), Some(live))
-                if state.entries().any(|(name, _)| live.get(name).is_none()) =>
-            {
-                Some(Value::Object(Arc::new(
-                    state
-                        .entries()
-                        .chain(live.entries())
-                        .map(|(k, v)| (k.clone(), v.clone()))
-                        .collect(),
-                )))
-            }
-            (state, live) => live.or(state).cloned(),
-        };
-
+        let prior = refreshed_state(subject);
         let config = instance.map(|instance| {
             conform(
                 &instance.value,
@@ -231,6 +217,21 @@ impl<'a> Comparison<'a> {
 
         within(&self.root())
     }
+}
+
+/// The live values, and the state's for the attributes that were not read.
+fn refreshed_state(subject: &Subject) -> Option<Value> {
+    let (Some(state), Some(live)) = (subject.state(), subject.live_values()) else {
+        return subject.live_values().or(subject.state()).cloned();
+    };
+
+    if state.entries().all(|(name, _)| live.get(name).is_some()) {
+        return Some(live.clone());
+    }
+
+    let both = state.entries().chain(live.entries());
+    let merged = both.map(|(name, value)| (name.clone(), value.clone()));
+    Some(Value::Object(Arc::new(merged.collect())))
 }
 
 fn same_document(a: &Option<Value>, b: &Option<Value>) -> bool {

@@ -33,7 +33,7 @@ impl<'a> Comparison<'a> {
     ) -> Option<Equivalence<'a>> {
         let object = self.subject.state()?;
         let rules = self.rules_for(difference);
-        Equivalence::between((written, read), &difference.path, object, rules)
+        Equivalence::between(written, read, &difference.path, object, rules)
     }
 
     /// The stored object has met the conditions already. An edit or drift that ends one ends the rule too.

@@ -36,6 +36,12 @@ impl std::hash::Hash for Siblings {
     fn hash<H: std::hash::Hasher>(&self, _: &mut H) {}
 }
 
+/// Whether one side of [`Siblings`] lacks the member `name`, or has it blank.
+pub fn is_unset(side: &Option<Value>, name: &str) -> bool {
+    let member = side.as_ref().and_then(|object| object.get(name));
+    member.is_none_or(Value::is_blank)
+}
+
 /// Equal but for what is unset, which a plan and a state write differently.
 fn is_alike(a: &Value, b: &Value) -> bool {
     match (a, b) {
@@ -146,6 +152,11 @@ impl Difference {
             .child(step)
     }
 
+    /// The place lies within the JSON or YAML that an attribute holds.
+    pub(super) fn is_within_document(&self) -> bool {
+        self.path.steps().len() > self.config_path.steps().len()
+    }
+
     pub fn is_configured(&self) -> bool {
         self.config.as_ref().is_some_and(|value| !value.is_null())
     }
@@ -176,17 +187,18 @@ pub fn planned(row: &Row, found: &mut Vec<Difference>) {
     let is_whole =
         after.is_some_and(Value::is_blank) || (is_list && before.is_some_and(Value::is_blank));
     if !row.nests(Side::Planned, Side::Live) || (row.is_attribute() && is_whole) {
-        found.extend(
-            row.differs(Side::Planned, Side::Live)
-                .then(|| Difference::at(row, after)),
-        );
+        if row.differs(Side::Planned, Side::Live) {
+            found.push(Difference::at(row, after));
+        }
 
         return;
     }
 
     let children = row.unequal_children(Side::Planned, Side::Live);
     let earlier = found.len();
-    children.iter().for_each(|child| planned(child, found));
+    for child in &children {
+        planned(child, found);
+    }
 
     // A plan sorts a set by content, so without a schema a new order counts only if no element changed at all.
     let unchanged = || {

@@ -1,5 +1,7 @@
 //! From one difference to its finding. It is noise only on evidence, and otherwise a real change or undecided.
 
+use semver::Version;
+
 use super::Cause;
 use super::document::{inner_differences, places};
 use super::unexplained::{shaped_like, unexplained};
@@ -171,17 +173,25 @@ fn note_consequences(comparison: &Comparison, finding: &mut Finding) {
     }
 }
 
+fn about_fix(fixed: &Version, locked: Option<&Version>) -> String {
+    match locked {
+        Some(version) if version < fixed => {
+            format!("The provider copes with this from {fixed}, and {version} is locked.")
+        }
+        Some(version) => {
+            format!("The provider should cope with this from {fixed}, yet {version} plans it.")
+        }
+        None => format!(
+            "The provider copes with this from {fixed}; no lock file says which version is in use."
+        ),
+    }
+}
+
 /// Adds what the rule and the provider's version contribute, and settles the confidence.
 pub fn supported(subject: &Subject, mut finding: Finding) -> Finding {
     if let Some(rule) = finding.rule.clone() {
-        finding.note(rule.fixed_in.as_ref().map(|fixed| match &subject.kind.provider_version {
-            Some(version) if version < fixed => {
-                format!("The provider copes with this from {fixed}, and {version} is locked.")
-            }
-            Some(version) => format!("The provider should cope with this from {fixed}, yet {version} plans it."),
-            None => format!("The provider copes with this from {fixed}; no lock file says which version is in use."),
-        }));
-
+        let locked = subject.kind.provider_version.as_ref();
+        finding.note(rule.fixed_in.as_ref().map(|fixed| about_fix(fixed, locked)));
         finding.note(rule.caution.clone());
     }
 

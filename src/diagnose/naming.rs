@@ -11,7 +11,10 @@ impl Words {
     pub fn of(name: &str) -> Self {
         let mut spaced = String::new();
         for (before, letter) in std::iter::once(' ').chain(name.chars()).zip(name.chars()) {
-            spaced.extend((before.is_lowercase() && letter.is_uppercase()).then_some(' '));
+            if before.is_lowercase() && letter.is_uppercase() {
+                spaced.push(' ');
+            }
+
             spaced.extend(letter.to_lowercase());
         }
 
@@ -52,15 +55,16 @@ impl Words {
 }
 
 fn singular(word: &str) -> String {
-    match (
-        word.strip_suffix("ies"),
-        word.strip_suffix("sses"),
-        word.strip_suffix('s'),
-    ) {
-        (Some(stem), ..) => format!("{stem}y"),
-        (_, Some(stem), _) => format!("{stem}ss"),
-        (.., Some(stem)) if !stem.ends_with(['s', 'u']) => stem.to_owned(),
-        _ => word.to_owned(),
+    if let Some(stem) = word.strip_suffix("ies") {
+        format!("{stem}y")
+    } else if let Some(stem) = word.strip_suffix("sses") {
+        format!("{stem}ss")
+    } else if let Some(stem) = word.strip_suffix('s')
+        && !stem.ends_with(['s', 'u'])
+    {
+        stem.to_owned()
+    } else {
+        word.to_owned()
     }
 }
 

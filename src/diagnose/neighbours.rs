@@ -198,6 +198,16 @@ pub fn is_named_after(other: &Stored, subject: &Subject, attribute: &str) -> boo
         })
 }
 
+/// One of the subject's own type reads the same things back, so only its configuration shows what is its own.
+fn declared_by<'a>(other: &'a Stored, subject: &'a Subject) -> &'a Value {
+    let configured = &subject.context.neighbours.configured;
+    let is_peer = other.address.type_name() == subject.address.type_name();
+    match configured.binary_search_by(|instance| instance.address.cmp(&other.address)) {
+        Ok(index) if is_peer => &configured[index].value,
+        _ => &other.attributes,
+    }
+}
+
 /// Whether `other` declares the element that is live at `path`.
 pub fn declares_element(other: &Stored, subject: &Subject, path: &Path, element: &Value) -> bool {
     let (Some(root), Some(own)) = (path.root(), subject.state()) else {
@@ -220,19 +230,7 @@ pub fn declares_element(other: &Stored, subject: &Subject, path: &Path, element:
             })
     });
 
-    // One of the same type reads the same things back, so only its configuration shows what is its own.
-    let all = &subject.context.neighbours.configured;
-    let configured = all
-        .binary_search_by(|own| own.address.cmp(&other.address))
-        .ok()
-        .map(|index| &all[index].value);
-
-    let held = texts(
-        configured
-            .filter(|_| other.address.type_name() == subject.address.type_name())
-            .unwrap_or(&other.attributes),
-    );
-
+    let held = texts(declared_by(other, subject));
     let mut wanted = texts(element);
     wanted.retain(|text| {
         !matches!(&**text, "true" | "false") && Value::String(text.clone()).as_document().is_none()

@@ -18,14 +18,15 @@ fn traits(element: &Value, loose: bool) -> Vec<u64> {
         };
 
         match value {
-            Value::Array(items) => items
-                .iter()
-                .for_each(|item| gather(item, hasher, loose, found)),
+            Value::Array(items) => {
+                for item in items.iter() {
+                    gather(item, hasher, loose, found);
+                }
+            }
             Value::Object(entries) => {
-                let set = entries.iter().filter(|(_, entry)| !entry.is_blank());
-                set.for_each(|(name, entry)| {
-                    gather(entry, &with(&|hasher| name.hash(hasher)), loose, found)
-                });
+                for (name, entry) in entries.iter().filter(|(_, entry)| !entry.is_blank()) {
+                    gather(entry, &with(&|hasher| name.hash(hasher)), loose, found);
+                }
             }
             Value::String(text) if loose => {
                 let plain = text
@@ -52,6 +53,16 @@ fn traits(element: &Value, loose: bool) -> Vec<u64> {
     found
 }
 
+/// An item and a row that may belong together. The closest sort first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Candidate {
+    /// How many of the item's traits the row lacks.
+    unshared: usize,
+    row_traits: usize,
+    item: usize,
+    row: usize,
+}
+
 struct Pairing {
     partners: Vec<Option<usize>>,
     taken: Vec<bool>,
@@ -72,32 +83,8 @@ pub fn pair(rows: &[Vec<&Value>], items: &[Value], positional: bool) -> Vec<Opti
         // A lone block is the same block whatever it holds. A lone member of a set of strings is not.
         let is_lone_block = matches!((rows, items), ([_], [Value::Object(_)]));
 
-        // Full names that differ in one part may be two spellings, which only a pair can show.
-        fn stem(value: &Value) -> Option<&str> {
-            Some(value.as_str()?.rsplit_once('/')?.0)
-        }
-
-        let loose = items
-            .iter()
-            .zip(&pairing.partners)
-            .filter(|(_, partner)| partner.is_none())
-            .map(|(item, _)| stem(item));
-
-        let free = rows
-            .iter()
-            .zip(&pairing.taken)
-            .filter(|(_, taken)| !**taken)
-            .map(|(row, _)| stem(row[0]));
-
-        let are_namesakes = loose.clone().all(|stem| stem.is_some()) && loose.eq(free);
-        if positional || is_lone_block || are_namesakes {
-            let free = (0..rows.len()).filter(|row| !pairing.taken[*row]);
-            pairing
-                .partners
-                .iter_mut()
-                .filter(|partner| partner.is_none())
-                .zip(free)
-                .for_each(|(partner, row)| *partner = Some(row));
+        if positional || is_lone_block || pairing.leftovers_are_namesakes(rows, items) {
+            pairing.in_order();
         }
     }
 
@@ -105,6 +92,32 @@ pub fn pair(rows: &[Vec<&Value>], items: &[Value], positional: bool) -> Vec<Opti
 }
 
 impl Pairing {
+    fn free_rows(&self) -> impl Iterator<Item = usize> {
+        (0..self.taken.len()).filter(|row| !self.taken[*row])
+    }
+
+    fn unpaired_items(&self) -> impl Iterator<Item = usize> {
+        (0..self.partners.len()).filter(|item| self.partners[*item].is_none())
+    }
+
+    /// Full names that differ in one part may be two spellings, which only a pair can show.
+    fn leftovers_are_namesakes(&self, rows: &[Vec<&Value>], items: &[Value]) -> bool {
+        fn stem(value: &Value) -> Option<&str> {
+            Some(value.as_str()?.rsplit_once('/')?.0)
+        }
+
+        let of_items = || self.unpaired_items().map(|item| stem(&items[item]));
+        let of_rows = self.free_rows().map(|row| stem(rows[row][0]));
+        of_items().all(|stem| stem.is_some()) && of_items().eq(of_rows)
+    }
+
+    fn in_order(&mut self) {
+        let pairs: Vec<_> = self.unpaired_items().zip(self.free_rows()).collect();
+        for (item, row) in pairs {
+            self.join(item, row);
+        }
+    }
+
     fn join(&mut self, item: usize, row: usize) -> bool {
         let is_free = self.partners[item].is_none() && !self.taken[row];
         if is_free {
@@ -118,12 +131,10 @@ impl Pairing {
     fn equal(&mut self, rows: &[Vec<&Value>], items: &[Value]) {
         let mut by_content: HashMap<Vec<u64>, VecDeque<usize>> = HashMap::new();
         for (row, elements) in rows.iter().enumerate() {
-            elements.iter().for_each(|element| {
-                by_content
-                    .entry(traits(element, false))
-                    .or_default()
-                    .push_back(row)
-            });
+            for element in elements {
+                let content = traits(element, false);
+                by_content.entry(content).or_default().push_back(row);
+            }
         }
 
         for (index, item) in items.iter().enumerate() {
@@ -148,18 +159,16 @@ impl Pairing {
                 .flat_map(|element| traits(element, true))
                 .collect();
 
-            all.iter()
-                .for_each(|one| sharers.entry(*one).or_default().push(row));
+            for one in &all {
+                sharers.entry(*one).or_default().push(row);
+            }
+
             of_row.insert(row, all);
         }
 
         let mut candidates = Vec::new();
-        for (index, item) in items
-            .iter()
-            .enumerate()
-            .filter(|(index, _)| self.partners[*index].is_none())
-        {
-            let own = traits(item, true);
+        for item in self.unpaired_items() {
+            let own = traits(&items[item], true);
             let lists = || own.iter().filter_map(|one| sharers.get(one));
             let rarest = lists().map(Vec::len).min().unwrap_or_default();
             let near: HashSet<usize> = lists()
@@ -168,27 +177,27 @@ impl Pairing {
                 .copied()
                 .collect();
 
-            let mut scored: Vec<_> = near
-                .into_iter()
-                .filter_map(|row| {
-                    let theirs = &of_row[&row];
-                    let shared = own.iter().filter(|one| theirs.contains(one)).count();
-                    (2 * shared >= own.len().min(theirs.len())).then_some((
-                        own.len() - shared,
-                        theirs.len(),
-                        index,
+            let mut scored = Vec::new();
+            for row in near {
+                let theirs = &of_row[&row];
+                let shared = own.iter().filter(|one| theirs.contains(one)).count();
+                if 2 * shared >= own.len().min(theirs.len()) {
+                    scored.push(Candidate {
+                        unshared: own.len() - shared,
+                        row_traits: theirs.len(),
+                        item,
                         row,
-                    ))
-                })
-                .collect();
+                    });
+                }
+            }
 
             scored.sort_unstable();
             candidates.extend(scored.into_iter().take(MAX_SHARERS));
         }
 
         candidates.sort_unstable();
-        for (.., index, row) in candidates {
-            self.join(index, row);
+        for Candidate { item, row, .. } in candidates {
+            self.join(item, row);
         }
     }
 }

@@ -28,9 +28,9 @@ pub struct Predictor<'a> {
 impl Predictor<'_> {
     pub fn run(&self, root: &Row) -> Prediction {
         let mut prediction = Prediction::default();
-        root.unequal_children(Side::Config, Side::Live)
-            .iter()
-            .for_each(|row| self.visit(row, &mut prediction));
+        for row in root.unequal_children(Side::Config, Side::Live) {
+            self.visit(&row, &mut prediction);
+        }
 
         prediction
     }
@@ -117,7 +117,9 @@ impl Predictor<'_> {
             }
         }
 
-        children.iter().for_each(|child| self.visit(child, out));
+        for child in &children {
+            self.visit(child, out);
+        }
     }
 
     /// A state keeps a set sorted, so without a schema only strings that are out of order reveal a list.

@@ -111,14 +111,10 @@ impl Subject {
 
     /// The configuration that the plan, if there is one, was made for.
     pub fn planned_instance(&self) -> Option<&Arc<Instance>> {
-        self.plan
-            .planned_for
-            .as_ref()
-            .or(if let Configured::Present(instance) = &self.config {
-                Some(instance)
-            } else {
-                None
-            })
+        match (&self.plan.planned_for, &self.config) {
+            (Some(instance), _) | (None, Configured::Present(instance)) => Some(instance),
+            (None, _) => None,
+        }
     }
 
     /// This object under another configuration. Its plan is still that of the earlier one.
@@ -168,7 +164,7 @@ impl Subject {
         written: &Value,
         read: &Value,
     ) -> Option<Equivalence<'_>> {
-        Equivalence::between((written, read), path, self.state()?, self.rules_at(path))
+        Equivalence::between(written, read, path, self.state()?, self.rules_at(path))
     }
 
     /// Whether the locked provider is known to cope with what `rule` describes.

@@ -69,21 +69,25 @@ fn unchecked_as_a_whole(subject: &Subject) -> Vec<Unchecked> {
         .collect()
 }
 
-fn whole_object(subject: &Subject) -> Option<Finding> {
-    let change = subject.plan.change.as_deref();
-    let action =
-        change
-            .map(|change| change.action)
-            .unwrap_or(match (&subject.config, &subject.stored) {
-                (Configured::Present(_), Some(_)) if subject.reading.live == Live::Gone => {
-                    Action::Create
-                }
-                (Configured::Present(_), None) => Action::Create,
-                (Configured::Absent, Some(_)) if subject.is_imported_or_forgotten => Action::Forget,
-                (Configured::Absent, Some(_)) => Action::Delete,
-                _ => Action::NoOp,
-            });
+/// What a plan would do with the object as a whole.
+fn predicted_action(subject: &Subject) -> Action {
+    match (&subject.config, &subject.stored) {
+        (Configured::Present(_), Some(_)) if subject.reading.live == Live::Gone => Action::Create,
+        (Configured::Present(_), None) => Action::Create,
+        (Configured::Absent, Some(_)) if subject.is_imported_or_forgotten => Action::Forget,
+        (Configured::Absent, Some(_)) => Action::Delete,
+        _ => Action::NoOp,
+    }
+}
 
+fn whole_object(subject: &Subject) -> Option<Finding> {
+    if subject.reading.live == Live::Gone && !matches!(subject.config, Configured::Absent) {
+        let summary = "The service no longer has it; the next apply creates it again.";
+        return Some(about_object(subject, Verdict::Drift, summary));
+    }
+
+    let change = subject.plan.change.as_deref();
+    let action = change.map_or_else(|| predicted_action(subject), |change| change.action);
     let importing = change.map_or(
         subject.is_imported_or_forgotten && action == Action::Create,
         |change| change.importing,
@@ -92,51 +96,26 @@ fn whole_object(subject: &Subject) -> Option<Finding> {
     let reason = change.and_then(|change| change.reason);
     let tainted = subject.stored.as_ref().is_some_and(|stored| stored.tainted)
         || reason == Some(ActionReason::Tainted);
-    let (verdict, summary) = match action {
-        _ if subject.reading.live == Live::Gone
-            && !matches!(subject.config, Configured::Absent) =>
-        {
-            (
-                Verdict::Drift,
-                "The service no longer has it; the next apply creates it again.",
-            )
+
+    let summary = match action {
+        _ if importing => "It is not in the state yet; the next apply imports it.",
+        Action::Create => "It is not created yet; the next apply creates it.",
+        Action::Delete if subject.address.deposed.is_some() => {
+            "It was replaced; the next apply destroys it."
         }
-        _ if importing => (
-            Verdict::Pending,
-            "It is not in the state yet; the next apply imports it.",
-        ),
-        Action::Create => (
-            Verdict::Pending,
-            "It is not created yet; the next apply creates it.",
-        ),
-        Action::Delete if subject.address.deposed.is_some() => (
-            Verdict::Pending,
-            "It was replaced; the next apply destroys it.",
-        ),
-        Action::Delete if subject.instance().is_some() => (
-            Verdict::Pending,
-            "The plan destroys it, although it is configured.",
-        ),
-        Action::Delete => (
-            Verdict::Pending,
-            "It is no longer in the configuration; the next apply destroys it.",
-        ),
-        Action::Forget => (
-            Verdict::Pending,
-            "The next apply drops it from the state, and leaves the object itself.",
-        ),
-        _ if tainted => (
-            Verdict::Pending,
-            "It is tainted; the next apply replaces it.",
-        ),
-        Action::Replace if reason == Some(ActionReason::Requested) => (
-            Verdict::Pending,
-            "A trigger or -replace asks for it; the next apply replaces it.",
-        ),
+        Action::Delete if subject.instance().is_some() => {
+            "The plan destroys it, although it is configured."
+        }
+        Action::Delete => "It is no longer in the configuration; the next apply destroys it.",
+        Action::Forget => "The next apply drops it from the state, and leaves the object itself.",
+        _ if tainted => "It is tainted; the next apply replaces it.",
+        Action::Replace if reason == Some(ActionReason::Requested) => {
+            "A trigger or -replace asks for it; the next apply replaces it."
+        }
         _ => return None,
     };
 
-    Some(about_object(subject, verdict, summary))
+    Some(about_object(subject, Verdict::Pending, summary))
 }
 
 fn about_object(subject: &Subject, verdict: Verdict, summary: &str) -> Finding {
@@ -195,21 +174,7 @@ fn attributes(comparison: &Comparison, explained: bool, diagnosis: &mut Diagnosi
         .is_some_and(|change| change.action != Action::NoOp);
 
     if differences.is_empty() && changes && !explained && subject.plan.planned_for.is_none() {
-        let (unknown, known): (Vec<_>, Vec<_>) = knock_ons
-            .into_iter()
-            .partition(|difference| matches!(difference.planned, Some(Value::Unknown(_))));
-
-        let recomputed = unknown
-            .into_iter()
-            .filter(Difference::is_recomputed_member)
-            .collect();
-
-        let candidates = [known, comparison.blank_differences(), recomputed];
-        differences = candidates
-            .into_iter()
-            .find(|found| !found.is_empty())
-            .unwrap_or_default();
-
+        differences = faint_differences(comparison, knock_ons);
         if differences.is_empty() {
             diagnosis.findings.push(without_visible_reason());
         }
@@ -232,6 +197,24 @@ fn attributes(comparison: &Comparison, explained: bool, diagnosis: &mut Diagnosi
 
     findings.extend(silent_findings(comparison, &differences));
     diagnosis.findings.extend(findings);
+}
+
+/// What is left to show for a plan that has no difference of its own: the first kind that there is any of.
+fn faint_differences(comparison: &Comparison, knock_ons: Vec<Difference>) -> Vec<Difference> {
+    let (mut unknown, known): (Vec<_>, Vec<_>) = knock_ons
+        .into_iter()
+        .partition(|difference| matches!(difference.planned, Some(Value::Unknown(_))));
+    if !known.is_empty() {
+        return known;
+    }
+
+    let blank = comparison.blank_differences();
+    if !blank.is_empty() {
+        return blank;
+    }
+
+    unknown.retain(Difference::is_recomputed_member);
+    unknown
 }
 
 /// A provider may repeat a configured document in an attribute that it computes. Both then change in the same way.
@@ -387,9 +370,8 @@ fn apply_probes(subject: &Subject, findings: &mut Vec<Finding>) {
             }
         };
 
-        findings
-            .iter_mut()
-            .filter(|finding| is_probed(finding))
-            .for_each(|finding| finding.note([&line]));
+        for finding in findings.iter_mut().filter(|finding| is_probed(finding)) {
+            finding.note([&line]);
+        }
     }
 }

@@ -1,7 +1,8 @@
 use super::{Definition, NONE};
 use crate::diagnose::vocabulary::VOCABULARY;
 use crate::diagnose::{
-    Behaviour, Comparison, Confidence, Difference, Finding, Row, Side, Verdict, is_secret_name,
+    Behaviour, Comparison, Confidence, Difference, Finding, Row, Side, Subject, Verdict,
+    is_secret_name,
 };
 use crate::model::Value;
 
@@ -39,65 +40,61 @@ fn is_masked(written: &str, read: &str) -> bool {
         && written.ends_with(after.trim_start_matches(is_filler))
 }
 
+fn is_secret(subject: &Subject, difference: &Difference) -> bool {
+    let name = difference.path.names().next_back();
+    if name.is_some_and(|name| is_secret_name(name)) {
+        return true;
+    }
+
+    let schema = subject.schema_at(&difference.path);
+    let planned = difference.planned.as_ref();
+    schema.is_some_and(|schema| schema.sensitive)
+        && planned.is_some_and(|planned| planned.as_document().is_none())
+}
+
 fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
-    let subject = comparison.subject;
-    let path = &difference.path;
+    let planned = difference.planned.as_ref()?;
+    if comparison.edited_since(difference).is_some() {
+        return None;
+    }
+
     let rule = comparison.rule_for(difference, |rule| rule.behaviour == Behaviour::NotReturned);
-    let texts = difference
-        .planned
-        .as_ref()?
-        .as_str()
-        .zip(difference.live.as_ref().and_then(Value::as_str));
+    let is_secret = is_secret(comparison.subject, difference);
 
-    let is_secret = path
-        .names()
-        .next_back()
-        .is_some_and(|name| is_secret_name(name))
-        || subject.schema_at(path).is_some_and(|schema| {
-            schema.sensitive
-                && difference
-                    .planned
-                    .as_ref()
-                    .is_some_and(|v| v.as_document().is_none())
-        });
-
-    let evidence = match () {
-        () if comparison.edited_since(difference).is_some() => return None,
+    let read = difference.live.as_ref().and_then(Value::as_str);
+    let comes_back_masked = planned.as_str().zip(read).is_some_and(|(written, read)| {
         // People write letters and words as placeholders too.
-        () if texts.is_some_and(|(written, read)| {
-            let is_no_placeholder = VOCABULARY.mask_symbol.fits(read)
-                || written.contains('@')
-                || is_secret
-                || rule.is_some()
-                || difference.was_applied();
+        let is_no_placeholder = VOCABULARY.mask_symbol.fits(read)
+            || written.contains('@')
+            || is_secret
+            || rule.is_some()
+            || difference.was_applied();
 
-            is_masked(written, read) && is_no_placeholder
-        }) =>
-        {
-            "The live value is masked."
-        }
-        () if !comes_back_blank(difference) => return None,
-        // A rule about a whole map is about the entries that come back masked, and not about new ones.
-        () if rule.is_some_and(|rule| rule.names(path))
-            && difference.planned.as_ref()?.as_object().is_none() =>
-        {
-            "It is configured, and the read comes back blank."
-        }
-        () if is_secret && difference.was_applied() => {
-            "It is a secret, the state shows that it was applied, and the read comes back blank."
-        }
-        () => return None,
+        is_masked(written, read) && is_no_placeholder
+    });
+
+    // A rule about a whole map is about the entries that come back masked, and not about new ones.
+    let is_named_by_rule =
+        rule.is_some_and(|rule| rule.names(&difference.path)) && planned.as_object().is_none();
+
+    let evidence = if comes_back_masked {
+        "The live value is masked."
+    } else if !comes_back_blank(difference) {
+        return None;
+    } else if is_named_by_rule {
+        "It is configured, and the read comes back blank."
+    } else if is_secret && difference.was_applied() {
+        "It is a secret, the state shows that it was applied, and the read comes back blank."
+    } else {
+        return None;
     };
 
-    let finding = Finding::by(
-        rule,
-        difference,
-        Verdict::Perpetual,
-        "The service does not return this value.",
-    )
-    .because(evidence);
+    let summary = "The service does not return this value.";
+    let finding = Finding::by(rule, difference, Verdict::Perpetual, summary)
+        .because(evidence)
+        .because("An edit to it looks the same, so apply once before you ignore it.");
 
-    Some(finding.because("An edit to it looks the same, so apply once before you ignore it."))
+    Some(finding)
 }
 
 /// Configured values that the service's own API contradicts, where the provider merely repeats the state.
@@ -109,7 +106,9 @@ fn find_silent(comparison: &Comparison) -> Vec<Finding> {
         };
 
         if row.nests(Side::Config, Side::Live) {
-            row.children().iter().for_each(|child| visit(child, found));
+            for child in row.children() {
+                visit(&child, found);
+            }
         } else if is_known(Side::Config)
             && is_known(Side::Live)
             && row.differs(Side::Config, Side::Live)

@@ -1,4 +1,5 @@
 use super::{Definition, NONE};
+use crate::diagnose::difference::is_unset;
 use crate::diagnose::{Comparison, Difference, Finding, Remedy, Verdict};
 use crate::model::{Step, Value};
 
@@ -14,6 +15,9 @@ pub static DEFINITION: Definition = Definition {
     caution: Some("Check that it means the same."),
     ..NONE
 };
+
+/// One missing zero does not show that the service leaves zeros out.
+const MIN_DROPPED_ZEROS: usize = 2;
 
 /// `value` without the parts that are `nothing`, or that hold nothing else.
 fn pruned(value: &Value, nothing: fn(&Value) -> bool, is_deep: bool) -> Value {
@@ -43,6 +47,10 @@ fn is_empty(value: &Value) -> bool {
     value.is_blank() && !matches!(value, Value::Bool(_) | Value::Number(_))
 }
 
+fn is_zero(value: &Value) -> bool {
+    value.is_blank() && !is_empty(value)
+}
+
 fn agree(difference: &Difference, nothing: fn(&Value) -> bool, is_deep: bool) -> bool {
     let [planned, live] = [&difference.planned, &difference.live]
         .map(|side| pruned(side.as_ref().unwrap_or(&Value::Null), nothing, is_deep));
@@ -54,88 +62,68 @@ fn is_nothing_else(difference: &Difference, nothing: fn(&Value) -> bool) -> bool
 }
 
 /// An empty block can be a choice, as `allow {}` is, and within a document so can a lone `false`.
-fn may_be_meant(difference: &Difference, is_within_document: bool) -> bool {
-    let blocks = |side: &Option<Value>| {
-        side.as_ref().map_or(0, |value| {
-            value
-                .items()
-                .iter()
-                .filter(|item| item.as_object().is_some())
-                .count()
-        })
-    };
-
+fn may_be_meant(difference: &Difference) -> bool {
     let siblings = &difference.siblings;
-    let member = |side: &Option<Value>, name: &str| {
-        side.as_ref().and_then(|object| object.get(name)).cloned()
-    };
-
-    let is_zero = |value: &Value| value.is_blank() && !is_empty(value);
-    let is_bare_block = |side: &Option<Value>| {
-        side.as_ref()
-            .and_then(Value::as_object)
-            .is_some_and(|all| all.is_empty())
-    };
-
-    if matches!(difference.path.steps().last(), Some(Step::Index(_)))
-        && is_bare_block(&difference.planned)
-    {
+    let is_element = matches!(difference.path.steps().last(), Some(Step::Index(_)));
+    let planned_block = difference.planned.as_ref().and_then(Value::as_object);
+    if is_element && planned_block.is_some_and(|block| block.is_empty()) {
         return true;
     }
 
-    if blocks(&difference.live) > blocks(&difference.planned) {
+    let live_blocks = count_blocks(&difference.live);
+    let planned_blocks = count_blocks(&difference.planned);
+    if live_blocks > planned_blocks {
         // A block that the service fills in has settings that are unset. One that is a choice has none.
-        let mut members = difference
-            .live
-            .iter()
-            .flat_map(Value::items)
-            .flat_map(Value::entries);
+        let blocks = difference.live.iter().flat_map(Value::items);
+        let has_settings = blocks
+            .flat_map(Value::entries)
+            .any(|(_, value)| value.as_array().is_none() && value.as_object().is_none());
 
-        return is_within_document
-            || !members
-                .any(|(_, value)| value.as_array().is_none() && value.as_object().is_none());
+        return difference.is_within_document() || !has_settings;
     }
 
-    if blocks(&difference.live) < blocks(&difference.planned) {
+    if live_blocks < planned_blocks {
         let mut others = siblings.live.iter().flat_map(Value::entries);
-        return others.any(|(name, value)| {
-            !value.items().is_empty()
-                && member(&siblings.planned, name).is_none_or(|planned| planned.is_blank())
-        });
+        return others
+            .any(|(name, value)| !value.items().is_empty() && is_unset(&siblings.planned, name));
     }
 
     // A service that leaves out zeros leaves them all out.
-    let zeros = |side: &Option<Value>| {
-        side.iter()
-            .flat_map(Value::entries)
-            .filter(|(_, value)| is_zero(value))
-            .count()
-    };
-
-    is_within_document
+    difference.is_within_document()
         && difference.planned.as_ref().is_some_and(is_zero)
-        && (zeros(&siblings.planned) < 2 || zeros(&siblings.live) > 0)
+        && (count_zeros(&siblings.planned) < MIN_DROPPED_ZEROS || count_zeros(&siblings.live) > 0)
+}
+
+fn count_blocks(side: &Option<Value>) -> usize {
+    let items = side.iter().flat_map(Value::items);
+    items.filter(|item| item.as_object().is_some()).count()
+}
+
+fn count_zeros(side: &Option<Value>) -> usize {
+    let members = side.iter().flat_map(Value::entries);
+    members.filter(|(_, value)| is_zero(value)).count()
 }
 
 fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
     // A key with an empty value is still a key, such as a tag that marks something.
     let is_member = !matches!(difference.path.steps().last(), Some(Step::Attr(_)))
         && (difference.planned.is_none() || difference.live.is_none());
-    let is_within_document = difference.path.steps().len() > difference.config_path.steps().len();
+    let is_added_member = is_member && difference.planned.is_none();
+    let is_live_object = difference
+        .live
+        .as_ref()
+        .and_then(Value::as_object)
+        .is_some();
+    let may_be_left_out = !is_member || (difference.is_within_document() && !is_live_object);
+
     let evidence = if difference.was_applied()
         && is_nothing_else(difference, Value::is_blank)
-        && !(is_member && difference.planned.is_none())
-        && !may_be_meant(difference, is_within_document)
+        && !is_added_member
+        && !may_be_meant(difference)
     {
         "The state has the configured form, so it was applied and then read back as the other."
     } else if agree(difference, is_empty, false)
-        && (!is_member
-            || (is_within_document
-                && difference
-                    .live
-                    .as_ref()
-                    .and_then(Value::as_object)
-                    .is_none()))
+        && may_be_left_out
         && comparison.edited_since(difference).is_none()
     {
         "The two differ only in null, empty strings and empty collections."

@@ -1,10 +1,12 @@
+use std::collections::HashSet;
+
 use super::{Definition, NONE};
 use crate::diagnose::neighbours::{declares_element, declares_value, is_named_after, texts};
 use crate::diagnose::rules::matches_any;
 use crate::diagnose::{
-    Behaviour, Comparison, Difference, Finding, Remedy, Row, Rule, Side, Verdict,
+    Behaviour, Comparison, Difference, Earlier, Finding, Remedy, Row, Rule, Side, Verdict,
 };
-use crate::model::{Path, Step, Value};
+use crate::model::{Path, Step, Str, Value};
 
 pub static DEFINITION: Definition = Definition {
     manual: "A setting left the configuration and is still in force. \
@@ -38,11 +40,9 @@ fn find_silent(comparison: &Comparison) -> Vec<Finding> {
 
     let mut found = Vec::new();
     if has_rule || has_dynamic || !subject.context.history.configured.is_empty() {
-        comparison
-            .root()
-            .children()
-            .iter()
-            .for_each(|row| visit(comparison, row, &mut found));
+        for row in comparison.root().children() {
+            visit(comparison, &row, &mut found);
+        }
     }
 
     found
@@ -58,15 +58,33 @@ fn visit(comparison: &Comparison, row: &Row, found: &mut Vec<Finding>) {
     };
 
     if row.nests(Side::Config, Side::Live) {
-        row.children()
-            .iter()
-            .for_each(|child| visit(comparison, child, found));
-    } else if row.get(Side::Config).is_none_or(Value::is_null) && row.is_attribute() {
-        found.extend(
-            kept(comparison, row, live)
-                .filter(|_| !is_declared_elsewhere(comparison, &row.path, live)),
-        );
+        for child in row.children() {
+            visit(comparison, &child, found);
+        }
+    } else if row.get(Side::Config).is_none_or(Value::is_null)
+        && row.is_attribute()
+        && let Some(finding) = kept(comparison, row, live)
+        && !is_declared_elsewhere(comparison, &row.path, live)
+    {
+        found.push(finding);
     }
+}
+
+/// The latest commit that configured some of the `live` texts at `path`, unless they have only moved.
+fn configuring_commit<'c>(
+    comparison: &'c Comparison,
+    path: &Path,
+    live: &HashSet<Str>,
+) -> Option<&'c Earlier> {
+    let commits = &comparison.subject.context.history.configured;
+    commits.iter().find(|earlier| {
+        let values = earlier.value.all_at(path);
+        let had: HashSet<Str> = values.into_iter().flat_map(texts).collect();
+        let config = comparison.config.as_ref();
+        let has_moved = config.is_some_and(|config| had.is_subset(&texts(config)));
+
+        !had.is_empty() && had.is_subset(live) && !has_moved
+    })
 }
 
 fn kept(comparison: &Comparison, row: &Row, live: &Value) -> Option<Finding> {
@@ -102,20 +120,9 @@ fn kept(comparison: &Comparison, row: &Row, live: &Value) -> Option<Finding> {
         !schema.read_only && (schema.computed || schema.block)
     });
 
-    let commit = subject.context.history.configured.iter().find(|earlier| {
-        let had = texts(&Value::array(
-            earlier.value.all_at(&row.path).into_iter().cloned(),
-        ));
+    let commit = configuring_commit(comparison, &row.path, &set)
+        .filter(|_| rule.is_some() || (is_left && can_linger));
 
-        let has_moved = comparison
-            .config
-            .as_ref()
-            .is_some_and(|config| had.is_subset(&texts(config)));
-
-        !had.is_empty() && had.is_subset(&set) && !has_moved
-    });
-
-    let commit = commit.filter(|_| rule.is_some() || (is_left && can_linger));
     let is_emptied_set = is_dynamic
         && is_left
         && row

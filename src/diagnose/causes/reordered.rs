@@ -19,53 +19,55 @@ pub static DEFINITION: Definition = Definition {
     ..NONE
 };
 
+/// A shorter list is sorted by chance half of the time.
+const MIN_SORTED_ELEMENTS: usize = 3;
+
+fn has_rank(element: &Value) -> bool {
+    element.entries().any(|(name, rank)| {
+        VOCABULARY.rank.fits(&Words::of(name))
+            && matches!(rank, Value::Number(_))
+            && !rank.is_blank()
+    })
+}
+
+fn is_positional(element: &Value) -> bool {
+    texts(element)
+        .iter()
+        .any(|text| VOCABULARY.positional_text.fits(&text.to_ascii_lowercase()))
+}
+
 fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
-    let rule = |behaviour: Behaviour| {
+    let rule_that_says = |behaviour: Behaviour| {
         comparison.rule_for(difference, |rule| {
             rule.behaviour == behaviour && rule.names(&difference.path)
         })
     };
 
     if !difference.is_permutation()
-        || rule(Behaviour::Ordered).is_some()
+        || rule_that_says(Behaviour::Ordered).is_some()
         || comparison.edited_since(difference).is_some()
     {
         return None;
     }
 
-    let rule = rule(Behaviour::Unordered);
+    let rule = rule_that_says(Behaviour::Unordered);
     let name = Words::at(&difference.path);
     let live = difference.live.as_ref()?.items();
-    let has_rank = |item: &Value| {
-        item.entries().any(|(name, rank)| {
-            VOCABULARY.rank.fits(&Words::of(name))
-                && matches!(rank, Value::Number(_))
-                && !rank.is_blank()
-        })
-    };
 
-    let is_positional = |item: &Value| {
-        texts(item)
-            .iter()
-            .any(|text| VOCABULARY.positional_text.fits(&text.to_ascii_lowercase()))
-    };
-
-    let is_sequence = VOCABULARY.ordered_list.fits(&name) || live.iter().any(is_positional);
-
-    let evidence = match () {
-        () if rule.is_some() => "The configured and live lists have the same elements.",
-        () if live.iter().all(has_rank) => {
-            "Each element has a priority of its own, so its position means nothing."
-        }
-        () if is_sequence => return None,
-        () if difference.was_applied() => {
-            "The state has the configured order, so it was applied and then changed."
-        }
-        () if VOCABULARY.unordered_list.fits(&name) => {
-            "The elements are the same, and the attribute's name is that of a set."
-        }
-        () if live.len() > 2 && live.is_sorted() => "Live is the configured list, sorted.",
-        () => return None,
+    let evidence = if rule.is_some() {
+        "The configured and live lists have the same elements."
+    } else if live.iter().all(has_rank) {
+        "Each element has a priority of its own, so its position means nothing."
+    } else if VOCABULARY.ordered_list.fits(&name) || live.iter().any(is_positional) {
+        return None;
+    } else if difference.was_applied() {
+        "The state has the configured order, so it was applied and then changed."
+    } else if VOCABULARY.unordered_list.fits(&name) {
+        "The elements are the same, and the attribute's name is that of a set."
+    } else if live.len() >= MIN_SORTED_ELEMENTS && live.is_sorted() {
+        "Live is the configured list, sorted."
+    } else {
+        return None;
     };
 
     let summary = "The service returns these elements in its own order.";

@@ -102,6 +102,17 @@ fn has_changed(difference: &Difference) -> bool {
     }
 }
 
+/// Nobody writes a section of nulls.
+fn is_skeleton(section: &Value) -> bool {
+    let mut leaves = Vec::new();
+    section.each_leaf(&mut |leaf| leaves.push(leaf));
+    leaves.iter().all(|leaf| leaf.is_blank()) && leaves.iter().any(|leaf| leaf.is_null())
+}
+
+fn is_id_or_stamp(key: &str) -> bool {
+    VOCABULARY.assigned_id.fits(key) || VOCABULARY.write_stamp.fits(&Words::of(key))
+}
+
 /// A document that was read back whole: many keys that were not sent, most of them unset.
 fn is_whole_object(difference: &Difference) -> bool {
     let (Some(planned), Some(live)) = (&difference.siblings.planned, &difference.siblings.live)
@@ -129,21 +140,10 @@ fn is_whole_object(difference: &Difference) -> bool {
 
     // A key that the state already has with another value was changed by someone.
     let is_as_stored = !difference.drifted || difference.state.is_none();
-    let is_record = |key: &str| {
-        VOCABULARY.assigned_id.fits(key) || VOCABULARY.write_stamp.fits(&Words::of(key))
-    };
-
-    // Nobody writes a section of nulls.
-    let is_skeleton = |section: &Value| {
-        let mut leaves = Vec::new();
-        section.each_leaf(&mut |leaf| leaves.push(leaf));
-        leaves.iter().all(|leaf| leaf.is_blank()) && leaves.iter().any(|leaf| leaf.is_null())
-    };
-
     is_as_stored
         && (is_mostly_idle
             || difference.live.as_ref().is_some_and(is_skeleton)
-            || (difference.drifted && added.iter().all(|(key, _)| is_record(key))))
+            || (difference.drifted && added.iter().all(|(key, _)| is_id_or_stamp(key))))
 }
 
 fn is_reserved(key: &str) -> bool {
@@ -168,7 +168,6 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
         additions.iter().all(|added| added.is_named_by(rule))
     });
 
-    let is_within_document = difference.path.steps().len() > difference.config_path.steps().len();
     let repeats_own = |key: &str| {
         let state = comparison.subject.state();
         let own = state.and_then(|state| state.get(VOCABULARY.repeated_attribute.strip(key)?));
@@ -197,7 +196,7 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
             "The key repeats one of the object's own attributes.",
             may_be_deleted,
         )
-    } else if is_within_document && is_whole_object(difference) {
+    } else if difference.is_within_document() && is_whole_object(difference) {
         (
             "The document comes back with keys that were not sent, mostly unset values or the service's records.",
             may_be_deleted,

@@ -4,8 +4,8 @@ use super::{Definition, NONE};
 use crate::diagnose::naming::Words;
 use crate::diagnose::rules::is_among;
 use crate::diagnose::vocabulary::VOCABULARY;
-use crate::diagnose::{Behaviour, Comparison, Difference, Finding, Remedy, Rule, Verdict};
-use crate::model::{Path, Step, Value};
+use crate::diagnose::{Behaviour, Comparison, Difference, Finding, Remedy, Rule, Subject, Verdict};
+use crate::model::{Path, Step, Str, Value};
 
 pub static DEFINITION: Definition = Definition {
     manual: "The service fills in what the configuration leaves out, and Terraform plans to remove it. \
@@ -67,25 +67,48 @@ fn is_required_by_nature(path: &Path) -> bool {
 
 /// `role_id` beside a configured `role_name`.
 fn has_counterpart(difference: &Difference) -> bool {
-    fn stem(name: &str) -> Option<&str> {
-        VOCABULARY.reference_form.strip(name)
-    }
-
-    let (Some(Step::Attr(name)), siblings) = (difference.path.steps().last(), &difference.siblings)
-    else {
+    let Some(Step::Attr(name)) = difference.path.steps().last() else {
         return false;
     };
 
-    siblings
-        .planned
-        .iter()
-        .flat_map(Value::entries)
-        .any(|(other, value)| {
-            let is_steady = !value.is_blank()
-                && siblings.live.as_ref().and_then(|live| live.get(other)) == Some(value);
-            other != name && stem(name).is_some() && stem(other) == stem(name) && is_steady
-        })
-        && !difference.drifted
+    let Some(stem) = VOCABULARY.reference_form.strip(name) else {
+        return false;
+    };
+
+    let siblings = &difference.siblings;
+    let is_counterpart = |(other, value): (&Str, &Value)| {
+        let live = siblings.live.as_ref().and_then(|live| live.get(other));
+        let is_steady = !value.is_blank() && live == Some(value);
+        other != name && VOCABULARY.reference_form.strip(other) == Some(stem) && is_steady
+    };
+
+    let mut planned = siblings.planned.iter().flat_map(Value::entries);
+    !difference.drifted && planned.any(is_counterpart)
+}
+
+fn is_read_only(subject: &Subject, path: &Path) -> bool {
+    let Some(root) = subject.kind.schema.as_deref() else {
+        return false;
+    };
+
+    let schema = path.names().try_fold(root, |outer, name| {
+        outer.element().unwrap_or(outer).member(name)
+    });
+    schema.is_some_and(|schema| schema.read_only)
+}
+
+/// An object that is merely named `default`, such as a network or a policy, is a choice like any other.
+fn calls_itself_default(path: &Path, value: &Value) -> bool {
+    let text = value.as_str().unwrap_or_default();
+    let is_attribute = matches!(path.steps().last(), Some(Step::Attr(_)));
+    if !is_attribute || text.contains(['/', ':', '.']) {
+        return false;
+    }
+
+    let words = Words::of(text);
+    let is_choice = VOCABULARY.choice_with_default.fits(&Words::at(path));
+    VOCABULARY.unspecified_value.fits(&words)
+        || (is_choice && VOCABULARY.default_value.fits(&words))
 }
 
 fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
@@ -112,28 +135,6 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
         .map(|(path, value)| rule_for(comparison, difference, path, value))
         .collect();
 
-    let is_read_only = |path: &Path| {
-        let schema = path
-            .names()
-            .try_fold(subject.kind.schema.as_deref()?, |outer, name| {
-                outer.element().unwrap_or(outer).member(name)
-            });
-
-        schema.map(|schema| schema.read_only)
-    };
-
-    // An object that is merely named `default`, such as a network or a policy, is a choice like any other.
-    let is_default = |(path, value): &(Path, &Value)| {
-        let words = Words::of(value.as_str().unwrap_or_default());
-        let is_choice = VOCABULARY.choice_with_default.fits(&Words::at(path));
-        !value
-            .as_str()
-            .is_some_and(|text| text.contains(['/', ':', '.']))
-            && matches!(path.steps().last(), Some(Step::Attr(_)))
-            && (VOCABULARY.unspecified_value.fits(&words)
-                || (is_choice && VOCABULARY.default_value.fits(&words)))
-    };
-
     // Some objects can do without a zone, and taking it out then asks for a new one that is regional.
     let is_rebuilt = subject
         .plan
@@ -142,30 +143,25 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
         .is_some_and(|change| change.is_forced_by(removed));
 
     // One rule that only suspects leaves the whole in doubt.
-    let weakest = rules.and_then(|rules| rules.into_iter().min_by_key(|rule| !rule.suspected));
-    let (rule, evidence) = match weakest {
-        Some(rule) => (
-            Some(rule),
-            "It is not configured, and the apply would remove it.",
-        ),
-        None if set.is_empty() => return None,
-        None if set.iter().all(|(path, _)| is_read_only(path) == Some(true)) => (
-            None,
-            "It holds only values that a configuration cannot set.",
-        ),
-        None if set.iter().all(is_default) => (
-            None,
-            "It is not configured, and the live value calls itself the default.",
-        ),
-        None if has_counterpart(difference) => (
-            None,
-            "It is another name for what a sibling is configured with, and that sibling does not change.",
-        ),
-        None if !is_rebuilt && set.iter().all(|(path, _)| is_required_by_nature(path)) => (
-            None,
-            "It is not configured, and an object cannot be without one, so the service chose it.",
-        ),
-        None => return None,
+    let rule = rules.and_then(|rules| rules.into_iter().min_by_key(|rule| !rule.suspected));
+
+    let evidence = if rule.is_some() {
+        "It is not configured, and the apply would remove it."
+    } else if set.is_empty() {
+        return None;
+    } else if set.iter().all(|(path, _)| is_read_only(subject, path)) {
+        "It holds only values that a configuration cannot set."
+    } else if set
+        .iter()
+        .all(|(path, value)| calls_itself_default(path, value))
+    {
+        "It is not configured, and the live value calls itself the default."
+    } else if has_counterpart(difference) {
+        "It is another name for what a sibling is configured with, and that sibling does not change."
+    } else if !is_rebuilt && set.iter().all(|(path, _)| is_required_by_nature(path)) {
+        "It is not configured, and an object cannot be without one, so the service chose it."
+    } else {
+        return None;
     };
 
     let summary = "The service fills this in when the configuration does not.";

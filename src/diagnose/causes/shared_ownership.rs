@@ -5,7 +5,7 @@ use crate::diagnose::neighbours::{declares_element, declares_entry, declares_val
 use crate::diagnose::rules::matches_any;
 use crate::diagnose::vocabulary::{ByWords, VOCABULARY};
 use crate::diagnose::{Behaviour, Comparison, Difference, Finding, Remedy, Verdict};
-use crate::model::{Step, Value, text};
+use crate::model::{Address, Step, Value, text};
 use crate::state::Stored;
 
 pub static DEFINITION: Definition = Definition {
@@ -19,50 +19,47 @@ pub static DEFINITION: Definition = Definition {
     ..NONE
 };
 
-fn by_resource(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
+/// The resources that declare what the apply would take away. `None` unless every part of it has one.
+fn owners<'c>(comparison: &'c Comparison, difference: &Difference) -> Option<Vec<&'c Address>> {
     let subject = comparison.subject;
     let path = &difference.path;
     let live = difference.live.as_ref()?;
     let is_removal = difference.planned.as_ref().is_none_or(Value::is_blank);
+
     let others = comparison.neighbours();
     let owner = |declares: &dyn Fn(&Stored) -> bool| {
-        others
-            .iter()
-            .find(|other| declares(other))
-            .map(|other| &other.address)
+        let found = others.iter().find(|other| declares(other))?;
+        Some(&found.address)
     };
 
     let of_element =
         |element: &Value| owner(&|other| declares_element(other, subject, path, element));
     let of_entry = |key: &str, value: &Value| owner(&|other| declares_entry(other, key, value));
-    let of_value =
-        || owner(&|other| declares_value(other, subject, path, live)).map(|owner| vec![owner]);
-    let mut owners: Vec<_> = match (path.steps().last()?, live) {
-        (Step::Index(_), _) if is_removal => of_element(live).map(|owner| vec![owner]),
-        (Step::Key(key), _) => of_entry(key, live)
-            .map(|owner| vec![owner])
-            .or_else(of_value),
+    let of_value = || owner(&|other| declares_value(other, subject, path, live));
+
+    match (path.steps().last()?, live) {
+        (Step::Index(_), _) if is_removal => Some(vec![of_element(live)?]),
+        (Step::Key(key), _) => Some(vec![of_entry(key, live).or_else(of_value)?]),
         (_, Value::Array(elements)) if is_removal => elements.iter().map(of_element).collect(),
         (_, Value::Object(entries)) if is_removal => entries
             .iter()
             .map(|(key, value)| of_entry(key, value))
             .collect(),
-        _ => of_value(),
-    }?;
+        _ => Some(vec![of_value()?]),
+    }
+}
 
+fn by_resource(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
+    let mut owners = owners(comparison, difference)?;
     owners.dedup();
-    let summary = format!(
-        "{} also sets this, and the two undo each other.",
-        text::join(owners.first(), "")
-    );
 
-    let finding = Finding::new(difference, Verdict::Perpetual, summary).because(format!(
-        "{} names this object, and holds what the apply would take away.",
-        text::join(&owners, ", ")
-    ));
+    let first = owners.first()?;
+    let all = text::join(&owners, ", ");
+    let summary = format!("{first} also sets this, and the two undo each other.");
+    let evidence = format!("{all} names this object, and holds what the apply would take away.");
 
-    (!owners.is_empty())
-        .then(|| finding.remedied_by(Remedy::Absorb(owners.into_iter().cloned().collect())))
+    let finding = Finding::new(difference, Verdict::Perpetual, summary).because(evidence);
+    Some(finding.remedied_by(Remedy::Absorb(owners.into_iter().cloned().collect())))
 }
 
 fn whole_number(value: &Value) -> Option<i64> {

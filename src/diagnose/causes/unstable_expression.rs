@@ -9,6 +9,25 @@ pub static DEFINITION: Definition = Definition {
     ..NONE
 };
 
+/// Whether `applied` lacks the text around the call. `known` has a NUL for each part that is not known.
+fn is_edited_around_call(known: &str, applied: &str) -> bool {
+    let plain = |text: &str| {
+        text.to_lowercase()
+            .replace(|c: char| !c.is_alphanumeric(), "")
+    };
+
+    let applied = plain(applied);
+    let mut rest = applied.as_str();
+    for part in known.split('\0') {
+        match rest.split_once(&plain(part)) {
+            Some((_, after)) => rest = after,
+            None => return true,
+        }
+    }
+
+    false
+}
+
 fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
     let Some(Value::Unknown(why)) = &difference.config else {
         return None;
@@ -18,23 +37,9 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
         return None;
     };
 
-    // Nor must it hide an edit of the text around the call.
-    let plain = |text: &str| {
-        text.to_lowercase()
-            .replace(|c: char| !c.is_alphanumeric(), "")
-    };
-
-    let applied = difference
-        .state
-        .as_ref()
-        .and_then(Value::as_str)
-        .filter(|text| !text.is_empty())
-        .map(plain);
-
-    if let Some(applied) = applied {
-        known.split('\0').try_fold(applied.as_str(), |rest, part| {
-            Some(rest.split_once(&plain(part))?.1)
-        })?;
+    let applied = difference.state.as_ref().and_then(Value::as_str);
+    if applied.is_some_and(|applied| !applied.is_empty() && is_edited_around_call(known, applied)) {
+        return None;
     }
 
     // The noise must not hide what someone did to the rest of the value.

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use super::{Definition, NONE};
+use crate::diagnose::difference::is_unset;
 use crate::diagnose::naming::Words;
 use crate::diagnose::vocabulary::VOCABULARY;
 use crate::diagnose::{
@@ -41,74 +42,66 @@ fn refused(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
         .rules_for(difference)
         .find_map(|rule| Some((rule, relocation(rule)?)))?;
 
-    let finding = Finding::by_rule(difference, Verdict::ApplyFails, rule)
-        .remedied_by(Remedy::Relocate(target.clone()));
-    let is_set = difference
-        .planned
-        .as_ref()
-        .is_some_and(|planned| !planned.is_blank());
+    if difference.planned.as_ref().is_none_or(Value::is_blank) {
+        return None;
+    }
 
-    is_set
-        .then(|| finding.because("The apply would send it in the field that the service refuses."))
+    let finding = Finding::by_rule(difference, Verdict::ApplyFails, rule)
+        .because("The apply would send it in the field that the service refuses.");
+
+    Some(finding.remedied_by(Remedy::Relocate(target.clone())))
+}
+
+/// What one side has in the place where the service wants the setting.
+fn at_target(comparison: &Comparison, target: &Relocation, side: Side) -> Option<Value> {
+    let map = match comparison.attribute(&target.map).get(side) {
+        Some(map) if !map.is_blank() => map.clone(),
+        _ => {
+            let document = comparison.attribute(target.document.as_ref()?);
+            document.get(side)?.as_document()?
+        }
+    };
+
+    if matches!(map, Value::Unknown(_)) {
+        Some(map)
+    } else {
+        map.get(&target.key).cloned()
+    }
 }
 
 fn not_in_force(comparison: &Comparison, rule: &Arc<Rule>) -> Option<Finding> {
     let target = relocation(rule)?;
+    let Relocation { map, key, .. } = &**target;
     let row = comparison.attribute(rule.paths.first()?.root()?);
-    let wanted = target.translate(
-        row.get(Side::Config)?
-            .as_str()
-            .filter(|value| !value.is_empty())?,
-    );
+    let configured = row.get(Side::Config)?.as_str();
+    let wanted = target.translate(configured.filter(|value| !value.is_empty())?);
+
+    let target_path = Path::attr(map.as_str()).child(Step::Key(key.as_str().into()));
+    let from_api = &comparison.subject.reading.direct.in_force;
+    let reported = from_api.get(map).and_then(|map| map.get(key));
 
     // A value that is configured in the right place is in force, or on its way there as a change of its own.
-    let set_on = |side| {
-        let in_document = || {
-            comparison
-                .attribute(target.document.as_ref()?)
-                .get(side)?
-                .as_document()
-        };
-
-        let map = comparison
-            .attribute(&target.map)
-            .get(side)
-            .filter(|map| !map.is_blank())
-            .cloned()
-            .or_else(in_document)?;
-
-        if matches!(map, Value::Unknown(_)) {
-            Some(map)
-        } else {
-            map.get(&target.key).cloned()
-        }
-    };
-
-    let is_sent =
-        !comparison.ignores(&Path::attr(&*target.map).child(Step::Key(target.key.as_str().into())));
-    let reported = comparison
-        .subject
-        .reading
-        .direct
-        .in_force
-        .get(&target.map)
-        .and_then(|map| map.get(&target.key));
-
-    let in_force = set_on(Side::Config)
-        .filter(|_| is_sent)
+    let in_force = at_target(comparison, target, Side::Config)
+        .filter(|_| !comparison.ignores(&target_path))
         .or(reported.cloned())
-        .or_else(|| set_on(Side::Live))
+        .or_else(|| at_target(comparison, target, Side::Live))
         .unwrap_or_else(|| target.otherwise.as_str().into());
 
-    (in_force.as_str()? != wanted).then(|| {
-        Finding::by_rule(&Difference::at(&row, row.get(Side::Live)), Verdict::Silent, rule)
-            .because("No change is planned: a refused update leaves its value in the state, and the provider repeats that as live.")
-            .because(match reported {
-                Some(_) => format!("The service's own API says that {} is not {wanted}.", target.key),
-                None => format!("{}.{} is not {wanted}, so the setting never reached the service.", target.map, target.key),
-            })
-            .remedied_by(Remedy::Relocate(target.clone()))
-    })
+    if in_force.as_str()? == wanted {
+        return None;
+    }
+
+    let evidence = match reported {
+        Some(_) => format!("The service's own API says that {key} is not {wanted}."),
+        None => format!("{map}.{key} is not {wanted}, so the setting never reached the service."),
+    };
+
+    let difference = Difference::at(&row, row.get(Side::Live));
+    let finding = Finding::by_rule(&difference, Verdict::Silent, rule)
+        .because("No change is planned: a refused update leaves its value in the state, and the provider repeats that as live.")
+        .because(evidence);
+
+    Some(finding.remedied_by(Remedy::Relocate(target.clone())))
 }
 
 /// Before it is applied, this looks just like an edit that moves the value.
@@ -119,76 +112,79 @@ fn under_sibling(comparison: &Comparison, difference: &Difference) -> Option<Fin
         .filter(|value| !value.is_blank() && !matches!(value, Value::Bool(_)))?;
 
     // A key of a map that has another name was renamed by someone.
-    let (Step::Attr(name), siblings) = (difference.path.steps().last()?, &difference.siblings)
-    else {
+    let Step::Attr(name) = difference.path.steps().last()? else {
         return None;
     };
 
-    let is_unset = |side: &Option<Value>, name: &str| {
-        side.as_ref()
-            .and_then(|object| object.get(name))
-            .is_none_or(Value::is_blank)
-    };
+    if !is_unset(&difference.siblings.live, name) {
+        return None;
+    }
 
-    is_unset(&siblings.live, name).then_some(())?;
     if !difference.was_applied() {
         return in_computed_sibling(comparison, difference, name);
     }
 
-    let unused = || {
-        let all = siblings.live.iter().flat_map(Value::entries);
-        all.filter(|(other, _)| {
-            is_unset(&siblings.planned, other) && is_unset(&siblings.state, other)
-        })
-    };
-
-    let returned = unused().find(|(_, value)| *value == wanted);
-    let returned = returned.map(|(other, _)| {
+    let returned = unused_siblings(difference).find(|(_, value)| *value == wanted);
+    let (other, sign) = if let Some((other, _)) = returned {
         (
             other,
             format!("live has it in {other}, which is not configured"),
         )
-    });
-
-    let (other, sign) = returned.or_else(|| {
-        let target = &comparison
-            .subject
-            .context
-            .neighbours
-            .identified_by(wanted.as_str()?)?
-            .address;
-
-        let kind: Vec<String> = Words::of(target.type_name()).telling().collect();
-        let fit = |name: &str| {
-            Some(Words::of(name).telling().collect::<Vec<_>>())
-                .filter(|words| kind.ends_with(words))
-                .map_or(0, |words| words.len())
-        };
-
-        let (other, _) = unused()
-            .filter(|(other, value)| value.is_blank() && fit(other) > fit(name).max(1))
-            .max_by_key(|(other, _)| fit(other))?;
-
-        Some((
+    } else {
+        let neighbours = &comparison.subject.context.neighbours;
+        let target = &neighbours.identified_by(wanted.as_str()?)?.address;
+        let other = sibling_for_type(difference, name, target.type_name())?;
+        (
             other,
             format!("the read blanks it, and it names {target}, which {other} is for"),
-        ))
-    })?;
+        )
+    };
 
-    let finding = Finding::new(
-        difference,
-        Verdict::Perpetual,
-        format!("The service keeps this value in {other}."),
-    )
-    .because(format!(
-        "The state has it in {name}, so it was applied; {sign}."
-    ));
-
-    let folds = Some(difference.sibling_path(Step::Attr(other.clone())));
+    let evidence = format!("The state has it in {name}, so it was applied; {sign}.");
     Some(Finding {
-        folds,
-        ..finding.remedied_by(Remedy::Rename(other.clone()))
+        folds: Some(difference.sibling_path(Step::Attr(other.clone()))),
+        ..kept_in(other, difference).because(evidence)
     })
+}
+
+fn kept_in(sibling: &Str, difference: &Difference) -> Finding {
+    let summary = format!("The service keeps this value in {sibling}.");
+    Finding::new(difference, Verdict::Perpetual, summary)
+        .remedied_by(Remedy::Rename(sibling.clone()))
+}
+
+/// The live siblings that neither the plan nor the state sets.
+fn unused_siblings(difference: &Difference) -> impl Iterator<Item = (&Str, &Value)> {
+    let siblings = &difference.siblings;
+    let live = siblings.live.iter().flat_map(Value::entries);
+    live.filter(|(name, _)| is_unset(&siblings.planned, name) && is_unset(&siblings.state, name))
+}
+
+fn telling_words(name: &str) -> Vec<String> {
+    Words::of(name).telling().collect()
+}
+
+/// The blank sibling whose name repeats more of the end of `type_name` than `name` does, and more than one word.
+fn sibling_for_type<'d>(
+    difference: &'d Difference,
+    name: &str,
+    type_name: &str,
+) -> Option<&'d Str> {
+    let type_words = telling_words(type_name);
+    let shared_words = |name: &str| {
+        let words = telling_words(name);
+        if type_words.ends_with(&words) {
+            words.len()
+        } else {
+            0
+        }
+    };
+
+    let to_beat = shared_words(name).max(1);
+    unused_siblings(difference)
+        .filter(|(other, value)| value.is_blank() && shared_words(other) > to_beat)
+        .map(|(other, _)| other)
+        .max_by_key(|other| shared_words(other))
 }
 
 /// An edit that moved the value would clear the sibling. One that stays, unconfigured, is where the service puts it.
@@ -197,57 +193,38 @@ fn in_computed_sibling(
     difference: &Difference,
     name: &str,
 ) -> Option<Finding> {
-    let (words, siblings): (Vec<String>, _) =
-        (Words::of(name).telling().collect(), &difference.siblings);
-    let block = comparison.config.as_ref()?.at(&difference
-        .config_path
-        .prefix(difference.config_path.steps().len() - 1))?;
+    let words = telling_words(name);
+    let siblings = &difference.siblings;
+    let config_path = &difference.config_path;
+    let block_path = config_path.prefix(config_path.steps().len() - 1);
+    let block = comparison.config.as_ref()?.at(&block_path)?;
 
     let has_it = |(other, value): &(&Str, &Value)| {
-        let stays = siblings
-            .planned
-            .as_ref()
-            .and_then(|planned| planned.get(other))
-            .is_some_and(|planned| !planned.is_blank());
+        let path = difference.sibling_path(Step::Attr((*other).clone()));
+        let schema = comparison.subject.schema_at(&path);
+        let is_settable = !schema.is_some_and(|schema| schema.read_only);
+        let is_configured = block.get(other).is_some_and(|value| !value.is_null());
+        let stays = !is_unset(&siblings.planned, other);
+        let is_alike = !words.is_empty() && telling_words(other).ends_with(&words);
 
-        let is_settable = !comparison
-            .subject
-            .schema_at(&difference.sibling_path(Step::Attr((*other).clone())))
-            .is_some_and(|s| s.read_only);
-
-        let is_alike = !words.is_empty()
-            && Words::of(other)
-                .telling()
-                .collect::<Vec<_>>()
-                .ends_with(&words);
-
-        let is_identifier = VOCABULARY.identifier.fits(&Words::of(other));
         difference.planned.as_ref() == Some(value)
-            && block.get(other).is_none_or(Value::is_null)
+            && !is_configured
             && stays
             && is_settable
             && is_alike
-            && is_identifier
+            && VOCABULARY.identifier.fits(&Words::of(other))
     };
 
-    let (other, _) = siblings
-        .live
-        .as_ref()?
-        .entries()
-        .find(has_it)
-        .filter(|_| comparison.edited_since(difference).is_none())?;
+    let (other, _) = siblings.live.as_ref()?.entries().find(has_it)?;
+    if comparison.edited_since(difference).is_some() {
+        return None;
+    }
 
-    let finding = Finding::new(
-        difference,
-        Verdict::Perpetual,
-        format!("The service keeps this value in {other}."),
-    )
-    .because(format!(
+    let evidence = format!(
         "{name} is read back blank, and {other}, which is not configured, already holds the value."
-    ))
-    .only_suspected_if(!difference.drifted);
-
-    Some(finding.remedied_by(Remedy::Rename(other.clone())))
+    );
+    let finding = kept_in(other, difference).because(evidence);
+    Some(finding.only_suspected_if(!difference.drifted))
 }
 
 #[cfg(test)]

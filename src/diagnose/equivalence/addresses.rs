@@ -75,7 +75,11 @@ pub(super) fn dns_name(pair: &Pair) -> Option<Fit> {
 
     // An MX or SRV record has numbers before its name.
     let host = read.trim_start_matches(|c: char| c.is_ascii_digit() || c == ' ');
-    (is_host(&read) || (read.contains(' ') && is_host(host))).then_some(())?;
+    let is_name = is_host(&read) || (read.contains(' ') && is_host(host));
+    if !is_name {
+        return None;
+    }
+
     let is_in_zone = pair
         .object
         .entries()
@@ -193,13 +197,17 @@ pub(super) fn reference(pair: &Pair) -> Option<Fit> {
     (is_boundary && !is_foreign).then(|| Fit::folded_if(long == read || wants_short))
 }
 
+/// The project that a name starts with, and the rest of it.
+fn split_project(name: &str) -> (&str, &str) {
+    let name = relative(name);
+    let name = VOCABULARY.project_name.strip(name).unwrap_or(name);
+    name.split_once('/').unwrap_or((name, ""))
+}
+
 /// Nothing in the two values shows that they are one project.
 pub(super) fn project(pair: &Pair) -> Option<Fit> {
-    let [(id, rest), (number, other)] = [pair.written, pair.read].map(|name| {
-        let name = relative(name);
-        let name = VOCABULARY.project_name.strip(name).unwrap_or(name);
-        name.split_once('/').unwrap_or((name, ""))
-    });
+    let (id, rest) = split_project(pair.written);
+    let (number, other) = split_project(pair.read);
 
     let is_number = |text: &str| {
         text.len() >= MIN_PROJECT_NUMBER_LENGTH && text.bytes().all(|byte| byte.is_ascii_digit())

@@ -7,14 +7,15 @@ use super::{Fit, Pair};
 /// A shorter text may be another's base64 by chance.
 const MIN_ENCODED_TEXT: usize = 8;
 
+fn decoded(text: &str) -> Option<Vec<u8>> {
+    let unwrapped: String = text.split_whitespace().collect();
+    BASE64_STANDARD.decode(unwrapped).ok()
+}
+
 /// What the blocks hold, in order. Some services drop the lines that mark a lone one.
 fn pem_contents(text: &str) -> Option<Vec<Vec<u8>>> {
     if !text.contains("-----BEGIN ") {
-        return Some(vec![
-            BASE64_STANDARD
-                .decode(text.split_whitespace().collect::<String>())
-                .ok()?,
-        ]);
+        return Some(vec![decoded(text)?]);
     }
 
     let blocks = pem::parse_many(text)
@@ -60,12 +61,6 @@ pub(super) fn key(pair: &Pair) -> Option<Fit> {
 
 /// Encoding a value, or ceasing to, is also a common correction, so only a write that was undone tells.
 pub(super) fn base64(pair: &Pair) -> Option<Fit> {
-    let decoded = |text: &str| {
-        BASE64_STANDARD
-            .decode(text.split_whitespace().collect::<String>())
-            .ok()
-    };
-
     let holds = |coded: &str, plain: &str| {
         plain.len() >= MIN_ENCODED_TEXT
             && decoded(coded).is_some_and(|bytes| bytes == plain.as_bytes())

@@ -152,6 +152,17 @@ struct Pair<'a> {
 }
 
 impl Pair<'_> {
+    fn matches(&self) -> Vec<Match> {
+        let mut found = Vec::new();
+        for (spelling, test, how) in SPELLINGS {
+            if let Some(fit) = test(self) {
+                found.push(Match { spelling, fit, how });
+            }
+        }
+
+        found
+    }
+
     /// Whether the two are one amount, moment or address, in a place where a service reads it as that.
     fn is_one_quantity(&self, spelling: Spelling) -> bool {
         let is_quantity = match spelling {
@@ -169,6 +180,13 @@ impl Pair<'_> {
     }
 }
 
+/// A spelling that a pair fits.
+struct Match {
+    spelling: Spelling,
+    fit: Fit,
+    how: &'static str,
+}
+
 pub struct Equivalence<'r> {
     pub spelling: Option<Spelling>,
     /// Completes "the two values ...".
@@ -182,13 +200,12 @@ pub struct Equivalence<'r> {
 impl<'r> Equivalence<'r> {
     /// `rules` are those about `path`.
     pub fn between(
-        (written, read): (&Value, &Value),
+        config: &Value,
+        live: &Value,
         path: &Path,
         object: &Value,
-        rules: impl Iterator<Item = &'r Arc<Rule>>,
+        mut rules: impl Iterator<Item = &'r Arc<Rule>>,
     ) -> Option<Self> {
-        let config = written;
-        let live = read;
         let written = config.scalar_text()?;
         let read = live.scalar_text()?;
         let pair = Pair {
@@ -199,58 +216,59 @@ impl<'r> Equivalence<'r> {
             object,
         };
 
-        let fits: Vec<_> = SPELLINGS
-            .iter()
-            .filter_map(|(spelling, test, how)| Some((*spelling, test(&pair)?, *how)))
-            .collect();
+        let matches = pair.matches();
+        let is_lowered = is_lowered(config, live);
+        rules
+            .find_map(|rule| Self::by_rule(rule, &pair, &matches, is_lowered))
+            .or_else(|| Self::by_best_match(&pair, &matches))
+    }
 
-        let as_spelled = |wanted: Spelling| {
-            let is_wanted =
-                |found| found == wanted || (wanted, found) == (Spelling::Policy, Spelling::Json);
-            fits.iter()
-                .find(|(found, ..)| is_wanted(*found))
-                .map(|(spelling, _, how)| (Some(*spelling), *how))
+    fn by_rule(
+        rule: &'r Arc<Rule>,
+        pair: &Pair,
+        matches: &[Match],
+        is_lowered: bool,
+    ) -> Option<Self> {
+        let vouched = |spelling, how| Self {
+            spelling,
+            how,
+            fit: Fit::Folded,
+            is_unmistakable: false,
+            rule: Some(rule),
         };
 
-        let mut by_rule = rules.filter_map(|rule| {
-            let (spelling, how) = match &rule.behaviour {
-                Behaviour::Aliases(forms)
-                    if forms.get(&*written).is_some_and(|form| **form == *read) =>
-                {
-                    (None, "are two names for one thing")
-                }
-                Behaviour::LowerCased if is_lowered(config, live) => as_spelled(Spelling::Case)?,
-                Behaviour::Recased => as_spelled(Spelling::Case)?,
-                Behaviour::Respelled(wanted) => as_spelled(*wanted)?,
-                _ => return None,
-            };
+        let wanted = match &rule.behaviour {
+            Behaviour::Aliases(forms) => {
+                let is_alias = forms.get(pair.written)? == pair.read;
+                return is_alias.then(|| vouched(None, "are two names for one thing"));
+            }
+            Behaviour::LowerCased if is_lowered => Spelling::Case,
+            Behaviour::Recased => Spelling::Case,
+            Behaviour::Respelled(wanted) => *wanted,
+            _ => return None,
+        };
 
-            Some(Self {
-                spelling,
-                how,
-                fit: Fit::Folded,
-                is_unmistakable: false,
-                rule: Some(rule),
-            })
-        });
+        let found = matches.iter().find(|found| {
+            found.spelling == wanted
+                || (wanted == Spelling::Policy && found.spelling == Spelling::Json)
+        })?;
 
-        by_rule.next().or_else(|| {
-            let (spelling, fit, how) = *fits.iter().rev().max_by_key(|(_, fit, _)| *fit)?;
-            let is_structure =
-                matches!(spelling, Spelling::Json | Spelling::Policy | Spelling::Key);
-            let fit = if is_opaque(path) && !is_structure {
-                Fit::ByRule
-            } else {
-                fit
-            };
+        Some(vouched(Some(found.spelling), found.how))
+    }
 
-            (fit > Fit::ByRule).then_some(Self {
-                spelling: Some(spelling),
-                how,
-                fit,
-                is_unmistakable: fit == Fit::Folded && pair.is_one_quantity(spelling),
-                rule: None,
-            })
+    fn by_best_match(pair: &Pair, matches: &[Match]) -> Option<Self> {
+        let &Match { spelling, fit, how } = matches.iter().rev().max_by_key(|found| found.fit)?;
+        let is_structure = matches!(spelling, Spelling::Json | Spelling::Policy | Spelling::Key);
+        if fit == Fit::ByRule || (is_opaque(pair.path) && !is_structure) {
+            return None;
+        }
+
+        Some(Self {
+            spelling: Some(spelling),
+            how,
+            fit,
+            is_unmistakable: fit == Fit::Folded && pair.is_one_quantity(spelling),
+            rule: None,
         })
     }
 }

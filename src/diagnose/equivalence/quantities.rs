@@ -31,14 +31,19 @@ pub(super) fn number(pair: &Pair) -> Option<Fit> {
         return Some(Fit::Folded);
     }
 
-    (decimal(written)? == decimal(read)?).then_some(())?;
+    if decimal(written)? != decimal(read)? {
+        return None;
+    }
 
     // 1.10 is not version 1.1, so only zeros after the point are safe to drop.
     let is_whole = decimal(read)?.is_integer();
+    let is_fraction = read.starts_with("0.") || VOCABULARY.fraction.fits(&pair.name);
     let is_label = VOCABULARY.numeric_label.fits(&pair.name);
-    Some(Fit::Folded.only_if(
-        !is_label && (is_whole || read.starts_with("0.") || VOCABULARY.fraction.fits(&pair.name)),
-    ))
+    Some(Fit::Folded.only_if(!is_label && (is_whole || is_fraction)))
+}
+
+fn has_unit(text: &str) -> bool {
+    text.ends_with(char::is_alphabetic)
 }
 
 /// Seconds, Go's `1h30m`, or ISO 8601's `PT1H30M`. Months and years have no agreed length.
@@ -53,17 +58,19 @@ fn length_of(text: &str) -> Option<Duration> {
 }
 
 pub(super) fn duration(pair: &Pair) -> Option<Fit> {
-    (length_of(pair.written)? == length_of(pair.read)?).then_some(())?;
-    let [written_has_unit, read_has_unit] =
-        [pair.written, pair.read].map(|text| text.ends_with(char::is_alphabetic));
-    let is_time = VOCABULARY.length_of_time.fits(&pair.name) || (written_has_unit && read_has_unit);
+    let either_has_unit = has_unit(pair.written) || has_unit(pair.read);
+    if !either_has_unit || length_of(pair.written)? != length_of(pair.read)? {
+        return None;
+    }
 
     // Only seconds can go without their unit.
-    let counts_otherwise =
-        VOCABULARY.not_in_seconds.fits(&pair.name) && !(written_has_unit && read_has_unit);
-    let is_folded = !read_has_unit || pair.read.ends_with(['s', 'S']) || pair.read.starts_with('P');
-    (written_has_unit || read_has_unit)
-        .then(|| Fit::folded_if(is_folded).only_if(is_time && !counts_otherwise))
+    let both_have_units = has_unit(pair.written) && has_unit(pair.read);
+    let counts_seconds =
+        VOCABULARY.length_of_time.fits(&pair.name) && !VOCABULARY.not_in_seconds.fits(&pair.name);
+
+    let is_folded =
+        !has_unit(pair.read) || pair.read.ends_with(['s', 'S']) || pair.read.starts_with('P');
+    Some(Fit::folded_if(is_folded).only_if(both_have_units || counts_seconds))
 }
 
 /// In thousandths, since Kubernetes has `500m`. To the crate that would be megabytes.
@@ -77,12 +84,8 @@ fn amount(text: &str) -> Option<BigDecimal> {
         "m" => 1,
         "" => 1000,
         unit => {
-            u128::from(
-                format!("1{unit}")
-                    .parse::<bytesize::ByteSize>()
-                    .ok()?
-                    .as_u64(),
-            ) * 1000
+            let one: bytesize::ByteSize = format!("1{unit}").parse().ok()?;
+            u128::from(one.as_u64()) * 1000
         }
     };
 
@@ -90,23 +93,18 @@ fn amount(text: &str) -> Option<BigDecimal> {
 }
 
 pub(super) fn size(pair: &Pair) -> Option<Fit> {
-    let has_unit = |text: &str| text.ends_with(char::is_alphabetic);
-    ((has_unit(pair.written) || has_unit(pair.read))
-        && amount(pair.written)? == amount(pair.read)?)
-    .then_some(())?;
-
-    let along = Words::along(pair.path);
+    let either_has_unit = has_unit(pair.written) || has_unit(pair.read);
+    if !either_has_unit || amount(pair.written)? != amount(pair.read)? {
+        return None;
+    }
 
     // `Mb` and `MB` may be bits and bytes.
-    let is_size = VOCABULARY.size.fits(&along) && !pair.written.eq_ignore_ascii_case(pair.read);
-    Some(
-        Fit::folded_if(
-            !has_unit(pair.read)
-                || pair.read.ends_with('m')
-                || pair.read.len() < pair.written.len(),
-        )
-        .only_if(is_size),
-    )
+    let differs_in_case = pair.written.eq_ignore_ascii_case(pair.read);
+    let is_size = VOCABULARY.size.fits(&Words::along(pair.path));
+
+    let is_folded =
+        !has_unit(pair.read) || pair.read.ends_with('m') || pair.read.len() < pair.written.len();
+    Some(Fit::folded_if(is_folded).only_if(is_size && !differs_in_case))
 }
 
 /// One without a zone is taken as UTC.
@@ -148,11 +146,7 @@ pub(super) fn fuller_version(pair: &Pair) -> Option<Fit> {
     // `-beta` or `_openshift` makes it another product.
     let is_plain = rest.starts_with('.')
         && (!rest.contains(char::is_alphabetic) || VOCABULARY.platform_build.fits(rest));
-    is_patch.then(|| {
-        Fit::Folded.only_if(
-            VOCABULARY.version.fits(&pair.name)
-                && !VOCABULARY.protocol.fits(&pair.name)
-                && is_plain,
-        )
-    })
+    let is_version = VOCABULARY.version.fits(&pair.name) && !VOCABULARY.protocol.fits(&pair.name);
+
+    is_patch.then(|| Fit::Folded.only_if(is_version && is_plain))
 }

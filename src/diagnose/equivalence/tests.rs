@@ -14,7 +14,8 @@ fn fit(path: &str, written: &str, read: &str) -> Option<(Spelling, Fit)> {
     };
 
     let found = Equivalence::between(
-        (&written.into(), &read.into()),
+        &written.into(),
+        &read.into(),
         &path.parse().unwrap(),
         &object,
         [].into_iter(),
@@ -131,10 +132,16 @@ fn fuzz_every_spelling() {
             ["ttl", "cidr", "domain", "policy", "size", "version"][bytes.len() % 6],
         );
 
-        let between = |pair| {
-            super::Equivalence::between(pair, &path, &Default::default(), std::iter::empty())
+        let between = |written, read| {
+            super::Equivalence::between(
+                written,
+                read,
+                &path,
+                &Default::default(),
+                std::iter::empty(),
+            )
         };
 
-        between((&sample, &mutant)).is_some() | between((&mutant, &sample)).is_some()
+        between(&sample, &mutant).is_some() | between(&mutant, &sample).is_some()
     });
 }

@@ -14,7 +14,10 @@ pub fn is_lowered(config: &Value, live: &Value) -> bool {
 pub(super) fn case(pair: &Pair) -> Option<Fit> {
     let written = pair.written;
     let read = pair.read;
-    (written != read && written.to_lowercase() == read.to_lowercase()).then_some(())?;
+    if written == read || written.to_lowercase() != read.to_lowercase() {
+        return None;
+    }
+
     let is_one_case = read == read.to_lowercase() || read == read.to_uppercase();
     let is_word = !written.contains(['/', '\n']) && !VOCABULARY.case_sensitive.fits(&pair.name);
     let is_constant = read.starts_with(char::is_alphabetic)
@@ -47,11 +50,13 @@ fn collapsed(text: &str) -> String {
             continue;
         }
 
-        out.extend(
-            (std::mem::take(&mut has_gap) && c != ',' && !out.ends_with(',')).then_some(' '),
-        );
+        if has_gap && c != ',' && !out.ends_with(',') {
+            out.push(' ');
+        }
 
+        has_gap = false;
         out.push(c);
+
         quote = match (quote, c) {
             _ if is_escaped => quote,
             (None, '"' | '\'' | '`') => Some(c),
@@ -68,37 +73,37 @@ fn collapsed(text: &str) -> String {
 pub(super) fn whitespace(pair: &Pair) -> Option<Fit> {
     let written = pair.written;
     let read = pair.read;
-    (written != read && !read.trim().is_empty()).then_some(())?;
-    let lines = |text: &str| {
-        text.trim()
-            .lines()
-            .map(|line| line.trim_end().to_owned())
-            .collect::<Vec<_>>()
-    };
+    if written == read || read.trim().is_empty() {
+        return None;
+    }
 
     let is_exact = VOCABULARY.space_sensitive.fits(&pair.name);
+    let is_shorter = read.len() < written.len();
 
-    if lines(written) == lines(read) {
+    if trimmed_lines(written).eq(trimmed_lines(read)) {
         let gained_line_end = read.strip_suffix('\n') == Some(written);
 
         // A stray line end in a lone value is also a common thing to correct.
         let is_lone_value =
             VOCABULARY.lone_value.fits(&pair.name) && !written.trim().contains('\n');
-        return Some(
-            Fit::folded_if((read.len() < written.len() || gained_line_end) && !is_lone_value)
-                .only_if(!is_exact),
-        );
+        let is_folded = (is_shorter || gained_line_end) && !is_lone_value;
+        return Some(Fit::folded_if(is_folded).only_if(!is_exact));
     }
 
     // In a program, indentation and line breaks carry meaning, and a comment ends with its line.
     let has_comment = VOCABULARY.comment.fits(written) || VOCABULARY.comment.fits(read);
-    let is_prose = VOCABULARY.prose.fits(&pair.name);
+    let has_lines = written.contains('\n') || read.contains('\n');
+    if collapsed(written) != collapsed(read) || (has_comment && has_lines) {
+        return None;
+    }
 
+    let is_prose = VOCABULARY.prose.fits(&pair.name);
     let is_list = !written.contains('\n') && written.replace(", ", ",") == read.replace(", ", ",");
     let is_safe = (is_prose || is_list) && !is_exact && !VOCABULARY.program.fits(&pair.name);
-    let fit =
-        Fit::folded_if(read.len() < written.len() && !read.trim().contains('\n')).only_if(is_safe);
-    (collapsed(written) == collapsed(read)
-        && !(has_comment && (written.contains('\n') || read.contains('\n'))))
-    .then_some(fit)
+    let is_folded = is_shorter && !read.trim().contains('\n');
+    Some(Fit::folded_if(is_folded).only_if(is_safe))
+}
+
+fn trimmed_lines(text: &str) -> impl Iterator<Item = &str> {
+    text.trim().lines().map(str::trim_end)
 }
