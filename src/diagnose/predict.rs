@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::align::{Row, Side, same_leaf};
 use super::equivalence::{Equivalence, version};
 use super::rules::matches_any;
+use super::vocabulary::VOCABULARY;
 use super::{Behaviour, Difference, Subject};
 use crate::config::Ignored;
 use crate::model::{Path, Schema, Shape, Step, Unknown, Value};
@@ -27,9 +28,9 @@ pub struct Predictor<'a> {
 impl Predictor<'_> {
     pub fn run(&self, root: &Row) -> Prediction {
         let mut prediction = Prediction::default();
-        root.unequal_children(Side::Config, Side::Live)
-            .iter()
-            .for_each(|row| self.visit(row, &mut prediction));
+        for row in root.unequal_children(Side::Config, Side::Live) {
+            self.visit(&row, &mut prediction);
+        }
 
         prediction
     }
@@ -39,7 +40,11 @@ impl Predictor<'_> {
         let live = row.get(Side::Live);
         let is_write_only = || {
             row.schema.map_or_else(
-                || row.path.names().any(|name| name.ends_with("_wo")),
+                || {
+                    row.path
+                        .names()
+                        .any(|name| VOCABULARY.write_only.fits(name))
+                },
                 |s| s.write_only,
             )
         };
@@ -112,7 +117,9 @@ impl Predictor<'_> {
             }
         }
 
-        children.iter().for_each(|child| self.visit(child, out));
+        for child in &children {
+            self.visit(child, out);
+        }
     }
 
     /// A state keeps a set sorted, so without a schema only strings that are out of order reveal a list.

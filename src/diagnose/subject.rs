@@ -6,6 +6,7 @@ use std::sync::Arc;
 use semver::Version;
 
 use super::equivalence::Equivalence;
+use super::vocabulary::VOCABULARY;
 use super::{History, Neighbours, Rule};
 use crate::config::syntax::Span;
 use crate::config::{GapReason, Instance};
@@ -110,14 +111,10 @@ impl Subject {
 
     /// The configuration that the plan, if there is one, was made for.
     pub fn planned_instance(&self) -> Option<&Arc<Instance>> {
-        self.plan
-            .planned_for
-            .as_ref()
-            .or(if let Configured::Present(instance) = &self.config {
-                Some(instance)
-            } else {
-                None
-            })
+        match (&self.plan.planned_for, &self.config) {
+            (Some(instance), _) | (None, Configured::Present(instance)) => Some(instance),
+            (None, _) => None,
+        }
     }
 
     /// This object under another configuration. Its plan is still that of the earlier one.
@@ -143,7 +140,7 @@ impl Subject {
 
     /// Terraform's own resources exist only in the state.
     pub fn has_service(&self) -> bool {
-        self.address.type_name() != "terraform_data"
+        !VOCABULARY.state_only_type.fits(self.address.type_name())
     }
 
     pub fn schema_at(&self, path: &Path) -> Option<&Schema> {
@@ -167,7 +164,7 @@ impl Subject {
         written: &Value,
         read: &Value,
     ) -> Option<Equivalence<'_>> {
-        Equivalence::between((written, read), path, self.state()?, self.rules_at(path))
+        Equivalence::between(written, read, path, self.state()?, self.rules_at(path))
     }
 
     /// Whether the locked provider is known to cope with what `rule` describes.

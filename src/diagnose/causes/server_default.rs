@@ -3,8 +3,9 @@ use std::sync::Arc;
 use super::{Definition, NONE};
 use crate::diagnose::naming::Words;
 use crate::diagnose::rules::is_among;
-use crate::diagnose::{Behaviour, Comparison, Difference, Finding, Remedy, Rule, Verdict};
-use crate::model::{Path, Step, Value};
+use crate::diagnose::vocabulary::VOCABULARY;
+use crate::diagnose::{Behaviour, Comparison, Difference, Finding, Remedy, Rule, Subject, Verdict};
+use crate::model::{Path, Step, Str, Value};
 
 pub static DEFINITION: Definition = Definition {
     manual: "The service fills in what the configuration leaves out, and Terraform plans to remove it. \
@@ -61,36 +62,53 @@ fn rule_for<'a>(
 /// A machine lies in some zone, and every amount is in some currency.
 fn is_required_by_nature(path: &Path) -> bool {
     let name = path.names().next_back().map_or("", |name| name);
-    matches!(path.steps().last(), Some(Step::Attr(_)))
-        && matches!(
-            name,
-            "zone" | "availability_zone" | "currency" | "currency_code"
-        )
+    matches!(path.steps().last(), Some(Step::Attr(_))) && VOCABULARY.required_by_nature.fits(name)
 }
 
 /// `role_id` beside a configured `role_name`.
 fn has_counterpart(difference: &Difference) -> bool {
-    fn stem(name: &str) -> Option<&str> {
-        ["_id", "_name", "_arn", "_crn"]
-            .iter()
-            .find_map(|suffix| name.strip_suffix(suffix))
-    }
-
-    let (Some(Step::Attr(name)), siblings) = (difference.path.steps().last(), &difference.siblings)
-    else {
+    let Some(Step::Attr(name)) = difference.path.steps().last() else {
         return false;
     };
 
-    siblings
-        .planned
-        .iter()
-        .flat_map(Value::entries)
-        .any(|(other, value)| {
-            let is_steady = !value.is_blank()
-                && siblings.live.as_ref().and_then(|live| live.get(other)) == Some(value);
-            other != name && stem(name).is_some() && stem(other) == stem(name) && is_steady
-        })
-        && !difference.drifted
+    let Some(stem) = VOCABULARY.reference_form.strip(name) else {
+        return false;
+    };
+
+    let siblings = &difference.siblings;
+    let is_counterpart = |(other, value): (&Str, &Value)| {
+        let live = siblings.live.as_ref().and_then(|live| live.get(other));
+        let is_steady = !value.is_blank() && live == Some(value);
+        other != name && VOCABULARY.reference_form.strip(other) == Some(stem) && is_steady
+    };
+
+    let mut planned = siblings.planned.iter().flat_map(Value::entries);
+    !difference.drifted && planned.any(is_counterpart)
+}
+
+fn is_read_only(subject: &Subject, path: &Path) -> bool {
+    let Some(root) = subject.kind.schema.as_deref() else {
+        return false;
+    };
+
+    let schema = path.names().try_fold(root, |outer, name| {
+        outer.element().unwrap_or(outer).member(name)
+    });
+    schema.is_some_and(|schema| schema.read_only)
+}
+
+/// An object that is merely named `default`, such as a network or a policy, is a choice like any other.
+fn calls_itself_default(path: &Path, value: &Value) -> bool {
+    let text = value.as_str().unwrap_or_default();
+    let is_attribute = matches!(path.steps().last(), Some(Step::Attr(_)));
+    if !is_attribute || text.contains(['/', ':', '.']) {
+        return false;
+    }
+
+    let words = Words::of(text);
+    let is_choice = VOCABULARY.choice_with_default.fits(&Words::at(path));
+    VOCABULARY.unspecified_value.fits(&words)
+        || (is_choice && VOCABULARY.default_value.fits(&words))
 }
 
 fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
@@ -117,28 +135,6 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
         .map(|(path, value)| rule_for(comparison, difference, path, value))
         .collect();
 
-    let is_read_only = |path: &Path| {
-        let schema = path
-            .names()
-            .try_fold(subject.kind.schema.as_deref()?, |outer, name| {
-                outer.element().unwrap_or(outer).member(name)
-            });
-
-        schema.map(|schema| schema.read_only)
-    };
-
-    // An object that is merely named `default`, such as a network or a policy, is a choice like any other.
-    let is_default = |(path, value): &(Path, &Value)| {
-        let words = Words::of(value.as_str().unwrap_or_default());
-        let is_choice = Words::at(path)
-            .ends_in("type mode tier policy strategy behavior behaviour class level option method model profile");
-        !value
-            .as_str()
-            .is_some_and(|text| text.contains(['/', ':', '.']))
-            && matches!(path.steps().last(), Some(Step::Attr(_)))
-            && (words.has("unspecified") || (is_choice && words.has("default inherit inherited")))
-    };
-
     // Some objects can do without a zone, and taking it out then asks for a new one that is regional.
     let is_rebuilt = subject
         .plan
@@ -147,30 +143,25 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
         .is_some_and(|change| change.is_forced_by(removed));
 
     // One rule that only suspects leaves the whole in doubt.
-    let weakest = rules.and_then(|rules| rules.into_iter().min_by_key(|rule| !rule.suspected));
-    let (rule, evidence) = match weakest {
-        Some(rule) => (
-            Some(rule),
-            "It is not configured, and the apply would remove it.",
-        ),
-        None if set.is_empty() => return None,
-        None if set.iter().all(|(path, _)| is_read_only(path) == Some(true)) => (
-            None,
-            "It holds only values that a configuration cannot set.",
-        ),
-        None if set.iter().all(is_default) => (
-            None,
-            "It is not configured, and the live value calls itself the default.",
-        ),
-        None if has_counterpart(difference) => (
-            None,
-            "It is another name for what a sibling is configured with, and that sibling does not change.",
-        ),
-        None if !is_rebuilt && set.iter().all(|(path, _)| is_required_by_nature(path)) => (
-            None,
-            "It is not configured, and an object cannot be without one, so the service chose it.",
-        ),
-        None => return None,
+    let rule = rules.and_then(|rules| rules.into_iter().min_by_key(|rule| !rule.suspected));
+
+    let evidence = if rule.is_some() {
+        "It is not configured, and the apply would remove it."
+    } else if set.is_empty() {
+        return None;
+    } else if set.iter().all(|(path, _)| is_read_only(subject, path)) {
+        "It holds only values that a configuration cannot set."
+    } else if set
+        .iter()
+        .all(|(path, value)| calls_itself_default(path, value))
+    {
+        "It is not configured, and the live value calls itself the default."
+    } else if has_counterpart(difference) {
+        "It is another name for what a sibling is configured with, and that sibling does not change."
+    } else if !is_rebuilt && set.iter().all(|(path, _)| is_required_by_nature(path)) {
+        "It is not configured, and an object cannot be without one, so the service chose it."
+    } else {
+        return None;
     };
 
     let summary = "The service fills this in when the configuration does not.";
@@ -180,4 +171,65 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
             .only_suspected_if(rule.is_none() && !difference.drifted)
             .remedied_by(Remedy::Declare),
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::diagnose::Cause::ServerDefault;
+    use crate::diagnose::causes::sample::Sample;
+
+    fn appeared(name: &str, value: &str) -> Sample {
+        Sample::applied(json!({name: null}), json!({name: value}))
+    }
+
+    #[test]
+    fn a_choice_calls_itself_the_default() {
+        appeared("mode", "DEFAULT").is_perpetual(ServerDefault);
+        appeared("mode", "STRICT").is_real_change();
+    }
+
+    #[test]
+    fn an_object_is_merely_named_default() {
+        appeared("network", "default").is_real_change();
+        appeared("policy", "policies/default").is_real_change();
+    }
+
+    #[test]
+    fn a_value_is_unspecified() {
+        appeared("v", "V_UNSPECIFIED").is_perpetual(ServerDefault);
+        appeared("v", "V_SPECIFIED").is_real_change();
+    }
+
+    #[test]
+    fn an_object_cannot_be_without_a_zone() {
+        appeared("zone", "a").is_perpetual(ServerDefault);
+        appeared("time_zone", "a").is_real_change();
+    }
+
+    #[test]
+    fn a_stored_default_may_have_been_deleted_on_purpose() {
+        Sample::refreshed(json!({"mode": null}), json!({"mode": "DEFAULT"}))
+            .only_suspects(ServerDefault);
+    }
+
+    #[test]
+    fn another_name_for_a_sibling_decides_nothing() {
+        Sample::refreshed(
+            json!({"role_name": "r", "role_id": null}),
+            json!({"role_name": "r", "role_id": "i"}),
+        )
+        .only_suspects(ServerDefault);
+    }
+
+    #[test]
+    fn a_rule_names_the_value() {
+        let rule = "{ filled-in = { values = ['small'] } }";
+
+        appeared("v", "small")
+            .with_rule("v", rule)
+            .is_perpetual(ServerDefault);
+        appeared("v", "large").with_rule("v", rule).is_real_change();
+    }
 }
