@@ -170,7 +170,17 @@ impl Fix {
     }
 
     /// The lines that go under the title.
-    pub fn details(&self) -> impl Iterator<Item = String> {
+    pub fn details(&self) -> Vec<String> {
+        let mut lines = self.remarks();
+        if let Some(command) = &self.command {
+            lines.push(format!("$ {command}"));
+        }
+
+        lines
+    }
+
+    /// The details, less the command.
+    pub fn remarks(&self) -> Vec<String> {
         let mut lines = Vec::new();
 
         if let Some(reason) = &self.rejected {
@@ -187,11 +197,7 @@ impl Fix {
             lines.push(format!("It reaches {reached}."));
         }
 
-        if let Some(command) = &self.command {
-            lines.push(format!("$ {command}"));
-        }
-
-        lines.into_iter()
+        lines
     }
 
     /// "safe, recompared"

@@ -20,4 +20,5 @@ pub use number::Number;
 pub use path::{Path, Step};
 pub use provider::{ProviderConfig, ProviderSource};
 pub use schema::{Schema, Shape};
-pub use value::{Str, Unknown, Value};
+pub use text::Str;
+pub use value::{Unknown, Value};

@@ -4,9 +4,12 @@ use std::borrow::Cow;
 use std::cell::RefCell;
 use std::fmt::Display;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::Arc;
 
 use unicode_truncate::UnicodeTruncateStr;
 use unicode_width::UnicodeWidthStr;
+
+pub type Str = Arc<str>;
 
 /// Stands where a secret was.
 pub const HIDDEN: &str = "(sensitive)";
@@ -89,9 +92,9 @@ pub fn quote(text: &str) -> String {
 }
 
 /// The same text as a recent one takes no more room. A large state and its findings repeat a few texts endlessly.
-pub fn shared(text: &str) -> super::Str {
+pub fn shared(text: &str) -> Str {
     const SLOTS: usize = 4096;
-    thread_local!(static RECENT: RefCell<Vec<super::Str>> = RefCell::new(vec![Default::default(); SLOTS]));
+    thread_local!(static RECENT: RefCell<Vec<Str>> = RefCell::new(vec![Default::default(); SLOTS]));
     let slot = BuildHasherDefault::<DefaultHasher>::new().hash_one(text) as usize % SLOTS;
     RECENT.with_borrow_mut(|recent| {
         if *recent[slot] != *text {

@@ -7,9 +7,7 @@ use std::time::Duration;
 use serde::ser::{Error as _, SerializeMap};
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::{Address, Entries, Number, Path, Step, text};
-
-pub type Str = Arc<str>;
+use super::{Address, Entries, Number, Path, Step, Str, text};
 
 /// JSON's values, plus the two that JSON lacks. An absent value is `None` where a `Value` is optional.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize)]

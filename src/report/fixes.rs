@@ -62,7 +62,7 @@ fn other_commands(out: &mut impl Write, members: &[&FindingView], index: usize) 
             && let Some(command) = &fix.command
             && seen.insert(command)
         {
-            writeln!(out, "#   $ {command}")?;
+            writeln!(out, "#   $ {}", printable(command))?;
         }
     }
 

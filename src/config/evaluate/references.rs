@@ -78,7 +78,7 @@ impl InScope<'_, '_> {
     }
 
     fn undeclared(&self, root: &str, steps: &[Traverse], span: &Span) -> Val {
-        let length = if matches!(root, "data" | "ephemeral" | "module") {
+        let length = if matches!(root, "data" | "ephemeral" | "resource" | "module") {
             2
         } else {
             1

@@ -9,7 +9,7 @@ pub static DEFINITION: Definition = Definition {
     manual: "The service adds keys or elements of its own, and Terraform plans to remove them. \
         One that a person added, or took out of the configuration, looks the same. So it takes a rule, a key that a \
         platform reserves, or a key for the service's records or at its zero value that appeared after the apply. A key \
-        whose value has changed since the last read is undecided. The fix is to declare them, or to ignore just those.",
+        whose value has changed since the last read counts as drift. The fix is to declare them, or to ignore just those.",
     explain,
     suspect: |difference| {
         let is_member = !matches!(difference.path.steps().last(), Some(Step::Attr(_)));

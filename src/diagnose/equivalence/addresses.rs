@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use ipnet::IpNet;
-use reqwest::Url;
+use url::Url;
 
 use super::{Fit, Pair};
 use crate::diagnose::vocabulary::VOCABULARY;

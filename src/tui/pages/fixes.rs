@@ -96,7 +96,7 @@ pub fn fix(app: &App) -> Lines {
         lines.push(led("Yours to do: ", theme.of(Role::Key), &fix.title));
     }
 
-    for detail in fix.details().filter(|detail| !detail.starts_with("$ ")) {
+    for detail in fix.remarks() {
         lines.push(plain(&detail));
     }
     for command in app.commands(MOST_LISTED) {
