@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use super::Subject;
 use super::align::{Row, Side};
+use super::departures::HistoryAgainstLive;
 use super::difference::{self, Difference};
-use super::history::HistoryAgainstLive;
 use super::predict::{Prediction, Predictor};
 use crate::config::Instance;
 use crate::model::{Path, Str, Unknown, Value, conform};

@@ -4,8 +4,9 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
 use super::Subject;
-use super::naming::Words;
+use super::naming::telling;
 use super::vocabulary::VOCABULARY;
+use super::words::Words;
 use crate::config::Instance;
 use crate::model::{Path, Str, Value};
 use crate::state::Stored;
@@ -181,9 +182,9 @@ fn is_kin(own: &Stored, other: &Stored) -> bool {
 
 /// Whether `other`'s type, or a value of it, is named after the attribute: `aws_route` after `route`.
 pub fn is_named_after(other: &Stored, subject: &Subject, attribute: &str) -> bool {
-    let own: Vec<String> = Words::of(subject.address.type_name()).telling().collect();
-    let theirs: Vec<String> = Words::of(other.address.type_name()).telling().collect();
-    let Some(word) = Words::of(attribute).telling().last() else {
+    let own: Vec<String> = telling(&Words::of(subject.address.type_name())).collect();
+    let theirs: Vec<String> = telling(&Words::of(other.address.type_name())).collect();
+    let Some(word) = telling(&Words::of(attribute)).last() else {
         return false;
     };
 

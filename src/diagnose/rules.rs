@@ -8,7 +8,7 @@ use semver::Version;
 use serde::Deserialize;
 use wildmatch::WildMatch;
 
-use super::equivalence::Spelling;
+use super::spelling::Spelling;
 use crate::model::{Path, ProviderSource, Str, Value};
 
 static PACKS: Dir = include_dir!("$CARGO_MANIFEST_DIR/assets/rules");

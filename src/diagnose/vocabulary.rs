@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::{Deserialize, Deserializer};
 
-use super::naming::Words;
+use super::words::Words;
 use crate::model::Value;
 
 const SOURCE: &str = include_str!("../../assets/vocabulary.toml");

@@ -1,6 +1,6 @@
 use super::{Definition, NONE};
-use crate::diagnose::naming::Words;
 use crate::diagnose::vocabulary::VOCABULARY;
+use crate::diagnose::words::Words;
 use crate::diagnose::{Behaviour, Comparison, Difference, Finding, Remedy, Verdict, texts};
 use crate::model::Value;
 

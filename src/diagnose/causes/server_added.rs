@@ -1,7 +1,7 @@
 use super::{Definition, NONE};
-use crate::diagnose::naming::Words;
 use crate::diagnose::rules::{is_among, matches_any};
 use crate::diagnose::vocabulary::VOCABULARY;
+use crate::diagnose::words::Words;
 use crate::diagnose::{Behaviour, Comparison, Difference, Finding, Remedy, Rule, Verdict};
 use crate::model::{Step, Str, Value};
 

@@ -1,9 +1,9 @@
 use std::sync::Arc;
 
 use super::{Definition, NONE};
-use crate::diagnose::naming::Words;
 use crate::diagnose::rules::is_among;
 use crate::diagnose::vocabulary::VOCABULARY;
+use crate::diagnose::words::Words;
 use crate::diagnose::{Behaviour, Comparison, Difference, Finding, Remedy, Rule, Subject, Verdict};
 use crate::model::{Path, Step, Str, Value};
 

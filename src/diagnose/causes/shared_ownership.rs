@@ -1,9 +1,10 @@
 use super::{Definition, NONE};
 use crate::diagnose::equivalence::version;
-use crate::diagnose::naming::Words;
+use crate::diagnose::naming::telling;
 use crate::diagnose::neighbours::{declares_element, declares_entry, declares_value, texts};
 use crate::diagnose::rules::matches_any;
 use crate::diagnose::vocabulary::{ByWords, VOCABULARY};
+use crate::diagnose::words::Words;
 use crate::diagnose::{Behaviour, Comparison, Difference, Finding, Remedy, Verdict};
 use crate::model::{Address, Step, Value, text};
 use crate::state::Stored;
@@ -227,7 +228,7 @@ fn by_automation(comparison: &Comparison, difference: &Difference) -> Option<Fin
             && comparison.edited_since(difference).is_none()
     } else {
         let siblings = difference.siblings.live.as_ref().unwrap_or(&Value::Null);
-        let amount = Words::at(&difference.path).telling().last();
+        let amount = telling(&Words::at(&difference.path)).last();
         difference.was_applied()
             && is_within_bounds(&automation.settings, live, None)
             && is_within_bounds(siblings, live, amount.as_deref())

@@ -2,8 +2,9 @@ use std::sync::Arc;
 
 use super::{Definition, NONE};
 use crate::diagnose::difference::is_unset;
-use crate::diagnose::naming::Words;
+use crate::diagnose::naming::telling;
 use crate::diagnose::vocabulary::VOCABULARY;
+use crate::diagnose::words::Words;
 use crate::diagnose::{
     Behaviour, Comparison, Difference, Finding, Relocation, Remedy, Rule, Side, Verdict,
 };
@@ -161,7 +162,7 @@ fn unused_siblings(difference: &Difference) -> impl Iterator<Item = (&Str, &Valu
 }
 
 fn telling_words(name: &str) -> Vec<String> {
-    Words::of(name).telling().collect()
+    telling(&Words::of(name)).collect()
 }
 
 /// The blank sibling whose name repeats more of the end of `type_name` than `name` does, and more than one word.

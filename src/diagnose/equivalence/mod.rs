@@ -12,38 +12,14 @@ mod text;
 
 use std::sync::Arc;
 
-use serde::Deserialize;
-
 pub use self::documents::parse as document;
 pub use self::quantities::version;
 pub use self::text::is_lowered;
-use super::naming::{Words, is_free_form, is_opaque};
+use super::naming::{is_free_form, is_opaque};
+pub(super) use super::spelling::Spelling;
+use super::words::Words;
 use super::{Behaviour, Rule};
 use crate::model::{Path, Value};
-
-/// A way in which two spellings can mean the same.
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
-#[serde(rename_all = "kebab-case")]
-pub enum Spelling {
-    Case,
-    Whitespace,
-    Json,
-    Policy,
-    Yaml,
-    Xml,
-    Duration,
-    Size,
-    Number,
-    Timestamp,
-    Version,
-    Network,
-    DnsName,
-    Url,
-    Reference,
-    Project,
-    Key,
-    Base64,
-}
 
 type Test = fn(&Pair) -> Option<Fit>;
 

@@ -6,8 +6,8 @@ use bigdecimal::BigDecimal;
 use chrono::{DateTime, NaiveDate, NaiveDateTime};
 
 use super::{Fit, Pair};
-use crate::diagnose::naming::Words;
 use crate::diagnose::vocabulary::VOCABULARY;
+use crate::diagnose::words::Words;
 use crate::model::Value;
 
 /// A 128-bit number has no more, so a longer run of digits is a code.
