@@ -26,12 +26,9 @@ impl Float {
             .fractional_digit_count()
             .max(under.fractional_digit_count());
 
-        let [(sign, over), (under_sign, under)] = [over, under].map(|part| {
-            part.with_scale(scale)
-                .into_bigint_and_scale()
-                .0
-                .into_parts()
-        });
+        let scaled = |part: &BigDecimal| part.with_scale(scale).into_bigint_and_scale().0;
+        let (over_sign, over) = scaled(over).into_parts();
+        let (under_sign, under) = scaled(under).into_parts();
 
         let mut exponent = over.bits() as i64 - under.bits() as i64 - i64::from(precision);
         loop {
@@ -45,7 +42,7 @@ impl Float {
 
             if mantissa.bits() <= precision.into() {
                 return Self {
-                    sign: sign * under_sign,
+                    sign: over_sign * under_sign,
                     mantissa,
                     exponent,
                 };
@@ -75,11 +72,19 @@ impl Float {
     /// Keeps digits until they tell this float from both of its neighbours.
     fn shortest(&self) -> BigDecimal {
         let value = self.decimal(0);
-        let [below, own, above] =
-            [&self.decimal(-1), &value, &self.decimal(1)].map(|bound| digits(bound).0.into_bytes());
+        if value.is_zero() {
+            return value;
+        }
+
+        let digits_of = |decimal: &BigDecimal| digits(decimal).0.into_bytes();
+        let below = digits_of(&self.decimal(-1));
+        let own = digits_of(&value);
+        let above = digits_of(&self.decimal(1));
         let owns_ties = !self.mantissa.bit(0);
-        for (at, digit) in own.iter().enumerate().filter(|_| !value.is_zero()) {
-            let [low, high] = [&below, &above].map(|bound| bound.get(at).copied().unwrap_or(b'0'));
+
+        for (at, digit) in own.iter().enumerate() {
+            let low = below.get(at).copied().unwrap_or(b'0');
+            let high = above.get(at).copied().unwrap_or(b'0');
             let down = low != *digit || (owns_ties && at + 1 == below.len());
             let up = high != *digit && (owns_ties || digit + 1 < high || at + 1 < above.len());
             let mode = match (down, up) {
@@ -100,14 +105,13 @@ impl Float {
 fn digits(decimal: &BigDecimal) -> (String, i64) {
     let (whole, scale) = decimal.as_bigint_and_scale();
     let all = whole.magnitude().to_string();
-    (
-        all.trim_end_matches('0').to_owned(),
-        if whole.is_zero() {
-            0
-        } else {
-            all.len() as i64 - 1 - scale
-        },
-    )
+    let exponent = if whole.is_zero() {
+        0
+    } else {
+        all.len() as i64 - 1 - scale
+    };
+
+    (all.trim_end_matches('0').to_owned(), exponent)
 }
 
 fn significant(decimal: &BigDecimal, count: usize, mode: RoundingMode) -> BigDecimal {
@@ -173,17 +177,19 @@ pub fn equal(a: &Number, b: &Number) -> bool {
 
 fn nearest_ratio(over: &BigDecimal, under: &BigDecimal, precision: u32) -> Evaluated<Number> {
     let number = Number::from_decimal(Float::of_ratio(over, under, precision).shortest());
-    Ok(number
-        .ok_or_else(|| EvalError::refusal("the number is out of range"))?
-        .with_precision(precision))
+    let number = number.ok_or_else(|| EvalError::refusal("the number is out of range"))?;
+    Ok(number.with_precision(precision))
 }
 
 pub fn nearest(decimal: &BigDecimal, precision: u32) -> Evaluated<Number> {
-    let quick =
-        Number::from_decimal(decimal.clone()).map(|number| number.with_precision(precision));
-    quick
-        .filter(|number| whole(number).is_some())
-        .map_or_else(|| nearest_ratio(decimal, &1.into(), precision), Ok)
+    if let Some(number) = Number::from_decimal(decimal.clone()) {
+        let number = number.with_precision(precision);
+        if whole(&number).is_some() {
+            return Ok(number);
+        }
+    }
+
+    nearest_ratio(decimal, &1.into(), precision)
 }
 
 fn wider(a: &Number, b: &Number) -> u32 {
@@ -206,35 +212,29 @@ fn signed_like(result: Number, a: &Number, b: &Number) -> Number {
 }
 
 pub fn add(a: &Number, b: &Number) -> Evaluated<Number> {
-    let sum = quickly(a, b, i64::checked_add)
-        .map_or_else(|| nearest(&(exact(a) + exact(b)), wider(a, b)), Ok)?;
-    Ok(
-        if sum.is_zero() && a.is_sign_negative() && b.is_sign_negative() {
-            sum.negated()
-        } else {
-            sum
-        },
-    )
+    let sum = match quickly(a, b, i64::checked_add) {
+        Some(sum) => sum,
+        None => nearest(&(exact(a) + exact(b)), wider(a, b))?,
+    };
+
+    if sum.is_zero() && a.is_sign_negative() && b.is_sign_negative() {
+        return Ok(sum.negated());
+    }
+
+    Ok(sum)
 }
 
 /// A product is worked out in full precision, and keeps as much of that as it needs.
 pub fn multiply(a: &Number, b: &Number) -> Evaluated<Number> {
-    let slowly = || {
-        let product = Float::of_ratio(
-            &(exact(a) * exact(b)),
-            &BigDecimal::one(),
-            Number::FULL_PRECISION,
-        );
+    if let Some(product) = quickly(a, b, i64::checked_mul) {
+        return Ok(signed_like(product, a, b));
+    }
 
-        let needed = product.mantissa.bits() - product.mantissa.trailing_zeros().unwrap_or(0);
-        nearest(&product.decimal(0), wider(a, b).max(needed as u32))
-    };
-
-    Ok(signed_like(
-        quickly(a, b, i64::checked_mul).map_or_else(slowly, Ok)?,
-        a,
-        b,
-    ))
+    let exact_product = exact(a) * exact(b);
+    let full = Float::of_ratio(&exact_product, &BigDecimal::one(), Number::FULL_PRECISION);
+    let needed_bits = full.mantissa.bits() - full.mantissa.trailing_zeros().unwrap_or(0);
+    let product = nearest(&full.decimal(0), wider(a, b).max(needed_bits as u32))?;
+    Ok(signed_like(product, a, b))
 }
 
 /// `None` when the result is infinite.
@@ -248,11 +248,12 @@ pub fn divide(a: &Number, b: &Number) -> Evaluated<Option<Number>> {
     }
 
     let even = quickly(a, b, |a, b| a.checked_div(b).filter(|_| a % b == 0));
-    Ok(Some(signed_like(
-        even.map_or_else(|| nearest_ratio(&exact(a), &exact(b), wider(a, b)), Ok)?,
-        a,
-        b,
-    )))
+    let quotient = match even {
+        Some(quotient) => quotient,
+        None => nearest_ratio(&exact(a), &exact(b), wider(a, b))?,
+    };
+
+    Ok(Some(signed_like(quotient, a, b)))
 }
 
 pub fn remainder(a: &Number, b: &Number) -> Evaluated<Number> {
@@ -272,22 +273,17 @@ pub fn remainder(a: &Number, b: &Number) -> Evaluated<Number> {
         .decimal(0)
         .with_scale_round(0, RoundingMode::Down);
 
-    nearest(
-        &(exact(a) - rounded(exact(b) * rounded(times))),
-        a.precision(),
-    )
+    let multiple = rounded(exact(b) * rounded(times));
+    nearest(&(exact(a) - multiple), a.precision())
 }
 
 /// Go's `%e`, without the sign.
 pub fn scientific(decimal: &BigDecimal, places: usize) -> String {
     let (digits, exponent) = digits(&significant(decimal, places + 1, RoundingMode::HalfEven));
     let digits = format!("{digits}{}", "0".repeat(places + 1 - digits.len()));
-    format!(
-        "{}{}{}e{exponent:+03}",
-        &digits[..1],
-        if places == 0 { "" } else { "." },
-        &digits[1..]
-    )
+    let (first, rest) = digits.split_at(1);
+    let point = if places == 0 { "" } else { "." };
+    format!("{first}{point}{rest}e{exponent:+03}")
 }
 
 /// Go's `%g`, without the sign: so many digits, or else as few as identify the number.

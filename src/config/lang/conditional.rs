@@ -17,47 +17,16 @@ impl Eval<'_> {
                 .iter()
                 .any(|result| self.outline(result, env).may_hold_sensitive());
 
-            return Ok(self.made(
-                condition.clone().marked(sensitive),
-                Hop::Expression,
-                span,
-                [&condition],
-            ));
+            let unknown = condition.clone().marked(sensitive);
+            return Ok(self.made(unknown, Hop::Expression, span, [&condition]));
         }
 
-        let chosen = condition.to_bool()?;
-        let taken = self.eval(if chosen { yes } else { no }, env)?;
-        let other = self.outline(if chosen { no } else { yes }, env);
+        let holds = condition.to_bool()?;
+        let taken = self.eval(if holds { yes } else { no }, env)?;
+        let other = self.outline(if holds { no } else { yes }, env);
+
         let taken = taken.marked(condition.sensitive || other.sensitive);
-        if taken.untyped || other.untyped || other.is_unknown() {
-            // A null would have taken its type from the other result.
-            let untyped = taken.untyped || matches!(taken.kind, Kind::Null(Type::Any));
-            return Ok(Val { untyped, ..taken });
-        }
-
-        match (&taken.kind, &other.kind) {
-            (Kind::Unknown(_), _) | (_, Kind::Null(Type::Any)) => return Ok(taken),
-            (Kind::Null(Type::Any), _) => {
-                let untyped = Rules::of([&other]) == Rules::Lenient;
-                return Ok(Val {
-                    untyped,
-                    ..taken.with_kind(Kind::Null(other.ty()))
-                });
-            }
-            _ => {}
-        }
-
-        let results = if chosen {
-            [&taken, &other]
-        } else {
-            [&other, &taken]
-        };
-
-        match super::unify_values(results) {
-            Some(common) => convert(&taken, &common),
-            None if Rules::of(results) == Rules::Lenient => Ok(taken),
-            None => Err("the two results of the condition have types that do not match".into()),
-        }
+        with_common_type(taken, &other, holds)
     }
 
     /// A value with the type and marks of `expr`, which is all that the result not taken lends. Its errors do not
@@ -75,5 +44,37 @@ impl Eval<'_> {
             }
             _ => self.eval(expr, env).unwrap_or_else(|_| failed()),
         }
+    }
+}
+
+/// The result that is taken, as the type that it shares with the other one.
+fn with_common_type(taken: Val, other: &Val, taken_is_first: bool) -> Evaluated<Val> {
+    let is_untyped_null = |val: &Val| matches!(val.kind, Kind::Null(Type::Any));
+
+    if taken.untyped || other.untyped || other.is_unknown() {
+        // A null would have taken its type from the other result.
+        let untyped = taken.untyped || is_untyped_null(&taken);
+        return Ok(Val { untyped, ..taken });
+    }
+
+    if taken.is_unknown() || is_untyped_null(other) {
+        return Ok(taken);
+    }
+
+    if is_untyped_null(&taken) {
+        let untyped = Rules::of([other]) == Rules::Lenient;
+        let null = taken.with_kind(Kind::Null(other.ty()));
+        return Ok(Val { untyped, ..null });
+    }
+
+    let results = if taken_is_first {
+        [&taken, other]
+    } else {
+        [other, &taken]
+    };
+    match super::unify_values(results) {
+        Some(common) => convert(&taken, &common),
+        None if Rules::of(results) == Rules::Lenient => Ok(taken),
+        None => Err("the two results of the condition have types that do not match".into()),
     }
 }

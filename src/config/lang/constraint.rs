@@ -48,57 +48,58 @@ impl Constraint {
             _ => return Err(invalid()),
         };
 
-        let collection = |wrap: fn(Type) -> Type| {
-            let element =
-                argument.map_or(Ok(Self::any()), |element| Self::read(element, defaults))?;
-            Ok(Self::of(
-                wrap(element.ty.clone()),
-                Within::Every(Box::new(element)),
-            ))
-        };
-
         match (&**name, argument.map(|argument| &argument.kind)) {
             ("any", None) => Ok(Self::any()),
             ("bool", None) => Ok(Self::of(Type::Bool, Within::Nothing)),
             ("number", None) => Ok(Self::of(Type::Number, Within::Nothing)),
             ("string", None) => Ok(Self::of(Type::String, Within::Nothing)),
-            ("list", _) => collection(Type::list),
-            ("set", _) => collection(Type::set),
-            ("map", _) => collection(Type::map),
-            ("tuple", Some(ExprKind::Tuple(items))) => {
-                let items = items
-                    .iter()
-                    .map(|item| Self::read(item, defaults))
-                    .collect::<Evaluated<Vec<_>>>()?;
-
-                Ok(Self::of(
-                    Type::Tuple(items.iter().map(|item| item.ty.clone()).collect()),
-                    Within::Elements(items),
-                ))
-            }
+            ("list", _) => Self::collection(Type::list, argument, defaults),
+            ("set", _) => Self::collection(Type::set, argument, defaults),
+            ("map", _) => Self::collection(Type::map, argument, defaults),
+            ("tuple", Some(ExprKind::Tuple(items))) => Self::tuple(items, defaults),
             ("object", Some(ExprKind::Object(pairs))) => {
-                let member = |(key, value): &(Expr, Expr)| match &key.kind {
-                    ExprKind::String(name) => Ok((name.clone(), Self::member(value, defaults)?)),
-                    _ => Err(invalid()),
-                };
+                let mut members = BTreeMap::new();
+                for (key, value) in pairs {
+                    let name = key.as_text().ok_or_else(invalid)?;
+                    members.insert(name.clone(), Self::member(value, defaults)?);
+                }
 
-                let members = pairs
-                    .iter()
-                    .map(member)
-                    .collect::<Evaluated<BTreeMap<_, _>>>()?;
-
-                let types = members
-                    .iter()
-                    .map(|(name, member)| (name.clone(), member.ty.clone()))
-                    .collect();
-
-                Ok(Self::of(
-                    Type::Object(Arc::new(types)),
-                    Within::Members(members),
-                ))
+                Ok(Self::object(members))
             }
             _ => Err(invalid()),
         }
+    }
+
+    fn collection(
+        wrap: fn(Type) -> Type,
+        element: Option<&Expr>,
+        defaults: Defaults,
+    ) -> Evaluated<Self> {
+        let element = match element {
+            Some(element) => Self::read(element, defaults)?,
+            None => Self::any(),
+        };
+
+        let ty = wrap(element.ty.clone());
+        Ok(Self::of(ty, Within::Every(Box::new(element))))
+    }
+
+    fn tuple(items: &[Expr], defaults: Defaults) -> Evaluated<Self> {
+        let elements = items
+            .iter()
+            .map(|item| Self::read(item, defaults))
+            .collect::<Evaluated<Vec<_>>>()?;
+
+        let types = elements.iter().map(|element| element.ty.clone()).collect();
+        Ok(Self::of(Type::Tuple(types), Within::Elements(elements)))
+    }
+
+    fn object(members: BTreeMap<Str, Self>) -> Self {
+        let types = members
+            .iter()
+            .map(|(name, member)| (name.clone(), member.ty.clone()))
+            .collect();
+        Self::of(Type::Object(Arc::new(types)), Within::Members(members))
     }
 
     fn member(expr: &Expr, defaults: Defaults) -> Evaluated<Self> {
@@ -107,7 +108,8 @@ impl Constraint {
                 if &**name == "optional" && matches!(args.len(), 1 | 2) =>
             {
                 let member = Self::read(&args[0], defaults)?;
-                let fallback = member.apply(&args.get(1).map_or(Ok(Val::null()), defaults)?)?;
+                let default = args.get(1).map_or(Ok(Val::null()), defaults)?;
+                let fallback = member.apply(&default)?;
                 Ok(Self {
                     fallback: Some(fallback),
                     ..member
@@ -132,41 +134,33 @@ impl Constraint {
                 Kind::Tuple(items.iter().map(|v| element.filled(v)).collect())
             }
             (Within::Every(element), _, Some(entries)) => {
-                Val::object(
-                    entries
-                        .iter()
-                        .map(|(key, entry)| (key.clone(), element.filled(entry))),
-                )
-                .kind
+                let filled = entries
+                    .iter()
+                    .map(|(key, entry)| (key.clone(), element.filled(entry)));
+                Val::object(filled).kind
             }
             (Within::Elements(elements), Some(items), _) if elements.len() == items.len() => {
-                Kind::Tuple(
-                    elements
-                        .iter()
-                        .zip(items)
-                        .map(|(element, item)| element.filled(item))
-                        .collect(),
-                )
+                let pairs = elements.iter().zip(items);
+                Kind::Tuple(pairs.map(|(element, item)| element.filled(item)).collect())
             }
             (Within::Members(members), _, Some(entries)) => {
-                let member = |(name, member): (&Str, &Self)| {
-                    let given = entries
-                        .get(name)
-                        .filter(|entry| !entry.is_null() || member.fallback.is_none());
-
-                    Some((
-                        name.clone(),
-                        given
-                            .map(|entry| member.filled(entry))
-                            .or_else(|| member.fallback.clone())?,
-                    ))
-                };
-
-                Val::object(members.iter().filter_map(member)).kind
+                let filled = members.iter().filter_map(|(name, member)| {
+                    let value = member.filled_attribute(entries.get(name))?;
+                    Some((name.clone(), value))
+                });
+                Val::object(filled).kind
             }
             _ => return val.clone(),
         };
 
         val.with_kind(kind)
+    }
+
+    /// `None` for a required attribute that is not given.
+    fn filled_attribute(&self, given: Option<&Val>) -> Option<Val> {
+        match given {
+            Some(given) if !given.is_null() || self.fallback.is_none() => Some(self.filled(given)),
+            _ => self.fallback.clone(),
+        }
     }
 }

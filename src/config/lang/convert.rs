@@ -1,8 +1,10 @@
 //! Terraform's automatic conversions.
 
+use std::collections::BTreeMap;
+
 use super::unification::Rules;
 use super::{EvalError, Evaluated, Kind, Type, Val};
-use crate::model::{Number, Str};
+use crate::model::{Entries, Number, Str};
 
 /// `val` as the type `wanted`, in which `any` stands for whatever fits. Marks and origins are kept.
 pub fn convert(val: &Val, wanted: &Type) -> Evaluated<Val> {
@@ -43,25 +45,15 @@ pub fn convert(val: &Val, wanted: &Type) -> Evaluated<Val> {
             "false" | "0" => false.into(),
             _ => return Err("the string is neither \"true\" nor \"false\"".into()),
         },
-        (_, Type::List(element)) => {
-            let (element, items) = elements(
-                val.items().map(|_| val).ok_or_else(mismatch)?,
-                element,
-                false,
-            )?;
-
+        (_, Type::List(element)) if val.items().is_some() => {
+            let (element, items) = elements(val, element, false)?;
             match val.unsettled_set() {
                 Some(unknown) => unknown,
                 None => Val::list(element, items),
             }
         }
-        (_, Type::Set(element)) => {
-            let (element, items) = elements(
-                val.items().map(|_| val).ok_or_else(mismatch)?,
-                element,
-                true,
-            )?;
-
+        (_, Type::Set(element)) if val.items().is_some() => {
+            let (element, items) = elements(val, element, true)?;
             Val::set(element, items)
         }
         (_, Type::Map(element)) => {
@@ -69,23 +61,11 @@ pub fn convert(val: &Val, wanted: &Type) -> Evaluated<Val> {
             let (element, values) = elements(val, element, false)?;
             Val::map(element, entries.keys().cloned().zip(values))
         }
-        (Kind::Tuple(items), Type::Tuple(types)) if items.len() == types.len() => Val::tuple(
-            items
-                .iter()
-                .zip(types.iter())
-                .map(|(item, ty)| convert(item, ty))
-                .collect::<Evaluated<Vec<_>>>()?,
-        ),
-        (Kind::Object(entries) | Kind::Map(_, entries), Type::Object(members)) => {
-            let member = |(name, ty): (&Str, &Type)| {
-                let entry = entries
-                    .get(name)
-                    .ok_or_else(|| format!("the attribute \"{name}\" is required"))?;
-
-                Ok((name.clone(), convert(entry, ty)?))
-            };
-
-            Val::object(members.iter().map(member).collect::<Evaluated<Vec<_>>>()?)
+        (Kind::Tuple(items), Type::Tuple(types)) if items.len() == types.len() => {
+            to_tuple(items, types)?
+        }
+        (Kind::Object(entries) | Kind::Map(_, entries), Type::Object(attributes)) => {
+            to_object(entries, attributes)?
         }
         _ => return Err(mismatch()),
     };
@@ -93,10 +73,34 @@ pub fn convert(val: &Val, wanted: &Type) -> Evaluated<Val> {
     let untyped = val.untyped && matches!(converted.kind, Kind::Tuple(_) | Kind::Object(_));
     Ok(Val {
         origin: val.origin.clone(),
+        sensitive: converted.sensitive || val.sensitive,
         untyped,
         ..converted
+    })
+}
+
+fn to_tuple(items: &[Val], types: &[Type]) -> Evaluated<Val> {
+    let converted = items.iter().zip(types).map(|(item, ty)| convert(item, ty));
+    Ok(Val::tuple(converted.collect::<Evaluated<Vec<_>>>()?))
+}
+
+fn to_object(entries: &Entries<Val>, attributes: &BTreeMap<Str, Type>) -> Evaluated<Val> {
+    let mut converted = Vec::new();
+    for (name, ty) in attributes {
+        let entry = entries
+            .get(name)
+            .ok_or_else(|| format!("the attribute \"{name}\" is required"))?;
+        converted.push((name.clone(), convert(entry, ty)?));
     }
-    .marked(val.sensitive))
+
+    Ok(Val::object(converted))
+}
+
+pub fn convert_all<'a>(
+    vals: impl IntoIterator<Item = &'a Val>,
+    wanted: &Type,
+) -> Evaluated<Vec<Val>> {
+    vals.into_iter().map(|val| convert(val, wanted)).collect()
 }
 
 pub fn parse_number(text: &str) -> Evaluated<Number> {
@@ -114,37 +118,30 @@ pub fn parse_number(text: &str) -> Evaluated<Number> {
 /// A collection's elements, and their common type once each `any` is settled. Terraform tries less hard for a set.
 fn elements(val: &Val, wanted: &Type, for_set: bool) -> Evaluated<(Type, Vec<Val>)> {
     const MIXED: &str = "all elements must have the same type";
-    let all = |items: &[Val], ty: &Type| {
-        items
-            .iter()
-            .map(|item| convert(item, ty))
-            .collect::<Evaluated<Vec<_>>>()
-    };
 
-    let mut items = val
-        .children()
-        .map(|item| convert(item, wanted))
-        .collect::<Evaluated<Vec<_>>>()?;
+    let mut items = convert_all(val.children(), wanted)?;
+    if !wanted.has_any() {
+        return Ok((wanted.clone(), items));
+    }
 
-    match &val.kind {
-        _ if !wanted.has_any() => return Ok((wanted.clone(), items)),
-        Kind::List(has, _) | Kind::Set(has, _) | Kind::Map(has, _)
-            if items.is_empty() && *wanted == Type::Any =>
-        {
-            return Ok((has.clone(), items));
-        }
-        _ if items.is_empty() => return Ok((wanted.clone(), items)),
-        _ => {}
+    if items.is_empty() {
+        let element = match &val.kind {
+            Kind::List(has, _) | Kind::Set(has, _) | Kind::Map(has, _) if *wanted == Type::Any => {
+                has
+            }
+            _ => wanted,
+        };
+        return Ok((element.clone(), items));
     }
 
     let rules = Rules::of([val]);
+    let is_open = *wanted == Type::Any || rules == Rules::Lenient;
+    let rounds = usize::from(is_open) + usize::from(!for_set);
     let mut common = wanted.clone();
-    let rounds =
-        usize::from(*wanted == Type::Any || rules == Rules::Lenient) + usize::from(!for_set);
     for _ in 0..rounds {
         if common.has_any() {
             common = rules.of_values(&items).ok_or(MIXED)?;
-            items = all(&items, &common)?;
+            items = convert_all(&items, &common)?;
         }
     }
 
@@ -157,14 +154,16 @@ fn elements(val: &Val, wanted: &Type, for_set: bool) -> Evaluated<(Type, Vec<Val
         .map(Val::ty)
         .filter(|ty| *ty != Type::Any)
         .collect();
+    types.dedup();
 
     let among_nulls =
         matches!(val.kind, Kind::Tuple(_)) && *wanted == Type::Any && common == Type::Any;
-    types.dedup();
-    if types.len() > usize::from(!among_nulls) {
+    let most_types = if among_nulls { 0 } else { 1 };
+    if types.len() > most_types {
         return Err(MIXED.into());
     }
 
     let common = types.pop().unwrap_or(Type::Any);
-    Ok((common.clone(), all(&items, &common)?))
+    let items = convert_all(&items, &common)?;
+    Ok((common, items))
 }

@@ -1,11 +1,13 @@
 //! The expression language: typed values, their conversions, and evaluation.
 
 pub mod arithmetic;
+mod call;
 mod conditional;
 mod constraint;
 mod convert;
 mod error;
 mod eval;
+mod loops;
 mod operators;
 mod order;
 mod origin;
@@ -16,7 +18,7 @@ mod unification;
 mod val;
 
 pub use constraint::Constraint;
-pub use convert::{convert, parse_number};
+pub use convert::{convert, convert_all, parse_number};
 pub use error::{EvalError, Evaluated, MAX_DEPTH, MAX_ELEMENTS, MAX_TEXT, limit};
 pub use eval::{Env, Eval, Host, Invariants, Names, NoNames};
 pub use operators::equality;

@@ -16,50 +16,56 @@ pub fn unary(op: UnaryOp, operand: &Val) -> Evaluated<Val> {
 pub fn binary(op: BinaryOp, operands: &[Evaluated<Val>; 2]) -> Evaluated<Val> {
     let sensitive = || operands.iter().flatten().any(Val::holds_sensitive);
 
-    // One side can decide `&&` or `||` alone, and then the other may be unknown or an error, but not of a wrong type.
-    if let BinaryOp::And | BinaryOp::Or = op {
-        let decider = op == BinaryOp::Or;
-        let sides = operands
-            .iter()
-            .flatten()
-            .map(|val| convert(val, &Type::Bool))
-            .collect::<Evaluated<Vec<_>>>()?;
+    if matches!(op, BinaryOp::And | BinaryOp::Or)
+        && let Some(result) = short_circuit(op, operands)?
+    {
+        return Ok(result.marked(sensitive()));
+    }
 
-        // Null counts as false here, so it decides `&&`.
-        if sides
-            .iter()
-            .any(|side| !side.is_unknown() && matches!(side.kind, Kind::Bool(true)) == decider)
+    let left = operands[0].as_ref().map_err(EvalError::clone)?;
+    let right = operands[1].as_ref().map_err(EvalError::clone)?;
+    Ok(apply(op, left, right)?.marked(sensitive()))
+}
+
+/// One side can decide `&&` or `||` alone, and then the other may be unknown or an error, but not of a wrong type.
+fn short_circuit(op: BinaryOp, operands: &[Evaluated<Val>; 2]) -> Evaluated<Option<Val>> {
+    let decider = op == BinaryOp::Or;
+    let sides = operands
+        .iter()
+        .flatten()
+        .map(|val| convert(val, &Type::Bool))
+        .collect::<Evaluated<Vec<_>>>()?;
+
+    // Null counts as false here, so it decides `&&`.
+    let decides =
+        |side: &Val| !side.is_unknown() && matches!(side.kind, Kind::Bool(true)) == decider;
+    if sides.iter().any(decides) {
+        return Ok(Some(decider.into()));
+    }
+
+    if let Some(unknown) = Val::unknown_among(&sides) {
+        return Ok(Some(unknown));
+    }
+
+    // What we refused to work out might have decided it.
+    for operand in operands {
+        if let Err(error) = operand
+            && !error.catchable
         {
-            return Ok(Val::from(decider).marked(sensitive()));
-        }
-
-        if let Some(unknown) = Val::unknown_among(&sides) {
-            return Ok(unknown.marked(sensitive()));
-        }
-
-        // What we refused to work out might have decided it.
-        if let Some(refusal) = operands
-            .iter()
-            .filter_map(|side| side.as_ref().err())
-            .find(|error| !error.catchable)
-        {
-            return Err(refusal.clone());
+            return Err(error.clone());
         }
     }
 
-    let [left, right] = operands
-        .each_ref()
-        .map(|operand| operand.as_ref().map_err(EvalError::clone));
-
-    Ok(apply(op, left?, right?)?.marked(sensitive()))
+    Ok(None)
 }
 
 fn apply(op: BinaryOp, left: &Val, right: &Val) -> Evaluated<Val> {
     if let BinaryOp::Eq | BinaryOp::NotEq = op {
-        return Ok(equality(left, right).map_or_else(
-            |unknown| unknown,
-            |equal| (equal == (op == BinaryOp::Eq)).into(),
-        ));
+        return Ok(match equality(left, right) {
+            Ok(equal) if op == BinaryOp::Eq => equal.into(),
+            Ok(equal) => (!equal).into(),
+            Err(unknown) => unknown,
+        });
     }
 
     if let Some(unknown) = Val::unknown_among([left, right]) {
@@ -81,13 +87,10 @@ fn apply(op: BinaryOp, left: &Val, right: &Val) -> Evaluated<Val> {
         BinaryOp::Plus => arithmetic::add(&left, &right).map(Val::from),
         BinaryOp::Minus => arithmetic::add(&left, &right.negated()).map(Val::from),
         BinaryOp::Mul => arithmetic::multiply(&left, &right).map(Val::from),
-        BinaryOp::Div => {
-            let quotient = arithmetic::divide(&left, &right)?;
-            Ok(quotient.map_or_else(
-                || Val::unknown("a division by zero gives infinity"),
-                Val::from,
-            ))
-        }
+        BinaryOp::Div => match arithmetic::divide(&left, &right)? {
+            Some(quotient) => Ok(quotient.into()),
+            None => Ok(Val::unknown("a division by zero gives infinity")),
+        },
         _ => arithmetic::remainder(&left, &right).map(Val::from),
     }
 }
@@ -106,13 +109,8 @@ pub fn equality(left: &Val, right: &Val) -> Result<bool, Val> {
         return Ok(arithmetic::equal(left, right));
     }
 
-    let untyped = || {
-        [left, right]
-            .iter()
-            .any(|val| val.find(&|part| part.untyped).is_some())
-    };
-
-    if left.set_order(right).is_eq() && untyped() {
+    let holds_untyped = |val: &Val| val.find(&|part| part.untyped).is_some();
+    if left.set_order(right).is_eq() && (holds_untyped(left) || holds_untyped(right)) {
         return Err(Val::unknown(
             "comparing this collection needs its type from the provider's schema",
         ));

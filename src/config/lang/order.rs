@@ -13,21 +13,40 @@ use super::{Kind, Val, arithmetic};
 static PRINTABLE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"[\pL\pM\pN\pP\pS]").expect("a valid pattern"));
 
-/// Known elements come first, then those that hold an unknown, then null. No known element is left twice.
-pub(super) fn arranged(items: impl IntoIterator<Item = Val>) -> Vec<Val> {
-    let keyed = |item: Val| {
+/// The fields are compared in this order.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct SortKey {
+    is_null: bool,
+    holds_unknown: bool,
+    /// Empty for what is sorted by value.
+    hash_text: String,
+}
+
+impl SortKey {
+    fn of(item: &Val) -> Self {
         let mut text = String::new();
         if item.items().is_some() || item.entries().is_some() {
-            hash_text(&item, &mut text);
+            hash_text(item, &mut text);
         }
 
-        ((item.is_null(), item.first_unknown().is_some(), text), item)
-    };
+        Self {
+            is_null: item.is_null(),
+            holds_unknown: item.first_unknown().is_some(),
+            hash_text: text,
+        }
+    }
+}
 
-    let mut items: Vec<_> = items.into_iter().map(keyed).collect();
-    items.sort_by(|(a_key, a), (b_key, b)| a_key.cmp(b_key).then_with(|| a.set_order(b)));
-    items.dedup_by(|((_, unknown, _), a), (_, b)| !*unknown && a.set_order(b).is_eq());
-    items.into_iter().map(|(_, item)| item).collect()
+/// Known elements come first, then those that hold an unknown, then null. No known element is left twice.
+pub(super) fn arranged(items: impl IntoIterator<Item = Val>) -> Vec<Val> {
+    let mut keyed: Vec<_> = items
+        .into_iter()
+        .map(|item| (SortKey::of(&item), item))
+        .collect();
+
+    keyed.sort_by(|(a_key, a), (b_key, b)| a_key.cmp(b_key).then_with(|| a.set_order(b)));
+    keyed.dedup_by(|(a_key, a), (_, b)| !a_key.holds_unknown && a.set_order(b).is_eq());
+    keyed.into_iter().map(|(_, item)| item).collect()
 }
 
 fn hash_text(val: &Val, out: &mut String) {
@@ -37,7 +56,9 @@ fn hash_text(val: &Val, out: &mut String) {
         Kind::Bool(flag) => return out.push(if *flag { 'T' } else { 'F' }),
         Kind::String(text) => return quote(text, out),
         Kind::Number(number) => {
-            out.extend(number.is_sign_negative().then_some('-'));
+            if number.is_sign_negative() {
+                out.push('-');
+            }
             return out.push_str(&arithmetic::general(number, Some(10)));
         }
         Kind::List(..) | Kind::Set(..) => ('[', ']'),
@@ -45,15 +66,14 @@ fn hash_text(val: &Val, out: &mut String) {
         Kind::Map(..) => ('{', '}'),
     };
 
-    let mut keys = val
-        .entries()
-        .filter(|_| open == '{')
-        .into_iter()
-        .flat_map(|entries| entries.keys());
+    let mut map_keys = match &val.kind {
+        Kind::Map(_, entries) => Some(entries.keys()),
+        _ => None,
+    };
 
     out.push(open);
     for child in val.children() {
-        if let Some(key) = keys.next() {
+        if let Some(key) = map_keys.as_mut().and_then(Iterator::next) {
             quote(key, out);
             out.push(':');
         }

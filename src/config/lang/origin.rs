@@ -97,15 +97,14 @@ impl Origin {
 
     /// The hop that made the value.
     pub fn maker(&self) -> &Self {
-        std::iter::successors(Some(self), |origin| {
-            origin
-                .inputs
-                .first()
-                .filter(|_| origin.passed_on)
-                .map(|a| &**a)
-        })
-        .last()
-        .unwrap_or(self)
+        let mut origin = self;
+        while origin.passed_on
+            && let Some(input) = origin.inputs.first()
+        {
+            origin = input;
+        }
+
+        origin
     }
 
     /// Every hop once, from the attribute backwards, each with the number of forks before it.
@@ -113,11 +112,17 @@ impl Origin {
         let mut pending = vec![(0, self)];
         let mut seen = HashSet::new();
         std::iter::from_fn(move || {
-            let (depth, origin) = std::iter::from_fn(|| pending.pop())
-                .find(|(_, o)| seen.insert(*o as *const Self))?;
-            let below = depth + usize::from(!origin.passed_on);
-            pending.extend(origin.inputs.iter().rev().map(|input| (below, &**input)));
-            Some((depth, origin))
+            while let Some((depth, origin)) = pending.pop() {
+                if !seen.insert(origin as *const Self) {
+                    continue;
+                }
+
+                let below = depth + usize::from(!origin.passed_on);
+                pending.extend(origin.inputs.iter().rev().map(|input| (below, &**input)));
+                return Some((depth, origin));
+            }
+
+            None
         })
     }
 }

@@ -2,7 +2,6 @@
 
 use super::{Env, Eval, Evaluated, Hop, MAX_TEXT, Val, limit};
 use crate::config::syntax::{Expr, Part, Span};
-
 use crate::model::Unknown;
 
 #[derive(Default)]
@@ -30,18 +29,15 @@ impl Eval<'_> {
     pub(super) fn template(&self, parts: &[Part], span: &Span, env: &Env) -> Evaluated<Val> {
         let mut out = Rendering::default();
         self.render(parts, env, &mut out)?;
+
         let unknown = Val::unknown_among(&out.inputs);
         let val = match unknown.as_ref().and_then(unstable) {
             Some((function, _)) if !out.is_vague => Unknown::Unstable(function, out.text).into(),
             _ => unknown.unwrap_or_else(|| Val::string(out.text)),
         };
 
-        Ok(self.made(
-            val.marked(out.inputs.iter().any(|input| input.sensitive)),
-            Hop::Template,
-            span,
-            &out.inputs,
-        ))
+        let sensitive = out.inputs.iter().any(|input| input.sensitive);
+        Ok(self.made(val.marked(sensitive), Hop::Template, span, &out.inputs))
     }
 
     /// The value of `expr`, if it is known.
@@ -52,11 +48,12 @@ impl Eval<'_> {
         }
 
         if val.is_unknown() {
-            out.text
-                .extend(["\0", unstable(&val).map_or("", |(_, known)| known), "\0"]);
+            let known_text = unstable(&val).map_or("", |(_, known)| known);
+            out.text.extend(["\0", known_text, "\0"]);
+            return Ok(None);
         }
 
-        Ok(Some(val).filter(|val| !val.is_unknown()))
+        Ok(Some(val))
     }
 
     fn render(&self, parts: &[Part], env: &Env, out: &mut Rendering) -> Evaluated<()> {
@@ -65,8 +62,8 @@ impl Eval<'_> {
                 Part::Text(text) => out.text.push_str(text),
                 Part::Interpolation(expr) => {
                     if let Some(val) = self.input(expr, env, out)? {
-                        out.text
-                            .push_str(&val.to_text().map_err(|error| error.at(&expr.span))?);
+                        let text = val.to_text().map_err(|error| error.at(&expr.span))?;
+                        out.text.push_str(&text);
                     }
                 }
                 Part::If {
@@ -75,13 +72,13 @@ impl Eval<'_> {
                     otherwise,
                 } => {
                     if let Some(val) = self.input(condition, env, out)? {
-                        self.render(if val.to_bool()? { then } else { otherwise }, env, out)?;
+                        let taken = if val.to_bool()? { then } else { otherwise };
+                        self.render(taken, env, out)?;
                     } else {
                         // The text is unknown now and an error may not be reached, but either part may hold a secret.
                         out.is_vague = true;
-                        [then, otherwise]
-                            .into_iter()
-                            .for_each(|parts| drop(self.render(parts, env, out)));
+                        let _ = self.render(then, env, out);
+                        let _ = self.render(otherwise, env, out);
                     }
                 }
                 Part::For {
@@ -92,7 +89,7 @@ impl Eval<'_> {
                 } => {
                     if let Some(val) = self.input(collection, env, out)? {
                         out.inputs.extend(val.unsettled_set());
-                        self.each_round(&val, (key_name.as_ref(), value_name), env, |env| {
+                        self.each_round(&val, key_name.as_ref(), value_name, env, |env| {
                             self.render(body, env, out)
                         })?;
                     }

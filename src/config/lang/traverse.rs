@@ -1,6 +1,6 @@
 //! Attribute access, indexing and splats.
 
-use super::{Env, Eval, Evaluated, Hop, Kind, Type, Val, convert};
+use super::{Env, Eval, Evaluated, Kind, Type, Val, convert};
 use crate::config::syntax::{Span, Traverse};
 use crate::model::text;
 
@@ -30,7 +30,7 @@ impl Eval<'_> {
                 Traverse::Index(key) => index(&val, &self.eval(key, env)?)?,
                 Traverse::Splat(each) => {
                     let all = self.splat(&val, each, span, env)?;
-                    self.made(all.clone(), Hop::Expression, span, all.children())
+                    self.gathered(all, span)
                 }
             };
 
@@ -56,16 +56,17 @@ impl Eval<'_> {
 
         let results = items
             .iter()
-            .map(|item| self.traverse(item.clone(), each, span, env));
-
+            .map(|item| self.traverse(item.clone(), each, span, env))
+            .collect::<Evaluated<Vec<_>>>()?;
         let results = Val {
             untyped: val.untyped,
-            ..Val::tuple(results.collect::<Evaluated<Vec<_>>>()?)
+            ..Val::tuple(results)
         };
 
         match &val.kind {
             Kind::List(element, _) | Kind::Set(element, _) if items.is_empty() => {
-                Ok(Val::list(each.iter().fold(element, step_type).clone(), []))
+                let result_type = each.iter().fold(element, step_type);
+                Ok(Val::list(result_type.clone(), []))
             }
             Kind::List(..) | Kind::Set(..) => convert(&results, &Type::list(Type::Any)),
             _ => Ok(results),
@@ -94,16 +95,14 @@ fn index(val: &Val, key: &Val) -> Evaluated<Val> {
         Kind::List(..) | Kind::Tuple(_) | Kind::Map(..) | Kind::Object(_) if key.is_unknown() => {
             return Ok(key.clone().marked(val.may_hold_sensitive()));
         }
-        Kind::List(_, items) | Kind::Tuple(items) => key
-            .to_number()?
-            .as_i64()
-            .and_then(|index| items.get(usize::try_from(index).ok()?)),
+        Kind::List(_, items) | Kind::Tuple(items) => {
+            let position = key.to_number()?.as_i64();
+            position.and_then(|position| items.get(usize::try_from(position).ok()?))
+        }
         Kind::Map(_, entries) | Kind::Object(entries) => entries.get(&key.to_text()?),
         _ => return Err(format!("a {} cannot be indexed", val.noun()).into()),
     };
 
-    Ok(found
-        .ok_or("the collection has no element with this key")?
-        .clone()
-        .marked(key.sensitive))
+    let element = found.ok_or("the collection has no element with this key")?;
+    Ok(element.clone().marked(key.sensitive))
 }

@@ -38,70 +38,76 @@ impl Rules {
 
     pub(super) fn of_values<'a>(self, vals: impl IntoIterator<Item = &'a Val>) -> Option<Type> {
         let types: Vec<Type> = vals.into_iter().map(Val::ty).collect();
-        let fallback = || {
-            (self == Self::Lenient)
-                .then(|| Self::Exact.common(types.iter().collect()))
-                .flatten()
-        };
+        let common = self.common(types.iter().collect());
+        if common.is_none() && self == Self::Lenient {
+            return Self::Exact.common(types.iter().collect());
+        }
 
-        self.common(types.iter().collect()).or_else(fallback)
+        common
     }
 
-    fn common(self, mut types: Vec<&Type>) -> Option<Type> {
-        let mut seen = HashSet::new();
-        types.dedup();
-        types.retain(|ty| {
-            (self == Self::Exact || **ty != Type::Any)
-                && (matches!(ty, Type::Any) || seen.insert(*ty))
-        });
-
+    fn common(self, types: Vec<&Type>) -> Option<Type> {
+        let types = self.without_repeats(types);
         let typed: Vec<&Type> = types
             .iter()
             .copied()
             .filter(|ty| **ty != Type::Any)
             .collect();
-
         let Some(first) = typed.first().copied() else {
             return Some(Type::Any);
         };
-
-        let has = |test: fn(&Type) -> bool| typed.iter().any(|ty| test(ty));
         if types.len() == 1 {
             return Some(first.clone());
         }
 
-        if !first.is_primitive()
-            && typed
-                .iter()
-                .all(|ty| discriminant(*ty) == discriminant(first))
-        {
-            return if typed.len() < types.len() {
+        let is_of_first_kind = |ty: &&Type| discriminant(*ty) == discriminant(first);
+        if !first.is_primitive() && typed.iter().all(is_of_first_kind) {
+            let has_any = typed.len() < types.len();
+            return if has_any {
                 Some(Type::Any)
             } else {
                 self.of_one_kind(&typed)
             };
         }
 
-        if has(|ty| matches!(ty, Type::Object(_))) && has(|ty| matches!(ty, Type::Tuple(_))) {
+        let has_object = typed.iter().any(|ty| matches!(ty, Type::Object(_)));
+        let has_tuple = typed.iter().any(|ty| matches!(ty, Type::Tuple(_)));
+        if has_object && has_tuple {
             return None;
         }
 
-        let collection = if !has(|ty| !matches!(ty, Type::Map(_) | Type::Object(_))) {
+        let is_mapping = |ty: &&Type| matches!(ty, Type::Map(_) | Type::Object(_));
+        let is_sequence = |ty: &&Type| matches!(ty, Type::List(_) | Type::Tuple(_));
+        let collection = if typed.iter().all(is_mapping) {
             self.of_mixed(&types, Type::map)
-        } else if !has(|ty| !matches!(ty, Type::List(_) | Type::Tuple(_))) {
+        } else if typed.iter().all(is_sequence) {
             self.of_mixed(&types, Type::list)
         } else {
             None
         };
 
-        collection.or_else(|| {
-            let mut candidates = types.clone();
-            candidates.sort_by_cached_key(|ty| preference(ty));
-            candidates
-                .into_iter()
-                .find(|wanted| self.all_convert(&types, wanted))
-                .cloned()
-        })
+        collection.or_else(|| self.by_preference(&types))
+    }
+
+    /// Each type once. Only the exact rules keep `any`.
+    fn without_repeats(self, mut types: Vec<&Type>) -> Vec<&Type> {
+        let mut seen = HashSet::new();
+        types.dedup();
+        types.retain(|ty| match ty {
+            Type::Any => self == Self::Exact,
+            _ => seen.insert(*ty),
+        });
+        types
+    }
+
+    /// The most preferred of `types` that all the others convert to.
+    fn by_preference(self, types: &[&Type]) -> Option<Type> {
+        let mut candidates = types.to_vec();
+        candidates.sort_by_cached_key(|ty| preference(ty));
+        candidates
+            .into_iter()
+            .find(|wanted| self.all_convert(types, wanted))
+            .cloned()
     }
 
     /// Objects with the same attributes stay an object, and tuples of one length a tuple.
@@ -115,9 +121,12 @@ impl Rules {
 
         if types.iter().all(alike) {
             let rows: Vec<Vec<&Type>> = types.iter().map(|ty| ty.parts()).collect();
-            let columns = (0..rows[0].len())
-                .map(|column| self.common(rows.iter().map(|row| row[column]).collect()));
-            let columns: Vec<Type> = columns.collect::<Option<_>>()?;
+            let mut columns = Vec::new();
+            for index in 0..rows[0].len() {
+                let column = rows.iter().map(|row| row[index]).collect();
+                columns.push(self.common(column)?);
+            }
+
             return Some(match first {
                 Type::Object(members) => {
                     Type::Object(Arc::new(members.keys().cloned().zip(columns).collect()))
@@ -136,7 +145,8 @@ impl Rules {
     }
 
     fn of_parts(self, types: &[&Type], wrap: fn(Type) -> Type) -> Option<Type> {
-        let common = wrap(self.common(types.iter().flat_map(|ty| ty.parts()).collect())?);
+        let parts = types.iter().flat_map(|ty| ty.parts()).collect();
+        let common = wrap(self.common(parts)?);
         (!common.has_any() || self.all_convert(types, &common)).then_some(common)
     }
 
@@ -149,11 +159,11 @@ impl Rules {
         let joined = self.of_parts(&structural, wrap)?;
 
         // Empty ones have no element type to bring, and Terraform then goes by preference.
-        structural
-            .iter()
-            .any(|ty| !ty.parts().is_empty())
-            .then(|| rest.push(&joined))?;
+        if structural.iter().all(|ty| ty.parts().is_empty()) {
+            return None;
+        }
 
+        rest.push(&joined);
         self.common(rest).filter(|common| *common != Type::Any)
     }
 

@@ -95,12 +95,12 @@ impl Val {
     /// Terraform keeps every string in Unicode's composed form.
     pub fn string(text: impl Into<Str>) -> Self {
         let text = text.into();
-        Kind::String(if text.is_ascii() || is_nfc(&text) {
-            text
-        } else {
-            text.nfc().collect::<String>().into()
-        })
-        .into()
+        if text.is_ascii() || is_nfc(&text) {
+            return Kind::String(text).into();
+        }
+
+        let composed: String = text.nfc().collect();
+        Kind::String(composed.into()).into()
     }
 
     pub fn unknown(reason: impl Into<String>) -> Self {
@@ -117,13 +117,9 @@ impl Val {
 
     /// A set with a sensitive element is sensitive as a whole.
     pub fn set(element: Type, items: impl IntoIterator<Item = Val>) -> Self {
-        let mut sensitive = false;
-        let items = order::arranged(
-            items
-                .into_iter()
-                .inspect(|item| sensitive |= item.holds_sensitive()),
-        );
-
+        let items: Vec<Val> = items.into_iter().collect();
+        let sensitive = items.iter().any(Val::holds_sensitive);
+        let items = order::arranged(items);
         Self::from(Kind::Set(element, items.into())).marked(sensitive)
     }
 
@@ -161,6 +157,18 @@ impl Val {
 
     pub fn is_unknown(&self) -> bool {
         matches!(self.kind, Kind::Unknown(_))
+    }
+
+    fn as_unknown(&self) -> Option<&Arc<Unknown>> {
+        match &self.kind {
+            Kind::Unknown(why) => Some(why),
+            _ => None,
+        }
+    }
+
+    fn is_unstable(&self) -> bool {
+        self.as_unknown()
+            .is_some_and(|why| matches!(**why, Unknown::Unstable(..)))
     }
 
     /// The elements of a list, set or tuple.
@@ -250,15 +258,16 @@ impl Val {
         };
 
         // Only a null comes after the elements that hold unknowns.
-        Some(Self::unknown_within(items.last_chunk::<2>()?)?.marked(self.sensitive))
+        let last_two = items.last_chunk::<2>()?;
+        let unknown = Self::unknown_within(last_two)?;
+        Some(unknown.marked(self.sensitive))
     }
 
     /// As [`Val::unknown_among`], at any depth.
     pub fn unknown_within<'a>(vals: impl IntoIterator<Item = &'a Val>) -> Option<Val> {
-        let is_unstable = |val: &Val| matches!(&val.kind, Kind::Unknown(why) if matches!(**why, Unknown::Unstable(..)));
         let telling = |val: &'a Val| {
-            val.first_unknown()
-                .map(|first| val.find(&is_unstable).unwrap_or(first))
+            let first = val.first_unknown()?;
+            Some(val.find(&Val::is_unstable).unwrap_or(first))
         };
 
         Self::unknown_among(vals.into_iter().filter_map(telling))
@@ -266,17 +275,9 @@ impl Val {
 
     /// The unknown that results from these values, if any is unknown. An unstable one tells most, so it wins.
     pub fn unknown_among<'a>(vals: impl IntoIterator<Item = &'a Val>) -> Option<Val> {
-        let why = |val: &'a Val| {
-            if let Kind::Unknown(why) = &val.kind {
-                Some(why)
-            } else {
-                None
-            }
-        };
-
         let chosen = vals
             .into_iter()
-            .filter_map(why)
+            .filter_map(Val::as_unknown)
             .min_by_key(|why| !matches!(***why, Unknown::Unstable(..)))?;
 
         Some(match **chosen {
@@ -368,19 +369,23 @@ impl Val {
             (Kind::String(a), Kind::String(b)) => a.cmp(b),
             _ => rank(self)
                 .cmp(&rank(other))
-                .then_with(|| {
-                    let mut pairs = self
-                        .children()
-                        .zip(other.children())
-                        .map(|(a, b)| a.set_order(b));
+                .then_with(|| self.children_order(other)),
+        }
+    }
 
-                    pairs.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
-                })
-                .then_with(|| self.children().count().cmp(&other.children().count()))
-                .then_with(|| match (self.entries(), other.entries()) {
-                    (Some(a), Some(b)) => a.keys().cmp(b.keys()),
-                    _ => Ordering::Equal,
-                }),
+    /// By the first child that differs, then by their number, then by their keys.
+    fn children_order(&self, other: &Val) -> Ordering {
+        for (a, b) in self.children().zip(other.children()) {
+            let order = a.set_order(b);
+            if order.is_ne() {
+                return order;
+            }
+        }
+
+        let by_count = self.children().count().cmp(&other.children().count());
+        match (self.entries(), other.entries()) {
+            (Some(a), Some(b)) => by_count.then_with(|| a.keys().cmp(b.keys())),
+            _ => by_count,
         }
     }
 
