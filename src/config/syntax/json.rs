@@ -59,9 +59,8 @@ fn labels_of(parent: &str, name: &str) -> Option<usize> {
         | ("terraform", "cloud" | "required_providers" | "encryption")
         | ("dynamic", "content") => Some(0),
         ("resource" | "data" | "ephemeral" | "removed", "lifecycle" | "connection") => Some(0),
-        ("resource", "provisioner") | ("variable", "validation") => {
-            Some(usize::from(name == "provisioner"))
-        }
+        ("resource", "provisioner") => Some(1),
+        ("variable", "validation") => Some(0),
         ("locals" | "module" | "variable" | "output" | "dynamic", _) => None,
         (_, "dynamic") => Some(1),
         _ => None,
@@ -99,9 +98,8 @@ pub fn values_file(source: &Arc<Source>) -> Parsed<Body> {
 /// The JSON text at `span`, which may be a part of another file.
 pub fn document(span: &Span) -> Option<Expr> {
     check_depth(span.text()).ok()?;
-    Reader(&span.source)
-        .expr(serde_json::from_str(span.text()).ok()?, Strings::Literal)
-        .ok()
+    let raw = serde_json::from_str(span.text()).ok()?;
+    Reader(&span.source).expr(raw, Strings::Literal).ok()
 }
 
 struct Reader<'a>(&'a Arc<Source>);
@@ -115,7 +113,7 @@ impl<'a> Reader<'a> {
         })?;
 
         serde_json::from_str(text).map_err(|error| {
-            let line: usize = text
+            let line_start: usize = text
                 .split_inclusive('\n')
                 .take(error.line().saturating_sub(1))
                 .map(str::len)
@@ -123,7 +121,7 @@ impl<'a> Reader<'a> {
 
             SyntaxError {
                 message: format!("invalid JSON: {error}"),
-                span: self.0.span(line..line),
+                span: self.0.span(line_start..line_start),
             }
         })
     }
@@ -149,15 +147,17 @@ impl<'a> Reader<'a> {
         let mut body = Body::default();
         for (key, value) in self.members(raw)? {
             let name: String = self.read(key, "a name")?;
-            let nested =
-                || (kind != "locals" && kind != "module" && self.holds_dynamic(value)).then_some(0);
-            match labels_of(kind, &name).or_else(nested) {
-                _ if name == "//" => {}
-                Some(count) => self.blocks(&name, count, Vec::new(), value, &mut body.blocks)?,
-                None => {
-                    body.attributes
-                        .push(self.attribute(key, value, strings_of(kind, &name))?)
-                }
+            if name == "//" {
+                continue;
+            }
+
+            if let Some(count) = labels_of(kind, &name) {
+                self.blocks(&name, count, Vec::new(), value, &mut body.blocks)?;
+            } else if kind != "locals" && kind != "module" && self.holds_dynamic(value) {
+                self.blocks(&name, 0, Vec::new(), value, &mut body.blocks)?;
+            } else {
+                let attribute = self.attribute(key, value, strings_of(kind, &name))?;
+                body.attributes.push(attribute);
             }
         }
 
@@ -167,15 +167,17 @@ impl<'a> Reader<'a> {
     /// Whether a `dynamic` block lies somewhere within, which makes this a block too.
     fn holds_dynamic(&self, raw: &RawValue) -> bool {
         fn search(json: &serde_json::Value) -> bool {
-            let is_block =
-                |blocks: &serde_json::Value| blocks.to_string().contains("\"for_each\":");
-            json.get("dynamic").is_some_and(is_block)
-                || json
-                    .as_object()
-                    .is_some_and(|members| members.values().any(search))
-                || json
-                    .as_array()
-                    .is_some_and(|items| items.iter().any(search))
+            if let Some(blocks) = json.get("dynamic")
+                && blocks.to_string().contains("\"for_each\":")
+            {
+                return true;
+            }
+
+            match json {
+                serde_json::Value::Object(members) => members.values().any(search),
+                serde_json::Value::Array(items) => items.iter().any(search),
+                _ => false,
+            }
         }
 
         raw.get().contains("\"dynamic\"")
@@ -192,9 +194,10 @@ impl<'a> Reader<'a> {
     ) -> Parsed<()> {
         if raw.get().starts_with('[') {
             let items: Vec<&RawValue> = self.read(raw, "an array")?;
-            return items
-                .into_iter()
-                .try_for_each(|item| self.blocks(kind, count, labels.clone(), item, out));
+            for item in items {
+                self.blocks(kind, count, labels.clone(), item, out)?;
+            }
+            return Ok(());
         }
 
         if raw.get() == "null" {
@@ -202,15 +205,12 @@ impl<'a> Reader<'a> {
         }
 
         if labels.len() < count {
-            return self.members(raw)?.into_iter().try_for_each(|(key, value)| {
-                let labels = labels
-                    .iter()
-                    .cloned()
-                    .chain([self.read(key, "a label")?])
-                    .collect();
-
-                self.blocks(kind, count, labels, value, out)
-            });
+            for (key, value) in self.members(raw)? {
+                let mut labels = labels.clone();
+                labels.push(self.read(key, "a label")?);
+                self.blocks(kind, count, labels, value, out)?;
+            }
+            return Ok(());
         }
 
         let labels = labels.into_iter().map(Into::into).collect();
@@ -230,9 +230,9 @@ impl<'a> Reader<'a> {
         value: &'a RawValue,
         strings: Strings,
     ) -> Parsed<Attribute> {
-        let span = self
-            .0
-            .span(self.span(key).range.start..self.span(value).range.end);
+        let start = self.span(key).range.start;
+        let end = self.span(value).range.end;
+        let span = self.0.span(start..end);
 
         let name = self.read::<String>(key, "a name")?.into();
         Ok(Attribute {
@@ -250,27 +250,19 @@ impl<'a> Reader<'a> {
             [b'"', ..] => self.string(raw, strings)?,
             [b'[', ..] => {
                 let items: Vec<&RawValue> = self.read(raw, "an array")?;
-                ExprKind::Tuple(
-                    items
-                        .into_iter()
-                        .map(|item| self.expr(item, strings))
-                        .collect::<Parsed<_>>()?,
-                )
+                let items = items.into_iter().map(|item| self.expr(item, strings));
+                ExprKind::Tuple(items.collect::<Parsed<_>>()?)
             }
             [b'{', ..] => {
-                let members = self.members(raw)?.into_iter();
-                let members = members
-                    .map(|(key, value)| Ok((self.expr(key, strings)?, self.expr(value, strings)?)));
-                ExprKind::Object(members.collect::<Parsed<_>>()?)
+                let mut members = Vec::new();
+                for (key, value) in self.members(raw)? {
+                    members.push((self.expr(key, strings)?, self.expr(value, strings)?));
+                }
+                ExprKind::Object(members)
             }
             _ => match Number::parse(raw.get()) {
                 Some(number) => ExprKind::Number(number),
-                None => {
-                    return Err(SyntaxError {
-                        message: "the number is out of range".into(),
-                        span,
-                    });
-                }
+                None => return Err(SyntaxError::new("the number is out of range", span)),
             },
         };
 
@@ -278,24 +270,26 @@ impl<'a> Reader<'a> {
     }
 
     fn string(&self, raw: &'a RawValue, strings: Strings) -> Parsed<ExprKind> {
-        let (text, span): (String, _) = (self.read(raw, "a string")?, self.span(raw));
-        let inside = || {
-            if raw.get().contains('\\') {
-                // Escapes shift the offsets, so the text is parsed as a copy that starts on the same line.
-                let padding = "\n".repeat(span.location().line - 1);
-                let copy = Source::new(&self.0.path, &format!("{padding}{text}"), false);
-                copy.span(padding.len()..copy.text.len())
-            } else {
-                span.slice(1..raw.get().len() - 1)
-            }
-        };
-
+        let text: String = self.read(raw, "a string")?;
         match strings {
-            Strings::Code => Ok(native::expression(&inside())?.kind),
+            Strings::Code => Ok(native::expression(&self.within_quotes(raw, &text))?.kind),
             Strings::Template if text.contains("${") || text.contains("%{") => {
-                Ok(template::standalone(&inside())?.kind)
+                Ok(template::standalone(&self.within_quotes(raw, &text))?.kind)
             }
             _ => Ok(ExprKind::String(normalized(&text))),
         }
+    }
+
+    /// A span that holds `text`, the content of the string `raw`.
+    fn within_quotes(&self, raw: &RawValue, text: &str) -> Span {
+        let span = self.span(raw);
+        if !raw.get().contains('\\') {
+            return span.slice(1..raw.get().len() - 1);
+        }
+
+        // Escapes shift the offsets, so the text is parsed as a copy that starts on the same line.
+        let padding = "\n".repeat(span.location().line - 1);
+        let copy = Source::new(&self.0.path, &format!("{padding}{text}"), false);
+        copy.span(padding.len()..copy.text.len())
     }
 }

@@ -23,6 +23,15 @@ pub struct SyntaxError {
     pub span: Span,
 }
 
+impl SyntaxError {
+    fn new(message: impl Into<String>, span: Span) -> Self {
+        Self {
+            message: message.into(),
+            span,
+        }
+    }
+}
+
 type Parsed<T> = Result<T, SyntaxError>;
 
 /// A configuration file, in the syntax that its name implies.

@@ -8,7 +8,9 @@ use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 use hcl_edit::Span as _;
-use hcl_edit::expr::{Expression, ObjectKey, TraversalOperator};
+use hcl_edit::expr::{
+    Expression, ForExpr, FuncCall, Object, ObjectKey, Traversal, TraversalOperator,
+};
 use hcl_edit::structure::Structure;
 use regex::Regex;
 use unicode_normalization::UnicodeNormalization;
@@ -30,32 +32,30 @@ static LONG_NUMBER: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub fn body(span: &Span) -> Parsed<Body> {
-    let (reader, body) = Reader::parse(
-        span,
-        scan::scan_code(span.text()),
-        hcl_edit::parser::parse_body,
-    )?;
-
+    let scan = scan::scan_code(span.text());
+    let (reader, body) = Reader::parse(span, scan, hcl_edit::parser::parse_body)?;
     reader.body(&body)
 }
 
 pub fn expression(span: &Span) -> Parsed<Expr> {
     // The crate takes no space or comment around an expression.
+    let span = trimmed(span);
+    let scan = scan::scan_code(span.text());
+    let (reader, expr) = Reader::parse(&span, scan, hcl_edit::parser::parse_expr)?;
+    reader.expr(&expr)
+}
+
+/// Without the space and comments at either end.
+fn trimmed(span: &Span) -> Span {
     let classes = scan::scan_code(span.text()).classes;
-    let mut solid = span
+    let mut code = span
         .text()
         .char_indices()
         .filter(|(at, c)| !c.is_whitespace() && classes[*at] != Class::Comment);
 
-    let start = solid.clone().next().map_or(0, |(at, _)| at);
-    let span = &span.slice(start..solid.next_back().map_or(0, |(at, c)| at + c.len_utf8()));
-    let (reader, expr) = Reader::parse(
-        span,
-        scan::scan_code(span.text()),
-        hcl_edit::parser::parse_expr,
-    )?;
-
-    reader.expr(&expr)
+    let start = code.clone().next().map_or(0, |(at, _)| at);
+    let end = code.next_back().map_or(0, |(at, c)| at + c.len_utf8());
+    span.slice(start..end)
 }
 
 /// The crate makes a minus sign part of the number, along with any space or comment after it.
@@ -64,13 +64,10 @@ fn number(text: &str) -> Option<Number> {
         return Number::parse(text);
     };
 
-    Some(
-        Number::parse(
-            rest.rsplit(|c: char| c.is_whitespace() || c == '/')
-                .next()?,
-        )?
-        .negated(),
-    )
+    let digits = rest
+        .rsplit(|c: char| c.is_whitespace() || c == '/')
+        .next()?;
+    Some(Number::parse(digits)?.negated())
 }
 
 pub fn is_name(text: &str) -> bool {
@@ -106,9 +103,9 @@ fn stand_in(text: &str, scan: &Scan) -> Vec<u8> {
     }
 
     for number in LONG_NUMBER.find_iter(text) {
-        let in_name =
+        let before =
             text[..number.start()].trim_end_matches(|c: char| c == '-' || c.is_ascii_digit());
-        let in_name = in_name.ends_with(|c: char| c.is_alphabetic() || c == '_' || c == '.');
+        let in_name = before.ends_with(|c: char| c.is_alphabetic() || c == '_' || c == '.');
         if matches!(scan.classes[number.start()], Class::Code | Class::Flowing) && !in_name {
             bytes[number.range()].fill(b'0');
             bytes[number.start() + 1] = b'.';
@@ -146,10 +143,10 @@ impl Reader {
         parser: fn(&str) -> Result<T, hcl_edit::parser::Error>,
     ) -> Parsed<(Self, T)> {
         if let Some(at) = scan.too_deep {
-            return Err(SyntaxError {
-                message: "this is nested too deeply".into(),
-                span: input.slice(at..at),
-            });
+            return Err(SyntaxError::new(
+                "this is nested too deeply",
+                input.slice(at..at),
+            ));
         }
 
         let mut bytes = stand_in(input.text(), &scan);
@@ -157,26 +154,21 @@ impl Reader {
         loop {
             let error = match parser(&String::from_utf8_lossy(&bytes)) {
                 Ok(tree) => {
-                    return Ok((
-                        Self {
-                            input: input.clone(),
-                            heredocs: scan.heredocs,
-                            long_objects: scan.long_objects,
-                            renamed,
-                        },
-                        tree,
-                    ));
+                    let reader = Self {
+                        input: input.clone(),
+                        heredocs: scan.heredocs,
+                        long_objects: scan.long_objects,
+                        renamed,
+                    };
+                    return Ok((reader, tree));
                 }
                 Err(error) => error,
             };
 
             let at = input.text().floor_char_boundary(error.location().offset());
             let repeated = error.message().contains("unique object key");
-            if !repeated || rename_key(&mut bytes, &scan.classes, at, &mut renamed).is_none() {
-                return Err(SyntaxError {
-                    message: error.message().to_owned(),
-                    span: input.slice(at..at),
-                });
+            if !repeated || !rename_key(&mut bytes, &scan.classes, at, &mut renamed) {
+                return Err(SyntaxError::new(error.message(), input.slice(at..at)));
             }
         }
     }
@@ -185,24 +177,29 @@ impl Reader {
         self.input.slice(range.unwrap_or_default())
     }
 
-    fn members(&self, object: &hcl_edit::expr::Object) -> Parsed<Vec<(Expr, Expr)>> {
+    fn members(&self, object: &Object) -> Parsed<Vec<(Expr, Expr)>> {
         let start = object.span().map(|span| span.start);
-        let Some(cuts) = self.long_objects.iter().find(|cuts| Some(cuts[0]) == start) else {
-            let member = |(key, value): (_, &hcl_edit::expr::ObjectValue)| {
-                Ok((self.key(key)?, self.expr(value.expr())?))
-            };
+        if let Some(cuts) = self.long_objects.iter().find(|cuts| Some(cuts[0]) == start) {
+            return self.members_in_pieces(cuts);
+        }
 
-            return object.iter().map(member).collect();
-        };
+        object
+            .iter()
+            .map(|(key, value)| Ok((self.key(key)?, self.expr(value.expr())?)))
+            .collect()
+    }
 
+    fn members_in_pieces(&self, cuts: &[usize]) -> Parsed<Vec<(Expr, Expr)>> {
         let mut members = Vec::new();
         for ends in cuts.windows(2) {
             let piece = self.input.slice(ends[0]..ends[1] + 1);
             let (reader, parsed) = Self::parse(&piece, scan::scan_code(piece.text()), parse_piece)?;
-            let object = parsed.as_object().ok_or_else(|| SyntaxError {
-                message: "the braces of this object do not match".into(),
-                span: piece.clone(),
-            })?;
+            let Some(object) = parsed.as_object() else {
+                return Err(SyntaxError::new(
+                    "the braces of this object do not match",
+                    piece,
+                ));
+            };
 
             members.extend(reader.members(object)?);
         }
@@ -214,33 +211,35 @@ impl Reader {
         let mut read = Body::default();
         for structure in body {
             match structure {
-                Structure::Attribute(attribute) => {
-                    let value = Arc::new(self.expr(&attribute.value)?);
-                    let span = self
-                        .input
-                        .source
-                        .span(self.span(attribute.key.span()).range.start..value.span.range.end);
-
-                    read.attributes.push(Attribute {
-                        name: attribute.key.as_str().into(),
-                        value,
-                        span,
-                    });
-                }
-                Structure::Block(block) => read.blocks.push(Block {
-                    kind: block.ident.as_str().into(),
-                    labels: block
-                        .labels
-                        .iter()
-                        .map(|label| label.as_str().into())
-                        .collect(),
-                    body: self.body(&block.body)?,
-                    span: self.span(block.span()),
-                }),
+                Structure::Attribute(attribute) => read.attributes.push(self.attribute(attribute)?),
+                Structure::Block(block) => read.blocks.push(self.block(block)?),
             }
         }
 
         Ok(read)
+    }
+
+    fn attribute(&self, attribute: &hcl_edit::structure::Attribute) -> Parsed<Attribute> {
+        let value = Arc::new(self.expr(&attribute.value)?);
+        let start = self.span(attribute.key.span()).range.start;
+        let span = self.input.source.span(start..value.span.range.end);
+
+        Ok(Attribute {
+            name: attribute.key.as_str().into(),
+            value,
+            span,
+        })
+    }
+
+    fn block(&self, block: &hcl_edit::structure::Block) -> Parsed<Block> {
+        let labels = block.labels.iter().map(|label| label.as_str().into());
+
+        Ok(Block {
+            kind: block.ident.as_str().into(),
+            labels: labels.collect(),
+            body: self.body(&block.body)?,
+            span: self.span(block.span()),
+        })
     }
 
     pub(super) fn expr(&self, expr: &Expression) -> Parsed<Expr> {
@@ -250,35 +249,13 @@ impl Reader {
             Expression::Bool(flag) => ExprKind::Bool(*flag.value()),
             Expression::Number(_) => match number(span.text()) {
                 Some(number) => ExprKind::Number(number),
-                None => {
-                    return Err(SyntaxError {
-                        message: "the number is out of range".into(),
-                        span,
-                    });
-                }
+                None => return Err(SyntaxError::new("the number is out of range", span)),
             },
-            Expression::String(text) => {
-                let start = span.range.start - self.input.range.start;
-                match self
-                    .heredocs
-                    .binary_search_by_key(&start, |heredoc| heredoc.whole.start)
-                {
-                    Ok(found) => {
-                        let heredoc = &self.heredocs[found];
-                        template::heredoc(
-                            &self.input.slice(heredoc.body.clone()),
-                            heredoc.indented,
-                        )?
-                    }
-                    Err(_) => ExprKind::String(normalized(text.value())),
-                }
-            }
+            Expression::String(text) => self.string(text.value(), &span)?,
             Expression::StringTemplate(quoted) => template::quoted(self, quoted)?,
             Expression::HeredocTemplate(_) => {
-                return Err(SyntaxError {
-                    message: "the heredoc has no closing marker on a line of its own".into(),
-                    span,
-                });
+                let message = "the heredoc has no closing marker on a line of its own";
+                return Err(SyntaxError::new(message, span));
             }
             Expression::Array(items) => ExprKind::Tuple(self.all(items.iter())?),
             Expression::Object(object) => ExprKind::Object(self.members(object)?),
@@ -291,67 +268,78 @@ impl Reader {
                 self.expr(&choice.true_expr)?,
                 self.expr(&choice.false_expr)?,
             ])),
-            Expression::FuncCall(call) => {
-                let parts = call.name.namespace.iter().chain([&call.name.name]);
-                ExprKind::Call {
-                    name: parts
-                        .map(|part| part.as_str())
-                        .collect::<Vec<_>>()
-                        .join("::")
-                        .into(),
-                    args: self.all(call.args.iter())?,
-                    expand_last: call.args.expand_final(),
-                }
-            }
-            Expression::Traversal(traversal) => {
-                let operators: Vec<_> = traversal
-                    .operators
-                    .iter()
-                    .map(|operator| operator.value())
-                    .collect();
-
-                let is_splat =
-                    |op: &&&TraversalOperator| matches!(op, TraversalOperator::FullSplat(_));
-                if operators.iter().filter(is_splat).count() > MAX_SPLATS {
-                    return Err(SyntaxError {
-                        message: "this has too many splats".into(),
-                        span,
-                    });
-                }
-
-                let steps = self.steps(&operators, &span)?;
-                match &traversal.expr {
-                    Expression::Variable(name) => ExprKind::Reference(name.as_str().into(), steps),
-                    other => ExprKind::Traversal(Box::new(self.expr(other)?), steps),
-                }
-            }
+            Expression::FuncCall(call) => self.call(call)?,
+            Expression::Traversal(traversal) => self.traversal(traversal, &span)?,
             Expression::UnaryOp(op) => {
                 ExprKind::Unary(*op.operator.value(), Box::new(self.expr(&op.expr)?))
             }
-            Expression::BinaryOp(op) => ExprKind::Binary(
-                *op.operator.value(),
-                Box::new([self.expr(&op.lhs_expr)?, self.expr(&op.rhs_expr)?]),
-            ),
-            Expression::ForExpr(each) => ExprKind::For(Box::new(For {
-                key_name: each.intro.key_var.as_ref().map(|name| name.as_str().into()),
-                value_name: each.intro.value_var.as_str().into(),
-                collection: self.expr(&each.intro.collection_expr)?,
-                key: each
-                    .key_expr
-                    .as_ref()
-                    .map(|key| self.expr(key))
-                    .transpose()?,
-                value: self.expr(&each.value_expr)?,
-                grouping: each.grouping,
-                condition: each
-                    .cond
-                    .as_ref()
-                    .map(|condition| self.expr(&condition.expr))
-                    .transpose()?,
-            })),
+            Expression::BinaryOp(op) => {
+                let operands = [self.expr(&op.lhs_expr)?, self.expr(&op.rhs_expr)?];
+                ExprKind::Binary(*op.operator.value(), Box::new(operands))
+            }
+            Expression::ForExpr(each) => self.for_expression(each)?,
         };
 
         Ok(Expr { kind, span })
+    }
+
+    /// A string of the stand-in, which may be a heredoc in the user's text.
+    fn string(&self, text: &str, span: &Span) -> Parsed<ExprKind> {
+        let start = span.range.start - self.input.range.start;
+        let found = self
+            .heredocs
+            .binary_search_by_key(&start, |heredoc| heredoc.whole.start);
+        let Ok(index) = found else {
+            return Ok(ExprKind::String(normalized(text)));
+        };
+
+        let heredoc = &self.heredocs[index];
+        template::heredoc(&self.input.slice(heredoc.body.clone()), heredoc.indented)
+    }
+
+    fn call(&self, call: &FuncCall) -> Parsed<ExprKind> {
+        let idents = call.name.namespace.iter().chain([&call.name.name]);
+        let parts: Vec<&str> = idents.map(|ident| ident.as_str()).collect();
+
+        Ok(ExprKind::Call {
+            name: parts.join("::").into(),
+            args: self.all(call.args.iter())?,
+            expand_last: call.args.expand_final(),
+        })
+    }
+
+    fn traversal(&self, traversal: &Traversal, span: &Span) -> Parsed<ExprKind> {
+        let operators: Vec<_> = traversal.operators.iter().map(|op| op.value()).collect();
+        let splats = operators
+            .iter()
+            .filter(|op| matches!(op, TraversalOperator::FullSplat(_)));
+        if splats.count() > MAX_SPLATS {
+            return Err(SyntaxError::new("this has too many splats", span.clone()));
+        }
+
+        let steps = self.steps(&operators, span)?;
+        Ok(match &traversal.expr {
+            Expression::Variable(name) => ExprKind::Reference(name.as_str().into(), steps),
+            other => ExprKind::Traversal(Box::new(self.expr(other)?), steps),
+        })
+    }
+
+    fn for_expression(&self, each: &ForExpr) -> Parsed<ExprKind> {
+        let condition = each.cond.as_ref().map(|condition| &condition.expr);
+
+        Ok(ExprKind::For(Box::new(For {
+            key_name: each.intro.key_var.as_ref().map(|name| name.as_str().into()),
+            value_name: each.intro.value_var.as_str().into(),
+            collection: self.expr(&each.intro.collection_expr)?,
+            key: self.optional(each.key_expr.as_ref())?,
+            value: self.expr(&each.value_expr)?,
+            grouping: each.grouping,
+            condition: self.optional(condition)?,
+        })))
+    }
+
+    fn optional(&self, expr: Option<&Expression>) -> Parsed<Option<Expr>> {
+        expr.map(|expr| self.expr(expr)).transpose()
     }
 
     fn all<'e>(&self, exprs: impl Iterator<Item = &'e Expression>) -> Parsed<Vec<Expr>> {
@@ -400,14 +388,8 @@ impl Reader {
                 }
                 // `.*` reaches only over the dotted steps that follow it.
                 TraversalOperator::AttrSplat(_) => {
-                    let dotted = |op: &&&TraversalOperator| {
-                        matches!(
-                            op,
-                            TraversalOperator::GetAttr(_) | TraversalOperator::LegacyIndex(_)
-                        )
-                    };
-
-                    let (each, after) = rest.split_at(rest.iter().take_while(dotted).count());
+                    let dotted = rest.iter().take_while(|op| is_dotted(op)).count();
+                    let (each, after) = rest.split_at(dotted);
                     operators = after;
                     Traverse::Splat(self.steps(each, span)?)
                 }
@@ -418,22 +400,38 @@ impl Reader {
     }
 }
 
-/// Writes a name over the repeated key at `start`, another one each time. `None` when no name of its length is left.
-fn rename_key(
-    bytes: &mut [u8],
-    classes: &[Class],
-    start: usize,
-    renamed: &mut Vec<usize>,
-) -> Option<()> {
+fn is_dotted(operator: &TraversalOperator) -> bool {
+    matches!(
+        operator,
+        TraversalOperator::GetAttr(_) | TraversalOperator::LegacyIndex(_)
+    )
+}
+
+/// Where the `=` or `:` is that ends the key at `start`.
+fn key_separator(bytes: &[u8], classes: &[Class], start: usize) -> Option<usize> {
     let mut depth = 0;
-    let separator = (start..bytes.len())
-        .filter(|at| classes[*at] != Class::Text)
-        .find(|at| {
-            depth +=
-                i32::from(b"([{".contains(&bytes[*at])) - i32::from(b")]}".contains(&bytes[*at]));
-            let namespaced = bytes[*at..].starts_with(b"::") || bytes[..*at].ends_with(b":");
-            depth == 0 && matches!(bytes[*at], b'=' | b':') && !namespaced
-        })?;
+    for at in (start..bytes.len()).filter(|at| classes[*at] != Class::Text) {
+        match bytes[at] {
+            b'(' | b'[' | b'{' => depth += 1,
+            b')' | b']' | b'}' => depth -= 1,
+            b'=' | b':' if depth == 0 => {
+                let namespaced = bytes[at..].starts_with(b"::") || bytes[..at].ends_with(b":");
+                if !namespaced {
+                    return Some(at);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    None
+}
+
+/// Writes a name over the repeated key at `start`, another one each time. False when no name of its length is left.
+fn rename_key(bytes: &mut [u8], classes: &[Class], start: usize, renamed: &mut Vec<usize>) -> bool {
+    let Some(separator) = key_separator(bytes, classes, start) else {
+        return false;
+    };
 
     let length = bytes[start..separator].trim_ascii_end().len();
     let earlier = renamed.iter().filter(|at| **at == start).count();
@@ -442,11 +440,11 @@ fn rename_key(
     let mut serial = if length > 2 { renamed.len() } else { earlier };
     for byte in &mut bytes[start..start + length] {
         *byte = b'Z' - (serial % 26) as u8;
-        serial = serial / 26;
+        serial /= 26;
     }
 
     renamed.push(start);
-    (serial == 0 && renamed.len() <= MAX_RENAMES).then_some(())
+    serial == 0 && renamed.len() <= MAX_RENAMES
 }
 
 #[cfg(test)]

@@ -105,10 +105,8 @@ impl<'a> Scanner<'a> {
         match rest.as_bytes() {
             [b'#', ..] | [b'/', b'/', ..] => return (first_line(rest).len(), Class::Comment),
             [b'/', b'*', ..] => {
-                return (
-                    rest[2..].find("*/").map_or(rest.len(), |end| end + 4),
-                    Class::Comment,
-                );
+                let length = rest[2..].find("*/").map_or(rest.len(), |end| end + 4);
+                return (length, Class::Comment);
             }
             [b'<', b'<', ..] => {
                 if let Some(length) = self.open_heredoc(rest) {
@@ -195,10 +193,14 @@ impl<'a> Scanner<'a> {
         };
 
         let at = self.at();
-        let line = self.text[..at]
-            .ends_with('\n')
-            .then(|| first_line(rest))
-            .filter(|line| line.trim() == *marker)?;
+        if !self.text[..at].ends_with('\n') {
+            return None;
+        }
+
+        let line = first_line(rest);
+        if line.trim() != *marker {
+            return None;
+        }
 
         let found = Heredoc {
             whole: found.whole.start..at + line.len(),
@@ -207,11 +209,8 @@ impl<'a> Scanner<'a> {
         };
 
         self.frames.pop();
-        if !self
-            .frames
-            .iter()
-            .any(|frame| matches!(frame, Frame::Heredoc { .. }))
-        {
+        let is_heredoc = |frame: &Frame| matches!(frame, Frame::Heredoc { .. });
+        if !self.frames.iter().any(is_heredoc) {
             self.scan.heredocs.push(found);
         }
 
@@ -273,42 +272,41 @@ fn starts_for(mut text: &str) -> bool {
 pub(super) fn mask_literals(source: &Source) -> String {
     let classes = scan_code(&source.text).classes;
     let is_values = source.path.to_string_lossy().contains(".tfvars");
+
     let mut masked = String::new();
     let mut start = 0;
     for line in source.text.split_inclusive('\n') {
-        let is_code = |at: usize| matches!(classes[start + at], Class::Code | Class::Flowing);
-        let separator = line
-            .match_indices(['=', ':'])
-            .map(|(at, _)| at)
-            .find(|at| is_code(*at));
-
-        let is_header = separator.is_none() && is_code(0) && line.trim_end().ends_with('{');
-
-        // What follows a name is its value. In a broken line, a secret can lie outside the quotes as well.
-        let unbalanced = line
-            .match_indices('"')
-            .filter(|(at, _)| is_code(*at))
-            .count()
-            % 2
-            == 1;
-
-        for (at, c) in line.char_indices() {
-            let in_value = !is_header && separator.is_none_or(|separator| at > separator);
-            match classes[start + at] {
-                _ if c == '\n' => masked.push(c),
-                Class::Comment => {}
-                Class::Text if in_value => masked.push('*'),
-                _ if in_value && (is_values || unbalanced) && !" \"'=:,[]{}".contains(c) => {
-                    masked.push('*')
-                }
-                _ => masked.push(c),
-            }
-        }
-
+        mask_line(line, &classes[start..], is_values, &mut masked);
         start += line.len();
     }
 
     masked
+}
+
+/// `classes` starts with that of the line's first byte.
+fn mask_line(line: &str, classes: &[Class], is_values: bool, masked: &mut String) {
+    let is_code = |at: usize| matches!(classes[at], Class::Code | Class::Flowing);
+    let separator = line
+        .match_indices(['=', ':'])
+        .map(|(at, _)| at)
+        .find(|at| is_code(*at));
+    let is_header = separator.is_none() && is_code(0) && line.trim_end().ends_with('{');
+
+    // What follows a name is its value. In a broken line, a secret can lie outside the quotes as well.
+    let quotes = line.match_indices('"').filter(|(at, _)| is_code(*at));
+    let is_unbalanced = quotes.count() % 2 == 1;
+    let masks_code = is_values || is_unbalanced;
+
+    for (at, c) in line.char_indices() {
+        let in_value = !is_header && separator.is_none_or(|separator| at > separator);
+        match classes[at] {
+            _ if c == '\n' => masked.push(c),
+            Class::Comment => {}
+            Class::Text if in_value => masked.push('*'),
+            _ if in_value && masks_code && !" \"'=:,[]{}".contains(c) => masked.push('*'),
+            _ => masked.push(c),
+        }
+    }
 }
 
 #[cfg(test)]

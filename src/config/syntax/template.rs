@@ -32,11 +32,8 @@ pub(super) fn quoted(reader: &Reader, template: &StringTemplate) -> Parsed<ExprK
 }
 
 pub(super) fn heredoc(body: &Span, indented: bool) -> Parsed<ExprKind> {
-    let (reader, template) = Reader::parse(
-        body,
-        scan::scan_template(body.text()),
-        hcl_edit::parser::parse_template,
-    )?;
+    let scan = scan::scan_template(body.text());
+    let (reader, template) = Reader::parse(body, scan, hcl_edit::parser::parse_template)?;
 
     let mut tokens = Tokens::read(&reader, &template, true)?;
     if indented {
@@ -68,30 +65,21 @@ impl<'a> Tokens<'a> {
     }
 
     fn template(&mut self, template: &Template) -> Parsed<()> {
-        template.iter().try_for_each(|element| {
+        for element in template.iter() {
             match element {
                 Element::Literal(text) if self.by_line => {
-                    text.split_inclusive('\n').for_each(|line| self.line(line))
+                    for line in text.split_inclusive('\n') {
+                        self.line(line);
+                    }
                 }
                 // The crate reads what a directive encloses as if it were not in quotes, and so leaves its escapes.
                 Element::Literal(text) if self.in_directive && text.contains('\\') => {
-                    let span = self.reader.span(text.span());
-                    match hcl_edit::parser::parse_expr(&format!("\"{}\"", span.text())) {
-                        Ok(Expression::String(text)) => self.text(&text),
-                        _ => {
-                            return Err(SyntaxError {
-                                message: "invalid escape sequence".into(),
-                                span,
-                            });
-                        }
-                    }
+                    self.escaped_text(self.reader.span(text.span()))?;
                 }
                 Element::Literal(text) => self.text(text),
                 Element::Interpolation(inner) => {
-                    self.marker(
-                        Token::Interpolation(self.reader.expr(&inner.expr)?),
-                        inner.strip,
-                    );
+                    let expr = self.reader.expr(&inner.expr)?;
+                    self.marker(Token::Interpolation(expr), inner.strip);
                 }
                 Element::Directive(directive) => {
                     let outer = std::mem::replace(&mut self.in_directive, true);
@@ -99,19 +87,26 @@ impl<'a> Tokens<'a> {
                     self.in_directive = outer;
                 }
             }
+        }
 
-            Ok(())
-        })
+        Ok(())
+    }
+
+    fn escaped_text(&mut self, span: Span) -> Parsed<()> {
+        let quoted = format!("\"{}\"", span.text());
+        let Ok(Expression::String(text)) = hcl_edit::parser::parse_expr(&quoted) else {
+            return Err(SyntaxError::new("invalid escape sequence", span));
+        };
+
+        self.text(&text);
+        Ok(())
     }
 
     fn directive(&mut self, directive: &Directive) -> Parsed<()> {
         match directive {
             Directive::If(choice) => {
-                self.marker(
-                    Token::If(self.reader.expr(&choice.if_expr.cond_expr)?),
-                    choice.if_expr.strip,
-                );
-
+                let condition = self.reader.expr(&choice.if_expr.cond_expr)?;
+                self.marker(Token::If(condition), choice.if_expr.strip);
                 self.template(&choice.if_expr.template)?;
                 if let Some(otherwise) = &choice.else_expr {
                     self.marker(Token::Else, otherwise.strip);
@@ -124,11 +119,9 @@ impl<'a> Tokens<'a> {
                 let head = &each.for_expr;
                 let key = head.key_var.as_ref().map(|name| name.as_str().into());
                 let collection = self.reader.expr(&head.collection_expr)?;
-                self.marker(
-                    Token::For(key, head.value_var.as_str().into(), collection),
-                    head.strip,
-                );
+                let value = head.value_var.as_str().into();
 
+                self.marker(Token::For(key, value, collection), head.strip);
                 self.template(&head.template)?;
                 self.marker(Token::End, each.endfor_expr.strip);
             }
@@ -139,25 +132,18 @@ impl<'a> Tokens<'a> {
 
     /// Terraform's scanner takes the character after a `$` or `%` along with it, out of reach of a later `~`.
     fn line(&mut self, line: &str) {
-        let unpaired = |text: &str| {
-            text.chars()
-                .rev()
-                .take_while(|c| matches!(c, '$' | '%'))
-                .count()
-                % 2
-                == 1
-        };
-
-        let held = |body: &&str| body.strip_suffix(char::is_whitespace).is_some_and(unpaired);
-        match ["\n", "\r\n"]
-            .into_iter()
-            .find_map(|end| line.strip_suffix(end).filter(held))
-        {
-            Some(body) => [body, &line[body.len()..]]
-                .into_iter()
-                .for_each(|part| self.text(part)),
-            None => self.text(line),
+        for line_break in ["\n", "\r\n"] {
+            if let Some(body) = line.strip_suffix(line_break)
+                && let Some(before_space) = body.strip_suffix(char::is_whitespace)
+                && ends_with_unpaired_sign(before_space)
+            {
+                self.text(body);
+                self.text(line_break);
+                return;
+            }
         }
+
+        self.text(line);
     }
 
     fn text(&mut self, text: &str) {
@@ -171,13 +157,20 @@ impl<'a> Tokens<'a> {
     }
 
     fn marker(&mut self, token: Token, strip: Strip) {
-        if let (true, Some(Token::Text(text))) = (strip.strip_start(), self.tokens.last_mut()) {
+        if strip.strip_start()
+            && let Some(Token::Text(text)) = self.tokens.last_mut()
+        {
             text.truncate(text.trim_end().len());
         }
 
         self.strip_next = strip.strip_end();
         self.tokens.push(token);
     }
+}
+
+fn ends_with_unpaired_sign(text: &str) -> bool {
+    let signs = text.chars().rev().take_while(|c| matches!(c, '$' | '%'));
+    signs.count() % 2 == 1
 }
 
 /// Removes the indentation that all lines share. Blank lines neither count nor change.
@@ -187,20 +180,21 @@ fn dedent(tokens: &mut [Token]) {
     let mut lines = Vec::new();
     for token in tokens {
         let Token::Text(text) = token else {
-            shared = if std::mem::take(&mut at_line_start) {
-                0
-            } else {
-                shared
-            };
-
+            if at_line_start {
+                shared = 0;
+            }
+            at_line_start = false;
             continue;
         };
 
+        let starts_line = at_line_start;
         let ends_line = text.ends_with('\n');
-        if std::mem::replace(&mut at_line_start, ends_line)
-            && !(ends_line && text.trim().is_empty())
-        {
-            shared = shared.min(text.chars().take_while(|c| c.is_whitespace()).count());
+        at_line_start = ends_line;
+
+        let is_blank = ends_line && text.trim().is_empty();
+        if starts_line && !is_blank {
+            let indentation = text.chars().take_while(|c| c.is_whitespace()).count();
+            shared = shared.min(indentation);
             lines.push(text);
         }
     }
