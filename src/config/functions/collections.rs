@@ -7,7 +7,7 @@ use unicode_segmentation::UnicodeSegmentation;
 use super::signature::Param::{Any, Bools, List, Nullable, Num, Spare, Text, Texts, TextsByKey};
 use super::signature::{Call, Function, function, string_list};
 use crate::config::lang::{
-    Evaluated, Kind, MAX_ELEMENTS, Type, Val, convert, equality, limit, unify_values,
+    Evaluated, Kind, MAX_ELEMENTS, Type, Val, convert, convert_all, equality, limit, unify_values,
 };
 use crate::model::Str;
 
@@ -60,10 +60,9 @@ fn sequence_like(model: &Val, items: impl IntoIterator<Item = Val>) -> Val {
 /// One element that is `decider` settles the result, whatever the unknown ones are. Null counts as false.
 fn decide(call: &Call, decider: bool) -> Evaluated<Val> {
     let items = call.items(0)?;
-    if items
-        .iter()
-        .any(|item| !item.is_unknown() && matches!(item.kind, Kind::Bool(true)) == decider)
-    {
+    let decides =
+        |item: &Val| !item.is_unknown() && matches!(item.kind, Kind::Bool(true)) == decider;
+    if items.iter().any(decides) {
         return Ok(decider.into());
     }
 
@@ -75,17 +74,16 @@ fn chunklist(call: &Call) -> Evaluated<Val> {
     let items = call.items(0)?;
     let size = call.count(1)?;
     let chunks = items.chunks(if size == 0 { usize::MAX } else { size });
-    Ok(Val::list(
-        list.ty(),
-        chunks.map(|chunk| sequence_like(list, chunk.iter().cloned())),
-    ))
+    let chunks = chunks.map(|chunk| sequence_like(list, chunk.iter().cloned()));
+    Ok(Val::list(list.ty(), chunks))
 }
 
 fn coalesce(call: &Call) -> Evaluated<Val> {
     let common = unify_values(call.args).ok_or("all arguments must have the same type")?;
     for arg in call.args.iter().filter(|arg| !arg.is_null()) {
         let arg = convert(arg, &common)?;
-        if !(common == Type::String && matches!(&arg.kind, Kind::String(text) if text.is_empty())) {
+        let is_empty = matches!(&arg.kind, Kind::String(text) if text.is_empty());
+        if common != Type::String || !is_empty {
             return Ok(arg);
         }
     }
@@ -94,12 +92,11 @@ fn coalesce(call: &Call) -> Evaluated<Val> {
 }
 
 fn coalescelist(call: &Call) -> Evaluated<Val> {
-    let fits = |arg: &Val| {
-        arg.is_unknown() || matches!(arg.kind, Kind::Null(Type::List(_) | Type::Tuple(_)))
-    };
-
-    for index in (0..call.args.len()).filter(|index| !fits(&call.args[*index])) {
-        call.sequence(index)?;
+    for (index, arg) in call.args.iter().enumerate() {
+        let is_null_list = matches!(arg.kind, Kind::Null(Type::List(_) | Type::Tuple(_)));
+        if !arg.is_unknown() && !is_null_list {
+            call.sequence(index)?;
+        }
     }
 
     let found = call
@@ -120,34 +117,24 @@ fn compact(call: &Call) -> Evaluated<Val> {
 }
 
 fn concat(call: &Call) -> Evaluated<Val> {
-    let lengths = (0..call.args.len()).map(|index| Ok(call.sequence(index)?.len()));
-    limit(lengths.sum::<Evaluated<usize>>()?, MAX_ELEMENTS, "elements")?;
-    let all_lists = call
-        .args
-        .iter()
-        .all(|arg| matches!(arg.kind, Kind::List(..)));
+    let mut length = 0;
+    for index in 0..call.args.len() {
+        length += call.sequence(index)?.len();
+    }
+    limit(length, MAX_ELEMENTS, "elements")?;
 
-    if let Some(Type::List(element)) = all_lists.then(|| unify_values(call.args)).flatten() {
-        let items = call
-            .args
-            .iter()
-            .flat_map(Val::children)
-            .map(|item| convert(item, &element));
-
-        return Ok(Val::list(
-            (*element).clone(),
-            items.collect::<Evaluated<Vec<_>>>()?,
-        ));
+    let items = call.args.iter().flat_map(Val::children);
+    let is_list = |arg: &Val| matches!(arg.kind, Kind::List(..));
+    if call.args.iter().all(is_list)
+        && let Some(Type::List(element)) = unify_values(call.args)
+    {
+        let converted = convert_all(items, &element)?;
+        return Ok(Val::list((*element).clone(), converted));
     }
 
-    let untyped = call
-        .args
-        .iter()
-        .all(|arg| arg.untyped || matches!(arg.kind, Kind::List(..)));
-
     Ok(Val {
-        untyped,
-        ..Val::tuple(call.args.iter().flat_map(Val::children).cloned())
+        untyped: call.args.iter().all(|arg| arg.untyped || is_list(arg)),
+        ..Val::tuple(items.cloned())
     })
 }
 
@@ -170,10 +157,9 @@ fn distinct(call: &Call) -> Evaluated<Val> {
     firsts.sort_by(|a, b| items[*a].set_order(&items[*b]));
     firsts.dedup_by(|a, b| items[*a].set_order(&items[*b]).is_eq());
     firsts.sort_unstable();
-    Ok(sequence_like(
-        &call.args[0],
-        firsts.into_iter().map(|index| items[index].clone()),
-    ))
+
+    let kept = firsts.into_iter().map(|index| items[index].clone());
+    Ok(sequence_like(&call.args[0], kept))
 }
 
 fn element(call: &Call) -> Evaluated<Val> {
@@ -187,36 +173,43 @@ fn element(call: &Call) -> Evaluated<Val> {
 }
 
 fn flatten(call: &Call) -> Evaluated<Val> {
-    fn gather(val: &Val, out: &mut Vec<Val>, sensitive: &mut bool) -> Evaluated<()> {
-        let Some(items) = val.items() else {
-            out.push(val.clone());
-            return limit(out.len(), MAX_ELEMENTS, "elements");
-        };
-
-        *sensitive |= val.sensitive;
-        out.extend(val.unsettled_set());
-        items
-            .iter()
-            .try_for_each(|item| gather(item, out, sensitive))
-    }
-
     call.items(0)?;
-    let mut out = Vec::new();
-    let mut sensitive = false;
-    gather(&call.args[0], &mut out, &mut sensitive)?;
+    let list = &call.args[0];
+    let mut flattened = Flattened::default();
+    flattened.add(list)?;
 
     // An unknown element could be a list of any length, unless the types rule that out.
-    let mut innermost = &call.args[0].ty();
+    let mut innermost = &list.ty();
     while let Type::List(element) = innermost {
         innermost = element;
     }
+    if let Some(unknown) = Val::unknown_among(&flattened.items)
+        && !innermost.is_primitive()
+    {
+        return Ok(unknown.marked(list.holds_sensitive()));
+    }
 
-    Ok(
-        match Val::unknown_among(&out).filter(|_| !innermost.is_primitive()) {
-            Some(unknown) => unknown.marked(call.args[0].holds_sensitive()),
-            None => Val::tuple(out).marked(sensitive),
-        },
-    )
+    Ok(Val::tuple(flattened.items).marked(flattened.sensitive))
+}
+
+#[derive(Default)]
+struct Flattened {
+    items: Vec<Val>,
+    /// One of the lists that were taken apart was sensitive.
+    sensitive: bool,
+}
+
+impl Flattened {
+    fn add(&mut self, val: &Val) -> Evaluated<()> {
+        let Some(items) = val.items() else {
+            self.items.push(val.clone());
+            return limit(self.items.len(), MAX_ELEMENTS, "elements");
+        };
+
+        self.sensitive |= val.sensitive;
+        self.items.extend(val.unsettled_set());
+        items.iter().try_for_each(|item| self.add(item))
+    }
 }
 
 fn index(call: &Call) -> Evaluated<Val> {
@@ -256,9 +249,8 @@ fn lookup(call: &Call) -> Evaluated<Val> {
     };
 
     let found = call.entries(0)?.get(call.text(1)).cloned().or(default);
-    Ok(found
-        .ok_or("the map has no element with this key")?
-        .marked(call.args[0].sensitive || call.args[1].sensitive))
+    let found = found.ok_or("the map has no element with this key")?;
+    Ok(found.marked(call.args[0].sensitive || call.args[1].sensitive))
 }
 
 fn matchkeys(call: &Call) -> Evaluated<Val> {
@@ -272,17 +264,18 @@ fn matchkeys(call: &Call) -> Evaluated<Val> {
 
     let mut wanted: Vec<&Val> = wanted.children().collect();
     wanted.sort_by(|a, b| a.set_order(b));
-    let pairs = call.items(0)?.iter().zip(keys.children());
-    let matching = pairs.filter(|(_, key)| {
-        wanted
+
+    let mut matching = Vec::new();
+    for (value, key) in call.items(0)?.iter().zip(keys.children()) {
+        if wanted
             .binary_search_by(|other| other.set_order(key))
             .is_ok()
-    });
+        {
+            matching.push(value.clone());
+        }
+    }
 
-    Ok(sequence_like(
-        &call.args[0],
-        matching.map(|(value, _)| value.clone()),
-    ))
+    Ok(sequence_like(&call.args[0], matching))
 }
 
 fn merge(call: &Call) -> Evaluated<Val> {
@@ -291,35 +284,39 @@ fn merge(call: &Call) -> Evaluated<Val> {
     for (index, arg) in call.args.iter().enumerate() {
         // Terraform stops checking types at an untyped null, and then passes over whatever has nothing to merge.
         unchecked |= matches!(arg.kind, Kind::Null(Type::Any));
-        let skipped = unchecked && (arg.is_null() || arg.items().is_some_and(<[Val]>::is_empty));
-        if !skipped && !matches!(arg.kind, Kind::Null(Type::Map(_) | Type::Object(_))) {
-            merged.extend(
-                call.entries(index)?
-                    .iter()
-                    .map(|(key, value)| (key.clone(), value.clone())),
-            );
+        let is_empty = arg.is_null() || arg.items().is_some_and(<[Val]>::is_empty);
+        let is_null_map = matches!(arg.kind, Kind::Null(Type::Map(_) | Type::Object(_)));
+        if is_null_map || (unchecked && is_empty) {
+            continue;
+        }
+
+        for (key, value) in call.entries(index)? {
+            merged.insert(key.clone(), value.clone());
         }
     }
-
     limit(merged.len(), MAX_ELEMENTS, "elements")?;
-    fn element_type(arg: &Val) -> Option<&Type> {
-        match &arg.kind {
-            Kind::Map(element, _) => Some(element),
-            Kind::Null(Type::Map(element)) => Some(element),
-            _ => None,
-        }
+
+    if let Some(element) = call.args.first().and_then(map_element_type)
+        && call
+            .args
+            .iter()
+            .all(|arg| map_element_type(arg) == Some(element))
+    {
+        return Ok(Val::map(element.clone(), merged));
     }
 
-    let first = call.args.first().and_then(element_type);
-    Ok(
-        match first.filter(|_| call.args.iter().all(|arg| element_type(arg) == first)) {
-            Some(element) => Val::map(element.clone(), merged),
-            None => Val {
-                untyped: call.args.iter().any(|arg| arg.untyped),
-                ..Val::object(merged)
-            },
-        },
-    )
+    Ok(Val {
+        untyped: call.args.iter().any(|arg| arg.untyped),
+        ..Val::object(merged)
+    })
+}
+
+fn map_element_type(val: &Val) -> Option<&Type> {
+    match &val.kind {
+        Kind::Map(element, _) => Some(element),
+        Kind::Null(Type::Map(element)) => Some(element),
+        _ => None,
+    }
 }
 
 fn one(call: &Call) -> Evaluated<Val> {
@@ -343,13 +340,14 @@ fn reverse(call: &Call) -> Evaluated<Val> {
 }
 
 fn slice(call: &Call) -> Evaluated<Val> {
-    let part = call.sequence(0)?.get(call.count(1)?..call.count(2)?);
-    Ok(sequence_like(
-        &call.args[0],
-        part.ok_or("the indexes are out of order or beyond the list")?
-            .iter()
-            .cloned(),
-    ))
+    let items = call.sequence(0)?;
+    let start = call.count(1)?;
+    let end = call.count(2)?;
+
+    let part = items
+        .get(start..end)
+        .ok_or("the indexes are out of order or beyond the list")?;
+    Ok(sequence_like(&call.args[0], part.iter().cloned()))
 }
 
 fn sort(call: &Call) -> Evaluated<Val> {
@@ -370,19 +368,15 @@ fn transpose(call: &Call) -> Evaluated<Val> {
         }
     }
 
-    Ok(Val::map(
-        Type::list(Type::String),
-        groups
-            .into_iter()
-            .map(|(name, keys)| (name, string_list(keys))),
-    ))
+    let lists = groups
+        .into_iter()
+        .map(|(name, keys)| (name, string_list(keys)));
+    Ok(Val::map(Type::list(Type::String), lists))
 }
 
 fn values(call: &Call) -> Evaluated<Val> {
-    Ok(sequence_like(
-        &call.args[0],
-        call.entries(0)?.values().cloned(),
-    ))
+    let values = call.entries(0)?.values().cloned();
+    Ok(sequence_like(&call.args[0], values))
 }
 
 fn zipmap(call: &Call) -> Evaluated<Val> {

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use chrono::{DateTime, Datelike, FixedOffset, SecondsFormat, TimeDelta};
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use super::signature::Param::Text;
 use super::signature::{Call, Function, function, string};
@@ -45,19 +45,19 @@ pub fn rfc3339(time: &DateTime<FixedOffset>) -> String {
 }
 
 fn timecmp(call: &Call) -> Evaluated<Val> {
-    Ok(Number::from(parse(call.text(0))?.cmp(&parse(call.text(1))?) as i64).into())
+    let first = parse(call.text(0))?;
+    let second = parse(call.text(1))?;
+    Ok(Number::from(first.cmp(&second) as i64).into())
 }
 
 fn timeadd(call: &Call) -> Evaluated<Val> {
-    let delta =
-        TimeDelta::nanoseconds(nanoseconds(call.text(1)).ok_or("the string is not a duration")?);
-    let time = parse(call.text(0))?
-        .checked_add_signed(delta)
-        .filter(|time| (0..=9999).contains(&time.year()));
+    let duration = nanoseconds(call.text(1)).ok_or("the string is not a duration")?;
+    let start = parse(call.text(0))?;
 
-    string(rfc3339(&time.ok_or_else(|| {
-        EvalError::refusal("the year would not have four digits")
-    })?))
+    match start.checked_add_signed(TimeDelta::nanoseconds(duration)) {
+        Some(time) if (0..=9999).contains(&time.year()) => string(rfc3339(&time)),
+        _ => Err(EvalError::refusal("the year would not have four digits")),
+    }
 }
 
 /// A duration as Go writes it, such as `-1h30.5m`.
@@ -70,26 +70,7 @@ fn nanoseconds(text: &str) -> Option<i64> {
 
     loop {
         let part = DURATION_PART.captures(rest)?;
-        let whole = &part[1];
-        let fraction = part.get(2).map_or("", |digits| digits.as_str());
-        let unit: i64 = match &part[3] {
-            _ if whole.is_empty() && fraction.is_empty() => return None,
-            "ns" => 1,
-            "us" | "\u{b5}s" | "\u{3bc}s" => 1_000,
-            "ms" => 1_000_000,
-            "s" => 1_000_000_000,
-            "m" => 60_000_000_000,
-            "h" => 3_600_000_000_000,
-            _ => return None,
-        };
-
-        let fraction = &fraction[..fraction.len().min(18)];
-        let [whole, parts] =
-            [whole, fraction].map(|digits| format!("0{digits}").parse::<i64>().ok());
-        let extra = parts? as f64 * (unit as f64 / 10f64.powi(fraction.len() as i32));
-        total = total
-            .checked_add(whole?.checked_mul(unit)?)?
-            .checked_add(extra as i64)?;
+        total = total.checked_add(part_nanoseconds(&part)?)?;
 
         rest = &rest[part[0].len()..];
         if rest.is_empty() {
@@ -98,30 +79,49 @@ fn nanoseconds(text: &str) -> Option<i64> {
     }
 }
 
+/// One number and its unit, as [`DURATION_PART`] finds them.
+fn part_nanoseconds(part: &Captures) -> Option<i64> {
+    let whole = &part[1];
+    let fraction = part.get(2).map_or("", |digits| digits.as_str());
+    if whole.is_empty() && fraction.is_empty() {
+        return None;
+    }
+
+    let unit: i64 = match &part[3] {
+        "ns" => 1,
+        "us" | "\u{b5}s" | "\u{3bc}s" => 1_000,
+        "ms" => 1_000_000,
+        "s" => 1_000_000_000,
+        "m" => 60_000_000_000,
+        "h" => 3_600_000_000_000,
+        _ => return None,
+    };
+
+    let value_of = |digits: &str| format!("0{digits}").parse::<i64>().ok();
+    let fraction = &fraction[..fraction.len().min(18)];
+    let last_place = unit as f64 / 10f64.powi(fraction.len() as i32);
+    let from_fraction = value_of(fraction)? as f64 * last_place;
+    let from_whole = value_of(whole)?.checked_mul(unit)?;
+    from_whole.checked_add(from_fraction as i64)
+}
+
 fn formatdate(call: &Call) -> Evaluated<Val> {
-    let mut rest = call.text(0);
     let time = parse(call.text(1))?;
+    let is_utc = time.offset().local_minus_utc() == 0;
+
+    let mut rest = call.text(0);
     let mut out = String::new();
     while let Some(first) = rest.chars().next() {
         if let Some(literal) = LITERAL.captures(rest) {
-            out.push_str(
-                &literal
-                    .get(1)
-                    .unwrap_or(literal.get_match())
-                    .as_str()
-                    .replace("''", "'"),
-            );
-
+            let unquoted = literal.get(1).unwrap_or(literal.get_match());
+            out.push_str(&unquoted.as_str().replace("''", "'"));
             rest = &rest[literal[0].len()..];
         } else {
-            let (verb, after) = rest.split_at(rest.len() - rest.trim_start_matches(first).len());
-            let pattern = strftime(verb, time.offset().local_minus_utc() == 0);
-            out.push_str(
-                &time
-                    .format(pattern.ok_or("the format has an unknown verb or an open quote")?)
-                    .to_string(),
-            );
-
+            let after = rest.trim_start_matches(first);
+            let verb = &rest[..rest.len() - after.len()];
+            let pattern =
+                strftime(verb, is_utc).ok_or("the format has an unknown verb or an open quote")?;
+            out.push_str(&time.format(pattern).to_string());
             rest = after;
         }
     }

@@ -14,6 +14,7 @@ use regex::Regex;
 use super::signature::Param::Text;
 use super::signature::{Call, Function, function, string};
 use crate::config::lang::{EvalError, Evaluated, MAX_ELEMENTS, MAX_TEXT, Type, Val, limit};
+use crate::config::syntax::normalized;
 use crate::model::Str;
 
 pub const FUNCTIONS: &[Function] = &[
@@ -85,11 +86,8 @@ fn base64gunzip(call: &Call) -> Evaluated<Val> {
 }
 
 fn urlencode(call: &Call) -> Evaluated<Val> {
-    string(
-        utf8_percent_encode(call.text(0), RESERVED)
-            .to_string()
-            .replace("%20", "+"),
-    )
+    let encoded = utf8_percent_encode(call.text(0), RESERVED).to_string();
+    string(encoded.replace("%20", "+"))
 }
 
 fn urldecode(call: &Call) -> Evaluated<Val> {
@@ -103,9 +101,8 @@ fn urldecode(call: &Call) -> Evaluated<Val> {
         return Err("a % is not followed by two hexadecimal digits".into());
     }
 
-    Ok(unchecked_text(
-        percent_decode_str(&call.text(0).replace('+', " ")).collect(),
-    ))
+    let spaced = call.text(0).replace('+', " ");
+    Ok(unchecked_text(percent_decode_str(&spaced).collect()))
 }
 
 /// Terraform goes by IANA's names and the crate by the web's, so only those on which they agree are here.
@@ -166,15 +163,12 @@ fn textencodebase64(call: &Call) -> Evaluated<Val> {
     let bytes: Option<Vec<u8>> = match charset(call.text(1))? {
         Charset::Utf16 { little_endian, bom } => {
             let units = bom.then_some(0xfeff).into_iter().chain(text.encode_utf16());
-            Some(
-                units
-                    .flat_map(if little_endian {
-                        u16::to_le_bytes
-                    } else {
-                        u16::to_be_bytes
-                    })
-                    .collect(),
-            )
+            let to_bytes = if little_endian {
+                u16::to_le_bytes
+            } else {
+                u16::to_be_bytes
+            };
+            Some(units.flat_map(to_bytes).collect())
         }
         Charset::Direct(last) => text
             .chars()
@@ -194,9 +188,11 @@ fn textdecodebase64(call: &Call) -> Evaluated<Val> {
     let bytes = decode_base64(call.text(0))?;
     let text = match charset(call.text(1))? {
         Charset::Utf16 { little_endian, bom } => {
-            let marked = Encoding::for_bom(&bytes).filter(|(table, _)| bom && *table != UTF_8);
-            let (table, skipped) =
-                marked.unwrap_or((if little_endian { UTF_16LE } else { UTF_16BE }, 0));
+            let (table, skipped) = match Encoding::for_bom(&bytes) {
+                Some((table, length)) if bom && table != UTF_8 => (table, length),
+                _ if little_endian => (UTF_16LE, 0),
+                _ => (UTF_16BE, 0),
+            };
             table.decode_without_bom_handling(&bytes[skipped..]).0
         }
         Charset::Direct(last) => bytes
@@ -211,7 +207,8 @@ fn textdecodebase64(call: &Call) -> Evaluated<Val> {
             .collect(),
         Charset::Table(table) => {
             let text = table.decode_without_bom_handling(&bytes).0;
-            check_gaps(table, &text).map(|()| text)?
+            check_gaps(table, &text)?;
+            text
         }
     };
 
@@ -240,10 +237,7 @@ fn csvdecode(call: &Call) -> Evaluated<Val> {
         .map(|record| record.map_err(|_| "the lines differ in their number of fields"));
 
     let header = records.next().ok_or("the text has no header line")??;
-    let names: Vec<Str> = header
-        .iter()
-        .map(crate::config::syntax::normalized)
-        .collect();
+    let names: Vec<Str> = header.iter().map(normalized).collect();
 
     let members: BTreeMap<Str, Type> = names
         .iter()
@@ -256,10 +250,9 @@ fn csvdecode(call: &Call) -> Evaluated<Val> {
 
     let mut rows = Vec::new();
     for record in records {
-        rows.push(Val::object(
-            names.iter().cloned().zip(record?.iter().map(Val::string)),
-        ));
-
+        let record = record?;
+        let fields = record.iter().map(Val::string);
+        rows.push(Val::object(names.iter().cloned().zip(fields)));
         limit(rows.len(), MAX_ELEMENTS, "elements")?;
     }
 

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
-use globset::GlobBuilder;
+use globset::{GlobBuilder, GlobMatcher};
 use walkdir::WalkDir;
 
 use super::encodings::{base64, utf8};
@@ -58,19 +58,17 @@ fn expand(path: &str, host: &Host) -> Evaluated<String> {
         return Err("another user's home directory cannot be expanded".into());
     }
 
-    let home = host.home.as_deref().and_then(Path::to_str);
-    Ok(clean(&format!(
-        "{}/{rest}",
-        home.ok_or_else(|| EvalError::refusal("the home directory is not known"))?
-    )))
+    let Some(home) = host.home.as_deref().and_then(Path::to_str) else {
+        return Err(EvalError::refusal("the home directory is not known"));
+    };
+
+    Ok(clean(&format!("{home}/{rest}")))
 }
 
 fn locate(call: &Call) -> Evaluated<PathBuf> {
-    Ok(call
-        .eval
-        .host
-        .dir
-        .join(clean(&expand(call.text(0), call.eval.host)?)))
+    let host = call.eval.host;
+    let path = expand(call.text(0), host)?;
+    Ok(host.dir.join(clean(&path)))
 }
 
 /// Whoever ran Terraform may have had rights that we lack, so only a missing file is the configuration's own error.
@@ -98,27 +96,26 @@ pub fn read(call: &Call) -> Evaluated<Vec<u8>> {
         return Err(EvalError::refusal("tfsettle reads only regular files"));
     }
 
-    limit(
-        usize::try_from(metadata.len()).unwrap_or(usize::MAX),
-        MAX_TEXT,
-        "bytes",
-    )?;
+    let size = usize::try_from(metadata.len()).unwrap_or(usize::MAX);
+    limit(size, MAX_TEXT, "bytes")?;
 
     let mut bytes = Vec::new();
     fs::File::open(&path)
         .and_then(|file| file.take(MAX_TEXT as u64 + 1).read_to_end(&mut bytes))
         .map_err(unreadable)?;
 
-    limit(bytes.len(), MAX_TEXT, "bytes").map(|()| bytes)
+    limit(bytes.len(), MAX_TEXT, "bytes")?;
+    Ok(bytes)
 }
 
 fn abspath(call: &Call) -> Evaluated<Val> {
-    let path =
-        std::path::absolute(Path::new(".").join(&call.eval.host.dir).join(call.text(0))).ok();
-    let path = path.as_deref().and_then(Path::to_str);
-    string(clean(path.ok_or_else(|| {
-        EvalError::refusal("the working directory is not known")
-    })?))
+    let joined = Path::new(".").join(&call.eval.host.dir).join(call.text(0));
+    let absolute = std::path::absolute(joined).ok();
+
+    match absolute.as_deref().and_then(Path::to_str) {
+        Some(path) => string(clean(path)),
+        None => Err(EvalError::refusal("the working directory is not known")),
+    }
 }
 
 fn basename(call: &Call) -> Evaluated<Val> {
@@ -147,50 +144,36 @@ fn fileset(call: &Call) -> Evaluated<Val> {
     }
 
     // The walk starts at the last directory that the pattern names in full.
-    let fixed = whole[..whole.find(SPECIAL).unwrap_or(whole.len())].trim_end_matches(|c| c != '/');
+    let first_special = whole.find(SPECIAL).unwrap_or(whole.len());
+    let fixed = whole[..first_special].trim_end_matches(|c| c != '/');
     let pattern = &whole[fixed.len()..];
+    let glob = compile_glob(pattern, call.eval.host)?;
 
-    // Only OpenTofu reads `[!` as a negation. No name holds a NUL, so one in front keeps the `!` a member.
-    let pattern = &pattern.replace("[!", if call.eval.host.tofu { "[!" } else { "[\0!" });
-    let glob = GlobBuilder::new(pattern)
-        .literal_separator(true)
-        .empty_alternates(true)
-        .build();
-
-    let glob = glob
-        .map_err(|_| "the pattern is not valid")?
-        .compile_matcher();
-
+    let root = call.eval.host.dir.join(clean(fixed));
     let depth = if pattern.contains("**") {
         usize::MAX
     } else {
         pattern.matches('/').count() + 1
     };
-
-    let root = call.eval.host.dir.join(clean(fixed));
-    let mut names = Vec::new();
-    for (seen, entry) in WalkDir::new(&root)
+    let walk = WalkDir::new(&root)
         .follow_links(true)
         .min_depth(1)
-        .max_depth(depth)
-        .into_iter()
-        .enumerate()
-    {
+        .max_depth(depth);
+
+    let mut names = Vec::new();
+    for (seen, entry) in walk.into_iter().enumerate() {
         limit(seen, MAX_ELEMENTS, "directory entries")?;
         let entry = match entry.map_err(|error| unreadable(error.into())) {
             Err(error) if error.catchable => continue,
             entry => entry?,
         };
+        if !entry.file_type().is_file() {
+            continue;
+        }
 
-        let Some(name) = entry
-            .path()
-            .strip_prefix(&root)
-            .ok()
-            .filter(|_| entry.file_type().is_file())
-        else {
+        let Ok(name) = entry.path().strip_prefix(&root) else {
             continue;
         };
-
         let text = name.to_string_lossy();
 
         // The crate's `?` and classes match one byte, and Terraform's one character.
@@ -206,6 +189,18 @@ fn fileset(call: &Call) -> Evaluated<Val> {
     }
 
     Ok(Val::set(Type::String, names))
+}
+
+fn compile_glob(pattern: &str, host: &Host) -> Evaluated<GlobMatcher> {
+    // Only OpenTofu reads `[!` as a negation. No name holds a NUL, so one in front keeps the `!` a member.
+    let pattern = pattern.replace("[!", if host.tofu { "[!" } else { "[\0!" });
+
+    let glob = GlobBuilder::new(&pattern)
+        .literal_separator(true)
+        .empty_alternates(true)
+        .build()
+        .map_err(|_| "the pattern is not valid")?;
+    Ok(glob.compile_matcher())
 }
 
 /// The way from one clean path to another.

@@ -50,26 +50,24 @@ fn formatlist(call: &Call) -> Evaluated<Val> {
     }
 
     let mut bytes = 0;
-    let row = |index: usize| {
+    let mut results = Vec::new();
+    for index in 0..length {
         let row: Vec<Val> = args
             .iter()
             .map(|arg| arg.items().map_or(arg, |items| &items[index]).clone())
             .collect();
-
         if let Some(unknown) = Val::unknown_within(&row) {
-            return Ok(unknown);
+            results.push(unknown);
+            continue;
         }
 
         let text = format(call.text(0), &row)?;
         bytes += text.len();
         limit(bytes, MAX_TEXT, "bytes")?;
-        string(text)
-    };
+        results.push(Val::string(text));
+    }
 
-    Ok(Val::list(
-        Type::String,
-        (0..length).map(row).collect::<Evaluated<Vec<_>>>()?,
-    ))
+    Ok(Val::list(Type::String, results))
 }
 
 fn format(mut rest: &str, args: &[Val]) -> Evaluated<String> {
@@ -106,24 +104,18 @@ fn format(mut rest: &str, args: &[Val]) -> Evaluated<String> {
 }
 
 fn digits_of(found: &Captures, group: usize) -> Option<usize> {
-    found.get(group).map(|digits| {
-        if digits.is_empty() {
-            0
-        } else {
-            digits.as_str().parse().unwrap_or(usize::MAX)
-        }
-    })
+    match found.get(group)?.as_str() {
+        "" => Some(0),
+        digits => Some(digits.parse().unwrap_or(usize::MAX)),
+    }
 }
 
 impl<'a> Verb<'a> {
     fn read(found: &Captures<'a>) -> Evaluated<Self> {
         let width = digits_of(found, 2).unwrap_or(0);
         let precision = digits_of(found, 3);
-        limit(
-            width.max(precision.unwrap_or(0)),
-            MAX_WIDTH,
-            "characters for one verb",
-        )?;
+        let widest = width.max(precision.unwrap_or(0));
+        limit(widest, MAX_WIDTH, "characters for one verb")?;
 
         let flags = found.get(1).map_or("", |flags| flags.as_str());
         Ok(Self {
@@ -147,23 +139,24 @@ impl<'a> Verb<'a> {
             }
             ('v', _) => Ok(self.padded(&json::encode(arg)?)),
             ('t', _) => Ok(arg.to_bool()?.to_string()),
-            ('s' | 'q', _) => {
-                let most = self
-                    .precision
-                    .filter(|most| *most > 0)
-                    .unwrap_or(usize::MAX);
-
-                let text: String = arg.to_text()?.graphemes(true).take(most).collect();
-                Ok(self.padded(&if self.letter == 'q' {
-                    json::encode(&Val::string(text))?
-                } else {
-                    text
-                }))
+            ('s', _) => Ok(self.padded(&self.truncated(arg)?)),
+            ('q', _) => {
+                let text = Val::string(self.truncated(arg)?);
+                Ok(self.padded(&json::encode(&text)?))
             }
             ('b' | 'd' | 'o' | 'x' | 'X', _) => self.integer(&arithmetic::exact(&arg.to_number()?)),
             ('e' | 'E' | 'f' | 'g' | 'G', _) => Ok(self.float(&arg.to_number()?)),
             _ => Err("the format has a verb that does not exist".into()),
         }
+    }
+
+    fn truncated(&self, arg: &Val) -> Evaluated<String> {
+        let most = match self.precision {
+            None | Some(0) => usize::MAX,
+            Some(most) => most,
+        };
+
+        Ok(arg.to_text()?.graphemes(true).take(most).collect())
     }
 
     fn padded(&self, text: &str) -> String {
@@ -178,11 +171,15 @@ impl<'a> Verb<'a> {
 
     /// Zeros go between the sign or prefix and the digits.
     fn signed(&self, negative: bool, prefix: &str, digits: &str, zeros: bool) -> String {
-        let sign = [(negative, "-"), (self.has('+'), "+"), (self.has(' '), " ")]
-            .into_iter()
-            .find(|(on, _)| *on);
-
-        let sign = sign.map_or("", |(_, sign)| sign);
+        let sign = if negative {
+            "-"
+        } else if self.has('+') {
+            "+"
+        } else if self.has(' ') {
+            " "
+        } else {
+            ""
+        };
         let missing = self
             .width
             .saturating_sub(sign.len() + prefix.len() + digits.len());
@@ -211,27 +208,23 @@ impl<'a> Verb<'a> {
             _ => (10, ""),
         };
 
-        let digits = number
-            .with_scale(0)
-            .into_bigint_and_scale()
-            .0
-            .magnitude()
-            .to_str_radix(radix);
+        let prefix = if self.has('#') { prefix } else { "" };
 
-        let digits = "0".repeat(self.precision.unwrap_or(0).saturating_sub(digits.len())) + &digits;
-        let digits = if self.letter == 'X' {
+        let (whole, _) = number.with_scale(0).into_bigint_and_scale();
+        let digits = whole.magnitude().to_str_radix(radix);
+        let missing = self.precision.unwrap_or(0).saturating_sub(digits.len());
+        let digits = self.cased("0".repeat(missing) + &digits);
+
+        let zeros = self.has('0') && !self.has('-') && self.precision.is_none();
+        Ok(self.signed(*number < 0, prefix, &digits, zeros))
+    }
+
+    fn cased(&self, digits: String) -> String {
+        if self.letter.is_uppercase() {
             digits.to_uppercase()
         } else {
             digits
-        };
-
-        let zeros = self.has('0') && !self.has('-') && self.precision.is_none();
-        Ok(self.signed(
-            *number < 0,
-            if self.has('#') { prefix } else { "" },
-            &digits,
-            zeros,
-        ))
+        }
     }
 
     fn float(&self, number: &Number) -> String {
@@ -245,12 +238,7 @@ impl<'a> Verb<'a> {
             _ => arithmetic::general(number, self.precision),
         };
 
-        let digits = if self.letter.is_uppercase() {
-            digits.to_uppercase()
-        } else {
-            digits
-        };
-
+        let digits = self.cased(digits);
         self.signed(number.is_sign_negative(), "", &digits, self.has('0'))
     }
 }

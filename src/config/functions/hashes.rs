@@ -70,13 +70,11 @@ fn uuidv5(call: &Call) -> Evaluated<Val> {
 
 fn private_key(pem: &str) -> Option<Pkcs1PrivateDecryptingKey> {
     let key = match PrivateKeyDer::from_pem_slice(pem.as_bytes()).ok()? {
-        PrivateKeyDer::Pkcs1(der) => PrivateDecryptingKey::from_pkcs8(
-            KeyPair::from_der(der.secret_pkcs1_der())
-                .ok()?
-                .as_der()
-                .ok()?
-                .as_ref(),
-        ),
+        PrivateKeyDer::Pkcs1(der) => {
+            let pair = KeyPair::from_der(der.secret_pkcs1_der()).ok()?;
+            let pkcs8 = pair.as_der().ok()?;
+            PrivateDecryptingKey::from_pkcs8(pkcs8.as_ref())
+        }
         other => PrivateDecryptingKey::from_pkcs8(other.secret_der()),
     };
 
@@ -91,10 +89,8 @@ fn rsadecrypt(call: &Call) -> Evaluated<Val> {
     }
 
     let Some(key) = private_key(call.text(1)) else {
-        return Ok(Val::unknown(
-            "rsadecrypt() needs a PKCS #1 or #8 key of 2048 to 8192 bits here",
-        )
-        .marked(true));
+        let why = "rsadecrypt() needs a PKCS #1 or #8 key of 2048 to 8192 bits here";
+        return Ok(Val::unknown(why).marked(true));
     };
 
     let mut plain = vec![0; key.min_output_size()];

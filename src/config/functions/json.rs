@@ -22,25 +22,27 @@ const WHITESPACE: [char; 4] = [' ', '\t', '\r', '\n'];
 
 /// As Go writes it: compact, and safe to embed in HTML.
 pub fn encode(val: &Val) -> Evaluated<String> {
-    let json = serde_json::to_string(&val.to_value())
+    let mut json = serde_json::to_string(&val.to_value())
         .map_err(|_| EvalError::refusal("the value has no JSON form"))?;
-    let escape = |json: String, c: char| json.replace(c, &format!("\\u{:04x}", u32::from(c)));
-    Ok(['<', '>', '&', '\u{2028}', '\u{2029}']
-        .into_iter()
-        .fold(json, escape))
+    for c in ['<', '>', '&', '\u{2028}', '\u{2029}'] {
+        json = json.replace(c, &format!("\\u{:04x}", u32::from(c)));
+    }
+
+    Ok(json)
 }
 
 /// Terraform does not look past a stray closing bracket after the value.
 fn jsondecode(call: &Call) -> Evaluated<Val> {
     let text = call.text(0).trim_start_matches(WHITESPACE);
-    let first = <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(text)).ok();
-    let stray = first.filter(|first| {
-        text[first.get().len()..]
-            .trim_start_matches(WHITESPACE)
-            .starts_with(['}', ']'])
-    });
+    let mut deserializer = serde_json::Deserializer::from_str(text);
+    if let Ok(first) = <&RawValue>::deserialize(&mut deserializer) {
+        let after = text[first.get().len()..].trim_start_matches(WHITESPACE);
+        if after.starts_with(['}', ']']) {
+            return decode(first, 0);
+        }
+    }
 
-    decode(stray.map_or_else(|| read(call.text(0)), Ok)?, 0)
+    decode(read(call.text(0))?, 0)
 }
 
 fn read<'a, T: Deserialize<'a>>(text: &'a str) -> Evaluated<T> {

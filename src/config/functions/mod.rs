@@ -64,8 +64,8 @@ pub fn call(name: &str, args: &[Val], eval: &Eval) -> Evaluated<Val> {
             "is not known"
         };
 
-        return Ok(Val::unknown(format!("the function {name} {why}"))
-            .marked(args.iter().any(Val::holds_sensitive)));
+        let unknown = Val::unknown(format!("the function {name} {why}"));
+        return Ok(unknown.marked(args.iter().any(Val::holds_sensitive)));
     };
 
     function.call(args, eval).map_err(|error| EvalError {

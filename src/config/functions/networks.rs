@@ -19,20 +19,17 @@ pub const FUNCTIONS: &[Function] = &[
 
 /// Terraform reads leading zeros as decimal, where the standard library refuses them.
 fn address(text: &str) -> Option<IpAddr> {
-    let unpadded = |part: &str| {
-        let field = part.trim_end_matches(['.', ':']);
-        part[field
-            .len()
-            .saturating_sub(1)
-            .min(field.len() - field.trim_start_matches('0').len())..]
-            .to_owned()
-    };
+    let parts = text.split_inclusive(['.', ':']);
+    let unpadded: String = parts.map(without_leading_zeros).collect();
+    unpadded.parse().ok()
+}
 
-    text.split_inclusive(['.', ':'])
-        .map(unpadded)
-        .collect::<String>()
-        .parse()
-        .ok()
+/// `part` is one field of an address, with the separator after it. Its last digit stays.
+fn without_leading_zeros(part: &str) -> &str {
+    let field = part.trim_end_matches(['.', ':']);
+    let zeros = field.len() - field.trim_start_matches('0').len();
+    let last_digit = field.len().saturating_sub(1);
+    &part[zeros.min(last_digit)..]
 }
 
 /// Go treats such an address as IPv4 in some steps and as IPv6 in others.
@@ -45,17 +42,19 @@ fn unmapped(address: IpAddr) -> Evaluated<IpAddr> {
 }
 
 fn network(text: &str) -> Evaluated<IpNet> {
-    let parts = text
-        .split_once('/')
-        .filter(|(_, length)| !length.starts_with('+'));
+    let network = parse_cidr(text).ok_or("the string is not a network in CIDR notation")?;
+    unmapped(network.addr())?;
+    Ok(network)
+}
 
-    let network =
-        parts.and_then(|(start, length)| IpNet::new(address(start)?, length.parse().ok()?).ok());
-    let network = network
-        .ok_or("the string is not a network in CIDR notation")?
-        .trunc();
+fn parse_cidr(text: &str) -> Option<IpNet> {
+    let (start, length) = text.split_once('/')?;
+    if length.starts_with('+') {
+        return None;
+    }
 
-    unmapped(network.addr()).map(|_| network)
+    let network = IpNet::new(address(start)?, length.parse().ok()?).ok()?;
+    Some(network.trunc())
 }
 
 /// The greatest number that has `bits` bits.
@@ -78,28 +77,22 @@ fn host(network: IpNet, offset: u128) -> Evaluated<IpAddr> {
 /// Whether a whole number is negative, and its size.
 fn whole(call: &Call, index: usize) -> Evaluated<(bool, u128)> {
     let number = arithmetic::exact(&call.number(index)?);
-    let size = number
-        .is_integer()
-        .then(|| number.abs().with_scale(0).to_u128())
-        .flatten();
+    if number.is_integer()
+        && let Some(size) = number.abs().with_scale(0).to_u128()
+    {
+        return Ok((number < 0, size));
+    }
 
-    Ok((
-        number < 0,
-        size.ok_or_else(|| {
-            format!(
-                "argument {} must be a whole number within the network",
-                index + 1
-            )
-        })?,
-    ))
+    let position = index + 1;
+    Err(format!("argument {position} must be a whole number within the network").into())
 }
 
 fn cidrcontains(call: &Call) -> Evaluated<Val> {
     let outer = network(call.text(0))?;
-    let inner = address(call.text(1)).map_or_else(
-        || network(call.text(1)),
-        |one| unmapped(one).map(IpNet::from),
-    )?;
+    let inner = match address(call.text(1)) {
+        Some(address) => IpNet::from(unmapped(address)?),
+        None => network(call.text(1))?,
+    };
 
     if outer.max_prefix_len() != inner.max_prefix_len() {
         return Err("one is IPv4 and the other IPv6".into());
@@ -118,13 +111,8 @@ fn cidrhost(call: &Call) -> Evaluated<Val> {
         Some(count).filter(|count| *count <= last)
     };
 
-    string(
-        host(
-            network,
-            offset.ok_or("the network has no host of this number")?,
-        )?
-        .to_string(),
-    )
+    let offset = offset.ok_or("the network has no host of this number")?;
+    string(host(network, offset)?.to_string())
 }
 
 fn cidrnetmask(call: &Call) -> Evaluated<Val> {
@@ -145,11 +133,9 @@ fn bits_left(network: IpNet, added: i64) -> Evaluated<u8> {
 }
 
 fn subnet(network: IpNet, offset: u128, left: u8) -> Evaluated<String> {
-    Ok(format!(
-        "{}/{}",
-        host(network, offset)?,
-        network.max_prefix_len() - left
-    ))
+    let start = host(network, offset)?;
+    let prefix_length = network.max_prefix_len() - left;
+    Ok(format!("{start}/{prefix_length}"))
 }
 
 fn cidrsubnet(call: &Call) -> Evaluated<Val> {
@@ -167,11 +153,8 @@ fn cidrsubnet(call: &Call) -> Evaluated<Val> {
         return Err("the network has no subnet of this number".into());
     }
 
-    string(subnet(
-        network,
-        index.checked_shl(left.into()).unwrap_or(0),
-        left,
-    )?)
+    let offset = index.checked_shl(left.into()).unwrap_or(0);
+    string(subnet(network, offset, left)?)
 }
 
 fn cidrsubnets(call: &Call) -> Evaluated<Val> {

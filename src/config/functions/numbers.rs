@@ -1,5 +1,7 @@
 //! Numbers.
 
+use std::cmp::Ordering;
+
 use bigdecimal::num_bigint::{BigInt, Sign};
 use bigdecimal::{BigDecimal, RoundingMode};
 
@@ -38,12 +40,11 @@ pub const FUNCTIONS: &[Function] = &[
 
 fn abs(call: &Call) -> Evaluated<Val> {
     let number = call.number(0)?;
-    Ok(if number.is_sign_negative() {
-        number.negated()
-    } else {
-        number
+    if number.is_sign_negative() {
+        return Ok(number.negated().into());
     }
-    .into())
+
+    Ok(number.into())
 }
 
 fn round(call: &Call, mode: RoundingMode) -> Evaluated<Val> {
@@ -78,21 +79,19 @@ fn from_f64(float: f64) -> Evaluated<Val> {
     };
 
     let number = arithmetic::nearest(&decimal, f64::MANTISSA_DIGITS)?;
-    Ok(if float == 0.0 && float.is_sign_negative() {
-        number.negated()
-    } else {
-        number
+    if float == 0.0 && float.is_sign_negative() {
+        return Ok(number.negated().into());
     }
-    .into())
+
+    Ok(number.into())
 }
 
 /// A fraction from a half up to one, and the power of two that scales it to `float`, which is normal.
 fn split(float: f64) -> (f64, i32) {
     let bits = float.to_bits();
-    (
-        f64::from_bits(bits & !(0x7ff << 52) | (1022 << 52)),
-        (bits >> 52 & 0x7ff) as i32 - 1022,
-    )
+    let fraction = f64::from_bits(bits & !(0x7ff << 52) | (1022 << 52));
+    let exponent = (bits >> 52 & 0x7ff) as i32 - 1022;
+    (fraction, exponent)
 }
 
 /// Go's logarithm is FreeBSD's, which the C library's differs from in the last place.
@@ -105,11 +104,8 @@ fn pow(call: &Call) -> Evaluated<Val> {
     let base = to_f64(call, 0)?;
     let power = to_f64(call, 1)?;
     if power.abs() == 0.5 {
-        return from_f64(if power > 0.0 {
-            base.sqrt()
-        } else {
-            1.0 / base.sqrt()
-        });
+        let root = base.sqrt();
+        return from_f64(if power > 0.0 { root } else { 1.0 / root });
     }
 
     if base == 0.0 || base == 1.0 || (base < 0.0 && power.fract() != 0.0) {
@@ -122,14 +118,18 @@ fn pow(call: &Call) -> Evaluated<Val> {
         ));
     }
 
+    from_f64(whole_power(base, power))
+}
+
+fn whole_power(base: f64, power: f64) -> f64 {
     let (mut square, mut square_scale) = split(base);
     let mut product = 1.0;
     let mut scale = 0;
     let whole = power.abs() as u32;
     for bit in 0..u32::BITS - whole.leading_zeros() {
         if whole >> bit & 1 == 1 {
-            product = product * square;
-            scale = scale + square_scale;
+            product *= square;
+            scale += square_scale;
         }
 
         let (fraction, carry) = split(square * square);
@@ -137,51 +137,54 @@ fn pow(call: &Call) -> Evaluated<Val> {
         square_scale = 2 * square_scale + carry;
     }
 
-    from_f64(if power < 0.0 {
+    if power < 0.0 {
         libm::ldexp(1.0 / product, -scale)
     } else {
         libm::ldexp(product, scale)
-    })
+    }
 }
 
 fn parseint(call: &Call) -> Evaluated<Val> {
+    const NOT_WHOLE: &str = "the string is not a whole number in this base";
+
     let Kind::String(text) = &call.args[0].kind else {
         return Err(call.mismatch(0, "a string").into());
     };
 
     let base = u8::try_from(call.int(1)?)
         .ok()
-        .filter(|base| (2..=62).contains(base));
+        .filter(|base| (2..=62).contains(base))
+        .ok_or("the base must be from 2 to 62")?;
 
-    let base = base.ok_or("the base must be from 2 to 62")?;
-    let digit = |byte: u8| match byte {
-        b'0'..=b'9' => Some(byte - b'0'),
-        b'a'..=b'z' => Some(byte - b'a' + 10),
-        b'A'..=b'Z' => Some(byte - b'A' + if base > 36 { 36 } else { 10 }),
-        _ => None,
-    };
-
-    let digits: Option<Vec<u8>> = text
-        .strip_prefix(['+', '-'])
-        .unwrap_or(text)
-        .bytes()
-        .map(digit)
-        .collect();
-
-    limit(digits.as_ref().map_or(0, Vec::len), MAX_DIGITS, "digits")?;
     let sign = if text.starts_with('-') {
         Sign::Minus
     } else {
         Sign::Plus
     };
+    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+    let digits: Vec<u8> = unsigned
+        .bytes()
+        .map(|byte| digit_value(byte, base))
+        .collect::<Option<_>>()
+        .ok_or(NOT_WHOLE)?;
+    limit(digits.len(), MAX_DIGITS, "digits")?;
+    if digits.is_empty() {
+        return Err(NOT_WHOLE.into());
+    }
 
-    let whole = digits
-        .filter(|digits| !digits.is_empty())
-        .and_then(|d| BigInt::from_radix_be(sign, &d, base.into()));
-
-    let whole = whole.ok_or("the string is not a whole number in this base")?;
+    let whole = BigInt::from_radix_be(sign, &digits, base.into()).ok_or(NOT_WHOLE)?;
     let precision = whole.bits().max(64) as u32;
     Ok(arithmetic::nearest(&BigDecimal::from(whole), precision)?.into())
+}
+
+fn digit_value(byte: u8, base: u8) -> Option<u8> {
+    match byte {
+        b'0'..=b'9' => Some(byte - b'0'),
+        b'a'..=b'z' => Some(byte - b'a' + 10),
+        b'A'..=b'Z' if base > 36 => Some(byte - b'A' + 36),
+        b'A'..=b'Z' => Some(byte - b'A' + 10),
+        _ => None,
+    }
 }
 
 fn range(call: &Call) -> Evaluated<Val> {
@@ -190,7 +193,6 @@ fn range(call: &Call) -> Evaluated<Val> {
     } else {
         (call.number(0)?, call.number(1)?)
     };
-
     let step = if call.args.len() == 3 {
         call.number(2)?
     } else {
@@ -198,11 +200,10 @@ fn range(call: &Call) -> Evaluated<Val> {
     };
 
     let onward = if step < Number::from(0) {
-        std::cmp::Ordering::Less
+        Ordering::Less
     } else {
-        std::cmp::Ordering::Greater
+        Ordering::Greater
     };
-
     if end.cmp(&next) == onward.reverse() {
         return Err("the step leads away from the end".into());
     }
@@ -222,10 +223,11 @@ fn range(call: &Call) -> Evaluated<Val> {
 
 fn sum(call: &Call) -> Evaluated<Val> {
     let (first, rest) = call.items(0)?.split_first().ok_or("the list is empty")?;
-    Ok(rest
-        .iter()
-        .try_fold(first.to_number()?, |total, item| {
-            arithmetic::add(&total, &item.to_number()?)
-        })?
-        .into())
+
+    let mut total = first.to_number()?;
+    for item in rest {
+        total = arithmetic::add(&total, &item.to_number()?)?;
+    }
+
+    Ok(total.into())
 }

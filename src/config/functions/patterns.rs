@@ -11,6 +11,7 @@ use super::re2;
 use super::signature::Param::Text;
 use super::signature::{Call, Function, append, function, string};
 use crate::config::lang::{EvalError, Evaluated, Kind, MAX_ELEMENTS, MAX_TEXT, Type, Val, limit};
+use crate::model::Str;
 
 const MAX_CACHED: usize = 256;
 
@@ -30,21 +31,9 @@ fn compile(pattern: &str) -> Evaluated<Rc<Regex>> {
         return Ok(found);
     }
 
-    let regex = Rc::new(Regex::new(&re2::translate(pattern)?).map_err(|error| {
-        // Go takes a name twice, deeper nesting, and a repeat after flags.
-        let ours = |text: &str| {
-            text.contains("duplicate")
-                || text.contains("exceed")
-                || (text.contains("missing") && pattern.contains("(?"))
-        };
-
-        match error {
-            regex::Error::Syntax(text) if !ours(&text) => re2::INVALID.into(),
-            _ => EvalError::refusal(
-                "tfsettle cannot compile this pattern, which Terraform may accept",
-            ),
-        }
-    })?);
+    let translated = re2::translate(pattern)?;
+    let regex = Regex::new(&translated).map_err(|error| compile_error(error, pattern))?;
+    let regex = Rc::new(regex);
 
     COMPILED.with_borrow_mut(|compiled| {
         if compiled.len() == MAX_CACHED {
@@ -57,45 +46,51 @@ fn compile(pattern: &str) -> Evaluated<Rc<Regex>> {
     Ok(regex)
 }
 
+fn compile_error(error: regex::Error, pattern: &str) -> EvalError {
+    // Go takes a name twice, deeper nesting, and a repeat after flags.
+    let go_may_accept = |text: &str| {
+        text.contains("duplicate")
+            || text.contains("exceed")
+            || (text.contains("missing") && pattern.contains("(?"))
+    };
+
+    match error {
+        regex::Error::Syntax(text) if !go_may_accept(&text) => re2::INVALID.into(),
+        _ => EvalError::refusal("tfsettle cannot compile this pattern, which Terraform may accept"),
+    }
+}
+
+fn group_names(regex: &Regex) -> impl Iterator<Item = Str> {
+    let aliases = regex.capture_names().flatten();
+    aliases.map(|alias| re2::group_name(alias).into())
+}
+
 /// What one match gives: the text, a tuple of the groups, or an object of the named groups.
 fn match_type(regex: &Regex) -> Evaluated<Type> {
-    let names: Vec<&str> = regex
-        .capture_names()
-        .flatten()
-        .map(re2::group_name)
-        .collect();
+    let groups = regex.captures_len() - 1;
+    let named = group_names(regex).count();
 
-    match (regex.captures_len() - 1, names.len()) {
-        (0, _) => Ok(Type::String),
-        (groups, 0) => Ok(Type::Tuple(vec![Type::String; groups].into())),
-        (groups, named) if groups == named => Ok(Type::Object(Arc::new(
-            names
-                .into_iter()
-                .map(|name| (name.into(), Type::String))
-                .collect(),
-        ))),
-        _ => Err("the pattern mixes named and unnamed groups".into()),
+    if groups == 0 {
+        Ok(Type::String)
+    } else if named == 0 {
+        Ok(Type::Tuple(vec![Type::String; groups].into()))
+    } else if named == groups {
+        let attributes = group_names(regex).map(|name| (name, Type::String));
+        Ok(Type::Object(Arc::new(attributes.collect())))
+    } else {
+        Err("the pattern mixes named and unnamed groups".into())
     }
 }
 
 fn match_value(regex: &Regex, ty: &Type, found: &Captures) -> Val {
-    let groups = found.iter().skip(1);
-    let groups = groups.map(|group| {
-        group.map_or_else(
-            || Kind::Null(Type::String).into(),
-            |g| Val::string(g.as_str()),
-        )
+    let groups = found.iter().skip(1).map(|group| match group {
+        Some(group) => Val::string(group.as_str()),
+        None => Kind::Null(Type::String).into(),
     });
 
     match ty {
         Type::Tuple(_) => Val::tuple(groups),
-        Type::Object(_) => Val::object(
-            regex
-                .capture_names()
-                .flatten()
-                .map(|n| re2::group_name(n).into())
-                .zip(groups),
-        ),
+        Type::Object(_) => Val::object(group_names(regex).zip(groups)),
         _ => Val::string(&found[0]),
     }
 }
@@ -115,11 +110,8 @@ fn regexall(call: &Call) -> Evaluated<Val> {
     let mut items = Vec::new();
     for found in regex.captures_iter(call.text(1)) {
         items.push(match_value(&regex, &ty, &found));
-        limit(
-            items.len() * (found.len() - 1).max(1),
-            MAX_ELEMENTS,
-            "elements",
-        )?;
+        let per_match = (found.len() - 1).max(1);
+        limit(items.len() * per_match, MAX_ELEMENTS, "elements")?;
     }
 
     Ok(Val::list(ty, items))
@@ -129,21 +121,19 @@ fn replace(call: &Call) -> Evaluated<Val> {
     let text = call.text(0);
     let wanted = call.text(1);
     let replacement = call.text(2);
-    let Some(pattern) = wanted
-        .strip_prefix('/')
-        .and_then(|rest| rest.strip_suffix('/'))
-    else {
-        limit(
-            text.matches(wanted)
-                .count()
-                .saturating_mul(replacement.len()),
-            MAX_TEXT,
-            "bytes",
-        )?;
 
-        return string(text.replace(wanted, replacement));
-    };
+    if let Some(rest) = wanted.strip_prefix('/')
+        && let Some(pattern) = rest.strip_suffix('/')
+    {
+        return replace_matches(text, pattern, replacement);
+    }
 
+    let count = text.matches(wanted).count();
+    limit(count.saturating_mul(replacement.len()), MAX_TEXT, "bytes")?;
+    string(text.replace(wanted, replacement))
+}
+
+fn replace_matches(text: &str, pattern: &str, replacement: &str) -> Evaluated<Val> {
     let mut out = String::new();
     let mut done = 0;
     for found in compile(pattern)?.captures_iter(text) {
@@ -160,41 +150,42 @@ fn replace(call: &Call) -> Evaluated<Val> {
 fn expand(mut rest: &str, found: &Captures, out: &mut String) -> Evaluated<()> {
     while let Some((before, after)) = rest.split_once('$') {
         append(out, before)?;
-        let inside = after.strip_prefix('{');
-        let start = inside.unwrap_or(after);
-        let (name, tail) = start.split_at(
-            start
-                .find(|c: char| !c.is_alphanumeric() && c != '_')
-                .unwrap_or(start.len()),
-        );
-
-        match if inside.is_some() {
-            tail.strip_prefix('}')
+        if let Some((name, tail)) = split_group_name(after) {
+            append(out, group_text(found, name))?;
+            rest = tail;
         } else {
-            Some(tail)
-        }
-        .filter(|_| !name.is_empty())
-        {
-            Some(tail) => {
-                let number = name
-                    .parse()
-                    .ok()
-                    .filter(|_| name == "0" || !name.starts_with('0'));
-
-                let group = number.map_or_else(
-                    || found.name(&re2::group_alias(name)),
-                    |number| found.get(number),
-                );
-
-                append(out, group.map_or("", |group| group.as_str()))?;
-                rest = tail;
-            }
-            None => {
-                out.push('$');
-                rest = after.strip_prefix('$').unwrap_or(after);
-            }
+            out.push('$');
+            rest = after.strip_prefix('$').unwrap_or(after);
         }
     }
 
     append(out, rest)
+}
+
+/// The `name` or `{name}` that `text` starts with, and what follows it.
+fn split_group_name(text: &str) -> Option<(&str, &str)> {
+    let braced = text.strip_prefix('{');
+    let text = braced.unwrap_or(text);
+    let length = text
+        .find(|c: char| !c.is_alphanumeric() && c != '_')
+        .unwrap_or(text.len());
+    if length == 0 {
+        return None;
+    }
+
+    let (name, tail) = text.split_at(length);
+    match braced {
+        Some(_) => Some((name, tail.strip_prefix('}')?)),
+        None => Some((name, tail)),
+    }
+}
+
+fn group_text<'a>(found: &Captures<'a>, name: &str) -> &'a str {
+    let has_leading_zero = name != "0" && name.starts_with('0');
+    let group = match name.parse() {
+        Ok(number) if !has_leading_zero => found.get(number),
+        _ => found.name(&re2::group_alias(name)),
+    };
+
+    group.map_or("", |group| group.as_str())
 }

@@ -5,7 +5,7 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use crate::config::lang::Evaluated;
 
@@ -84,28 +84,36 @@ impl<'a> Reader<'a> {
         while !self.rest.is_empty() {
             let count = COUNT.captures(self.rest);
             let repeats = count.is_some() || self.rest.starts_with(['*', '+', '?']);
-            if repeats {
-                let mut bounds = count
-                    .iter()
-                    .flat_map(|count| count.iter().skip(1).flatten());
-
-                if after_repeat
-                    || bounds
-                        .any(|bound| !bound.as_str().parse().is_ok_and(|n: u32| n <= MAX_REPEAT))
-                {
-                    return None;
-                }
-
-                out.push_str(self.take(count.as_ref().map_or(1, |count| count[0].len()))?);
-                out.extend(self.eat("?").then_some('?'));
-            } else {
-                out.push_str(&self.term()?);
+            if repeats && after_repeat {
+                return None;
             }
 
+            let piece = if repeats {
+                self.repeat(count)?
+            } else {
+                self.term()?
+            };
+            out.push_str(&piece);
             after_repeat = repeats;
         }
 
         Some(out)
+    }
+
+    /// `*`, `+`, `?` or the `count` in braces, with the `?` that may make it lazy.
+    fn repeat(&mut self, count: Option<Captures>) -> Option<String> {
+        let length = match count {
+            Some(count) if !is_within_limit(&count) => return None,
+            Some(count) => count[0].len(),
+            None => 1,
+        };
+
+        let mut repeat = self.take(length)?.to_owned();
+        if self.eat("?") {
+            repeat.push('?');
+        }
+
+        Some(repeat)
     }
 
     fn term(&mut self) -> Option<String> {
@@ -120,16 +128,14 @@ impl<'a> Reader<'a> {
         }
 
         if self.eat("\\Q") {
-            return Some(regex::escape(
-                self.until("\\E").or_else(|| self.take(self.rest.len()))?,
-            ));
+            let quoted = self.until("\\E").or_else(|| self.take(self.rest.len()))?;
+            return Some(regex::escape(quoted));
         }
 
-        if let Some(anchor) = ["\\A", "\\z", "\\b", "\\B"]
-            .into_iter()
-            .find(|anchor| self.eat(anchor))
-        {
-            return Some(format!("(?-u:{anchor})"));
+        for anchor in ["\\A", "\\z", "\\b", "\\B"] {
+            if self.eat(anchor) {
+                return Some(format!("(?-u:{anchor})"));
+            }
         }
 
         if self.rest.starts_with(['(', ')', '|', '^', '$', '.']) {
@@ -150,22 +156,35 @@ impl<'a> Reader<'a> {
                 regex_syntax::ast::ClassAsciiKind::from_name(&named[1])?;
                 out.push_str(self.take(named[0].len())?);
             } else {
-                let low = self.atom()?;
-                let ranges =
-                    matches!(low, Atom::Char(_)) && !self.rest.starts_with("-]") && self.eat("-");
-                out.push_str(&low.written());
-                if ranges {
-                    let high @ Atom::Char(_) = self.atom()? else {
-                        return None;
-                    };
-
-                    out.push_str(&format!("-{}", high.written()));
-                }
+                out.push_str(&self.class_member()?);
             }
 
             if self.eat("]") {
                 return Some(out + "]");
             }
+        }
+    }
+
+    /// One atom, or a range of characters.
+    fn class_member(&mut self) -> Option<String> {
+        let low = self.atom()?;
+        let may_start_range = matches!(low, Atom::Char(_)) && !self.rest.starts_with("-]");
+        if !may_start_range || !self.eat("-") {
+            return Some(low.written());
+        }
+
+        match self.atom()? {
+            high @ Atom::Char(_) => Some(format!("{}-{}", low.written(), high.written())),
+            Atom::Class(_) => None,
+        }
+    }
+
+    /// What is in braces, or else the next `length` bytes.
+    fn braced_or(&mut self, length: usize) -> Option<&'a str> {
+        if self.eat("{") {
+            self.until("}")
+        } else {
+            self.take(length)
         }
     }
 
@@ -195,25 +214,11 @@ impl<'a> Reader<'a> {
             's' | 'S' => class(r"\t\n\f\r ", letter == 'S'),
             'w' | 'W' => class("0-9A-Za-z_", letter == 'W'),
             'p' | 'P' => {
-                let name = if self.eat("{") {
-                    self.until("}")?
-                } else {
-                    self.take(1)?
-                };
-
-                class(
-                    &format!("\\{letter}{{{}}}", name.strip_prefix('^').unwrap_or(name)),
-                    name.starts_with('^'),
-                )
+                let name = self.braced_or(1)?;
+                let property = name.strip_prefix('^').unwrap_or(name);
+                class(&format!("\\{letter}{{{property}}}"), name.starts_with('^'))
             }
-            'x' => code_point(
-                if self.eat("{") {
-                    self.until("}")?
-                } else {
-                    self.take(2)?
-                },
-                16,
-            )?,
+            'x' => code_point(self.braced_or(2)?, 16)?,
             'a' => Atom::Char('\x07'),
             'f' => Atom::Char('\x0c'),
             'n' => Atom::Char('\n'),
@@ -226,10 +231,16 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn code_point(digits: &str, radix: u32) -> Option<Atom> {
-    let code = u32::from_str_radix(digits, radix)
-        .ok()
-        .filter(|_| !digits.starts_with('+'))?;
+fn is_within_limit(count: &Captures) -> bool {
+    let mut bounds = count.iter().skip(1).flatten();
+    bounds.all(|bound| bound.as_str().parse().is_ok_and(|n: u32| n <= MAX_REPEAT))
+}
 
+fn code_point(digits: &str, radix: u32) -> Option<Atom> {
+    if digits.starts_with('+') {
+        return None;
+    }
+
+    let code = u32::from_str_radix(digits, radix).ok()?;
     char::from_u32(code).map(Atom::Char)
 }

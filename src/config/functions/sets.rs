@@ -2,7 +2,9 @@
 
 use super::signature::Param::{Any, Set};
 use super::signature::{Call, Function, function};
-use crate::config::lang::{Evaluated, Kind, MAX_ELEMENTS, Type, Val, convert, limit, unify_values};
+use crate::config::lang::{
+    Evaluated, Kind, MAX_ELEMENTS, Type, Val, convert_all, limit, unify_values,
+};
 
 pub const FUNCTIONS: &[Function] = &[
     function("setintersection", &[Set], |call| filter_first(call, true)).variadic(Set),
@@ -30,9 +32,8 @@ fn unified(call: &Call) -> Evaluated<(Type, Vec<Vec<Val>>)> {
     let sets = call
         .args
         .iter()
-        .map(|set| set.children().map(|item| convert(item, &element)).collect());
-
-    let sets = sets.collect::<Evaluated<_>>()?;
+        .map(|set| convert_all(set.children(), &element))
+        .collect::<Evaluated<_>>()?;
     Ok((element, sets))
 }
 
@@ -43,10 +44,8 @@ fn filter_first(call: &Call, shared: bool) -> Evaluated<Val> {
     for mut other in sets {
         other.sort_by(Val::set_order);
         kept.retain(|item| {
-            other
-                .binary_search_by(|candidate| candidate.set_order(item))
-                .is_ok()
-                == shared
+            let position = other.binary_search_by(|candidate| candidate.set_order(item));
+            position.is_ok() == shared
         });
     }
 
@@ -71,48 +70,41 @@ fn setproduct(call: &Call) -> Evaluated<Val> {
             _ => unify_values(call.items(index)?).ok_or("all elements must have the same type")?,
         };
 
-        factors.push(
-            arg.children()
-                .map(|item| convert(item, &element))
-                .collect::<Evaluated<Vec<_>>>()?,
-        );
-
+        factors.push(convert_all(arg.children(), &element)?);
         types.push(element);
     }
 
-    let total = factors
-        .iter()
-        .fold(1, |total: usize, factor| total.saturating_mul(factor.len()));
-
-    limit(
-        total.saturating_mul(factors.len()),
-        MAX_ELEMENTS,
-        "elements",
-    )?;
-
-    let rows = (0..total).map(|row| {
-        let mut stride = total;
-        Val::tuple(factors.iter().map(|factor| {
-            stride /= factor.len();
-            factor[row / stride % factor.len()].clone()
-        }))
-    });
-
+    let rows = combinations(&factors)?;
     let row_type = Type::Tuple(types.into());
-    Ok(
-        if call
-            .args
-            .iter()
-            .any(|arg| matches!(arg.kind, Kind::Set(..)))
-        {
-            Val::set(row_type, rows)
-        } else if call.args.iter().any(|arg| arg.untyped) {
-            Val {
-                untyped: true,
-                ..Val::tuple(rows)
-            }
-        } else {
-            Val::list(row_type, rows)
-        },
-    )
+    let is_set = |arg: &Val| matches!(arg.kind, Kind::Set(..));
+    if call.args.iter().any(is_set) {
+        Ok(Val::set(row_type, rows))
+    } else if call.args.iter().any(|arg| arg.untyped) {
+        Ok(Val {
+            untyped: true,
+            ..Val::tuple(rows)
+        })
+    } else {
+        Ok(Val::list(row_type, rows))
+    }
+}
+
+/// Every tuple of one element from each factor. The last factor changes fastest.
+fn combinations(factors: &[Vec<Val>]) -> Evaluated<Vec<Val>> {
+    let total = factors.iter().map(Vec::len).fold(1, usize::saturating_mul);
+    let elements = total.saturating_mul(factors.len());
+    limit(elements, MAX_ELEMENTS, "elements")?;
+
+    let mut rows = Vec::with_capacity(total);
+    for index in 0..total {
+        let mut row = Vec::with_capacity(factors.len());
+        let mut stride = total;
+        for factor in factors {
+            stride /= factor.len();
+            row.push(factor[index / stride % factor.len()].clone());
+        }
+        rows.push(Val::tuple(row));
+    }
+
+    Ok(rows)
 }

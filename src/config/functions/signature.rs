@@ -39,8 +39,9 @@ type Body = fn(&Call) -> Evaluated<Val>;
 pub struct Function {
     pub name: &'static str,
     params: &'static [Param],
-    /// The type of further arguments, and how many there may be.
-    more: (Param, usize),
+    /// The type of arguments beyond `params`.
+    extra_param: Param,
+    most_extra: usize,
     reach: Reach,
     body: Body,
 }
@@ -49,7 +50,8 @@ pub const fn function(name: &'static str, params: &'static [Param], body: Body) 
     Function {
         name,
         params,
-        more: (Param::Any, 0),
+        extra_param: Param::Any,
+        most_extra: 0,
         reach: Reach::Whole,
         body,
     }
@@ -77,7 +79,8 @@ impl Function {
 
     pub const fn optional(self, param: Param, most: usize) -> Self {
         Self {
-            more: (param, most),
+            extra_param: param,
+            most_extra: most,
             ..self
         }
     }
@@ -104,12 +107,12 @@ impl Function {
     }
 
     fn param(&self, index: usize) -> Param {
-        self.params.get(index).copied().unwrap_or(self.more.0)
+        self.params.get(index).copied().unwrap_or(self.extra_param)
     }
 
     fn converted(&self, given: &[Val]) -> Evaluated<Vec<Val>> {
         let least = self.params.len();
-        let most = self.params.len().saturating_add(self.more.1);
+        let most = self.params.len().saturating_add(self.most_extra);
         if given.len() < least {
             return Err(format!("too few arguments; it takes at least {least}").into());
         }
@@ -130,21 +133,24 @@ impl Function {
         given.iter().enumerate().map(argument).collect()
     }
 
-    pub fn call(&self, given: &[Val], eval: &Eval) -> Evaluated<Val> {
-        let args = self.converted(given)?;
+    /// The unknown that keeps the function from being called.
+    fn unknown_argument(&self, args: &[Val]) -> Option<Val> {
         let needed = args
             .iter()
             .enumerate()
-            .filter(|(index, _)| self.param(*index) != Param::Spare);
+            .filter(|(index, _)| self.param(*index) != Param::Spare)
+            .map(|(_, arg)| arg);
 
-        let needed = needed.map(|(_, arg)| arg);
-        let unknown = if self.reach == Reach::Whole {
+        if self.reach == Reach::Whole {
             Val::unknown_within(needed)
         } else {
             Val::unknown_among(needed)
-        };
+        }
+    }
 
-        if let Some(unknown) = unknown {
+    pub fn call(&self, given: &[Val], eval: &Eval) -> Evaluated<Val> {
+        let args = self.converted(given)?;
+        if let Some(unknown) = self.unknown_argument(&args) {
             return Ok(unknown.marked(args.iter().any(Val::may_hold_sensitive)));
         }
 
@@ -155,19 +161,21 @@ impl Function {
         };
 
         let result = (self.body)(&Call { args: &args, eval })?;
-        match &result.kind {
-            Kind::String(text) => limit(text.len(), MAX_TEXT, "bytes")?,
-            Kind::Map(_, entries) | Kind::Object(entries) => {
-                limit(entries.len(), MAX_ELEMENTS, "elements")?
-            }
-            _ => limit(
-                result.items().map_or(0, <[Val]>::len),
-                MAX_ELEMENTS,
-                "elements",
-            )?,
-        }
-
+        check_size(&result)?;
         Ok(result.marked(sensitive))
+    }
+}
+
+fn check_size(result: &Val) -> Evaluated<()> {
+    match &result.kind {
+        Kind::String(text) => limit(text.len(), MAX_TEXT, "bytes"),
+        Kind::List(_, items) | Kind::Set(_, items) | Kind::Tuple(items) => {
+            limit(items.len(), MAX_ELEMENTS, "elements")
+        }
+        Kind::Map(_, entries) | Kind::Object(entries) => {
+            limit(entries.len(), MAX_ELEMENTS, "elements")
+        }
+        _ => Ok(()),
     }
 }
 

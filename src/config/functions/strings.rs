@@ -61,17 +61,14 @@ fn lower(c: char) -> char {
 }
 
 fn title(call: &Call) -> Evaluated<Val> {
-    let separates =
-        |c: char| c.is_whitespace() || (c.is_ascii() && !c.is_ascii_alphanumeric() && c != '_');
-    let pairs = std::iter::once(' ')
-        .chain(call.text(0).chars())
-        .zip(call.text(0).chars());
+    let mut titled = String::new();
+    let mut starts_word = true;
+    for c in call.text(0).chars() {
+        titled.push(if starts_word { title_case(c) } else { c });
+        starts_word = c.is_whitespace() || (c.is_ascii() && !c.is_ascii_alphanumeric() && c != '_');
+    }
 
-    string(
-        pairs
-            .map(|(before, c)| if separates(before) { title_case(c) } else { c })
-            .collect::<String>(),
-    )
+    string(titled)
 }
 
 /// Digraphs have a title form of their own, and Georgian has none.
@@ -89,11 +86,8 @@ fn title_case(c: char) -> char {
 fn indent(call: &Call) -> Evaluated<Val> {
     let width = call.count(0)?;
     let text = call.text(1);
-    limit(
-        width.saturating_mul(text.matches('\n').count().max(1)),
-        MAX_TEXT,
-        "bytes",
-    )?;
+    let line_breaks = text.matches('\n').count().max(1);
+    limit(width.saturating_mul(line_breaks), MAX_TEXT, "bytes")?;
 
     string(text.replace('\n', &format!("\n{}", " ".repeat(width))))
 }
@@ -115,11 +109,8 @@ fn split(call: &Call) -> Evaluated<Val> {
         .split(separator)
         .filter(|part| !(separator.is_empty() && part.is_empty()));
 
-    limit(
-        parts.clone().take(MAX_ELEMENTS + 1).count(),
-        MAX_ELEMENTS,
-        "elements",
-    )?;
+    let count = parts.clone().take(MAX_ELEMENTS + 1).count();
+    limit(count, MAX_ELEMENTS, "elements")?;
 
     Ok(string_list(parts))
 }
@@ -141,12 +132,8 @@ fn substr(call: &Call) -> Evaluated<Val> {
         .filter(|length| *length > 0 || offset >= 0)
         .unwrap_or(usize::MAX);
 
-    string(
-        text.graphemes(true)
-            .skip(start)
-            .take(length)
-            .collect::<String>(),
-    )
+    let part: String = text.graphemes(true).skip(start).take(length).collect();
+    string(part)
 }
 
 fn trim_with(call: &Call, strip: for<'a> fn(&'a str, &str) -> Option<&'a str>) -> Evaluated<Val> {

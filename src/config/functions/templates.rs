@@ -13,17 +13,14 @@ pub const FUNCTIONS: &[Function] = &[
     function("templatestring", &[Text, Any], templatestring).sees_unknowns(),
 ];
 
+const NOT_GIVEN: &str = "the template uses a variable that it was not given";
+
 struct Variables<'a>(&'a Entries<Val>);
 
 impl Names for Variables<'_> {
     fn resolve(&self, root: &str, _: &[Traverse], _: &Span) -> Evaluated<(Val, usize)> {
-        Ok((
-            self.0
-                .get(root)
-                .ok_or("the template uses a variable that it was not given")?
-                .clone(),
-            0,
-        ))
+        let val = self.0.get(root).ok_or(NOT_GIVEN)?;
+        Ok((val.clone(), 0))
     }
 }
 
@@ -55,17 +52,13 @@ fn render(call: &Call, text: &str) -> Evaluated<Val> {
     }
 
     let template = parse_template(&Source::new("template", text, false)).map_err(|error| {
-        EvalError::refusal(format!(
-            "the template does not parse, at line {}",
-            error.span.location().line
-        ))
+        let line = error.span.location().line;
+        EvalError::refusal(format!("the template does not parse, at line {line}"))
     })?;
 
     let hidden = call.args[0].sensitive;
     let result = match template.free_name(&|name| !variables.contains_key(name)) {
-        Some(span) => {
-            Err(EvalError::from("the template uses a variable that it was not given").at(span))
-        }
+        Some(span) => Err(EvalError::from(NOT_GIVEN).at(span)),
         None => call.eval.in_template(&template, &Variables(variables)),
     };
 

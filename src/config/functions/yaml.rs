@@ -15,7 +15,7 @@ use super::{dates, encodings};
 use crate::config::lang::{
     EvalError, Evaluated, Kind, MAX_DEPTH, MAX_ELEMENTS, Type, Val, convert, limit, parse_number,
 };
-use crate::model::{Number, Value};
+use crate::model::{Number, Str, Value};
 
 pub const FUNCTIONS: &[Function] = &[
     function("yamldecode", &[Text], |call| parse(call.text(0))),
@@ -40,11 +40,18 @@ static TIMESTAMP: LazyLock<Regex> = LazyLock::new(|| {
 struct Reader<'a> {
     parser: Parser<&'a [u8]>,
     padded: bool,
-    /// Each anchor's value, count of nodes and height; `None` while it is being read.
-    anchors: HashMap<String, Option<(Val, usize, usize)>>,
+    /// An anchor is `None` while it is being read.
+    anchors: HashMap<String, Option<Anchored>>,
     /// These two count aliases as expanded, since whatever walks the value will expand them.
     nodes: usize,
     deepest: usize,
+}
+
+#[derive(Clone)]
+struct Anchored {
+    val: Val,
+    nodes: usize,
+    height: usize,
 }
 
 /// As `yamldecode` reads it.
@@ -58,7 +65,8 @@ pub fn read_yaml(text: &str) -> Option<Value> {
 fn parse(source: &str) -> Evaluated<Val> {
     let padded = !source.ends_with('\n');
     let text: String = source.chars().chain(padded.then_some(LAST_BREAK)).collect();
-    if (ODD_TAG.is_match(&text) && !is_untagged(&text)) || (padded && source.contains(LAST_BREAK)) {
+    let has_odd_tag = ODD_TAG.is_match(&text) && !is_untagged(&text);
+    if has_odd_tag || (padded && source.contains(LAST_BREAK)) {
         return Ok(Val::unknown(
             "yamldecode() was given a tag or a line separator that tfsettle cannot read",
         ));
@@ -117,50 +125,64 @@ fn is_untagged(text: &str) -> bool {
 
 impl Reader<'_> {
     fn next(&mut self) -> Evaluated<EventData> {
-        self.parser
-            .parse()
-            .map(|event| event.data)
-            .map_err(|error| {
-                let line = error
-                    .problem_mark()
-                    .map(|mark| format!(", at line {}", mark.line + 1));
+        let error = match self.parser.parse() {
+            Ok(event) => return Ok(event.data),
+            Err(error) => error,
+        };
 
-                format!("the text is not valid YAML{}", line.unwrap_or_default()).into()
-            })
+        let place = match error.problem_mark() {
+            Some(mark) => format!(", at line {}", mark.line + 1),
+            None => String::new(),
+        };
+        Err(format!("the text is not valid YAML{place}").into())
     }
 
     fn count(&mut self, nodes: usize, depth: usize) -> Evaluated<()> {
-        self.nodes = self.nodes + nodes;
+        self.nodes += nodes;
         self.deepest = self.deepest.max(depth);
-        limit(self.nodes, MAX_ELEMENTS, "values in one YAML document")
-            .and(limit(depth, MAX_DEPTH, "levels"))
+        limit(self.nodes, MAX_ELEMENTS, "values in one YAML document")?;
+        limit(depth, MAX_DEPTH, "levels")
     }
 
     fn node(&mut self, event: EventData, depth: usize) -> Evaluated<Val> {
         let anchor = match &event {
-            EventData::Alias { anchor } => {
-                let found = self.anchors.get(anchor).cloned().flatten();
-                let (val, nodes, height) =
-                    found.ok_or("an alias has no complete anchor before it")?;
-                return self.count(nodes, depth + height).map(|()| val);
-            }
+            EventData::Alias { anchor } => return self.alias(anchor, depth),
             EventData::Scalar { anchor, .. }
             | EventData::SequenceStart { anchor, .. }
             | EventData::MappingStart { anchor, .. } => anchor.clone(),
             _ => None,
         };
 
-        self.anchors.extend(anchor.clone().map(|name| (name, None)));
+        if let Some(name) = &anchor {
+            self.anchors.insert(name.clone(), None);
+        }
+
         let nodes_before = self.nodes;
         let deepest_before = std::mem::take(&mut self.deepest);
         let is_collection = !matches!(event, EventData::Scalar { .. });
         self.count(1, depth + usize::from(is_collection))?;
         let val = self.content(event, depth)?;
-        let anchored = (val.clone(), self.nodes - nodes_before, self.deepest - depth);
-        self.anchors
-            .extend(anchor.map(|name| (name, Some(anchored))));
+
+        if let Some(name) = anchor {
+            let anchored = Anchored {
+                val: val.clone(),
+                nodes: self.nodes - nodes_before,
+                height: self.deepest - depth,
+            };
+            self.anchors.insert(name, Some(anchored));
+        }
+
         self.deepest = self.deepest.max(deepest_before);
         Ok(val)
+    }
+
+    fn alias(&mut self, anchor: &str, depth: usize) -> Evaluated<Val> {
+        let Some(anchored) = self.anchors.get(anchor).cloned().flatten() else {
+            return Err("an alias has no complete anchor before it".into());
+        };
+
+        self.count(anchored.nodes, depth + anchored.height)?;
+        Ok(anchored.val)
     }
 
     fn content(&mut self, event: EventData, depth: usize) -> Evaluated<Val> {
@@ -172,37 +194,34 @@ impl Reader<'_> {
         match event {
             EventData::Scalar {
                 tag, value, style, ..
-            } => {
-                let in_block = matches!(style, ScalarStyle::Literal | ScalarStyle::Folded);
-                let text = value
-                    .strip_suffix(LAST_BREAK)
-                    .filter(|_| in_block && self.padded)
-                    .unwrap_or(&value);
-
-                let val = scalar(
-                    tag.as_deref(),
-                    text,
-                    !in_block && style != ScalarStyle::Plain,
-                )?;
-
-                // Terraform reads a block as it would plain text and then makes a string of it, so `yes` is "true".
-                if in_block {
-                    convert(&val, &Type::String)
-                } else {
-                    Ok(val)
-                }
-            }
-            EventData::SequenceStart { tag, .. } if fits(&tag, "seq") => {
-                let mut items = Vec::new();
-                loop {
-                    match self.next()? {
-                        EventData::SequenceEnd => return Ok(Val::tuple(items)),
-                        event => items.push(self.node(event, depth + 1)?),
-                    }
-                }
-            }
+            } => self.styled_scalar(tag.as_deref(), &value, style),
+            EventData::SequenceStart { tag, .. } if fits(&tag, "seq") => self.sequence(depth),
             EventData::MappingStart { tag, .. } if fits(&tag, "map") => self.mapping(depth),
             _ => Err("a collection has a tag that is not supported".into()),
+        }
+    }
+
+    fn styled_scalar(&self, tag: Option<&str>, text: &str, style: ScalarStyle) -> Evaluated<Val> {
+        if !matches!(style, ScalarStyle::Literal | ScalarStyle::Folded) {
+            return scalar(tag, text, style != ScalarStyle::Plain);
+        }
+
+        let text = match text.strip_suffix(LAST_BREAK) {
+            Some(unpadded) if self.padded => unpadded,
+            _ => text,
+        };
+
+        // Terraform reads a block as it would plain text and then makes a string of it, so `yes` is "true".
+        convert(&scalar(tag, text, false)?, &Type::String)
+    }
+
+    fn sequence(&mut self, depth: usize) -> Evaluated<Val> {
+        let mut items = Vec::new();
+        loop {
+            match self.next()? {
+                EventData::SequenceEnd => return Ok(Val::tuple(items)),
+                event => items.push(self.node(event, depth + 1)?),
+            }
         }
     }
 
@@ -212,14 +231,7 @@ impl Reader<'_> {
         loop {
             let key = match self.next()? {
                 EventData::MappingEnd => return Ok(Val::object(entries)),
-                EventData::Scalar {
-                    tag: None, value, ..
-                } if value == "<<" => None,
-                EventData::Scalar { tag: Some(tag), .. }
-                    if tag.strip_prefix(CORE_TAGS) == Some("merge") =>
-                {
-                    None
-                }
+                event if is_merge_key(&event) => None,
                 event @ EventData::Scalar { .. } => Some(self.content(event, depth)?),
                 _ => return Err("a key must be a string".into()),
             };
@@ -230,22 +242,35 @@ impl Reader<'_> {
                 Some(key) if key.is_unknown() => {
                     return Err(EvalError::refusal("a key is infinite"));
                 }
-                Some(key) => drop(entries.insert(key.to_text()?, value)),
-                None if value.items().is_some() => {
-                    return Err(EvalError::refusal(
-                        "whether a list can be merged depends on the version that runs",
-                    ));
+                Some(key) => {
+                    entries.insert(key.to_text()?, value);
                 }
-                None => entries.extend(
-                    value
-                        .entries()
-                        .ok_or("only a mapping can be merged")?
-                        .iter()
-                        .map(|(key, entry)| (key.clone(), entry.clone())),
-                ),
+                None => merge(&value, &mut entries)?,
             }
         }
     }
+}
+
+fn is_merge_key(event: &EventData) -> bool {
+    match event {
+        EventData::Scalar { tag: Some(tag), .. } => tag.strip_prefix(CORE_TAGS) == Some("merge"),
+        EventData::Scalar { value, .. } => value == "<<",
+        _ => false,
+    }
+}
+
+fn merge(value: &Val, entries: &mut BTreeMap<Str, Val>) -> Evaluated<()> {
+    if value.items().is_some() {
+        return Err(EvalError::refusal(
+            "whether a list can be merged depends on the version that runs",
+        ));
+    }
+
+    for (key, entry) in value.entries().ok_or("only a mapping can be merged")? {
+        entries.insert(key.clone(), entry.clone());
+    }
+
+    Ok(())
 }
 
 fn scalar(tag: Option<&str>, text: &str, quoted: bool) -> Evaluated<Val> {
@@ -270,22 +295,7 @@ fn scalar(tag: Option<&str>, text: &str, quoted: bool) -> Evaluated<Val> {
 }
 
 fn plain(text: &str) -> Evaluated<Val> {
-    let whole = |prefix: &str, radix: u32| {
-        let digits = text
-            .strip_prefix(prefix)
-            .filter(|d| !d.is_empty() && d.chars().all(|c| c.is_digit(radix)))?;
-
-        let number = u64::from_str_radix(digits, radix)
-            .ok()
-            .and_then(|number| Number::parse(&number.to_string()));
-
-        Some(
-            number
-                .map(|number| number.with_precision(u64::BITS).into())
-                .ok_or_else(|| "a number is too large".into()),
-        )
-    };
-
+    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Ok(Val::null()),
         "y" | "Y" | "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => {
@@ -295,19 +305,28 @@ fn plain(text: &str) -> Evaluated<Val> {
             Ok(false.into())
         }
         ".nan" | ".NaN" | ".NAN" => Err("a value is not a number".into()),
-        _ if matches!(
-            text.strip_prefix(['+', '-']).unwrap_or(text),
-            ".inf" | ".Inf" | ".INF"
-        ) =>
-        {
+        _ if matches!(unsigned, ".inf" | ".Inf" | ".INF") => {
             Ok(Val::unknown("the number is infinite"))
         }
         _ if Number::is_decimal(text) => parse_number(text).map(Val::from),
-        _ => whole("0x", 16)
-            .or_else(|| whole("0o", 8))
-            .or_else(|| timestamp(text).map(string))
-            .unwrap_or_else(|| string(text)),
+        _ if let Some(digits) = digits_after(text, "0x", 16) => whole_number(digits, 16),
+        _ if let Some(digits) = digits_after(text, "0o", 8) => whole_number(digits, 8),
+        _ if let Some(time) = timestamp(text) => string(time),
+        _ => string(text),
     }
+}
+
+fn digits_after<'a>(text: &'a str, prefix: &str, radix: u32) -> Option<&'a str> {
+    text.strip_prefix(prefix)
+        .filter(|digits| !digits.is_empty() && digits.chars().all(|c| c.is_digit(radix)))
+}
+
+fn whole_number(digits: &str, radix: u32) -> Evaluated<Val> {
+    let number = u64::from_str_radix(digits, radix)
+        .ok()
+        .and_then(|number| Number::parse(&number.to_string()))
+        .ok_or("a number is too large")?;
+    Ok(number.with_precision(u64::BITS).into())
 }
 
 /// A date or time in RFC 3339's form, to which Terraform rewrites it.
@@ -321,18 +340,18 @@ fn timestamp(text: &str) -> Option<String> {
     };
 
     let zone = found.get(8).map(|zone| zone.as_str());
-    (zone.is_some()
-        == found
-            .get(4)
-            .is_some_and(|separator| !separator.as_str().starts_with(' ')))
-    .then_some(())?;
+    let needs_zone = found
+        .get(4)
+        .is_some_and(|separator| !separator.as_str().starts_with(' '));
+    if zone.is_some() != needs_zone {
+        return None;
+    }
 
     let date = NaiveDate::from_ymd_opt(field(1) as i32, field(2), field(3))?;
     let time = NaiveTime::from_hms_opt(field(5), field(6), field(7))?;
-    dates::parse(&format!("{date}T{time}{}", zone.unwrap_or("Z")))
-        .ok()
-        .as_ref()
-        .map(dates::rfc3339)
+    let zone = zone.unwrap_or("Z");
+    let parsed = dates::parse(&format!("{date}T{time}{zone}")).ok()?;
+    Some(dates::rfc3339(&parsed))
 }
 
 fn encode(call: &Call) -> Evaluated<Val> {
@@ -346,13 +365,8 @@ fn encode(call: &Call) -> Evaluated<Val> {
     write(&mut emitter, val)?;
 
     // Terraform marks the end of a document that is one unquoted scalar.
-    emit(
-        &mut emitter,
-        Event::document_end(!matches!(
-            val.kind,
-            Kind::Null(_) | Kind::Bool(_) | Kind::Number(_)
-        )),
-    )?;
+    let is_unquoted = matches!(val.kind, Kind::Null(_) | Kind::Bool(_) | Kind::Number(_));
+    emit(&mut emitter, Event::document_end(!is_unquoted))?;
 
     drop(emitter);
     let text = String::from_utf8_lossy(&bytes);
@@ -376,38 +390,31 @@ fn emit(emitter: &mut Emitter, event: Event) -> Evaluated<()> {
 fn write(emitter: &mut Emitter, val: &Val) -> Evaluated<()> {
     let scalar = |text: &str, style| Event::scalar(None, None, text, true, true, style);
     let quoted = |text: &str| {
-        scalar(
-            text,
-            if text.contains('\n') {
-                ScalarStyle::Literal
-            } else {
-                ScalarStyle::DoubleQuoted
-            },
-        )
+        if text.contains('\n') {
+            scalar(text, ScalarStyle::Literal)
+        } else {
+            scalar(text, ScalarStyle::DoubleQuoted)
+        }
     };
 
     match &val.kind {
         Kind::Null(_) => emit(emitter, scalar("null", ScalarStyle::Plain)),
         Kind::String(text) => emit(emitter, quoted(text)),
         Kind::List(_, items) | Kind::Set(_, items) | Kind::Tuple(items) => {
-            emit(
-                emitter,
-                Event::sequence_start(None, None, true, SequenceStyle::Block),
-            )?;
-
-            items.iter().try_for_each(|item| write(emitter, item))?;
+            let start = Event::sequence_start(None, None, true, SequenceStyle::Block);
+            emit(emitter, start)?;
+            for item in items.iter() {
+                write(emitter, item)?;
+            }
             emit(emitter, Event::sequence_end())
         }
         Kind::Map(_, entries) | Kind::Object(entries) => {
-            emit(
-                emitter,
-                Event::mapping_start(None, None, true, MappingStyle::Block),
-            )?;
-
-            entries.iter().try_for_each(|(key, value)| {
-                emit(emitter, quoted(key)).and_then(|()| write(emitter, value))
-            })?;
-
+            let start = Event::mapping_start(None, None, true, MappingStyle::Block);
+            emit(emitter, start)?;
+            for (key, value) in entries.iter() {
+                emit(emitter, quoted(key))?;
+                write(emitter, value)?;
+            }
             emit(emitter, Event::mapping_end())
         }
         _ => emit(emitter, scalar(&val.to_text()?, ScalarStyle::Plain)),
