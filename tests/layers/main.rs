@@ -53,13 +53,11 @@ const RAW: [&str; 8] = [
 ];
 
 /// Files that use each other because what they describe is recursive.
-const RECURSIVE: [&str; 6] = [
+const RECURSIVE: [&str; 5] = [
     // A value has entries, and its text may be a document of values.
     "model/document model/entries model/value",
     // A template holds expressions, and an expression holds templates.
     "config/syntax/native config/syntax/template",
-    // An expression calls functions, and `templatefile` evaluates expressions.
-    "config/functions config/lang/eval",
     // A collection converts its elements to one type and orders them, and its origin holds values.
     "config/lang/convert config/lang/order config/lang/origin config/lang/types config/lang/unification config/lang/val",
     // An object knows the objects beside it.

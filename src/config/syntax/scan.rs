@@ -1,8 +1,7 @@
 //! Tells code from literal text and comments without parsing, so that it also works on broken files.
 
 use std::ops::Range;
-
-use super::Source;
+use std::path::Path;
 
 /// The parser has a limit of its own, but starts counting afresh in each heredoc.
 const MAX_NESTING: usize = 128;
@@ -269,13 +268,13 @@ fn starts_for(mut text: &str) -> bool {
 }
 
 /// The text with a `*` for each character that could belong to a secret, and without comments.
-pub(super) fn mask_literals(source: &Source) -> String {
-    let classes = scan_code(&source.text).classes;
-    let is_values = source.path.to_string_lossy().contains(".tfvars");
+pub(super) fn mask_literals(path: &Path, text: &str) -> String {
+    let classes = scan_code(text).classes;
+    let is_values = path.to_string_lossy().contains(".tfvars");
 
     let mut masked = String::new();
     let mut start = 0;
-    for line in source.text.split_inclusive('\n') {
+    for line in text.split_inclusive('\n') {
         mask_line(line, &classes[start..], is_values, &mut masked);
         start += line.len();
     }
@@ -314,7 +313,7 @@ mod tests {
     use super::*;
 
     fn masked(name: &str, text: &str) -> String {
-        mask_literals(&Source::new(name, text, false))
+        mask_literals(Path::new(name), text)
     }
 
     #[test]

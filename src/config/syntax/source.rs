@@ -94,7 +94,7 @@ impl Span {
     /// An error that shows this span's first line.
     pub fn error(&self, summary: impl Into<String>) -> Diagnostic {
         let location = self.location();
-        let masked = scan::mask_literals(&self.source);
+        let masked = scan::mask_literals(&self.source.path, &self.source.text);
         let snippet = masked
             .lines()
             .nth(location.line - 1)
