@@ -14,19 +14,19 @@ use serde_json::{Map, json};
 
 const SIZES: [usize; 3] = [200, 2_000, 20_000];
 const BLOCKS_IN_A_FILE: usize = 20;
-const FINDINGS: usize = 20;
+const ROUNDS: usize = 7;
 /// For a hundredfold size.
 const MOST_GROWTH: f64 = 2.0;
 
 const TYPE: &str = "vault_pki_secret_backend_role";
 
-/// Each role refers to a local of its own, and an output refers to it. The first few are respelled by the service.
+/// Each role refers to a local of its own, and an output refers to it. The service respells the first.
 fn roles(count: usize) -> Project {
     let mut files = vec![String::new(); count / BLOCKS_IN_A_FILE];
     let mut objects = Map::new();
 
     for n in 0..count {
-        let ttl = if n < FINDINGS { "72h" } else { "259200" };
+        let ttl = if n == 0 { "72h" } else { "259200" };
         let file = n % files.len();
         files[file] += &format!(
             "locals {{\n  name{n} = \"r{n}\"\n}}\n\
@@ -61,11 +61,13 @@ fn proof_time(line: &str) -> Option<Duration> {
 
 fn median_proof(size: usize) -> Duration {
     let project = roles(size);
-    let run = project.audit();
-    assert_eq!(run.findings().len(), FINDINGS, "{}", run.err);
+    for _ in 0..ROUNDS {
+        let run = project.audit();
+        assert_eq!(run.findings().len(), 1, "{}", run.err);
+    }
 
     let mut times: Vec<Duration> = project.read("log").lines().filter_map(proof_time).collect();
-    assert!(times.len() >= FINDINGS);
+    assert!(times.len() >= ROUNDS);
     times.sort();
 
     let median = times[times.len() / 2];
