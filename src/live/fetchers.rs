@@ -174,7 +174,8 @@ impl Fetchers {
         let api = apis.find(|api| sources.apis && api.covers(request));
 
         if sources.providers && self.providers.has(source) {
-            let mut reading = Reading::from(self.providers.read(request).await?);
+            // Boxed, or a request that no provider answers would be as large as one that does.
+            let mut reading = Reading::from(Box::pin(self.providers.read(request)).await?);
             if let Some(api) =
                 api.filter(|api| reading.live != Live::Gone && api.sees_more(request))
             {

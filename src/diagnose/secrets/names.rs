@@ -25,13 +25,30 @@ pub enum Secrecy {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Vocabulary {
-    endings: Vec<String>,
-    words: Vec<String>,
-    ambiguous: Vec<String>,
-    public: Vec<String>,
+    endings: Vec<Phrase>,
+    words: Vec<Phrase>,
+    ambiguous: Vec<Phrase>,
+    public: Vec<Phrase>,
     qualifiers: HashSet<String>,
     about: HashSet<String>,
     in_query: HashSet<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(from = "String")]
+struct Phrase {
+    words: Vec<String>,
+    /// The words with nothing between them.
+    letters: String,
+}
+
+impl From<String> for Phrase {
+    fn from(text: String) -> Self {
+        Self {
+            words: text.split(' ').map(str::to_owned).collect(),
+            letters: text.replace(' ', ""),
+        }
+    }
 }
 
 static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| {
@@ -48,8 +65,8 @@ static HINTS: LazyLock<AhoCorasick> = LazyLock::new(|| {
 
     let hints = phrases.into_iter().flatten().filter_map(|phrase| {
         // These words are too common to be hints, so the one before them is.
-        let is_common = |word: &&str| matches!(*word, "id" | "str" | "string" | "strings");
-        phrase.rsplit(' ').find(|word| !is_common(word))
+        let is_common = |word: &str| matches!(word, "id" | "str" | "string" | "strings");
+        phrase.words.iter().rfind(|word| !is_common(word))
     });
 
     AhoCorasick::builder()
@@ -106,18 +123,8 @@ fn judge(head: &[String], tail: &[String], is_variable: bool) -> Secrecy {
     }
 
     let joined = head.concat();
-    let ends_in_letters = |phrase: &String| {
-        let mut parts = phrase.rsplit(' ');
-        let rest = parts.try_fold(&*joined, |rest, part| rest.strip_suffix(part));
-        rest.is_some()
-    };
-
-    let ends_in_words = |phrase: &String| {
-        let mut own = head.iter().rev();
-        phrase
-            .rsplit(' ')
-            .all(|part| own.next().is_some_and(|word| word == part))
-    };
+    let ends_in_letters = |phrase: &Phrase| joined.ends_with(&phrase.letters);
+    let ends_in_words = |phrase: &Phrase| head.ends_with(&phrase.words);
 
     if vocabulary.public.iter().any(ends_in_letters) {
         return Secrecy::Public;

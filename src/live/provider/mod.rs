@@ -137,7 +137,7 @@ impl Providers {
             Ok(built_in::plan(instance, &stored.attributes, must_replace))
         } else {
             let object = locked(&self.objects).get(&instance.address).cloned()?;
-            plan_object(&object, request, must_replace).await
+            Box::pin(plan_object(&object, request, must_replace)).await
         };
 
         let reason = triggered.then_some(ActionReason::Requested);

@@ -56,13 +56,14 @@ impl<K, V> Default for OncePerKey<K, V> {
 }
 
 impl<K: Eq + Hash, V> OncePerKey<K, V> {
-    async fn get(
+    /// The work is boxed, as it is large and nearly every caller only waits for it.
+    async fn get<Work: Future<Output = Result<V, Failure>>>(
         &self,
         key: K,
-        make: impl Future<Output = Result<V, Failure>>,
+        make: impl FnOnce() -> Work,
     ) -> Result<Arc<V>, Failure> {
         let slot = locked(&self.0).entry(key).or_default().clone();
-        let made = slot.get_or_init(|| async { make.await.map(Arc::new) });
+        let made = slot.get_or_init(|| async { Box::pin(make()).await.map(Arc::new) });
 
         made.await.clone()
     }
@@ -71,7 +72,7 @@ impl<K: Eq + Hash, V> OncePerKey<K, V> {
 impl ProviderPool {
     pub(super) async fn schemas(&self, program: &Program) -> Result<Arc<ProviderSchemas>, Failure> {
         self.schemas
-            .get(program.hash.clone(), self.load_schemas(program))
+            .get(program.hash.clone(), || self.load_schemas(program))
             .await
     }
 
@@ -82,7 +83,7 @@ impl ProviderPool {
     ) -> Result<Arc<Process>, Failure> {
         let key = (program.clone(), config.clone());
         self.configured
-            .get(key, self.configure(program, config))
+            .get(key, || self.configure(program, config))
             .await
     }
 
@@ -207,7 +208,7 @@ mod tests {
             Ok(())
         };
 
-        let asked = ["a", "a", "b"].map(|key| pool.get(key, make()));
+        let asked = ["a", "a", "b"].map(|key| pool.get(key, make));
         let runtime = tokio::runtime::Builder::new_current_thread().build();
         let all = runtime
             .unwrap()
