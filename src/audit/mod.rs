@@ -1,8 +1,9 @@
 //! An audit of one root module.
 //!
-//! `inputs` loads it, `pipeline` reads, plans and diagnoses it, and `history` adds its past. What leaves it, through
-//! `views`, is redacted.
+//! `inputs` loads it, `pipeline` reads, plans and diagnoses it, `history` adds its past, and `cascade` relates its
+//! changes to each other. What leaves it, through `views`, is redacted.
 
+mod cascade;
 mod editing;
 mod history;
 mod inputs;
@@ -10,10 +11,12 @@ mod pipeline;
 mod run;
 mod views;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
+use self::cascade::Cascades;
 pub use self::editing::Repair;
 pub use self::inputs::{Acceptance, LiveMode, Options, demo, workspaces};
 use self::inputs::{Accepted, Inputs, KnownObjects};
@@ -23,7 +26,7 @@ pub use self::views::*;
 use crate::config::{Configuration, Evaluation};
 use crate::diagnose::{Case, Secrets};
 pub use crate::fix::{Proving, Scope};
-use crate::live::Live;
+use crate::live::{Live, Unread};
 use crate::model::{Address, Diagnostic, Severity};
 
 /// Evaluation recurses along references, so it needs far more than a thread's default. Untouched pages cost nothing.
@@ -37,6 +40,9 @@ pub struct Audit {
     evaluation: Evaluation,
     /// In the order of their addresses.
     cases: Vec<Case>,
+    cascades: Cascades,
+    /// The data sources whose stored results stand in.
+    unread: BTreeMap<Address, Unread>,
     secrets: Secrets,
     accepted: Arc<Accepted>,
     /// Says that other files of variables fit the state better than those that were loaded.
@@ -94,5 +100,9 @@ impl Audit {
             || is_unloaded
             || self.var_file_warning.is_some()
             || self.cases.iter().any(has_failed)
+            || self
+                .unread
+                .values()
+                .any(|why| matches!(why, Unread::Failed(_)))
     }
 }

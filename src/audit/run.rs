@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::Options;
-use crate::config::{Environment, LockFile, Workdir};
+use crate::config::Environment;
 use crate::diagnose::{Pack, Rules};
-use crate::live::{Fetchers, Plugins, ProviderPool};
+use crate::live::{Fetchers, Plugins, ProviderPool, Surroundings};
 use crate::model::Diagnostic;
 use crate::system::{Io, read_toml, user_files};
 
@@ -32,14 +32,8 @@ impl Run {
         }))
     }
 
-    pub(super) fn fetchers(
-        &self,
-        workdir: &Workdir,
-        lock: &LockFile,
-        env: &Environment,
-        plugins: Plugins,
-    ) -> Fetchers {
-        Fetchers::new(&self.io, &self.providers, workdir, lock, env, plugins)
+    pub(super) fn fetchers(&self, surroundings: Surroundings, plugins: Plugins) -> Fetchers {
+        Fetchers::new(&self.io, &self.providers, surroundings, plugins)
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{ArgMatches, Args, Parser, Subcommand, ValueEnum};
 
-use crate::audit::{LiveMode, Options};
+use crate::audit::{FailOn, LiveMode, Options};
 use crate::config::{Environment, VarFlag};
 use crate::diagnose::Verdict;
 use crate::model::text::join;
@@ -44,15 +44,15 @@ pub enum Command {
         /// How to print the report
         #[arg(long, value_enum, default_value = "text")]
         format: Format,
-        /// The verdicts that give exit code 2: silent, apply-fails, perpetual, drift, pending; or all, or none
+        /// What gives exit code 2: silent, apply-fails, perpetual, drift, pending, or all five; unchecked; or none
         #[arg(
             long,
             value_name = "VERDICT,...",
             default_value = "all",
             value_delimiter = ',',
-            value_parser = verdicts
+            value_parser = failing
         )]
-        fail_on: Vec<Vec<Verdict>>,
+        fail_on: Vec<Vec<FailOn>>,
     },
     /// Print config, state and live in three columns
     Show {
@@ -106,21 +106,22 @@ pub enum Command {
     Man,
 }
 
-fn verdicts(word: &str) -> Result<Vec<Verdict>, String> {
+fn failing(word: &str) -> Result<Vec<FailOn>, String> {
     match word {
-        "all" => return Ok(Verdict::ALL.to_vec()),
+        "all" => return Ok(FailOn::findings()),
+        "unchecked" => return Ok(vec![FailOn::Unchecked]),
         "none" => return Ok(Vec::new()),
         _ => {}
     }
 
     for verdict in Verdict::ALL {
         if word == verdict.to_string() {
-            return Ok(vec![verdict]);
+            return Ok(vec![FailOn::Verdict(verdict)]);
         }
     }
 
     let names = join(Verdict::ALL, ", ");
-    Err(format!("choose from {names}, all and none"))
+    Err(format!("choose from {names}, all, unchecked and none"))
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -146,12 +147,18 @@ pub struct Shared {
     /// Open what `tfsettle snapshot` saved, in place of a directory
     #[arg(long, value_name = "FILE", conflicts_with_all = [
         "dir", "state", "plan", "schema", "live", "fetcher", "no_rules", "rules", "applied",
-        "workspace", "var", "var_file", "target",
+        "workspace", "var", "var_file", "target", "allow_side_effects", "parallelism",
     ])]
     snapshot: Option<PathBuf>,
     /// Where live values come from [default: auto, or the plan alone with --plan]
     #[arg(long, value_enum)]
     live: Option<LiveMode>,
+    /// Also read the data sources that run a program, create a credential or send a request that may change something
+    #[arg(long)]
+    allow_side_effects: bool,
+    /// The most objects that are read or planned at once for one provider block [default: 32]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    parallelism: Option<u16>,
     /// Load more fetchers from a TOML file
     #[arg(long, value_name = "FILE")]
     fetcher: Vec<PathBuf>,
@@ -223,6 +230,8 @@ impl Shared {
             snapshot: self.snapshot.map(Into::into),
             is_sample: false,
             live: self.live,
+            allows_side_effects: self.allow_side_effects,
+            parallelism: self.parallelism,
             no_rules: self.no_rules,
             rules: self.rules,
             has_history: !self.no_history,

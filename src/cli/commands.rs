@@ -10,10 +10,10 @@ use super::args::{Cli, Command, Shared, ShowFormat, data_dir};
 use super::progress::{can_redraw, watched};
 use super::{complain, manual, print};
 use crate::audit::{
-    self, Audit, Options, Proving, Repair, Report, Review, Run, Scope, Snapshot, Standing, demo,
+    self, Audit, FailOn, Options, Proving, Repair, Report, Review, Run, Scope, Snapshot, Standing,
+    demo,
 };
 use crate::config::Environment;
-use crate::diagnose::Verdict;
 use crate::fix::Fix;
 use crate::model::Diagnostic;
 use crate::model::text::{HIDDEN, counted, printable};
@@ -98,7 +98,7 @@ fn reviewed<T>(
 
 fn conclude(
     report: &Report,
-    failing: &[Verdict],
+    failing: &[FailOn],
     write: impl FnOnce(&mut BufWriter<io::StdoutLock>) -> io::Result<()>,
 ) -> Exit {
     for diagnostic in &report.diagnostics {
@@ -112,18 +112,18 @@ fn open(options: Options, screen: tui::Flags) -> Exit {
     if can_redraw(&io::stdout()) {
         tui::run(options, screen)
     } else {
-        print_audit(&options, Format::Text, &Verdict::ALL)
+        print_audit(&options, Format::Text, &FailOn::findings())
     }
 }
 
-fn print_audit(options: &Options, format: Format, failing: &[Verdict]) -> Exit {
+fn print_audit(options: &Options, format: Format, failing: &[FailOn]) -> Exit {
     let (_, report) = reviewed(options, |review| review.report(Proving::ForReport))?;
     conclude(&report, failing, |out| format.print(out, &report))
 }
 
 fn show(options: &Options, format: ShowFormat) -> Exit {
     let (review, report) = reviewed(options, |review| review.report(Proving::Nothing))?;
-    conclude(&report, &Verdict::ALL, |out| match format {
+    conclude(&report, &FailOn::findings(), |out| match format {
         ShowFormat::Text => report::show::print(out, &*review),
         ShowFormat::Json => report::json::show(out, &*review),
     })
@@ -134,7 +134,7 @@ fn print_fixes(options: &Options) -> Exit {
         (review.report(Proving::All), review.patch())
     })?;
 
-    conclude(&report, &Verdict::ALL, |out| {
+    conclude(&report, &FailOn::findings(), |out| {
         report::fixes::print(out, &report, true)?;
         write!(out, "{patch}")?;
         if patch.contains(HIDDEN) {
@@ -172,7 +172,7 @@ fn write_fixes(options: &Options, scope: Scope) -> Exit {
         .iter()
         .any(|finding| finding.fixes.iter().any(is_held_back));
 
-    conclude(&report, &Verdict::ALL, |out| {
+    conclude(&report, &FailOn::findings(), |out| {
         for fix in &made {
             let title = printable(&fix.title);
             writeln!(out, "# Done: {title} ({})", fix.standing())?;

@@ -2,6 +2,7 @@
 
 pub mod bounded;
 mod cli_config;
+mod declared;
 pub mod deep_json;
 mod deployments;
 mod evaluate;
@@ -28,10 +29,11 @@ mod workdir;
 
 pub use cli_config::CliConfig;
 pub use evaluate::{
-    Condition, Evaluation, Evaluator, GapReason, Instance, Known, Objects, Traced, Unaffected,
+    CallError, Condition, Evaluation, Evaluator, GapReason, Instance, Known, Objects, Providers,
+    Traced, Unaffected,
 };
 pub use functions::read_yaml;
-pub use graph::NodeId;
+pub use graph::{Graph, NodeId};
 pub use lang::{Hop, Host, Origin};
 pub use load::Configuration;
 pub use lock::{LockFile, Locked};

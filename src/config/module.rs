@@ -50,7 +50,7 @@ impl Module {
     pub fn provider_source(&self, local_name: &str) -> ProviderSource {
         match self.provider_sources.get(local_name) {
             Some(source) => source.clone(),
-            None if local_name == "terraform" => ProviderSource::new("builtin/terraform"),
+            None if local_name == "terraform" => ProviderSource::built_in(),
             None => ProviderSource::new(local_name),
         }
     }

@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use super::Configuration;
 use super::module::{Module, mode_of};
 use super::resource::constant_step;
-use super::syntax::{Block, Expr, ExprKind};
+use super::syntax::{Block, Expr, ExprKind, Traverse};
 use crate::model::{Address, InstanceKey, Mode, ModuleStep, ResourceName, Step, Str};
 
 /// What a statement names, relative to its module: a module call or a resource, or one instance of either.
-struct Endpoint {
+pub(super) struct Endpoint {
     modules: Vec<ModuleStep>,
     resource: Option<(ResourceName, Option<InstanceKey>)>,
 }
@@ -29,13 +29,21 @@ struct Move<'a> {
 
 impl Endpoint {
     /// Keys that are expressions, as in an `import` with `for_each`, are left out.
-    fn read(expr: &Expr) -> Option<Self> {
+    pub(super) fn read(expr: &Expr) -> Option<Self> {
+        Self::read_with(expr, constant_step)
+    }
+
+    /// The steps for which `step_of` gives nothing are left out.
+    pub(super) fn read_with(
+        expr: &Expr,
+        step_of: impl Fn(&Traverse) -> Option<Step>,
+    ) -> Option<Self> {
         let ExprKind::Reference(root, steps) = &expr.kind else {
             return None;
         };
 
         let mut names: Vec<(Str, Option<InstanceKey>)> = vec![(root.clone(), None)];
-        for step in steps.iter().filter_map(constant_step) {
+        for step in steps.iter().filter_map(step_of) {
             match step {
                 Step::Attr(name) => names.push((name, None)),
                 Step::Key(name) => names.last_mut()?.1 = Some(InstanceKey::Name(name)),
@@ -74,6 +82,16 @@ impl Endpoint {
         };
 
         Some(Self { modules, resource })
+    }
+
+    /// `None` for a module call.
+    pub(super) fn address(self) -> Option<Address> {
+        let (resource, key) = self.resource?;
+        Some(Address::new(
+            self.modules.into_iter().collect(),
+            resource,
+            key,
+        ))
     }
 
     fn last_key(&self) -> Option<&InstanceKey> {
@@ -254,7 +272,11 @@ impl Configuration {
         let mut statements = self.statements("removed");
         statements.retain(|statement| {
             let mut lifecycles = statement.block.body.blocks_of("lifecycle");
-            lifecycles.any(|lifecycle| lifecycle.body.flag_is("destroy", false))
+            match lifecycles.next() {
+                Some(lifecycle) => lifecycle.body.flag_is("destroy", false),
+                // Only OpenTofu forgets by default.
+                None => self.host.tofu,
+            }
         });
 
         move |address| {

@@ -1,7 +1,7 @@
 //! A `resource`, `data` or `ephemeral` block.
 
 use super::syntax::{Attribute, Block, Expr, ExprKind, Span, Traverse};
-use crate::model::{InstanceKey, Mode, Path, ResourceName, Step};
+use crate::model::{Address, InstanceKey, Mode, ModulePath, Path, ResourceName, Step};
 
 /// Arguments and blocks that belong to the language, not to the provider.
 pub(super) const META_ARGUMENTS: [&str; 7] = [
@@ -74,6 +74,12 @@ impl Trigger {
             key,
             path: steps.iter().map_while(constant_step).collect(),
         })
+    }
+
+    /// `module` is that of the instance that has this trigger.
+    pub fn names(&self, other: &Address, module: &ModulePath) -> bool {
+        let is_of_block = other.module == *module && other.resource == self.resource;
+        is_of_block && (self.key.is_none() || self.key == other.key)
     }
 }
 
@@ -200,7 +206,7 @@ fn nested_block<'b>(parent: &'b Block, kind: &Step, index: usize) -> Option<&'b 
 }
 
 /// The steps of `name.attr[0]["key"]`. Old configurations put it in quotes.
-pub(super) fn relative_path(expr: &Expr) -> Option<Path> {
+fn relative_path(expr: &Expr) -> Option<Path> {
     let (root, steps) = match &expr.kind {
         ExprKind::Reference(root, steps) => (root, steps),
         ExprKind::String(quoted) => return quoted.parse().ok(),

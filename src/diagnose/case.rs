@@ -1,9 +1,11 @@
 //! An object together with its diagnosis.
 
 use super::verdict::{Diagnosis, diagnose};
+use super::whole_object::predicted_action;
 use super::{Finding, Subject, Unchecked};
 use crate::config::BlockId;
 use crate::model::{Address, text};
+use crate::state::Action;
 
 pub struct Case {
     pub subject: Subject,
@@ -33,6 +35,28 @@ impl Case {
         Some(self.subject.instance()?.resource.id())
     }
 
+    /// What the next apply does to it: by the plan, and else by the findings.
+    pub fn action(&self) -> Action {
+        let subject = &self.subject;
+        if let Some(change) = &subject.plan.change
+            && subject.plan.planned_for.is_none()
+        {
+            return change.action;
+        }
+
+        let planned = || self.findings.iter().filter(|finding| finding.is_planned());
+        let is_tainted = subject.stored.as_ref().is_some_and(|stored| stored.tainted);
+
+        match predicted_action(subject) {
+            Action::Create if subject.is_imported_or_forgotten => Action::NoOp,
+            Action::NoOp if is_tainted || planned().any(|finding| finding.replaces) => {
+                Action::Replace
+            }
+            Action::NoOp if planned().next().is_some() => Action::Update,
+            action => action,
+        }
+    }
+
     /// Judges the subject as it is now.
     pub fn diagnose(&mut self) {
         let Diagnosis {
@@ -52,5 +76,11 @@ impl Case {
 
         self.findings = findings;
         self.unchecked = unchecked;
+    }
+}
+
+impl Finding {
+    pub fn is_planned(&self) -> bool {
+        self.verdict != super::Verdict::Silent
     }
 }

@@ -26,6 +26,7 @@ mod unchecked;
 mod unexplained;
 mod verdict;
 mod vocabulary;
+mod whole_object;
 mod words;
 
 pub use align::{Row, Side};
@@ -40,7 +41,7 @@ pub use neighbours::{Neighbours, texts};
 pub use rules::{Behaviour, Pack, Prescription, Relocation, Rule, Rules};
 pub use secrets::{Redacted, Secrets, is_secret_item, is_secret_member, is_secret_name};
 pub use subject::{
-    Configured, Context, DeferredRead, Planned, ResourceType, Subject, Undetermined,
+    Configured, Context, Deferral, DeferredRead, Planned, ResourceType, Subject, Undetermined,
 };
 pub use unchecked::Unchecked;
 pub use verdict::diagnose;

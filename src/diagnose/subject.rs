@@ -39,6 +39,8 @@ pub enum Configured {
 pub enum Undetermined {
     NoConfiguration,
     OnlyPlanned,
+    /// The state has it in another type.
+    OtherType,
     InGap(Arc<GapReason>),
 }
 
@@ -75,10 +77,28 @@ pub struct Context {
 #[derive(Clone, Debug)]
 pub struct DeferredRead {
     pub data: Address,
-    /// An object that it waits for, and that changes in every plan.
-    pub always_changing: Option<Address>,
+    pub reason: Deferral,
     /// The arguments that make it wait.
     pub depends_on: Vec<Span>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Deferral {
+    /// It waits for this object, which changes in every plan.
+    AlwaysChanging(Address),
+    /// An argument depends on this function, whose result only the apply knows.
+    Unstable(&'static str),
+    /// It has `depends_on`, and is put off although nothing changes.
+    DependsOn,
+}
+
+impl DeferredRead {
+    pub fn always_changing(&self) -> Option<&Address> {
+        match &self.reason {
+            Deferral::AlwaysChanging(address) => Some(address),
+            Deferral::Unstable(_) | Deferral::DependsOn => None,
+        }
+    }
 }
 
 impl fmt::Display for Undetermined {
@@ -86,6 +106,7 @@ impl fmt::Display for Undetermined {
         match self {
             Self::NoConfiguration => f.write_str("the directory holds no configuration"),
             Self::OnlyPlanned => f.write_str("the plan has it, and this configuration does not"),
+            Self::OtherType => f.write_str("its stored attributes are those of another type"),
             Self::InGap(reason) => reason.fmt(f),
         }
     }
@@ -138,9 +159,9 @@ impl Subject {
         }
     }
 
-    /// Terraform's own resources exist only in the state.
+    /// Outputs, and Terraform's own resources, exist only in the state.
     pub fn has_service(&self) -> bool {
-        !VOCABULARY.state_only_type.fits(self.address.type_name())
+        !self.address.is_output() && !VOCABULARY.state_only_type.fits(self.address.type_name())
     }
 
     pub fn schema_at(&self, path: &Path) -> Option<&Schema> {

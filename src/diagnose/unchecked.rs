@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::subject::Undetermined;
 use crate::live::{Failure, NotFetched};
-use crate::model::{Path, Str, Unknown, text};
+use crate::model::{Address, Path, Str, Unknown, text};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Unchecked {
@@ -20,6 +20,8 @@ pub enum Unchecked {
     /// This top-level attribute.
     NotCompared(Path, Arc<Unknown>),
     SkippedByFetcher(Vec<Str>),
+    /// It takes a value from this data source, which was not read again.
+    RestsOnStored(Address),
     /// Its edits vanish with other files of variables. The text completes "Terraform runs ...".
     OtherVarFiles(Str),
 }
@@ -51,6 +53,7 @@ impl fmt::Display for Unchecked {
             Self::SkippedByFetcher(names) => {
                 write!(f, "the fetcher does not read {}", text::join(names, ", "))
             }
+            Self::RestsOnStored(data) => write!(f, "it rests on the stored result of {data}"),
             Self::OtherVarFiles(choice) => {
                 write!(f, "it has no pending edit if Terraform runs {choice}")
             }

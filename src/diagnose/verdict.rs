@@ -2,14 +2,14 @@
 
 use std::collections::HashSet;
 
-use super::finding::Undecided;
 use super::judgement::{judge, supported};
 use super::vocabulary::VOCABULARY;
+use super::whole_object::{whole_object, without_new_value};
 use super::{Cause, Unchecked, Undetermined};
-use super::{Comparison, Confidence, Configured, Difference, Finding, Subject, Verdict};
+use super::{Comparison, Configured, Difference, Finding, Subject};
 use crate::live::Live;
 use crate::model::{Path, Str, Value, text};
-use crate::state::{Action, ActionReason};
+use crate::state::Action;
 
 #[derive(Default)]
 pub struct Diagnosis {
@@ -69,80 +69,6 @@ fn unchecked_as_a_whole(subject: &Subject) -> Vec<Unchecked> {
         .collect()
 }
 
-/// What a plan would do with the object as a whole.
-fn predicted_action(subject: &Subject) -> Action {
-    match (&subject.config, &subject.stored) {
-        (Configured::Present(_), Some(_)) if subject.reading.live == Live::Gone => Action::Create,
-        (Configured::Present(_), None) => Action::Create,
-        (Configured::Absent, Some(_)) if subject.is_imported_or_forgotten => Action::Forget,
-        (Configured::Absent, Some(_)) => Action::Delete,
-        _ => Action::NoOp,
-    }
-}
-
-fn whole_object(subject: &Subject) -> Option<Finding> {
-    if subject.reading.live == Live::Gone && !matches!(subject.config, Configured::Absent) {
-        let summary = "The service no longer has it; the next apply creates it again.";
-        return Some(about_object(subject, Verdict::Drift, summary));
-    }
-
-    let change = subject.plan.change.as_deref();
-    let action = change.map_or_else(|| predicted_action(subject), |change| change.action);
-    let importing = change.map_or(
-        subject.is_imported_or_forgotten && action == Action::Create,
-        |change| change.importing,
-    );
-
-    let reason = change.and_then(|change| change.reason);
-    let tainted = subject.stored.as_ref().is_some_and(|stored| stored.tainted)
-        || reason == Some(ActionReason::Tainted);
-
-    let summary = match action {
-        _ if importing => "It is not in the state yet; the next apply imports it.",
-        Action::Create => "It is not created yet; the next apply creates it.",
-        Action::Delete if subject.address.deposed.is_some() => {
-            "It was replaced; the next apply destroys it."
-        }
-        Action::Delete if subject.instance().is_some() => {
-            "The plan destroys it, although it is configured."
-        }
-        Action::Delete => "It is no longer in the configuration; the next apply destroys it.",
-        Action::Forget => "The next apply drops it from the state, and leaves the object itself.",
-        _ if tainted => "It is tainted; the next apply replaces it.",
-        Action::Replace if reason == Some(ActionReason::Requested) => {
-            "A trigger or -replace asks for it; the next apply replaces it."
-        }
-        _ => return None,
-    };
-
-    Some(about_object(subject, Verdict::Pending, summary))
-}
-
-fn about_object(subject: &Subject, verdict: Verdict, summary: &str) -> Finding {
-    let confidence = if subject.plan.change.is_some() || subject.reading.live == Live::Gone {
-        Confidence::Proven
-    } else {
-        Confidence::Likely
-    };
-
-    Finding {
-        confidence,
-        ..Finding::new(&Difference::default(), verdict, summary)
-    }
-}
-
-fn without_visible_reason() -> Finding {
-    let summary =
-        "The plan changes it without a visible reason, as it does when a value becomes sensitive.";
-    Finding {
-        undecided: Some(Undecided {
-            suspected: None,
-            next: "Apply it and plan again. If the change is still there, it is perpetual.",
-        }),
-        ..Finding::new(&Difference::default(), Verdict::Pending, summary)
-    }
-}
-
 fn attributes(comparison: &Comparison, explained: bool, diagnosis: &mut Diagnosis) {
     let subject = comparison.subject;
     let prediction = comparison.differences();
@@ -176,7 +102,7 @@ fn attributes(comparison: &Comparison, explained: bool, diagnosis: &mut Diagnosi
     if differences.is_empty() && changes && !explained && subject.plan.planned_for.is_none() {
         differences = faint_differences(comparison, knock_ons);
         if differences.is_empty() {
-            diagnosis.findings.push(without_visible_reason());
+            diagnosis.findings.extend(without_new_value(comparison));
         }
     }
 
@@ -320,8 +246,9 @@ fn is_knock_on(comparison: &Comparison, difference: &Difference) -> bool {
         .schema_at(&difference.path)
         .is_some_and(|schema| schema.read_only);
 
-    // Without the configuration, an unknown that forces the replacement is the one that cannot be a consequence.
-    let may_be_configured = comparison.config.is_none() && change.is_forced_by(&difference.path);
+    // Without the configuration, only an output's value and what forces a replacement cannot be consequences.
+    let is_own = change.is_forced_by(&difference.path) || subject.address.is_output();
+    let may_be_configured = comparison.config.is_none() && is_own;
 
     // The older SDK plans an element of nothing but nulls beside one that it changes.
     let is_phantom = difference.live.is_none()

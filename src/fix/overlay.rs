@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use crate::config::{Instance, Known, Objects};
+use crate::config::{Instance, Known, Objects, Providers};
 use crate::model::{Address, Str, Value, conform};
 
 /// The audit's objects, as a new plan would have them once some attributes are edited.
@@ -55,8 +55,8 @@ impl Objects for Overlay<'_> {
         Some(known)
     }
 
-    fn any_changing(&self, test: &dyn Fn(&Address) -> bool) -> bool {
-        self.objects.any_changing(test)
+    fn providers(&self) -> Option<&dyn Providers> {
+        self.objects.providers()
     }
 }
 

@@ -68,6 +68,14 @@ impl Fixes {
 }
 
 impl Proposer<'_> {
+    /// An output has no provider to try an edit on, and no `ignore_changes`.
+    fn wanted_resources(&self) -> impl Iterator<Item = usize> {
+        let is_resource = |index: &usize| self.cases[*index].subject.address.is_managed();
+        (0..self.cases.len())
+            .filter(is_resource)
+            .filter(|index| (self.wanted)(*index))
+    }
+
     pub fn propose(&self) -> Fixes {
         let mut gathering = Gathering {
             proposer: self,
@@ -79,7 +87,7 @@ impl Proposer<'_> {
         };
 
         let shared = Shared::default();
-        for index in (0..self.cases.len()).filter(|index| (self.wanted)(*index)) {
+        for index in self.wanted_resources() {
             gathering.draft(index, &shared);
         }
 
@@ -194,16 +202,12 @@ impl<'a> Gathering<'_, 'a> {
     }
 
     fn ignorable(&self) -> Vec<Ignorable<'a>> {
-        let Proposer {
-            cases,
-            wanted,
-            budget,
-            ..
-        } = *self.proposer;
+        let Proposer { cases, budget, .. } = *self.proposer;
 
         let mut all = Vec::new();
 
-        for (index, case) in cases.iter().enumerate().filter(|(index, _)| wanted(*index)) {
+        for index in self.proposer.wanted_resources() {
+            let case = &cases[index];
             let Some(instance) = case.subject.instance() else {
                 continue;
             };

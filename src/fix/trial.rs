@@ -18,9 +18,9 @@ use crate::config::{
     Unaffected,
 };
 use crate::diagnose::{Case, Comparison, Configured, Finding, Subject, diagnose};
-use crate::live::PlanRequest;
+use crate::live::{self, PlanRequest};
 use crate::model::{Address, Str};
-use crate::state::Action;
+use crate::state::{Action, ActionReason};
 
 pub struct InMemory<'a> {
     audited: &'a Audited<'a>,
@@ -414,9 +414,9 @@ fn request<'a>(subject: &'a Subject, instance: &'a Instance) -> Option<PlanReque
     let change = subject.plan.change.as_ref();
 
     Some(PlanRequest {
-        triggered: change.is_some_and(|change| change.reason.is_some()),
+        triggered: change.is_some_and(|change| change.reason == Some(ActionReason::Requested)),
         validate: true,
-        ..PlanRequest::new(instance, subject.stored.as_deref()?)
+        ..PlanRequest::new(instance, live::Before::Stored(subject.stored.as_deref()?))
     })
 }
 

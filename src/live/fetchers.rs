@@ -1,8 +1,9 @@
 //! The fetchers of one root module. Chooses one for each object, and runs many at once.
 
 use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::pin::pin;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures::{StreamExt, stream};
@@ -10,17 +11,19 @@ use tokio::time::MissedTickBehavior;
 use tokio_util::sync::CancellationToken;
 
 use super::api::{self, Context};
+use super::data::{DataSources, Permit};
 use super::provider::{ProviderPool, Providers};
 use super::{
-    Direct, Failure, Fetcher, Live, NotFetched, PlanRequest, Plugins, Reading, Request, plan,
+    Direct, Failure, Fetcher, Live, NotFetched, PlanRequest, Plugins, Reading, Request, Unread,
+    plan,
 };
-use crate::config::{Environment, LockFile, Workdir};
-use crate::model::{ProviderConfig, ProviderSource, ResourceName, Schema, Unknown, Value};
-use crate::state::{Change, Plan};
-use crate::system::Io;
+use crate::config::{CallError, Environment, Instance, LockFile, Workdir};
+use crate::model::{ProviderConfig, ProviderSource, ResourceName, Schema, Typed, Unknown, Value};
+use crate::state::{Change, Plan, Stored};
+use crate::system::{Io, locked};
 
-/// The most objects under way at once for one provider block. Each has its own, so a slow one holds up no other.
-const CONCURRENCY: usize = 32;
+/// How long providers get to close their ephemeral resources.
+const CLOSING_TIME: Duration = Duration::from_secs(10);
 const TICK: Duration = Duration::from_millis(100);
 
 /// Who may be asked. A plan always may.
@@ -29,6 +32,29 @@ pub struct Sources {
     pub providers: bool,
     pub apis: bool,
 }
+
+impl Sources {
+    /// Why the data sources of a provider cannot be read, if they cannot.
+    pub fn obstacle(self, source: &ProviderSource, is_installed: bool) -> Option<Unread> {
+        match (self.providers, self.apis) {
+            (false, false) => Some(Unread::NotAsked),
+            _ if source.is_built_in() => None,
+            (false, true) => Some(Unread::NeedsProvider),
+            (true, _) => (!is_installed).then(|| Unread::NotInstalled(source.clone())),
+        }
+    }
+}
+
+/// Where a root module's fetchers run.
+pub struct Surroundings<'a> {
+    pub workdir: &'a Workdir,
+    pub lock: &'a LockFile,
+    pub env: &'a Environment,
+    /// The most objects under way at once for one provider block. Each has its own, so a slow one holds up no other.
+    pub parallelism: usize,
+}
+
+type Call = (ProviderSource, String, Vec<Typed>);
 
 pub enum Arrival {
     /// For the request at this index.
@@ -42,18 +68,37 @@ pub struct Fetchers {
     providers: Providers,
     apis: Vec<Box<dyn Fetcher>>,
     plan: Option<plan::Refreshed>,
+    data_sources: DataSources,
+    /// A provider's functions are pure, and every evaluation calls them again.
+    calls: Mutex<HashMap<Call, Result<Typed, CallError>>>,
+    parallelism: usize,
     io: Arc<Io>,
+}
+
+impl Drop for Fetchers {
+    fn drop(&mut self) {
+        if self.providers.has_leases() {
+            let closing =
+                async { tokio::time::timeout(CLOSING_TIME, self.providers.close_leases()).await };
+            let _ = self.io.wait_within(closing);
+        }
+    }
 }
 
 impl Fetchers {
     pub fn new(
         io: &Arc<Io>,
         pool: &Arc<ProviderPool>,
-        workdir: &Workdir,
-        lock: &LockFile,
-        env: &Environment,
+        surroundings: Surroundings,
         plugins: Plugins,
     ) -> Self {
+        let Surroundings {
+            workdir,
+            lock,
+            env,
+            parallelism,
+        } = surroundings;
+
         let context = Arc::new(Context {
             env: env.clone(),
             dir: workdir.root.clone(),
@@ -61,22 +106,23 @@ impl Fetchers {
         });
 
         Self {
-            providers: Providers::new(pool, workdir, lock, env),
+            providers: Providers::new(pool, workdir, lock, env, parallelism),
             apis: plugins
                 .fetchers(&context)
                 .chain(api::all(&context))
                 .collect(),
             plan: None,
+            data_sources: DataSources::new(&context),
+            calls: Mutex::default(),
+            parallelism,
             io: io.clone(),
         }
     }
 
     /// The plan's values stand in where nothing else reads an object.
-    pub fn with_plan(self, plan: Option<Arc<Plan>>) -> Self {
-        Self {
-            plan: plan.map(plan::Refreshed),
-            ..self
-        }
+    pub fn with_plan(mut self, plan: Option<Arc<Plan>>) -> Self {
+        self.plan = plan.map(plan::Refreshed);
+        self
     }
 
     /// `None` if it was cancelled.
@@ -137,7 +183,7 @@ impl Fetchers {
         let lanes = by_block.into_values().map(|indexes| {
             stream::iter(indexes)
                 .map(read)
-                .buffer_unordered(CONCURRENCY)
+                .buffer_unordered(self.parallelism)
         });
 
         let mut is_missing = vec![true; requests.len()];
@@ -169,6 +215,10 @@ impl Fetchers {
     }
 
     async fn fetch(&self, request: &Request, sources: Sources) -> Result<Reading, Failure> {
+        if let Some(stored_type) = &request.stored.wire.stored_type {
+            return Ok(Live::NotFetched(NotFetched::OtherType(stored_type.clone())).into());
+        }
+
         let source = &request.provider.source;
         let mut apis = self.apis.iter().map(|api| &**api);
         let api = apis.find(|api| sources.apis && api.covers(request));
@@ -209,13 +259,58 @@ impl Fetchers {
         Ok(Live::NotFetched(reason).into())
     }
 
-    /// What its provider plans for each object, with no new read. `None` for one that no provider has read.
+    /// What its provider plans for each object, with no new read. `None` where no provider can be asked.
     pub async fn plan_all(
         &self,
         requests: &[PlanRequest<'_>],
     ) -> Vec<Option<Result<Change, Failure>>> {
         let answers = stream::iter(requests).map(|request| self.providers.plan(request));
-        answers.buffered(CONCURRENCY).collect().await
+        answers.buffered(self.parallelism).collect().await
+    }
+
+    /// The results of data sources and ephemeral resources, in their order.
+    pub async fn look_up_all(
+        &self,
+        instances: &[&Instance],
+        permit: Permit,
+    ) -> Vec<Result<Arc<Change>, Unread>> {
+        let answers = stream::iter(instances)
+            .map(|instance| self.data_sources.read(instance, permit, &self.providers));
+
+        answers.buffered(self.parallelism).collect().await
+    }
+
+    /// Where the file is that a data source would have written at `path`.
+    pub fn stand_in(&self, path: &Path) -> Option<PathBuf> {
+        self.data_sources.stand_in(path)
+    }
+
+    /// Waits for a provider's function, also in the middle of a walk.
+    pub fn call(
+        &self,
+        source: &ProviderSource,
+        function: &str,
+        args: Vec<Typed>,
+    ) -> Result<Typed, CallError> {
+        let mut calls = locked(&self.calls);
+        let result = calls
+            .entry((source.clone(), function.to_owned(), args))
+            .or_insert_with_key(|(_, _, args)| {
+                self.io
+                    .wait_within(self.providers.call(source, function, args))
+            });
+
+        result.clone()
+    }
+
+    /// An object that was stored as `stored_type`, in the type that its address has now.
+    pub async fn convert(
+        &self,
+        source: &ProviderSource,
+        stored: &Stored,
+        stored_type: &str,
+    ) -> Result<Stored, Failure> {
+        self.providers.convert(source, stored, stored_type).await
     }
 }
 

@@ -1,6 +1,7 @@
 //! Reads live values. A fetcher only ever reads.
 
 mod api;
+mod data;
 mod fetchers;
 mod plan;
 mod plugin;
@@ -11,12 +12,13 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-pub use self::fetchers::{Arrival, Fetchers, Sources};
+pub use self::data::{Permit, postponed};
+pub use self::fetchers::{Arrival, Fetchers, Sources, Surroundings};
 pub use self::plugin::Plugins;
 pub use self::provider::{ProviderPool, is_installed};
-pub use self::reasons::{Failure, NotFetched};
+pub use self::reasons::{Effect, Failure, NotFetched, Unread};
 use crate::config::Instance;
-use crate::model::{Address, ProviderConfig, Schema, Str, Value};
+use crate::model::{Address, Path, ProviderConfig, Schema, Str, Value};
 use crate::state::Stored;
 
 type Attributes = std::collections::BTreeMap<Str, Value>;
@@ -48,7 +50,7 @@ impl Request {
 #[derive(Clone, Copy)]
 pub struct PlanRequest<'a> {
     pub instance: &'a Instance,
-    pub stored: &'a Stored,
+    pub before: Before<'a>,
     /// Its `replace_triggered_by` has fired.
     pub triggered: bool,
     /// A top-level attribute to plan with its live value instead of the configured one.
@@ -57,15 +59,40 @@ pub struct PlanRequest<'a> {
     pub validate: bool,
 }
 
+/// What a plan for an object starts from.
+#[derive(Clone, Copy)]
+pub enum Before<'a> {
+    Stored(&'a Stored),
+    /// The id or identity that an `import` block gives.
+    Imported(&'a Value),
+    /// It is not created yet, or is gone.
+    Absent,
+}
+
 impl<'a> PlanRequest<'a> {
-    pub fn new(instance: &'a Instance, stored: &'a Stored) -> Self {
+    pub fn new(instance: &'a Instance, before: Before<'a>) -> Self {
         Self {
             instance,
-            stored,
+            before,
             triggered: false,
             as_live: None,
             validate: false,
         }
+    }
+
+    fn stored(&self) -> Option<&'a Stored> {
+        match self.before {
+            Before::Stored(stored) => Some(stored),
+            Before::Imported(_) | Before::Absent => None,
+        }
+    }
+
+    fn stored_marks(&self) -> &'a [Path] {
+        self.stored().map_or(&[], |stored| &stored.sensitive)
+    }
+
+    fn must_replace(&self) -> bool {
+        self.triggered || self.stored().is_some_and(|stored| stored.tainted)
     }
 }
 

@@ -4,6 +4,8 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use serde::Deserialize;
+
 use crate::model::{ProviderSource, Str, Unknown};
 
 const WITHOUT_PLAN: &str = "pass --plan to see its drift, removed attributes and reordered lists";
@@ -16,6 +18,29 @@ pub enum NotFetched {
     NotInPlan,
     NotInstalled(ProviderSource),
     NoDirectFetcher,
+    /// It was stored as this type, and only a provider can convert it.
+    OtherType(Str),
+}
+
+/// Why a data source was not read, so that its stored result stands in.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Unread {
+    NotAsked,
+    /// Only direct APIs are asked.
+    NeedsProvider,
+    NotInstalled(ProviderSource),
+    Acts(Effect),
+    UnknownArgument(Arc<Unknown>),
+    Failed(Failure),
+}
+
+/// What reading a data source does, besides reading.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Effect {
+    RunsProgram,
+    MintsCredential,
+    SendsRequest,
 }
 
 /// Something tried, and failed.
@@ -57,7 +82,42 @@ impl fmt::Display for NotFetched {
             Self::NoDirectFetcher => {
                 write!(f, "no direct fetcher covers this type; {WITHOUT_PLAN}")
             }
+            Self::OtherType(old) => {
+                write!(
+                    f,
+                    "it is moved here from a {old}, and no provider has converted it"
+                )
+            }
         }
+    }
+}
+
+impl fmt::Display for Unread {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(
+            "it was not read again, so a change to its arguments, files or result may not show: ",
+        )?;
+
+        match self {
+            Self::NotAsked => f.write_str("live values were not asked for"),
+            Self::NeedsProvider => f.write_str("only its provider can read it"),
+            Self::NotInstalled(source) => write!(f, "{source} is not installed"),
+            Self::Acts(effect) => {
+                write!(f, "reading it {effect}, which --allow-side-effects permits")
+            }
+            Self::UnknownArgument(why) => write!(f, "an argument is not known: {why}"),
+            Self::Failed(failure) => failure.fmt(f),
+        }
+    }
+}
+
+impl fmt::Display for Effect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::RunsProgram => "runs a program",
+            Self::MintsCredential => "creates a credential",
+            Self::SendsRequest => "sends a request that may change something",
+        })
     }
 }
 

@@ -31,6 +31,8 @@ pub enum Mode {
     Managed,
     Data,
     Ephemeral,
+    /// An output of the root module, which a plan changes as it does an object.
+    Output,
 }
 
 /// A resource block within its module.
@@ -60,12 +62,30 @@ impl Address {
         }
     }
 
+    pub fn of_output(name: Str) -> Self {
+        let resource = ResourceName {
+            mode: Mode::Output,
+            type_name: "output".into(),
+            name,
+        };
+
+        Self::new(ModulePath::default(), resource, None)
+    }
+
     pub fn type_name(&self) -> &str {
         &self.resource.type_name
     }
 
     pub fn is_managed(&self) -> bool {
         self.resource.mode == Mode::Managed
+    }
+
+    pub fn is_data(&self) -> bool {
+        self.resource.mode == Mode::Data
+    }
+
+    pub fn is_output(&self) -> bool {
+        self.resource.mode == Mode::Output
     }
 }
 
@@ -80,6 +100,14 @@ impl ModulePath {
             .cloned()
             .chain([ModuleStep { name, key }])
             .collect()
+    }
+
+    /// Whether the two come from the same module call, under different keys.
+    pub fn is_sibling_of(&self, other: &Self) -> bool {
+        let own_calls = self.0.iter().map(|step| &step.name);
+        let other_calls = other.0.iter().map(|step| &step.name);
+
+        self != other && own_calls.eq(other_calls)
     }
 
     /// The address of something in this module.
@@ -194,7 +222,7 @@ impl fmt::Display for ModulePath {
 impl fmt::Display for ResourceName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let prefix = match self.mode {
-            Mode::Managed => "",
+            Mode::Managed | Mode::Output => "",
             Mode::Data => "data.",
             Mode::Ephemeral => "ephemeral.",
         };

@@ -10,6 +10,7 @@ mod path;
 mod provider;
 mod schema;
 pub mod text;
+mod types;
 mod value;
 
 pub use address::{Address, InstanceKey, Mode, ModulePath, ModuleStep, ResourceName};
@@ -21,4 +22,5 @@ pub use path::{Path, Step};
 pub use provider::{ProviderConfig, ProviderSource};
 pub use schema::{Schema, Shape};
 pub use text::Str;
+pub use types::{DynamicTypes, Typed};
 pub use value::{Unknown, Value};

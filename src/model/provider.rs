@@ -2,6 +2,8 @@
 
 use super::{Str, Value};
 
+const BUILT_IN: &str = "builtin/terraform";
+
 /// A provider's `namespace/type` in lower case. The host is left out, as Terraform's and OpenTofu's differ.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ProviderSource(Str);
@@ -19,8 +21,13 @@ impl ProviderSource {
         Self(format!("{namespace}/{type_name}").to_lowercase().into())
     }
 
+    /// The provider that is part of Terraform itself.
+    pub fn built_in() -> Self {
+        Self(BUILT_IN.into())
+    }
+
     pub fn is_built_in(&self) -> bool {
-        &*self.0 == "builtin/terraform"
+        &*self.0 == BUILT_IN
     }
 
     pub fn type_name(&self) -> &str {

@@ -107,6 +107,12 @@ impl Schema {
         members.into_iter().flatten()
     }
 
+    /// The attributes of an object that take the type of whatever they are given.
+    pub fn dynamic_members(&self) -> impl Iterator<Item = &Str> {
+        let is_dynamic = |name: &&Str| self.member(name).is_some_and(Self::is_dynamic);
+        self.member_names().filter(is_dynamic)
+    }
+
     /// The schema of a list's or set's elements.
     pub fn element(&self) -> Option<&Schema> {
         match &self.shape {

@@ -47,6 +47,19 @@ impl Unknown {
     pub fn is_after_apply(&self) -> bool {
         matches!(self, Self::AfterApply | Self::Awaits(_))
     }
+
+    /// The same, or it comes from a function that gives its result only during the apply.
+    pub fn is_unknown_to_plan(&self) -> bool {
+        match self {
+            Self::Unstable(function, _) => *function != "plantimestamp",
+            other => other.is_after_apply(),
+        }
+    }
+
+    /// Whether Terraform may well know the value that we do not.
+    pub fn is_blind_spot(&self) -> bool {
+        !self.is_after_apply() && !matches!(self, Self::Unstable(..))
+    }
 }
 
 impl fmt::Display for Unknown {
@@ -176,6 +189,19 @@ impl Value {
         });
 
         found
+    }
+
+    /// The first unknown in the value that Terraform may well know.
+    pub fn blind_spot(&self) -> Option<&Arc<Unknown>> {
+        self.unknowns().into_iter().find(|why| why.is_blind_spot())
+    }
+
+    /// This object with `name` set to `value`.
+    pub fn with(&self, name: &str, value: Value) -> Self {
+        let others = self.entries().filter(|(other, _)| &***other != name);
+        let others = others.map(|(other, value)| (other.clone(), value.clone()));
+
+        Self::object(others.chain([(name.into(), value)]))
     }
 
     /// Visits all that is neither an array nor an object.

@@ -20,7 +20,7 @@ pub fn report(finding: &FindingView, provider: &str) -> String {
     ];
 
     if finding.path.root().is_some() {
-        for (side, cell) in ["config", "state", "live"].iter().zip(&finding.cells) {
+        for (side, cell) in finding.sides() {
             lines.push(format!("{side:<11}{cell}"));
         }
     }

@@ -10,15 +10,30 @@ use crate::audit::{
 use crate::diagnose::{Confidence, Redacted, Verdict};
 use crate::fix::Fix;
 use crate::model::{Address, Diagnostic, Location, Path, Str, Unknown, Value, text};
+use crate::state::Action;
 
 const FORMAT_VERSION: u32 = 1;
 
 #[derive(Serialize)]
-struct AuditDocument<'a, Findings> {
+struct AuditDocument<'a, Findings, Changes> {
     format_version: u32,
     findings: Findings,
+    planned: Changes,
     unchecked: Vec<Unchecked<'a>>,
     diagnostics: &'a [Diagnostic],
+}
+
+#[derive(Serialize)]
+struct Planned<'a> {
+    address: &'a Address,
+    action: Action,
+    because: &'a [Str],
+}
+
+#[derive(Serialize)]
+struct Consequence<'a> {
+    address: &'a Address,
+    action: Action,
 }
 
 #[derive(Serialize)]
@@ -48,8 +63,12 @@ struct Finding<'a> {
     summary: &'a str,
     #[serde(flatten)]
     values: Sides<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    planned: Option<&'a Value>,
     presence: Sides<&'static str>,
     evidence: &'a [Str],
+    because: &'a [Str],
+    consequences: Vec<Consequence<'a>>,
     forces_replacement: bool,
     accepted: &'a Option<Acceptance>,
     location: &'a Option<Location>,
@@ -68,6 +87,7 @@ struct Resource {
     #[serde(flatten)]
     values: Sides<Value>,
     presence: Sides<&'static str>,
+    because: Box<[Str]>,
     unchecked: Vec<String>,
     reply: Redacted,
     location: Option<Location>,
@@ -98,7 +118,12 @@ fn sides<T>(cells: &[Cell; 3], convert: impl Fn(&Cell) -> T) -> Sides<T> {
     }
 }
 
-fn finding(view: &FindingView) -> Finding<'_> {
+fn finding<'a>(report: &'a Report, view: &'a FindingView) -> Finding<'a> {
+    let consequence = |index: &usize| Consequence {
+        address: &report.planned[*index].address,
+        action: report.planned[*index].action,
+    };
+
     let value = |cell: &Cell| match cell {
         Cell::Value(value) => Value::clone(value),
         Cell::Absent | Cell::Gone => Value::Null,
@@ -117,7 +142,10 @@ fn finding(view: &FindingView) -> Finding<'_> {
         summary: &view.summary,
         values: sides(&view.cells, value),
         presence: sides(&view.cells, Cell::presence),
+        planned: view.planned.as_ref().and_then(Cell::value),
         evidence: &view.evidence,
+        because: &view.because,
+        consequences: view.consequences.iter().map(consequence).collect(),
         forces_replacement: view.replaces,
         accepted: &view.accepted,
         location: &view.location,
@@ -155,9 +183,17 @@ pub fn audit(out: &mut impl Write, report: &Report) -> io::Result<()> {
         address: &entry.address,
         reason: &entry.reason,
     });
+
+    let planned = report.planned.iter().map(|view| Planned {
+        address: &view.address,
+        action: view.action,
+        because: &view.because,
+    });
+
     let document = AuditDocument {
         format_version: FORMAT_VERSION,
-        findings: Streamed(report.findings.iter().map(finding)),
+        findings: Streamed(report.findings.iter().map(|view| finding(report, view))),
+        planned: Streamed(planned),
         unchecked: unchecked.collect(),
         diagnostics: &report.diagnostics,
     };
@@ -195,6 +231,7 @@ fn resource(view: ResourceView, tree: Vec<Node>) -> Resource {
         values: sides(&view.cells, object),
         presence: sides(&view.cells, presence),
         address: view.address,
+        because: view.because,
         unchecked: view.remarks,
         reply: view.reply,
         location: view.location,

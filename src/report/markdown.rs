@@ -74,7 +74,7 @@ fn row(report: &Report, group: &Group) -> String {
 
     if first.path.root().is_some() {
         cells.push(code(&first.path.to_string(), TEXT_WIDTH));
-        for cell in &first.cells {
+        for (_, cell) in first.sides() {
             cells.push(code(&cell.to_string(), VALUE_WIDTH));
         }
     } else {
@@ -100,6 +100,24 @@ fn explanation(report: &Report, group: &Group) -> String {
         location.unwrap_or_default(),
         prose(&first.summary)
     );
+
+    if !first.consequences.is_empty() {
+        let named = first.consequences.iter().map(|index| {
+            let planned = &report.planned[*index];
+            let address = code(&planned.address.to_string(), TEXT_WIDTH);
+            format!("{address} ({})", planned.action.participle())
+        });
+
+        text += &format!("**Also changes:** {}\n\n", some_of(named));
+    }
+
+    if !first.because.is_empty() {
+        let steps = first
+            .because
+            .iter()
+            .map(|sentence| format!("1. {}\n", prose(sentence)));
+        text += &format!("**Why:**\n\n{}\n", join(steps, ""));
+    }
 
     if let Some(undecided) = &first.undecided {
         text += &format!("**Undecided:** {}\n\n", prose(&undecided.to_string()));

@@ -195,11 +195,16 @@ fn description(finding: &FindingView) -> String {
     let mut text = format!("{}: {judgement}", name_of(finding));
 
     if finding.path.root().is_some() {
-        let sides = ["Config", "state", "live"]
-            .iter()
-            .zip(&finding.cells)
+        let sides = finding
+            .sides()
             .map(|(side, cell)| format!("{side} {}", clip(&cell.to_string(), VALUE_WIDTH)));
-        text += &format!(" {}.", join(sides, ", "));
+
+        let sides = join(sides, ", ");
+        let (initial, rest) = sides.split_at(1);
+        text += &format!(" {}{rest}.", initial.to_uppercase());
+    }
+    for sentence in &finding.because {
+        text += &format!(" {sentence}");
     }
     if let Some(best) = finding.fixes.iter().find(|fix| fix.recommended) {
         text += &format!(" Fix: {}.", best.title);

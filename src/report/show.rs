@@ -40,6 +40,7 @@ pub fn print(out: &mut impl Write, audit: &dyn Review) -> io::Result<()> {
             Some(at) => writeln!(out, "{}  {at}", resource.address)?,
             None => writeln!(out, "{}", resource.address)?,
         }
+        super::text::why(out, &resource.because)?;
         for remark in &resource.remarks {
             writeln!(out, "  unchecked: {}", printable(remark))?;
         }

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use crate::audit::{FindingView, Group, Report};
+use crate::model::Str;
 use crate::model::text::{clip, counted, printable, some_of};
 
 /// Longer values are cut short; `show --format json` has them whole.
@@ -58,6 +59,8 @@ fn finding(out: &mut impl Write, report: &Report, group: &Group) -> io::Result<(
         writeln!(out, "  - {}", printable(line))?;
     }
 
+    why(out, &first.because)?;
+
     if let Some(undecided) = &first.undecided {
         writeln!(out, "  Undecided: {}", printable(&undecided.to_string()))?;
     }
@@ -81,6 +84,16 @@ fn finding(out: &mut impl Write, report: &Report, group: &Group) -> io::Result<(
     Ok(())
 }
 
+/// The way back to the first cause.
+pub(super) fn why(out: &mut impl Write, because: &[Str]) -> io::Result<()> {
+    for (step, sentence) in because.iter().enumerate() {
+        let lead = if step == 0 { "Why:" } else { "" };
+        writeln!(out, "  {lead:<4} {}", printable(sentence))?;
+    }
+
+    Ok(())
+}
+
 fn attribute(out: &mut impl Write, finding: &FindingView) -> io::Result<()> {
     write!(out, "  {}", finding.path)?;
     if finding.replaces {
@@ -88,9 +101,9 @@ fn attribute(out: &mut impl Write, finding: &FindingView) -> io::Result<()> {
     }
     writeln!(out)?;
 
-    for (side, cell) in ["config", "state", "live"].iter().zip(&finding.cells) {
+    for (side, cell) in finding.sides() {
         let value = cell.to_string();
-        writeln!(out, "    {side:<6}  {}", clip(&value, VALUE_WIDTH))?;
+        writeln!(out, "    {side:<7} {}", clip(&value, VALUE_WIDTH))?;
     }
 
     Ok(())
@@ -154,6 +167,6 @@ pub fn totals(report: &Report) -> String {
 
     format!(
         "{found}{undecided}. {}, {read} of {existing} read live{when}.{taken}",
-        counted(report.resources.len(), "resource")
+        counted(report.resource_count(), "resource")
     )
 }

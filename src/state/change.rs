@@ -1,10 +1,14 @@
 //! What a plan does to one object.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::model::{Path, ProviderSource, Unknown, Value};
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+use crate::model::{DynamicTypes, Path, ProviderSource, Str, Unknown, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Action {
     NoOp,
     Create,
@@ -21,6 +25,8 @@ pub enum ActionReason {
     Tainted,
     /// `replace_triggered_by` or `-replace` asks for it.
     Requested,
+    /// A value stays as it is, and gets another type.
+    Retyped,
     Other,
 }
 
@@ -32,6 +38,10 @@ pub struct Change {
     pub after: Value,
     /// From before and after alike.
     pub sensitive: Vec<Path>,
+    /// The top-level attributes that become sensitive, or cease to be.
+    pub remarked: Vec<Str>,
+    /// Those of the outcome.
+    pub types: DynamicTypes,
     pub replace_paths: Vec<Path>,
     pub reason: Option<ActionReason>,
     pub importing: bool,
@@ -49,6 +59,8 @@ impl Change {
             provider,
             after,
             sensitive: Vec::new(),
+            remarked: Vec::new(),
+            types: DynamicTypes::default(),
             replace_paths: Vec::new(),
             reason: None,
             importing: false,
@@ -66,6 +78,30 @@ impl Change {
     pub fn is_forced_by(&self, path: &Path) -> bool {
         let overlaps = |forcing: &Path| path.is_within(forcing) || forcing.is_within(path);
         self.replace_paths.iter().any(overlaps)
+    }
+}
+
+/// The top-level attributes that hold a mark on one side only.
+pub fn remarked(before: &[Path], after: &[Path]) -> Vec<Str> {
+    let before: BTreeSet<&Str> = before.iter().filter_map(Path::root).collect();
+    let after: BTreeSet<&Str> = after.iter().filter_map(Path::root).collect();
+
+    let on_one_side = before.symmetric_difference(&after);
+    on_one_side.map(|name| Str::clone(name)).collect()
+}
+
+impl Action {
+    /// Completes "It is ...".
+    pub fn participle(self) -> &'static str {
+        match self {
+            Self::NoOp => "left as it is",
+            Self::Create => "created",
+            Self::Read => "read only during the apply",
+            Self::Update => "updated",
+            Self::Replace => "replaced",
+            Self::Delete => "destroyed",
+            Self::Forget => "forgotten",
+        }
     }
 }
 

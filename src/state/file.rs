@@ -16,7 +16,7 @@ use crate::model::{
 struct File {
     serial: Option<u64>,
     lineage: Option<String>,
-    outputs: Option<std::collections::BTreeMap<String, Output>>,
+    outputs: Option<std::collections::BTreeMap<Str, Output>>,
     resources: Option<Vec<Resource>>,
 }
 
@@ -76,18 +76,14 @@ impl From<File> for State {
             resource.add_objects(&mut objects);
         }
 
-        let outputs = file
-            .outputs
-            .into_iter()
-            .flatten()
-            .filter(|(_, output)| output.sensitive);
-
-        Self {
+        let state = Self {
             serial: file.serial,
             lineage: file.lineage,
             objects,
-            sensitive_outputs: outputs.map(|(_, output)| output.value).collect(),
-        }
+            ..Self::default()
+        };
+
+        state.with_outputs(file.outputs.unwrap_or_default())
     }
 }
 
@@ -100,6 +96,7 @@ impl Resource {
         };
         let provider_address = self.provider.unwrap_or_default();
         let shared_provider = provider_of(&provider_address);
+        let source_with_host = Str::from(provider_address.split('"').nth(1).unwrap_or_default());
 
         for instance in self.instances.into_iter().flatten() {
             let (provider, provider_alias) = match &instance.provider {
@@ -120,6 +117,7 @@ impl Resource {
                 deposed: instance.deposed,
             };
             let wire = Wire {
+                provider_address: source_with_host.clone(),
                 schema_version: instance.schema_version.unwrap_or(0),
                 private: crate::model::text::shared(&instance.private.unwrap_or_default()),
                 identity: instance.identity,

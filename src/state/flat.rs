@@ -80,7 +80,7 @@ pub struct File {
 #[derive(Deserialize)]
 struct Module {
     path: Vec<Str>,
-    outputs: Option<BTreeMap<String, Output>>,
+    outputs: Option<BTreeMap<Str, Output>>,
     resources: Option<BTreeMap<String, Resource>>,
 }
 
@@ -110,9 +110,12 @@ impl From<File> for State {
         };
 
         for module in file.modules {
-            for (_, output) in module.outputs.into_iter().flatten() {
+            for (name, output) in module.outputs.into_iter().flatten() {
                 if output.sensitive {
-                    state.sensitive_outputs.push(output.value);
+                    state.sensitive_outputs.push(output.value.clone());
+                }
+                if module.path.len() == 1 {
+                    state.outputs.insert(name, output);
                 }
             }
 

@@ -13,11 +13,11 @@ mod source;
 mod stored;
 mod tool;
 
-pub use backend::{Declaration, Store};
-pub use change::{Action, ActionReason, Change};
+pub use backend::{Declaration, Store, read_outputs};
+pub use change::{Action, ActionReason, Change, remarked};
 pub use input::Input;
 pub use plan::Plan;
 pub use schemas::Schemas;
 pub use source::Source;
-pub use stored::{State, Stored};
+pub use stored::{Output, State, Stored, Wire};
 pub use tool::Tool;

@@ -6,13 +6,15 @@ use serde::Deserialize;
 
 use super::change::Change;
 use super::input::Format;
-use super::shown::{Entry, ShownState};
-use super::stored::Wire;
+use super::shown::{Delta, Entry, ShownState};
+use super::stored::{Output, Wire};
 use super::{Input, State, Stored, Tool};
 use crate::model::{Address, Diagnostic, Str, Value};
 
 pub struct Plan {
     pub changes: HashMap<Address, Change>,
+    /// What each root output was, and its change.
+    pub outputs: BTreeMap<Str, (Option<Output>, Change)>,
     /// Every object as the refresh left it. `None` for one that the refresh found gone.
     pub refreshed: HashMap<Address, Option<Value>>,
     /// The state that the plan started from, as far as the plan tells.
@@ -33,6 +35,8 @@ struct File {
     resource_changes: Vec<Entry>,
     #[serde(default)]
     resource_drift: Vec<Entry>,
+    #[serde(default)]
+    output_changes: BTreeMap<Str, Delta>,
     prior_state: Option<ShownState>,
     #[serde(default)]
     errored: bool,
@@ -95,8 +99,15 @@ impl Plan {
             .map(|(name, variable)| (name, variable.value))
             .collect();
 
+        let outputs = file
+            .output_changes
+            .into_iter()
+            .map(|(name, delta)| (name, delta.of_output()))
+            .collect();
+
         Self {
             changes,
+            outputs,
             refreshed,
             stored,
             variables,

@@ -63,7 +63,15 @@ struct Attribute {
 
 /// The provider that is part of Terraform itself.
 const BUILT_IN: &str = r#"{"provider_schemas": {"terraform.io/builtin/terraform": {
-  "resource_schemas": {"terraform_data": {"block": {"attributes": {
+  "resource_schemas": {"terraform_data": {"block": {
+  "block_types": {"store": {"nesting_mode": "single", "block": {"attributes": {
+    "input": {"type": "dynamic", "optional": true, "write_only": true},
+    "output": {"type": "dynamic", "computed": true},
+    "sensitive_output": {"type": "dynamic", "computed": true, "sensitive": true},
+    "version": {"type": "dynamic", "optional": true},
+    "sensitive": {"type": "bool", "optional": true},
+    "replace": {"type": "bool", "optional": true}}}}},
+  "attributes": {
     "id": {"type": "string", "computed": true},
     "input": {"type": "dynamic", "optional": true},
     "output": {"type": "dynamic", "computed": true},

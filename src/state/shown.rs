@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::change::{Action, ActionReason, Change};
+use super::change::{Action, ActionReason, Change, remarked};
 use super::stored::{Output, State, Stored, Wire};
 use crate::model::{
     Address, InstanceKey, Mode, ModulePath, Path, ProviderSource, ResourceName, Step, Str, Unknown,
@@ -63,7 +63,7 @@ struct PriorValues {
     #[serde(default)]
     root_module: PriorModule,
     #[serde(default)]
-    outputs: BTreeMap<String, Output>,
+    outputs: BTreeMap<Str, Output>,
 }
 
 #[derive(Default, Deserialize)]
@@ -100,6 +100,7 @@ impl Entry {
             sensitive: marked_paths(marks, &Path::default()),
             tainted: self.tainted,
             wire: Wire {
+                provider_address: self.provider_name.as_str().into(),
                 schema_version: self.schema_version,
                 is_shown: true,
                 ..Wire::default()
@@ -108,22 +109,52 @@ impl Entry {
     }
 
     pub fn to_change(&self) -> Change {
-        let delta = &self.change;
-        let mut sensitive = marked_paths(&delta.before_sensitive, &Path::default());
-        sensitive.extend(marked_paths(&delta.after_sensitive, &Path::default()));
+        Change {
+            reason: self.action_reason.as_deref().map(ActionReason::from_code),
+            moved_from: self.previous_address.clone(),
+            ..self
+                .change
+                .to_change(ProviderSource::new(&self.provider_name))
+        }
+    }
+}
+
+impl Delta {
+    fn to_change(&self, provider: ProviderSource) -> Change {
+        let before = marked_paths(&self.before_sensitive, &Path::default());
+        let after = marked_paths(&self.after_sensitive, &Path::default());
+        let planned = with_unknowns(&self.after, &self.after_unknown);
 
         Change {
-            action: action_of(&delta.actions),
-            provider: ProviderSource::new(&self.provider_name),
-            after: with_unknowns(&delta.after, &delta.after_unknown),
-            sensitive,
-            replace_paths: delta.replace_paths.items().iter().map(path_of).collect(),
-            reason: self.action_reason.as_deref().map(ActionReason::from_code),
-            importing: !delta.importing.is_null(),
-            moved_from: self.previous_address.clone(),
-            successor: None,
-            uncompared: None,
+            remarked: remarked(&before, &after),
+            sensitive: [before, after].concat(),
+            replace_paths: self.replace_paths.items().iter().map(path_of).collect(),
+            importing: !self.importing.is_null(),
+            ..Change::new(action_of(&self.actions), provider, planned)
         }
+    }
+
+    /// What a root output was, and its change as that of an object whose one attribute is `value`.
+    pub fn of_output(self) -> (Option<Output>, Change) {
+        let action = action_of(&self.actions);
+        let before = Output {
+            value: self.before,
+            ty: Value::Null,
+            sensitive: self.before_sensitive == Value::Bool(true),
+        };
+
+        let as_object = |value: Value| Value::object([("value", value)]);
+        let of_object = Self {
+            actions: self.actions,
+            after: as_object(self.after),
+            after_unknown: as_object(self.after_unknown),
+            before_sensitive: as_object(self.before_sensitive),
+            after_sensitive: as_object(self.after_sensitive),
+            ..Self::default()
+        };
+
+        let change = of_object.to_change(ProviderSource::built_in());
+        ((action != Action::Create).then_some(before), change)
     }
 }
 
@@ -148,19 +179,16 @@ impl From<ShownState> for State {
 
         let mut entries = Vec::new();
         values.root_module.flatten(&mut entries);
-        let outputs = values
-            .outputs
-            .into_values()
-            .filter(|output| output.sensitive);
 
-        Self {
+        let state = Self {
             objects: entries
                 .iter()
                 .map(|entry| entry.stored(&entry.values, &entry.sensitive_values))
                 .collect(),
-            sensitive_outputs: outputs.map(|output| output.value).collect(),
             ..Self::default()
-        }
+        };
+
+        state.with_outputs(values.outputs)
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::model::{Address, Path, ProviderSource, Schema, Str, Value, conform};
+use crate::model::{Address, DynamicTypes, Path, ProviderSource, Schema, Str, Value, conform};
 
 /// Attributes in the form of Terraform 0.11.
 pub type Flat = BTreeMap<String, String>;
@@ -14,6 +14,8 @@ pub struct State {
     pub serial: Option<u64>,
     pub lineage: Option<String>,
     pub objects: Vec<Stored>,
+    /// The root module's.
+    pub outputs: BTreeMap<Str, Output>,
     pub sensitive_outputs: Vec<Value>,
 }
 
@@ -33,6 +35,10 @@ pub struct Stored {
 /// What only the object's provider makes sense of.
 #[derive(Clone, Default)]
 pub struct Wire {
+    /// With its host.
+    pub provider_address: Str,
+    /// The type that it was stored as, if a `moved` block gives it another and no provider has converted it.
+    pub stored_type: Option<Str>,
     pub schema_version: i64,
     /// In base64.
     pub private: Str,
@@ -46,7 +52,42 @@ pub struct Wire {
     pub is_shown: bool,
 }
 
+impl State {
+    pub(super) fn with_outputs(self, outputs: BTreeMap<Str, Output>) -> Self {
+        let sensitive = outputs.values().filter(|output| output.sensitive);
+
+        Self {
+            sensitive_outputs: sensitive.map(|output| output.value.clone()).collect(),
+            outputs,
+            ..self
+        }
+    }
+}
+
 impl Stored {
+    /// A root output, as an object whose one attribute is `value`.
+    pub fn of_output(name: &Str, output: &Output) -> Self {
+        Self {
+            address: Address::of_output(name.clone()),
+            provider: ProviderSource::built_in(),
+            provider_alias: None,
+            provider_in_module: false,
+            attributes: Value::object([("value", output.value.clone())]),
+            sensitive: Vec::from_iter(output.sensitive.then(|| Path::attr("value"))),
+            tainted: false,
+            wire: Wire::default(),
+        }
+    }
+
+    pub fn types(&self) -> DynamicTypes {
+        let written = self.wire.wrapped.iter().flat_map(Value::entries);
+        let wrapped = written.filter(|(name, value)| self.attributes.get(name) != Some(value));
+
+        wrapped
+            .filter_map(|(name, value)| Some((name.clone(), value.get("type")?.clone())))
+            .collect()
+    }
+
     /// Whether [`Self::fit`] can change it.
     pub fn needs_fitting(&self, schema: &Schema) -> bool {
         self.wire.flat.is_some() || (!self.wire.is_shown && schema.holds(&Schema::is_dynamic))
@@ -76,10 +117,12 @@ impl Stored {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 pub struct Output {
     #[serde(default)]
     pub value: Value,
+    #[serde(default, rename = "type")]
+    pub ty: Value,
     #[serde(default)]
     pub sensitive: bool,
 }

@@ -1,6 +1,6 @@
 //! The runtime and the HTTP limits that every audit of one run shares.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::runtime::{Builder, Runtime};
 
@@ -34,4 +34,14 @@ impl Io {
     pub fn wait_for<T>(&self, work: impl Future<Output = T>) -> T {
         self.runtime.block_on(work)
     }
+
+    /// The same for a caller that is itself being waited for. All else on its thread stands still meanwhile.
+    pub fn wait_within<T: Send>(&self, work: impl Future<Output = T> + Send) -> T {
+        let outcome = std::thread::scope(|scope| scope.spawn(|| self.wait_for(work)).join());
+        outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    }
+}
+
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -10,7 +10,7 @@ mod user_files;
 
 pub use self::google::{GoogleLogin, GoogleSource};
 pub use self::http::{Connection, Http, Network, Reply, root_cause, under};
-pub use self::io::Io;
+pub use self::io::{Io, locked};
 pub use self::settings::Settings;
 pub use self::staging::{Busy, Exclusive, staged_file};
 pub use self::tether::Tether;

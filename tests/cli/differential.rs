@@ -56,6 +56,11 @@ fn agrees_with(tool: &str, other: &str, line_end: &str) {
         (0, "", vec![])
     );
     assert!(resources.len() > 400);
+
+    // Planning them compares their types and their sensitivity too.
+    let planned = project.run("audit --format json").json()["planned"].clone();
+    assert_eq!(planned, serde_json::json!([]));
+
     println!("{tool} agrees on {} cases", resources.len());
 }
 

@@ -5,6 +5,7 @@ mod backends;
 mod bad_input;
 mod boundaries;
 mod canaries;
+mod cascades;
 mod cases;
 mod causes;
 mod clouds;

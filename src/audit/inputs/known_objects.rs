@@ -1,18 +1,21 @@
 //! What a reference to an object reads: its provider's plan, or else a plan file's, or else the state.
 
 use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Inputs;
-use crate::config::{Known, Objects};
-use crate::live::Failure;
-use crate::model::{Address, ProviderSource, Schema};
-use crate::state::{Action, Change};
+use crate::config::{CallError, Known, Objects, Providers};
+use crate::live::{Failure, Unread};
+use crate::model::{Address, ProviderSource, ResourceName, Schema, Typed};
+use crate::state::{Action, Change, Stored};
 
 /// What the installed providers plan.
 #[derive(Clone, Default)]
 pub struct Plans {
+    /// For a data source, the change holds its result.
     pub answers: HashMap<Address, Result<Arc<Change>, Failure>>,
+    pub unread: HashMap<Address, Unread>,
     /// The objects that the next apply changes, whether or not a provider has said so.
     pub changing: Vec<Address>,
 }
@@ -34,48 +37,97 @@ impl KnownObjects {
             plans: Plans::default(),
         }
     }
+
+    /// Whether the data source at `address` is read only during the apply.
+    pub fn is_postponed(&self, address: &Address) -> bool {
+        let change = match self.plans.answers.get(address) {
+            Some(answer) => answer.as_deref().ok(),
+            None => self.inputs.planned_in_file(address),
+        };
+
+        change.is_some_and(|change| change.action == Action::Read)
+    }
 }
 
 impl Inputs {
     pub fn known(&self, address: &Address, plans: &Plans) -> Option<Known<'_>> {
         if let Some(Ok(change)) = plans.answers.get(address) {
-            return Some(Known {
-                value: Some(change.outcome().clone()).filter(|value| !value.is_null())?,
-                sensitive: &self.state.object_for(address)?.sensitive,
-                schema: self.schema_of(&change.provider, address),
-                planned: true,
-            });
+            let mut known = self.as_planned(address, change)?;
+
+            // Terraform does not pass on what another state calls sensitive. The schema marks the rest.
+            if !address.is_managed() {
+                known.sensitive.clear();
+            }
+
+            return Some(known);
         }
 
-        let plan = self.plan.as_deref();
-        let change = plan.and_then(|plan| plan.changes.get(address));
+        let change = self.planned_in_file(address);
         let leaves_object = |change: &&Change| {
             change.action != Action::Delete && change.after.as_object().is_some()
         };
 
         if let Some(change) = change.filter(leaves_object) {
-            return Some(Known {
-                value: change.after.clone(),
-                sensitive: &change.sensitive,
-                schema: self.schema_of(&change.provider, address),
-                planned: true,
-            });
+            return self.as_planned(address, change);
         }
 
         // A plan reads data sources anew.
-        let stored = self.state.object_for(address)?;
-        let reread = plan.and_then(|plan| plan.refreshed.get(address)?.as_ref());
+        let stored = self.as_stored(self.state.object_for(address)?)?;
+        let plan = self.plan.as_deref();
+        match plan.and_then(|plan| plan.refreshed.get(address)?.as_ref()) {
+            Some(reread) => Some(Known {
+                value: reread.clone(),
+                planned: true,
+                ..stored
+            }),
+            None => Some(stored),
+        }
+    }
+
+    fn planned_in_file(&self, address: &Address) -> Option<&Change> {
+        self.plan.as_deref()?.changes.get(address)
+    }
+
+    fn as_planned(&self, address: &Address, change: &Change) -> Option<Known<'_>> {
         Some(Known {
-            value: reread.unwrap_or(&stored.attributes).clone(),
-            sensitive: &stored.sensitive,
-            schema: self.schema_of(&stored.provider, address),
-            planned: reread.is_some(),
+            value: Some(change.outcome().clone()).filter(|value| !value.is_null())?,
+            sensitive: change.sensitive.clone(),
+            schema: self.schema(&change.provider, &address.resource),
+            types: change.types.clone(),
+            planned: true,
         })
     }
 
-    fn schema_of(&self, provider: &ProviderSource, address: &Address) -> Option<&Schema> {
-        let schema = self.schemas.get(provider, &address.resource)?;
+    /// `None` while it still has the attributes of another type.
+    fn as_stored(&self, stored: &Stored) -> Option<Known<'_>> {
+        stored.wire.stored_type.is_none().then(|| Known {
+            value: stored.attributes.clone(),
+            sensitive: stored.sensitive.clone(),
+            schema: self.schema(&stored.provider, &stored.address.resource),
+            types: stored.types(),
+            planned: false,
+        })
+    }
+}
+
+impl Providers for Inputs {
+    fn schema(&self, provider: &ProviderSource, resource: &ResourceName) -> Option<&Schema> {
+        let schema = self.schemas.get(provider, resource)?;
         Some(schema)
+    }
+
+    fn call(
+        &self,
+        provider: &ProviderSource,
+        function: &str,
+        args: Vec<Typed>,
+    ) -> Option<Result<Typed, CallError>> {
+        let is_run = self.sources.providers && self.fetchers.has_provider(provider);
+        is_run.then(|| self.fetchers.call(provider, function, args))
+    }
+
+    fn stand_in(&self, path: &Path) -> Option<PathBuf> {
+        self.fetchers.stand_in(path)
     }
 }
 
@@ -84,8 +136,8 @@ impl Objects for KnownObjects {
         self.inputs.known(address, &self.plans)
     }
 
-    fn any_changing(&self, test: &dyn Fn(&Address) -> bool) -> bool {
-        self.plans.changing.iter().any(test)
+    fn providers(&self) -> Option<&dyn Providers> {
+        Some(&*self.inputs)
     }
 }
 
@@ -98,10 +150,15 @@ impl Objects for Inputs {
 
 impl Objects for AppliedObjects<'_> {
     fn get(&self, address: &Address) -> Option<Known<'_>> {
+        let inputs = &self.0.inputs;
+
         Some(Known {
-            value: self.0.inputs.state.object_for(address)?.attributes.clone(),
             planned: true,
-            ..self.0.get(address)?
+            ..inputs.as_stored(inputs.state.object_for(address)?)?
         })
+    }
+
+    fn providers(&self) -> Option<&dyn Providers> {
+        self.0.providers()
     }
 }

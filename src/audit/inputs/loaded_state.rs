@@ -1,20 +1,21 @@
 //! The state under audit, together with the one that a plan started from.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::options::Options;
 use super::plan_mismatch;
 use super::root_module::RootModule;
 use crate::config::Configuration;
-use crate::model::{Address, Diagnostic, InstanceKey, Value};
-use crate::state::{Plan, Schemas, State, Stored};
+use crate::model::{Address, Diagnostic, InstanceKey, Str, Value};
+use crate::state::{Output, Plan, Schemas, State, Stored};
 use crate::system::Io;
 
 #[derive(Clone)]
 pub struct LoadedState {
     /// Under the addresses that they have once moved.
     pub objects: HashMap<Address, Arc<Stored>>,
+    pub outputs: BTreeMap<Str, Output>,
     /// Where it came from, for the header.
     pub name: String,
     pub serial: Option<u64>,
@@ -86,6 +87,7 @@ impl LoadedState {
             backup: backup.collect(),
             objects,
             name,
+            outputs: state.outputs,
             serial: state.serial,
             lineage: state.lineage,
             backend_mark: root.backend_mark(options),
@@ -129,6 +131,9 @@ fn apply_moves(state: &mut State, config: &Configuration, plan: Option<&Plan>) {
         .filter_map(|(to, change)| Some((change.moved_from.as_deref()?, to)))
         .collect();
 
+    let type_of = |object: &Stored| object.address.resource.type_name.clone();
+    let stored_types: Vec<Str> = state.objects.iter().map(type_of).collect();
+
     for object in state.objects.iter_mut().filter(|_| !moves.is_empty()) {
         if let Some(to) = moves.get(object.address.to_string().as_str()) {
             object.address = Address::clone(to);
@@ -137,4 +142,17 @@ fn apply_moves(state: &mut State, config: &Configuration, plan: Option<&Plan>) {
 
     let addresses = state.objects.iter_mut().map(|object| &mut object.address);
     config.apply_moves(addresses.collect());
+
+    for (object, stored_type) in state.objects.iter_mut().zip(stored_types) {
+        if stored_type != object.address.resource.type_name {
+            object.wire.stored_type = Some(stored_type);
+        }
+    }
+
+    // A plan has the object as its provider converted it.
+    let is_planned =
+        |object: &Stored| plan.is_some_and(|plan| plan.refreshed.contains_key(&object.address));
+    state
+        .objects
+        .retain(|object| object.wire.stored_type.is_none() || !is_planned(object));
 }

@@ -6,13 +6,12 @@ mod known_objects;
 mod loaded_state;
 mod options;
 mod plan_mismatch;
+mod provider_types;
 mod root_module;
 mod state_marks;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-
-use tokio_util::sync::CancellationToken;
 
 pub use self::accepted::{Acceptance, Accepted, NewEntry};
 pub use self::known_objects::{AppliedObjects, KnownObjects, Plans};
@@ -22,9 +21,9 @@ pub use self::root_module::{RootModule, workspaces};
 use super::Run;
 use crate::config::{Configuration, LockFile, Workdir};
 use crate::fix::Journal;
-use crate::live::{Fetchers, Plugins};
-use crate::model::{Diagnostic, ProviderSource, Schema, Value};
-use crate::state::{Plan, Schemas, Stored};
+use crate::live::{Fetchers, Plugins, Sources, Surroundings};
+use crate::model::{Diagnostic, Mode, ProviderSource, ResourceName, Value};
+use crate::state::{Plan, Schemas};
 
 #[derive(Clone)]
 pub struct Inputs {
@@ -32,6 +31,10 @@ pub struct Inputs {
     pub state: LoadedState,
     pub plan: Option<Arc<Plan>>,
     pub schemas: Schemas,
+    /// The configuration's resources and data sources, as it was loaded.
+    blocks: BTreeSet<(ProviderSource, ResourceName)>,
+    pub sources: Sources,
+    pub allows_side_effects: bool,
     /// Some objects are left out.
     pub is_targeted: bool,
     /// Credentials, sensitive outputs, and what is marked in any object, audited or not.
@@ -89,7 +92,14 @@ impl Inputs {
 
         let state = LoadedState::read(sources, plan.as_deref(), &mut diagnostics)?;
 
-        let fetchers = run.fetchers(&root.workdir, &root.lock, &options.env, plugins);
+        let surroundings = Surroundings {
+            workdir: &root.workdir,
+            lock: &root.lock,
+            env: &options.env,
+            parallelism: options.parallelism(),
+        };
+
+        let fetchers = run.fetchers(surroundings, plugins);
         let credentials = root
             .credentials(options)
             .into_iter()
@@ -99,6 +109,9 @@ impl Inputs {
             secrets: state.secrets().chain(credentials).collect(),
             fetchers: Arc::new(fetchers.with_plan(plan.clone())),
             is_targeted: options.is_sample || !options.targets.is_empty(),
+            blocks: root.config.blocks(),
+            sources: options.sources(),
+            allows_side_effects: options.allows_side_effects,
             run: run.clone(),
             directory,
             state,
@@ -121,10 +134,27 @@ impl Inputs {
             .collect()
     }
 
-    /// Whether the state has a `terraform_data`, which is planned without an installed provider.
-    pub fn has_built_in_objects(&self) -> bool {
-        let mut objects = self.state.objects.values();
-        objects.any(|object| object.address.is_managed() && object.provider.is_built_in())
+    fn used_providers(&self) -> impl Iterator<Item = &ProviderSource> {
+        let stored = self.state.objects.values().map(|object| &object.provider);
+        let declared = self.blocks.iter().map(|(provider, _)| provider);
+
+        declared.chain(stored)
+    }
+
+    pub fn runs_providers(&self) -> bool {
+        let mut used = self.used_providers();
+        self.sources.providers && used.any(|provider| self.fetchers.has_provider(provider))
+    }
+
+    /// Whether there is anything to plan, or a data source to read. Terraform's own types need no installed provider.
+    pub fn can_plan(&self) -> bool {
+        let is_remote_state = |(provider, block): &(ProviderSource, ResourceName)| {
+            provider.is_built_in() && block.mode == Mode::Data
+        };
+
+        self.runs_providers()
+            || (self.sources.providers && self.used_providers().any(ProviderSource::is_built_in))
+            || (self.sources.apis && self.blocks.iter().any(is_remote_state))
     }
 
     /// Gives the attributes of Terraform 0.11 the types that the direct fetchers know of.
@@ -134,40 +164,6 @@ impl Inputs {
         for object in objects.filter(|object| object.wire.flat.is_some()) {
             if let Some(schema) = self.fetchers.direct_schema(object.address.type_name()) {
                 Arc::make_mut(object).fit(Some(&schema));
-            }
-        }
-    }
-
-    /// Takes the schemas of the state's types from the installed providers, and fits the state to them.
-    pub fn adopt_provider_schemas(&mut self, cancel: &CancellationToken) {
-        let _timer = tracing::info_span!("schemas").entered();
-        let Self {
-            state,
-            schemas,
-            fetchers,
-            ..
-        } = self;
-
-        let mut adopt = |object: &Stored| -> Option<Arc<Schema>> {
-            let resource = &object.address.resource;
-            let schema = fetchers
-                .wait_for(fetchers.provider_schema(&object.provider, resource), cancel)??;
-            schemas.insert(&object.provider, resource, schema.clone());
-            object.needs_fitting(&schema).then_some(schema)
-        };
-
-        let mut by_type = HashMap::new();
-        for object in state.objects.values_mut() {
-            let resource = &object.address.resource;
-            let key = (
-                object.provider.clone(),
-                resource.mode,
-                resource.type_name.clone(),
-                object.wire.flat.is_some(),
-            );
-
-            if let Some(schema) = by_type.entry(key).or_insert_with(|| adopt(object)) {
-                Arc::make_mut(object).fit(Some(schema));
             }
         }
     }

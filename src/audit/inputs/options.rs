@@ -13,6 +13,8 @@ use crate::live::Sources;
 use crate::model::{Address, Diagnostic};
 use crate::state::Input;
 
+const DEFAULT_PARALLELISM: u16 = 32;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum LiveMode {
     /// The installed provider, or else the service's API
@@ -38,6 +40,9 @@ pub struct Options {
     pub is_sample: bool,
     /// When it is not given, services are contacted unless there is a plan.
     pub live: Option<LiveMode>,
+    /// Data sources are read even if that runs a program or creates a credential.
+    pub allows_side_effects: bool,
+    pub parallelism: Option<u16>,
     pub no_rules: bool,
     /// Files of rules, besides those in the user's own directory.
     pub rules: Vec<PathBuf>,
@@ -128,6 +133,10 @@ impl Options {
             providers: matches!(mode, LiveMode::Auto | LiveMode::Provider),
             apis: matches!(mode, LiveMode::Auto | LiveMode::Api),
         }
+    }
+
+    pub(super) fn parallelism(&self) -> usize {
+        self.parallelism.unwrap_or(DEFAULT_PARALLELISM).into()
     }
 
     fn covers(&self, address: &Address) -> bool {

@@ -1,21 +1,24 @@
 //! The steps of an audit: load, evaluate, read, plan and diagnose.
 
-mod knock_ons;
+mod data_sources;
+mod outputs;
 mod planning;
 mod probes;
 mod reading;
 mod subjects;
+mod unread;
 mod var_files;
 
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
 pub use self::subjects::provider_of;
 use super::inputs::{Accepted, Inputs, KnownObjects};
-use super::{Audit, Options, Run, editing, history};
-use crate::config::{Configuration, Evaluation, Evaluator};
-use crate::diagnose::{Case, Secrets, Subject, is_secret_name};
+use super::{Audit, Options, Run, cascade, editing, history};
+use crate::config::{Configuration, Evaluation, Evaluator, Graph, NodeId};
+use crate::diagnose::{Case, Deferral, Secrets, Subject, is_secret_name};
 use crate::live::Sources;
 use crate::model::{Diagnostic, Value, text};
 
@@ -69,29 +72,23 @@ impl Audit {
         let (config, edited_since_plan) = as_planned(config, &inputs, options);
 
         let sources = options.sources();
-        let runs_providers =
-            sources.providers && inputs.providers().values().any(|installed| *installed);
-
-        let plans_built_in = sources.providers && inputs.has_built_in_objects();
+        let runs_providers = inputs.runs_providers();
+        let can_plan = inputs.can_plan();
 
         // Providers are slow to start, so a watcher first gets what the direct APIs say.
         let mut early = Vec::new();
         if runs_providers && watch.preview.is_some() {
-            let mut first = Pipeline::new(inputs.clone(), config.duplicate(), &accepted, options)?;
+            let mut direct = inputs.clone();
+            direct.sources.providers = false;
+
+            let objects = KnownObjects::unplanned(Arc::new(direct));
+            let mut first = Pipeline::new(objects, config.duplicate(), &accepted, options)?;
             let quietly = Watch {
                 preview: watch.preview,
                 ..Watch::NONE
             };
 
-            first.read(
-                Sources {
-                    providers: false,
-                    ..sources
-                },
-                options,
-                quietly,
-            );
-
+            first.read(options, quietly);
             early = first.subjects;
         }
 
@@ -99,15 +96,24 @@ impl Audit {
             inputs.adopt_provider_schemas(&options.stop_reading);
         }
 
-        let mut pipeline = Pipeline::new(inputs, config, &accepted, options)?;
+        if sources.providers {
+            inputs.convert_moved_objects(&options.stop_reading);
+        }
+
+        let mut objects = KnownObjects::unplanned(Arc::new(inputs));
+        if can_plan {
+            objects.plans = data_sources::log_in(&objects.inputs, &config, &options.stop_reading);
+        }
+
+        let mut pipeline = Pipeline::new(objects, config, &accepted, options)?;
         pipeline.take_readings(early);
 
         let is_slow = runs_providers || sources.apis;
         let preview = watch.preview.filter(|_| is_slow);
-        pipeline.read(sources, options, Watch { preview, ..watch });
+        pipeline.read(options, Watch { preview, ..watch });
 
         (watch.progress)(Progress::Diagnosing);
-        if runs_providers || plans_built_in {
+        if can_plan {
             pipeline.plan(&options.cancel);
         }
 
@@ -168,7 +174,7 @@ impl Audit {
             accepted,
         };
 
-        if self.is_planned_by_providers() {
+        if self.inputs().can_plan() {
             pipeline.plan(cancel);
         } else {
             self.keep_deferred_reads(&mut pipeline.subjects);
@@ -178,7 +184,7 @@ impl Audit {
     }
 
     pub(super) fn is_planned_by_providers(&self) -> bool {
-        !self.objects.plans.answers.is_empty()
+        self.inputs().sources.providers && self.inputs().can_plan()
     }
 
     /// A plan file goes on putting a read off after what it waited for has been settled.
@@ -189,7 +195,7 @@ impl Audit {
             };
 
             let mut reads = earlier.subject.context.deferred_reads.clone();
-            reads.retain(|read| read.always_changing.is_some());
+            reads.retain(|read| !matches!(read.reason, Deferral::DependsOn));
             for read in &mut reads {
                 read.depends_on.clear();
             }
@@ -201,12 +207,11 @@ impl Audit {
 
 impl Pipeline {
     fn new(
-        inputs: Inputs,
+        objects: KnownObjects,
         config: Configuration,
         accepted: &Arc<Accepted>,
         options: &Options,
     ) -> Result<Self, Diagnostic> {
-        let objects = KnownObjects::unplanned(Arc::new(inputs));
         let mut evaluation = Evaluator::new(&config, &objects).run();
         let mut subjects = subjects::gather(&objects.inputs, &config, &mut evaluation);
         options.select(&mut subjects)?;
@@ -229,8 +234,14 @@ impl Pipeline {
     }
 
     /// `recall` can tell the cases of earlier audits, before they are related to each other.
-    fn diagnose(self, recall: impl FnOnce(&mut [Case], &Inputs)) -> Audit {
+    fn diagnose(mut self, recall: impl FnOnce(&mut [Case], &Inputs)) -> Audit {
         let _timer = tracing::info_span!("diagnose", objects = self.subjects.len()).entered();
+
+        let outputs = self.output_subjects();
+        let is_before = |subject: &Subject| subject.address.module.steps().is_empty();
+        let after_root = self.subjects.partition_point(is_before);
+        self.subjects.splice(after_root..after_root, outputs);
+
         let secrets = self.secrets();
         let Self {
             objects,
@@ -243,25 +254,22 @@ impl Pipeline {
         let mut cases: Vec<Case> = subjects.into_iter().map(Case::new).collect();
         recall(&mut cases, &objects.inputs);
 
-        let data_sources = if objects.inputs.is_targeted {
-            &[]
-        } else {
-            &evaluation.instances[..]
-        };
-
-        knock_ons::relate(&mut cases, data_sources);
+        let cascades = cascade::relate(&mut cases, &evaluation.instances, &objects, &config);
 
         let mut audit = Audit {
             objects,
             config,
             evaluation,
             cases,
+            cascades,
+            unread: BTreeMap::new(),
             secrets,
             accepted,
             var_file_warning: None,
         };
 
         audit.discount_wrong_var_files();
+        audit.note_unread();
         audit
     }
 
@@ -291,12 +299,30 @@ impl Pipeline {
             marked.extend(data.sensitive.iter().filter_map(|path| data.value.at(path)));
         }
 
+        let answers = self.objects.plans.answers.iter();
+        let results = answers.filter(|(address, _)| !address.is_managed());
+        for result in results.filter_map(|(_, answer)| answer.as_ref().ok()) {
+            marked.extend(
+                result
+                    .sensitive
+                    .iter()
+                    .filter_map(|path| result.after.at(path)),
+            );
+            searched.push(&result.after);
+        }
+
         Secrets::collect(
             self.subjects.iter(),
             marked.into_iter(),
             searched.into_iter(),
         )
     }
+}
+
+/// The blocks of `subjects`, and all that they depend on.
+fn upstream_of<'a>(subjects: impl Iterator<Item = &'a Subject>, graph: &Graph) -> HashSet<NodeId> {
+    let blocks = subjects.filter_map(|subject| graph.block_of(&subject.address));
+    graph.upstream(blocks.collect())
 }
 
 /// The configuration that a plan file was made for, with its variables. Also the present one, if tfsettle has written

@@ -3,28 +3,30 @@
 //! A block is evaluated once all that it refers to has been planned, so each object is planned once. Blocks that do not
 //! depend on each other are planned at the same time.
 
-use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
+use super::data_sources::{DataReader, Walked};
 use super::{Pipeline, probes, subjects};
-use crate::audit::inputs::{Inputs, Plans};
-use crate::config::{Configuration, Evaluator, Instance, Known, NodeId, Objects, Trigger};
-use crate::diagnose::{Subject, Verdict, diagnose};
-use crate::live::{Failure, Live, PlanRequest};
+use crate::audit::inputs::Plans;
+use crate::config::{Configuration, Evaluator, Graph, Instance, NodeId, Trigger};
+use crate::diagnose::{Case, Subject};
+use crate::live::{Before, Failure, Live, PlanRequest};
 use crate::model::{Address, Value};
 use crate::state::{Action, Change};
 
-/// One walk, and what it has planned so far.
+/// One walk.
 struct Planner<'a> {
-    inputs: &'a Inputs,
-    /// In the order of their addresses, as the state alone let them be evaluated.
+    walked: &'a Walked<'a>,
+    data_reader: DataReader<'a>,
+    /// In the order of their addresses, as they were evaluated before the walk.
     subjects: &'a [Subject],
     /// The subjects that each block was found to declare then.
     declared: HashMap<NodeId, Vec<&'a Subject>>,
-    plans: RefCell<Plans>,
+    /// With targets: their blocks, and all that those depend on.
+    wanted: Option<HashSet<NodeId>>,
 }
 
 impl Pipeline {
@@ -32,9 +34,9 @@ impl Pipeline {
         let _timer = tracing::info_span!("plan").entered();
         let inputs = self.objects.inputs.clone();
 
-        let planner = Planner::new(&inputs, &self.subjects, &self.config);
-        planner.walk(&self.config, cancel);
-        self.objects.plans = planner.plans.into_inner();
+        let walked = Walked::new(&inputs);
+        Planner::new(&walked, &self.subjects, self.config.graph()).walk(&self.config, cancel);
+        self.objects.plans = walked.plans.take();
 
         // The walk meets errors in the order in which providers answer, so it is not what gets reported.
         self.evaluation = Evaluator::new(&self.config, &self.objects).run();
@@ -50,45 +52,41 @@ impl Pipeline {
 }
 
 impl<'a> Planner<'a> {
-    fn new(inputs: &'a Inputs, subjects: &'a [Subject], config: &Configuration) -> Self {
+    fn new(walked: &'a Walked<'a>, subjects: &'a [Subject], graph: &'a Graph) -> Self {
         let mut declared: HashMap<NodeId, Vec<&Subject>> = HashMap::new();
-        let mut plans = Plans::default();
+        let changing = &mut walked.plans.borrow_mut().changing;
 
         for subject in subjects {
-            match subject
-                .instance()
-                .and(config.graph().block_of(&subject.address))
-            {
+            match subject.instance().and(graph.block_of(&subject.address)) {
                 Some(block) => declared.entry(block).or_default().push(subject),
-                None if will_change(subject) => plans.changing.push(subject.address.clone()),
+                None if will_change(subject) => changing.push(subject.address.clone()),
                 None => {}
             }
         }
 
+        let upstream = || super::upstream_of(subjects.iter(), graph);
+
         Self {
-            inputs,
+            walked,
+            data_reader: DataReader::new(walked, graph),
+            wanted: walked.inputs.is_targeted.then(upstream),
             subjects,
             declared,
-            plans: RefCell::new(plans),
         }
     }
 
     fn walk(&self, config: &Configuration, cancel: &CancellationToken) {
-        let evaluator = Evaluator::new(config, self);
+        let evaluator = Evaluator::new(config, self.walked);
         let walk = config
             .graph()
             .walk(|node| self.visit(&evaluator, node, cancel));
 
-        self.inputs.fetchers.wait_for(walk, cancel);
+        self.walked.inputs.fetchers.wait_for(walk, cancel);
 
         if cancel.is_cancelled() {
-            let answers = &mut self.plans.borrow_mut().answers;
-            for subject in self
-                .declared
-                .values()
-                .flatten()
-                .filter(|subject| subject.live_values().is_some())
-            {
+            let answers = &mut self.walked.plans.borrow_mut().answers;
+            let declared = self.declared.values().flatten();
+            for subject in declared.filter(|subject| subject.live_values().is_some()) {
                 answers
                     .entry(subject.address.clone())
                     .or_insert(Err(Failure::Cancelled));
@@ -97,31 +95,44 @@ impl<'a> Planner<'a> {
     }
 
     async fn visit(&self, evaluator: &Evaluator<'_>, node: NodeId, cancel: &CancellationToken) {
-        if cancel.is_cancelled() {
+        let is_wanted = self
+            .wanted
+            .as_ref()
+            .is_none_or(|wanted| wanted.contains(&node));
+        if cancel.is_cancelled() || !is_wanted {
             return;
         }
 
-        let mut instances = evaluator.visit(node);
-        instances.retain(|instance| instance.address.is_managed());
-        self.note_lost_instances(evaluator, node, &instances);
+        let instances = evaluator.visit(node);
+        if self.data_reader.reads(node) {
+            return Box::pin(self.data_reader.read(node, &instances)).await;
+        }
 
+        self.note_lost_instances(evaluator, node, &instances);
+        if self.walked.inputs.sources.providers && !instances.is_empty() {
+            Box::pin(self.ask_providers(&instances, &evaluator.imports_into(node))).await;
+        }
+
+        let mut plans = self.walked.plans.borrow_mut();
+        for instance in instances {
+            self.conclude(instance, &mut plans);
+        }
+    }
+
+    async fn ask_providers(&self, instances: &[Instance], imports: &HashMap<Address, Value>) {
         let requests: Vec<_> = instances
             .iter()
-            .filter_map(|instance| self.request(instance))
+            .filter_map(|instance| self.request(instance, imports.get(&instance.address)))
             .collect();
 
-        let answers = self.inputs.fetchers.plan_all(&requests).await;
+        let answers = self.walked.inputs.fetchers.plan_all(&requests).await;
 
-        let mut plans = self.plans.borrow_mut();
+        let mut plans = self.walked.plans.borrow_mut();
         for (request, answer) in requests.iter().zip(answers) {
             let address = request.instance.address.clone();
             plans
                 .answers
                 .extend(answer.map(|answer| (address, answer.map(Arc::new))));
-        }
-
-        for instance in instances {
-            self.conclude(instance, &mut plans);
         }
     }
 
@@ -133,13 +144,31 @@ impl<'a> Planner<'a> {
         Some(&self.subjects[position.ok()?])
     }
 
-    fn request<'i>(&'i self, instance: &'i Instance) -> Option<PlanRequest<'i>> {
-        let stored = self.subject(&instance.address)?.stored.as_deref()?;
+    fn request<'i>(
+        &'i self,
+        instance: &'i Instance,
+        import: Option<&'i Value>,
+    ) -> Option<PlanRequest<'i>> {
+        let inputs = self.walked.inputs;
+        let subject = self.subject(&instance.address);
+        if subject.is_none() && inputs.is_targeted {
+            return None;
+        }
+
+        let is_gone = subject.is_some_and(|subject| subject.reading.live == Live::Gone);
+        let before = match inputs.state.object_for(&instance.address) {
+            None => import.map_or(Before::Absent, Before::Imported),
+            Some(_) if is_gone => Before::Absent,
+            Some(stored) if stored.wire.stored_type.is_some() => return None,
+            Some(stored) => Before::Stored(stored),
+        };
+
         let mut triggers = instance.resource.triggers(instance.address.key.as_ref());
+        let exists = !matches!(before, Before::Absent);
 
         Some(PlanRequest {
-            triggered: triggers.any(|trigger| self.fires(trigger, instance)),
-            ..PlanRequest::new(instance, stored)
+            triggered: exists && triggers.any(|trigger| self.fires(trigger, instance)),
+            ..PlanRequest::new(instance, before)
         })
     }
 
@@ -156,9 +185,9 @@ impl<'a> Planner<'a> {
             other.address.module == first.module && other.address.resource == first.resource
         };
 
-        let is_named = |other: &&Subject| trigger.key.is_none() || trigger.key == other.address.key;
+        let is_named = |other: &&Subject| trigger.names(&other.address, &first.module);
 
-        let plans = self.plans.borrow();
+        let plans = self.walked.plans.borrow();
         let changes = |other: &Subject| {
             let change = match plans.answers.get(&other.address) {
                 Some(answer) => answer.as_ref().ok(),
@@ -203,7 +232,7 @@ impl<'a> Planner<'a> {
             (Some(Ok(change)), _) => change.action != Action::NoOp,
             (_, Some(subject)) => will_change(&subject.reconfigured(instance)),
             // A planned value has given its block another key.
-            (_, None) => !self.inputs.is_targeted,
+            (_, None) => !self.walked.inputs.is_targeted,
         };
 
         if changes {
@@ -224,28 +253,12 @@ impl<'a> Planner<'a> {
         let addresses = stored.map(|subject| &subject.address);
         let lost = addresses
             .filter(|address| !present.contains(address) && !evaluator.has_gap_at(address));
-        self.plans.borrow_mut().changing.extend(lost.cloned());
-    }
-}
-
-impl Objects for Planner<'_> {
-    fn get(&self, address: &Address) -> Option<Known<'_>> {
-        self.inputs.known(address, &self.plans.borrow())
-    }
-
-    fn any_changing(&self, test: &dyn Fn(&Address) -> bool) -> bool {
-        self.plans.borrow().changing.iter().any(test)
+        let mut plans = self.walked.plans.borrow_mut();
+        plans.changing.extend(lost.cloned());
     }
 }
 
 /// By a plan file, or else by our own comparison.
 fn will_change(subject: &Subject) -> bool {
-    if let Some(change) = &subject.plan.change {
-        return change.action != Action::NoOp;
-    }
-
-    let findings = diagnose(subject).findings;
-    findings
-        .iter()
-        .any(|finding| finding.verdict != Verdict::Silent)
+    Case::new(subject.clone()).action() != Action::NoOp
 }

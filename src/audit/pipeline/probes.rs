@@ -3,7 +3,7 @@
 use tokio_util::sync::CancellationToken;
 
 use crate::diagnose::Subject;
-use crate::live::{Fetchers, PlanRequest};
+use crate::live::{Before, Fetchers, PlanRequest};
 use crate::model::{Str, Value};
 
 const MAX_PROBES: usize = 2000;
@@ -41,7 +41,7 @@ pub fn attach(subjects: &mut [Subject], fetchers: &Fetchers, cancel: &Cancellati
 /// `None` unless an attribute changes that is not configured, and so may only follow from one that is.
 fn requests(subject: &Subject) -> Option<Vec<PlanRequest<'_>>> {
     let instance = subject.instance()?;
-    let request = PlanRequest::new(instance, subject.stored.as_deref()?);
+    let request = PlanRequest::new(instance, Before::Stored(subject.stored.as_deref()?));
     let planned = &subject.plan.change.as_ref()?.after;
 
     let is_configured = |name: &&Str| {

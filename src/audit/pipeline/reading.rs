@@ -68,7 +68,7 @@ impl Reader<'_> {
 }
 
 impl Pipeline {
-    pub(super) fn read(&mut self, sources: Sources, options: &Options, watch: Watch) {
+    pub(super) fn read(&mut self, options: &Options, watch: Watch) {
         let mut subjects = std::mem::take(&mut self.subjects);
 
         // Reading waits while a preview is made, so previews get at most a fifth of the time.
@@ -87,7 +87,7 @@ impl Pipeline {
         let reader = Reader {
             fetchers: &self.objects.inputs.fetchers,
             evaluation: &self.evaluation,
-            sources,
+            sources: self.objects.inputs.sources,
             cancel: &options.stop_reading,
         };
 
@@ -121,7 +121,12 @@ impl Pipeline {
         };
 
         let mut audit = copy.diagnose(|_, _| ());
+        audit.unread.clear();
+
         for case in &mut audit.cases {
+            case.unchecked
+                .retain(|reason| !matches!(reason, Unchecked::RestsOnStored(_)));
+
             if case.subject.stored.is_some()
                 && matches!(case.subject.reading.live, Live::NotFetched(_))
             {

@@ -57,11 +57,12 @@ pub fn gather(
         claimed.insert(&instance.address);
         claimed.extend(stored.map(|stored| &stored.address));
 
-        subjects.extend(gatherer.subject(
-            &instance.address,
-            Configured::Present(instance.clone()),
-            stored,
-        ));
+        let config = match stored.and_then(|stored| stored.wire.stored_type.as_ref()) {
+            Some(_) => Configured::Undetermined(Undetermined::OtherType),
+            None => Configured::Present(instance.clone()),
+        };
+
+        subjects.extend(gatherer.subject(&instance.address, config, stored));
     }
 
     let planned = inputs.plan.iter().flat_map(|plan| plan.changes.keys());
@@ -218,12 +219,11 @@ pub fn regather<'a>(
     subjects.retain(|subject| !inputs.is_targeted || earlier.contains_key(&subject.address));
 
     for subject in &mut subjects {
-        let Some(old) = earlier.get(&subject.address) else {
-            continue;
-        };
+        if let Some(old) = earlier.get(&subject.address) {
+            carry_over(old, subject);
+            drop_outdated_change(subject, inputs);
+        }
 
-        carry_over(old, subject);
-        drop_outdated_change(subject, inputs);
         if let Some(answer) = objects.plans.answers.get(&subject.address) {
             subject.plan.take_answer(answer);
         }

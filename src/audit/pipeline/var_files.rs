@@ -72,7 +72,7 @@ impl OtherChoice {
 
 /// A change that the configuration asks for, whether it was called pending or a respelling.
 fn is_configured_change(finding: &Finding) -> bool {
-    finding.verdict != Verdict::Silent && !finding.difference.drifted
+    finding.is_planned() && !finding.difference.drifted
 }
 
 /// The top-level attribute of each configured change, or the empty path.
@@ -162,7 +162,11 @@ impl Audit {
     pub(super) fn discount_wrong_var_files(&mut self) {
         let mut changes: HashSet<Place> = HashSet::new();
         let mut has_pending = false;
-        for case in &self.cases {
+        for case in self
+            .cases
+            .iter()
+            .filter(|case| case.subject.address.is_managed())
+        {
             for finding in &case.findings {
                 if is_configured_change(finding) {
                     changes.insert((case.subject.address.clone(), finding.path().prefix(1)));

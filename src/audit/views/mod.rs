@@ -3,6 +3,7 @@
 mod accepting;
 mod doctor;
 mod open;
+mod planned;
 mod redaction;
 mod report;
 mod review;
@@ -13,7 +14,8 @@ mod tree;
 pub use self::doctor::{Check, Standing, examine};
 pub use self::open::review;
 pub use self::report::{
-    Cell, FindingView, Group, Report, ResourceView, UncheckedKind, UncheckedView, UndecidedView,
+    Cell, FailOn, FindingView, Group, PlannedView, Report, ResourceView, UncheckedKind,
+    UncheckedView, UndecidedView,
 };
 pub use self::review::Review;
 pub use self::snapshot::Snapshot;

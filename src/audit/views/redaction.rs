@@ -7,13 +7,13 @@ use tokio_util::sync::CancellationToken;
 
 use super::accepting::has_value;
 use super::report::{
-    Cell, FindingView, Group, Listed, Report, ResourceView, UncheckedKind, UncheckedView,
-    UndecidedView,
+    Cell, FindingView, Group, Listed, PlannedView, Report, ResourceView, UncheckedKind,
+    UncheckedView, UndecidedView,
 };
 use crate::audit::{Acceptance, Audit, Proving, never};
 use crate::diagnose::{Case, Comparison, Configured, Finding, Subject, Unchecked, Verdict};
 use crate::fix::{Fix, Fixes};
-use crate::live::{Failure, Live, NotFetched};
+use crate::live::{Failure, Live, NotFetched, Unread};
 use crate::model::{Diagnostic, Location, Path, Step, Str, Unknown, Value, text};
 
 impl Audit {
@@ -37,7 +37,12 @@ impl Audit {
             );
         }
 
-        let subjects = || self.cases.iter().map(|case| &case.subject);
+        let subjects = || {
+            self.cases
+                .iter()
+                .map(|case| &case.subject)
+                .filter(|subject| subject.address.is_managed())
+        };
         let read =
             subjects().filter(|subject| matches!(subject.reading.live, Live::Read(_) | Live::Gone));
         let existing = subjects().filter(|subject| subject.stored.is_some());
@@ -45,7 +50,8 @@ impl Audit {
         let inputs = self.inputs();
         let workdir = &inputs.directory.workdir;
         let directory = workdir.terragrunt_unit.as_ref().unwrap_or(&workdir.root);
-        let findings = self.findings(fixes);
+        let planned = self.planned();
+        let findings = self.findings(fixes, &planned);
 
         Report {
             directory: directory.display().to_string(),
@@ -58,6 +64,7 @@ impl Audit {
             from_plan: inputs.plan.is_some(),
             groups: groups(&findings),
             findings,
+            planned,
             unchecked: self.unchecked(),
             diagnostics,
             faulty: self.is_faulty(),
@@ -66,9 +73,16 @@ impl Audit {
         }
     }
 
-    fn findings(&self, fixes: Fixes) -> Vec<FindingView> {
+    fn findings(&self, fixes: Fixes, planned: &[PlannedView]) -> Vec<FindingView> {
         let count = self.cases.iter().map(|case| case.findings.len()).sum();
         let mut views = Vec::with_capacity(count);
+
+        let position_of = |index: &usize| {
+            let address = &self.cases[*index].subject.address;
+            planned
+                .binary_search_by(|view| view.address.cmp(address))
+                .ok()
+        };
 
         for (resource, (case, by_finding)) in self.cases.iter().zip(fixes.by_case).enumerate() {
             if case.findings.is_empty() {
@@ -77,7 +91,11 @@ impl Audit {
 
             let comparison = Comparison::new(&case.subject);
             for (position, fixes) in by_finding.into_iter().enumerate() {
-                views.push(self.finding(resource, position, &comparison, fixes));
+                let consequences = self.consequences(resource, position).iter();
+                views.push(FindingView {
+                    consequences: consequences.filter_map(position_of).collect(),
+                    ..self.finding(resource, position, &comparison, fixes)
+                });
             }
         }
 
@@ -98,7 +116,7 @@ impl Audit {
         }
     }
 
-    /// Those of the objects in their order, and then those of whole blocks.
+    /// Those of the objects in their order, and then those of data sources and whole blocks.
     fn unchecked(&self) -> Vec<UncheckedView> {
         let mut views = Vec::new();
 
@@ -111,6 +129,15 @@ impl Audit {
                     kind: kind_of(reason),
                 });
             }
+        }
+
+        for (address, why) in &self.unread {
+            views.push(UncheckedView {
+                resource: None,
+                address: address.to_string(),
+                reason: self.shown(&why.to_string()),
+                kind: kind_of_unread(why),
+            });
         }
 
         if self.inputs().plan.is_some() || self.inputs().is_targeted {
@@ -195,10 +222,42 @@ impl Audit {
                 .instance()
                 .map(|instance| instance.resource.span_of(config_path).location()),
             replaces: finding.replaces,
+            planned: self.planned_value(subject, finding, hidden_depth.is_some()),
+            because: self.why_finding(resource, position),
+            consequences: Box::default(),
             evidence: evidence.into(),
             cells,
             fixes,
         }
+    }
+
+    /// What the plan would set, if the configuration does not tell.
+    fn planned_value(&self, subject: &Subject, finding: &Finding, is_hidden: bool) -> Option<Cell> {
+        let difference = &finding.difference;
+        let is_told = match &difference.config {
+            Some(value) => value.blind_spot().is_none(),
+            None => !matches!(subject.config, Configured::Undetermined(_)),
+        };
+
+        // A provider that we ask is given the live value in place of one that we do not know.
+        let change = subject.plan.change.as_ref();
+        let change = change
+            .filter(|change| !is_told && change.uncompared.is_none() && finding.is_planned())?;
+
+        let planned = match difference.path.root() {
+            Some(_) => difference.planned.as_ref().unwrap_or(&Value::Null),
+            None => Some(&change.after).filter(|after| !after.is_null())?,
+        };
+
+        let sides = [
+            Some(planned),
+            difference.state.as_ref(),
+            difference.live.as_ref(),
+        ];
+        let [planned, ..] = self
+            .secrets
+            .redact_sides(subject, &difference.path, sides, is_hidden);
+        planned.map(Cell::Value)
     }
 
     fn shown(&self, line: &str) -> Str {
@@ -227,7 +286,9 @@ impl Audit {
         let within = path.steps().iter().skip(config_path.steps().len());
         let config_path = config_path.steps().iter().chain(within).cloned().collect();
 
+        let change = comparison.subject.plan.change.as_ref();
         let sides = [
+            (change.map(|change| &change.after), path),
             (comparison.prior.as_ref(), path),
             (comparison.subject.state(), path),
             (comparison.config.as_ref(), &config_path),
@@ -292,6 +353,7 @@ impl Audit {
             address: subject.address.clone(),
             location: block.map(|block| block.span.location()),
             cells: self.cells(subject, &root, values, false),
+            because: self.why_it_changes(index),
             provider: provider_with_version(subject),
             reply: self
                 .secrets
@@ -336,6 +398,16 @@ fn kind_of(reason: &Unchecked) -> UncheckedKind {
         }
         Unchecked::ReadFailed(_) => UncheckedKind::ReadFailed,
         _ => UncheckedKind::Other,
+    }
+}
+
+fn kind_of_unread(why: &Unread) -> UncheckedKind {
+    match why {
+        Unread::NotAsked => UncheckedKind::NotAsked,
+        Unread::NotInstalled(_) => UncheckedKind::NotInstalled,
+        Unread::UnknownArgument(why) => kind_of_unknown(why).unwrap_or_default(),
+        Unread::Failed(failure) => kind_of(&Unchecked::ReadFailed(failure.clone())),
+        Unread::NeedsProvider | Unread::Acts(_) => UncheckedKind::Other,
     }
 }
 

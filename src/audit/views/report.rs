@@ -13,6 +13,7 @@ use crate::audit::Acceptance;
 use crate::diagnose::{Confidence, Redacted, Verdict};
 use crate::fix::Fix;
 use crate::model::{Address, Diagnostic, Location, Path, Str, Value, text};
+use crate::state::Action;
 
 /// The id of a cause or a rule.
 type Name = std::borrow::Cow<'static, str>;
@@ -50,10 +51,42 @@ pub struct FindingView {
     pub evidence: Box<[Str]>,
     /// Config, state and live.
     pub cells: [Cell; 3],
+    /// What the plan would set, where the configuration does not show it.
+    #[serde(default)]
+    pub planned: Option<Cell>,
+    /// Where other objects take part: the way from the gravest change back to its first cause, a sentence a step.
+    #[serde(default)]
+    pub because: Box<[Str]>,
+    /// The changes that only follow from this one, as indexes into [`Report::planned`].
+    #[serde(default)]
+    pub consequences: Box<[usize]>,
     pub location: Option<Location>,
     pub replaces: bool,
     pub accepted: Option<Acceptance>,
     pub fixes: Vec<Arc<Fix>>,
+}
+
+/// What the next apply does to one object or output.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct PlannedView {
+    #[serde(with = "stored_forms::address")]
+    pub address: Address,
+    pub action: Action,
+    /// The way back to its first cause, a sentence a step.
+    pub because: Box<[Str]>,
+}
+
+/// What gives exit code 2.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FailOn {
+    Verdict(Verdict),
+    Unchecked,
+}
+
+impl FailOn {
+    pub fn findings() -> Vec<Self> {
+        Verdict::ALL.map(Self::Verdict).into()
+    }
 }
 
 /// A finding that may be noise or a real change.
@@ -73,7 +106,7 @@ pub struct Group {
 
 #[derive(Serialize, Clone, Deserialize)]
 pub struct UncheckedView {
-    /// There is none for a block whose instances are not known.
+    /// There is none for a data source, or a block whose instances are not known.
     pub resource: Option<usize>,
     pub address: String,
     pub reason: Str,
@@ -121,6 +154,9 @@ pub struct Report {
     pub from_plan: bool,
     pub findings: Vec<FindingView>,
     pub groups: Vec<Group>,
+    /// In the order of their addresses.
+    #[serde(default)]
+    pub planned: Vec<PlannedView>,
     pub unchecked: Vec<UncheckedView>,
     pub diagnostics: Vec<Diagnostic>,
     /// A fault kept something from being checked.
@@ -138,6 +174,9 @@ pub struct ResourceView {
     pub address: Address,
     pub location: Option<Location>,
     pub cells: [Cell; 3],
+    /// Why the next apply changes it, a sentence a step.
+    #[serde(default)]
+    pub because: Box<[Str]>,
     /// Why the live side, or the configuration, is missing.
     pub remarks: Vec<String>,
     /// What a service's own API answered, or null.
@@ -185,6 +224,17 @@ impl fmt::Display for Cell {
 }
 
 impl FindingView {
+    /// The three columns with their names. The planned value takes the place of a configuration that does not show it.
+    pub fn sides(&self) -> [(&'static str, Cell); 3] {
+        let [config, state, live] = self.cells.clone();
+        let wanted = match &self.planned {
+            Some(planned) => ("planned", planned.clone()),
+            None => ("config", config),
+        };
+
+        [wanted, ("state", state), ("live", live)]
+    }
+
     /// "perpetual (normalized)", or "pending (undecided)".
     pub fn label(&self) -> String {
         let accepted = if self.accepted.is_some() {
@@ -225,16 +275,33 @@ impl Group {
 
 impl Report {
     /// As `terraform plan -detailed-exitcode`.
-    pub fn exit_code(&self, failing: &[Verdict]) -> u8 {
+    pub fn exit_code(&self, failing: &[FailOn]) -> u8 {
         let fails = |finding: &FindingView| {
-            finding.accepted.is_none() && failing.contains(&finding.verdict)
+            finding.accepted.is_none() && failing.contains(&FailOn::Verdict(finding.verdict))
         };
 
-        if self.findings.iter().any(fails) {
+        let fails_unchecked = failing.contains(&FailOn::Unchecked) && !self.unchecked.is_empty();
+        if fails_unchecked || self.findings.iter().any(fails) {
             2
         } else {
             self.faulty.into()
         }
+    }
+
+    /// How many there are, the outputs apart.
+    pub fn resource_count(&self) -> usize {
+        let managed = self
+            .resources
+            .iter()
+            .filter(|listed| listed.address.is_managed());
+        managed.count()
+    }
+
+    pub fn planned_for(&self, address: &Address) -> Option<&PlannedView> {
+        let position = self
+            .planned
+            .binary_search_by(|planned| planned.address.cmp(address));
+        Some(&self.planned[position.ok()?])
     }
 
     /// The entries about one object.

@@ -186,6 +186,7 @@ impl Snapshot {
             resources,
             findings,
             groups,
+            planned,
             unchecked,
             ..
         } = &self.report;
@@ -202,6 +203,10 @@ impl Snapshot {
                 .iter()
                 .all(|entry| entry.resource.is_none_or(is_object))
             && groups.iter().all(has_findings)
+            && findings
+                .iter()
+                .flat_map(|finding| &finding.consequences)
+                .all(|index| *index < planned.len())
     }
 
     /// These texts were made safe to print by whoever wrote the file, who need not have been tfsettle.

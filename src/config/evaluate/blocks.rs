@@ -54,10 +54,7 @@ impl<'a> Evaluator<'a> {
         name: &ResourceName,
         instances: &mut Vec<Instance>,
     ) {
-        let Some(resource) = scope
-            .resource(name)
-            .filter(|_| name.mode != Mode::Ephemeral)
-        else {
+        let Some(resource) = scope.resource(name) else {
             return;
         };
 
@@ -72,10 +69,17 @@ impl<'a> Evaluator<'a> {
         };
 
         let provider = self.provider_of(scope, name, resource);
-        let waits_for = match name.mode {
-            Mode::Data => deferral::dependencies(scope, &resource.block),
+        let depends_on = match name.mode {
+            Mode::Data => deferral::depends_on(scope, &resource.block),
             _ => Vec::new(),
         };
+
+        let providers = self.objects.providers();
+        let schema = providers.and_then(|providers| providers.schema(&provider.source, name));
+        let dynamic: Vec<&Str> = schema
+            .iter()
+            .flat_map(|schema| schema.dynamic_members())
+            .collect();
 
         for round in &expansion.rounds {
             if let Some(lifecycle) = resource.lifecycle() {
@@ -83,13 +87,19 @@ impl<'a> Evaluator<'a> {
             }
 
             let val = self.resource_body(scope, resource, round);
+            let type_of = |name: &&Str| {
+                let argument = val.entries()?.get(name)?;
+                Some((Str::clone(name), argument.sure_type()?))
+            };
+
             instances.push(Instance {
                 address: Address::new(scope.path.clone(), name.clone(), round.key.clone()),
                 resource: resource.clone(),
                 provider: provider.clone(),
                 value: val.to_value(),
                 sensitive: val.sensitive_paths(&Path::default()),
-                waits_for: waits_for.clone(),
+                types: dynamic.iter().filter_map(type_of).collect(),
+                depends_on: depends_on.clone(),
             });
         }
     }
@@ -97,7 +107,7 @@ impl<'a> Evaluator<'a> {
     fn visit_output(&self, scope: &Rc<Scope<'a>>, name: &Str) {
         self.check(scope, scope.output(name), "precondition", &Env::default());
 
-        if self.purpose == Purpose::Checks && scope.caller.is_none() {
+        if scope.caller.is_none() {
             let value = self.output(scope, name).to_value();
             self.result.borrow_mut().outputs.insert(name.clone(), value);
         }

@@ -5,14 +5,14 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::deferral::Dependency;
 use crate::config::Resource;
 use crate::config::syntax::Span;
 use crate::model::{
-    Address, Diagnostic, ModulePath, Path, ProviderConfig, ResourceName, Str, Unknown, Value,
+    Address, Diagnostic, DynamicTypes, ModulePath, Path, ProviderConfig, ResourceName, Str,
+    Unknown, Value,
 };
 
-/// One instance of a resource or data source.
+/// One instance of a resource, data source or ephemeral resource.
 #[derive(Clone, Debug)]
 pub struct Instance {
     pub address: Address,
@@ -21,8 +21,9 @@ pub struct Instance {
     /// An object of what the block sets. Nested blocks are arrays.
     pub value: Value,
     pub sensitive: Vec<Path>,
-    /// For a data source: what postpones its read.
-    pub waits_for: Vec<Dependency>,
+    pub types: DynamicTypes,
+    /// For a data source: the arguments that can postpone its read.
+    pub depends_on: Vec<Span>,
 }
 
 /// A part of the configuration whose instances are not known.
@@ -56,7 +57,7 @@ pub struct Evaluation {
     pub providers: Vec<Arc<ProviderConfig>>,
     /// The variables that may hold secrets. A name can come more than once.
     pub variables: Vec<Variable>,
-    /// The root module's outputs. Only a checker evaluates them.
+    /// The root module's outputs.
     pub outputs: BTreeMap<Str, Value>,
     pub diagnostics: Vec<Diagnostic>,
     /// Validations and preconditions, by file and offset. Only a checker tries them.

@@ -30,7 +30,7 @@ impl<'a> Evaluator<'a> {
         expanded
     }
 
-    fn expand(&self, scope: &Rc<Scope<'a>>, block: &Block) -> Expanded {
+    pub(super) fn expand(&self, scope: &Rc<Scope<'a>>, block: &Block) -> Expanded {
         let Some((repetition, expr)) = repeating_argument(block) else {
             return Ok(Expansion {
                 repetition: Repetition::Single,

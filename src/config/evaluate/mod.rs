@@ -8,6 +8,7 @@ mod early;
 mod evaluation;
 mod expansion;
 mod expressions;
+mod imports;
 mod memory;
 mod objects;
 mod providers;
@@ -24,7 +25,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
 pub use self::evaluation::{Condition, Evaluation, GapReason, Instance};
-pub use self::objects::{Known, Objects};
+pub use self::objects::{CallError, Known, Objects, Providers};
 use self::scope::{Children, Scope};
 pub use self::traced::Traced;
 pub use self::unaffected::Unaffected;
@@ -38,7 +39,7 @@ enum Purpose {
     Values,
     /// Also the origin of each value. That costs time, so it is only for the values that are asked about.
     Origins,
-    /// Also the root's outputs, and the configuration's own conditions.
+    /// Also the configuration's own conditions.
     Checks,
 }
 
@@ -89,7 +90,7 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// An evaluator that also works out the root's outputs, and tries validations and preconditions.
+    /// An evaluator that also tries validations and preconditions.
     pub fn checker(config: &'a Configuration, objects: &'a dyn Objects) -> Self {
         Self {
             purpose: Purpose::Checks,

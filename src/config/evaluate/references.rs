@@ -1,16 +1,17 @@
 //! What each name in an expression stands for.
 
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::Evaluator;
 use super::rounds::Repetition;
 use super::scope::Scope;
-use crate::config::lang::{Env, Evaluated, Hop, Kind, Names, Val};
+use super::{CallError, Evaluator};
+use crate::config::lang::{Env, EvalError, Evaluated, Hop, Kind, Names, Val};
 use crate::config::module::mode_of;
 use crate::config::resource::constant_step;
 use crate::config::symbol::Symbol;
 use crate::config::syntax::{Span, Traverse};
-use crate::model::{InstanceKey, Mode, ResourceName, Step, Str};
+use crate::model::{InstanceKey, Mode, ResourceName, Shape, Step, Str, Typed};
 
 pub struct InScope<'e, 'a> {
     pub evaluator: &'e Evaluator<'a>,
@@ -24,6 +25,31 @@ impl Names for InScope<'_, '_> {
             Some(found) => Ok(found),
             None => Ok((self.undeclared(root, steps, span), steps.len())),
         }
+    }
+
+    fn call(&self, provider: &str, function: &str, args: &[Val]) -> Option<Evaluated<Val>> {
+        let providers = self.evaluator.objects.providers()?;
+        let source = self.scope.module.provider_source(provider);
+        let typed = |arg: &Val| Typed {
+            value: arg.to_value(),
+            ty: arg.sure_type(),
+        };
+
+        let name = format!("provider::{provider}::{function}");
+        let result = match providers.call(&source, function, args.iter().map(typed).collect())? {
+            Ok(Typed { value, ty }) => {
+                let schema = ty.map(|ty| Shape::from_type(&ty).into());
+                Ok(Val::from_stored(&value, schema.as_ref()))
+            }
+            Err(CallError::Rejected) => Err(format!("{name} rejects its arguments").into()),
+            Err(CallError::Unavailable(why)) => Err(EvalError::refusal(format!("{name}: {why}"))),
+        };
+
+        Some(result)
+    }
+
+    fn stand_in(&self, path: &Path) -> Option<PathBuf> {
+        self.evaluator.objects.providers()?.stand_in(path)
     }
 }
 

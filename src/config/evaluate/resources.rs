@@ -4,14 +4,13 @@ use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::deferral::dependencies;
 use super::rounds::Round;
 use super::scope::Scope;
 use super::{Evaluator, Known};
-use crate::config::lang::{Hop, Kind, Val, convert};
+use crate::config::lang::{Hop, Kind, Val, convert, paths_through};
 use crate::config::resource::Resource;
 use crate::config::symbol::Symbol;
-use crate::model::{Address, Mode, Path, ResourceName, Str, Unknown, Value};
+use crate::model::{Address, Mode, Path, ResourceName, Schema, Shape, Step, Str, Unknown, Value};
 
 impl<'a> Evaluator<'a> {
     pub(super) fn resource(&self, scope: &Rc<Scope<'a>>, name: ResourceName) -> Option<Val> {
@@ -41,34 +40,22 @@ impl<'a> Evaluator<'a> {
         round: &Round,
         address: &Address,
     ) -> Val {
-        if address.resource.mode == Mode::Ephemeral {
+        let known = self.objects.get(address);
+        let is_ephemeral = address.resource.mode == Mode::Ephemeral;
+        if is_ephemeral && known.is_none() {
             return Val::unknown(format!("{address} is ephemeral")).marked(true);
         }
 
         let configured = self.resource_body(scope, resource, round);
-        if address.resource.mode == Mode::Data && self.is_deferred(scope, resource, &configured) {
-            return Unknown::Awaits(address.clone()).into();
-        }
-
-        match self.objects.get(address) {
+        let val = match known {
+            Some(known) if matches!(known.value, Value::Unknown(_)) => {
+                Unknown::Awaits(address.clone()).into()
+            }
             Some(known) => with_edits(&known, resource, &configured, address),
             None => not_yet_created(resource, &configured, address),
-        }
-    }
+        };
 
-    /// Whether Terraform puts off reading the data source until the apply.
-    fn is_deferred(&self, scope: &Scope, resource: &Resource, configured: &Val) -> bool {
-        let awaits_argument = configured.first_unknown().is_some_and(
-            |unknown| matches!(&unknown.kind, Kind::Unknown(why) if why.is_after_apply()),
-        );
-        let depends_on = dependencies(scope, &resource.block);
-        if !awaits_argument && depends_on.is_empty() {
-            return false;
-        }
-
-        let is_awaited =
-            |other: &Address| awaits_argument || depends_on.iter().any(|entry| entry.covers(other));
-        self.objects.any_changing(&is_awaited)
+        val.marked(is_ephemeral)
     }
 }
 
@@ -100,7 +87,8 @@ fn with_edits(known: &Known, resource: &Resource, configured: &Val, address: &Ad
     for (name, wanted) in configured.entries().into_iter().flatten() {
         let stored = known.value.get(name).unwrap_or(&Value::Null);
         let is_block = resource.block.body.attribute(name).is_none();
-        let is_settled = known.planned || !resource.ignored.under(name).is_empty();
+        let is_ignored = !resource.ignored.under(name).is_empty();
+        let is_settled = known.planned || is_ignored;
 
         if !is_settled && !agrees(&wanted.to_value(), stored, is_block) {
             if address.resource.mode == Mode::Data {
@@ -128,14 +116,33 @@ fn with_edits(known: &Known, resource: &Resource, configured: &Val, address: &Ad
             members.insert(name.clone(), edited.marked(was_sensitive));
         }
 
+        // Where changes are ignored, so are those of sensitivity.
         if wanted.holds_sensitive()
+            && !(known.planned && is_ignored)
             && let Some(member) = members.get_mut(name)
         {
-            member.sensitive = true;
+            let paths = wanted.sensitive_paths(&Path::default());
+            let paths: Vec<&[Step]> = paths.iter().map(Path::steps).collect();
+            *member = marked(member.clone(), &paths, known);
         }
     }
 
     Val::object(members)
+}
+
+/// Without a schema, a mark within an attribute covers all of it.
+fn marked(val: Val, paths: &[&[Step]], known: &Known) -> Val {
+    if known.schema.is_none() {
+        return val.marked(!paths.is_empty());
+    }
+
+    // A block that can occur only once is an object in the state, and an array in the configuration.
+    let in_only_block = paths_through(paths, |step| *step == Step::Index(0));
+    if val.entries().is_some() && in_only_block.len() == paths.len() {
+        val.marked_at(&in_only_block)
+    } else {
+        val.marked_at(paths)
+    }
 }
 
 /// `value`, in which what a plan leaves unknown says whose it is.
@@ -155,22 +162,32 @@ fn awaiting(value: &Value, address: &Address) -> Value {
     }
 }
 
-/// A mark within an attribute covers the whole attribute, since paths into a set are not dependable.
 fn stored_members(known: &Known, address: &Address) -> BTreeMap<Str, Val> {
+    let marks: Vec<&[Step]> = known.sensitive.iter().map(Path::steps).collect();
+    let is_wholly_marked = marks.iter().any(|steps| steps.is_empty());
     let mut members = BTreeMap::new();
 
     for (name, value) in known.value.entries() {
-        let schema = known.schema.and_then(|schema| schema.member(name));
-        let val = Val::from_stored(&awaiting(value, address), schema);
+        let declared = known.schema.and_then(|schema| schema.member(name));
+        let actual = known.types.schema_of(name);
+        let val = Val::from_stored(&awaiting(value, address), actual.as_ref().or(declared));
 
-        let covers_member = |path: &Path| path.root().is_none_or(|root| root == name);
-        let is_sensitive = known.sensitive.iter().any(covers_member);
-        members.insert(name.clone(), val.marked(is_sensitive));
+        let is_sensitive = is_wholly_marked || declared.is_some_and(|schema| schema.sensitive);
+        let within = paths_through(&marks, |step| step.name() == Some(name));
+        members.insert(
+            name.clone(),
+            marked(val, &within, known).marked(is_sensitive),
+        );
     }
 
     if let Some(schema) = known.schema {
+        // A single block that the state lacks was not written, and nothing fills one in.
+        let is_single_block =
+            |member: &Schema| member.block && matches!(member.shape, Shape::Object(_));
+
         for name in schema.member_names() {
-            if known.value.get(name).is_none() {
+            if known.value.get(name).is_none() && !schema.member(name).is_some_and(is_single_block)
+            {
                 let reason = format!("{address}.{name} is newer than the state");
                 members.insert(name.clone(), Val::unknown(reason));
             }

@@ -9,7 +9,7 @@ use crate::config::Configuration;
 use crate::config::lang::{Hop, Kind, Origin, Val};
 use crate::config::symbol::Symbol;
 use crate::config::syntax::{self, Expr, ExprKind, Span};
-use crate::model::{Address, Path, Step};
+use crate::model::{Address, Path, Step, Str, Value};
 
 /// An instance's configured values with their origins.
 pub struct Traced<'a> {
@@ -22,6 +22,28 @@ pub struct Traced<'a> {
 impl<'a> Evaluator<'a> {
     /// Where the configured values of one instance came from. Only a tracer knows.
     pub fn trace(&self, address: &Address) -> Option<Traced<'a>> {
+        let val = if address.is_output() {
+            self.output_as_object(&address.resource.name)?
+        } else {
+            self.arguments_of(address)?
+        };
+
+        Some(Traced {
+            val,
+            config: self.config,
+            documents: RefCell::default(),
+        })
+    }
+
+    fn output_as_object(&self, name: &Str) -> Option<Val> {
+        self.config.root.outputs.get(name)?;
+        Some(Val::object([(
+            "value".into(),
+            self.output(&self.root, name),
+        )]))
+    }
+
+    fn arguments_of(&self, address: &Address) -> Option<Val> {
         let scope = self.scope_at(&address.module)?;
         let resource = scope.resource(&address.resource)?;
 
@@ -30,15 +52,15 @@ impl<'a> Evaluator<'a> {
         let expansion = expanded.as_ref().as_ref().ok()?;
         let round = &expansion.rounds[expansion.position(address.key.as_ref())?];
 
-        Some(Traced {
-            val: self.resource_body(&scope, resource, round),
-            config: self.config,
-            documents: RefCell::default(),
-        })
+        Some(self.resource_body(&scope, resource, round))
     }
 }
 
 impl Traced<'_> {
+    pub fn value(&self) -> Value {
+        self.val.to_value()
+    }
+
     /// The origin of the value at `path`, or of the unknown that stands in for it.
     pub fn origin(&self, path: &Path) -> Option<Arc<Origin>> {
         self.within(&self.val, path.steps())

@@ -68,7 +68,9 @@ fn expand(path: &str, host: &Host) -> Evaluated<String> {
 fn locate(call: &Call) -> Evaluated<PathBuf> {
     let host = call.eval.host;
     let path = expand(call.text(0), host)?;
-    Ok(host.dir.join(clean(&path)))
+    let path = host.dir.join(clean(&path));
+
+    Ok(call.eval.module.stand_in(&path).unwrap_or(path))
 }
 
 /// Whoever ran Terraform may have had rights that we lack, so only a missing file is the configuration's own error.

@@ -4,8 +4,10 @@ use super::references::{self, Reference};
 use super::{Graph, ModuleId, Node, NodeId};
 use crate::config::module::{Call, Module};
 use crate::config::provider_names;
+use crate::config::refactoring::Endpoint;
 use crate::config::symbol::{ProviderName, Symbol};
-use crate::model::Str;
+use crate::config::syntax::{Block, Body};
+use crate::model::{Mode, Str};
 
 /// The arguments of a module call that all within it depends on.
 const CALL_ARGUMENTS: [&str; 3] = ["count", "for_each", "depends_on"];
@@ -21,11 +23,32 @@ struct Place<'a> {
 impl Graph {
     pub(super) fn add_root(&mut self, root: &Module) {
         let id = self.add_nodes(root, None);
-        self.add_edges(&Place {
+        let place = Place {
             id,
             module: root,
             caller: None,
-        });
+        };
+
+        self.add_edges(&place);
+        for (position, statement) in root.statements.iter().enumerate() {
+            if &*statement.kind == "import" {
+                self.add_import(&place, position, statement);
+            }
+        }
+    }
+
+    /// The resource waits for all that its `import` block refers to.
+    fn add_import(&mut self, root: &Place, position: usize, import: &Block) -> Option<()> {
+        let to = import.body.value("to")?;
+        let node = self.block_of(&Endpoint::read(to)?.address()?)?;
+        self.imports.entry(node).or_default().push(position);
+
+        let arguments = ["for_each", "id", "identity"].map(|name| import.body.value(name));
+        for expr in arguments.into_iter().flatten().chain(to.children()) {
+            self.refer(node, root, references::in_expr(root.module, expr));
+        }
+
+        Some(())
     }
 
     /// Nodes that do not depend on each other are evaluated in the order in which they are added here.
@@ -95,6 +118,7 @@ impl Graph {
         for (name, provider) in &module.providers {
             let node = self.member(place, Symbol::Provider(name.clone()));
             self.refer(node, place, references::in_block(module, &provider.body));
+            self.note_settings(place, &provider.body);
         }
 
         for (name, resource) in &module.resources {
@@ -106,6 +130,16 @@ impl Graph {
             );
 
             self.use_provider(node, place, &provider_names::of_resource(name, resource));
+
+            if name.mode == Mode::Data {
+                self.note_depends_on(node, place, &resource.block.body);
+                if resource
+                    .lifecycle()
+                    .is_some_and(|block| !block.body.blocks.is_empty())
+                {
+                    self.with_conditions.insert(node);
+                }
+            }
         }
 
         for (name, call) in &module.calls {
@@ -138,6 +172,7 @@ impl Graph {
         let whole = self.member(place, Symbol::Call(name.clone()));
         self.nodes.add_edge(whole, instances, ());
         self.wait_for_call(instances, place);
+        self.note_depends_on(instances, place, body);
 
         let arguments = CALL_ARGUMENTS
             .iter()
@@ -192,25 +227,50 @@ impl Graph {
         }
     }
 
-    /// `references` were written in `place`.
-    fn refer(&mut self, node: NodeId, place: &Place, references: Vec<Reference>) {
-        let mut targets = Vec::new();
-        for reference in references {
-            match reference {
-                Reference::Own(symbol) => targets.extend(self.find(place.id, symbol)),
-                Reference::Output { call, output } => {
-                    let child = self.called(place.id, &call);
-                    targets
-                        .extend(child.and_then(|child| self.find(child, Symbol::Output(output))));
-                }
-                Reference::File(pattern) => self.file_readers.push((node, pattern)),
+    fn note_depends_on(&mut self, node: NodeId, place: &Place, body: &Body) {
+        if let Some(list) = body.value("depends_on") {
+            let named = self.targets(place, &references::in_expr(place.module, list));
+            self.depends_on.insert(node, named);
+        }
+    }
+
+    fn note_settings(&mut self, place: &Place, body: &Body) {
+        for argument in &body.attributes {
+            for target in self.targets(place, &references::in_expr(place.module, &argument.value)) {
+                self.settings.push((argument.name.clone(), target));
             }
         }
 
-        targets.sort_unstable();
-        targets.dedup();
-        for target in targets {
+        for block in &body.blocks {
+            self.note_settings(place, &block.body);
+        }
+    }
+
+    /// `references` were written in `place`.
+    fn refer(&mut self, node: NodeId, place: &Place, references: Vec<Reference>) {
+        for target in self.targets(place, &references) {
             self.nodes.add_edge(node, target, ());
         }
+
+        for reference in references {
+            if let Reference::File(pattern) = reference {
+                self.file_readers.push((node, pattern));
+            }
+        }
+    }
+
+    fn targets(&self, place: &Place, references: &[Reference]) -> Vec<NodeId> {
+        let target = |reference: &Reference| match reference {
+            Reference::Own(symbol) => self.find(place.id, symbol.clone()),
+            Reference::Output { call, output } => {
+                self.find(self.called(place.id, call)?, Symbol::Output(output.clone()))
+            }
+            Reference::File(_) => None,
+        };
+
+        let mut targets: Vec<NodeId> = references.iter().filter_map(target).collect();
+        targets.sort_unstable();
+        targets.dedup();
+        targets
     }
 }

@@ -3,7 +3,9 @@
 //! As in Terraform, a node is a declaration with all of its instances, and an edge is a reference. An edge counts whether
 //! or not an evaluation follows it, so the order still holds once a plan or an edit has changed some values.
 
+mod deferral;
 mod edges;
+mod flow;
 mod references;
 mod walk;
 
@@ -17,7 +19,7 @@ use petgraph::visit::DfsPostOrder;
 use super::file_names::FilePattern;
 use super::module::Module;
 use super::symbol::Symbol;
-use crate::model::{Address, Str};
+use crate::model::{Address, Mode, Str};
 
 pub type NodeId = petgraph::graph::NodeIndex;
 
@@ -38,6 +40,14 @@ pub struct Graph {
     ids: HashMap<Node, NodeId>,
     modules: Modules,
     file_readers: Vec<(NodeId, FilePattern)>,
+    /// For a data source or the instances of a module call: what its `depends_on` names.
+    depends_on: HashMap<NodeId, Vec<NodeId>>,
+    /// The data sources that have a precondition or a postcondition.
+    with_conditions: HashSet<NodeId>,
+    /// What each argument of a provider block refers to.
+    settings: Vec<(Str, NodeId)>,
+    /// For a resource: the positions of its `import` blocks among the root's statements.
+    imports: HashMap<NodeId, Vec<usize>>,
     /// Each node comes after those that it depends on, unless they form a cycle.
     order: Vec<NodeId>,
     /// For each node, its position in `order`.
@@ -85,14 +95,39 @@ impl Graph {
         &self.order
     }
 
-    /// The resource block that declares the object at `address`.
+    /// The block that declares the object or root output at `address`.
     pub fn block_of(&self, address: &Address) -> Option<NodeId> {
-        let mut module = ModuleId::ROOT;
-        for step in address.module.steps() {
-            module = self.called(module, &step.name)?;
-        }
+        let symbol = if address.is_output() {
+            Symbol::Output(address.resource.name.clone())
+        } else {
+            Symbol::Resource(address.resource.clone())
+        };
 
-        self.find(module, Symbol::Resource(address.resource.clone()))
+        self.find(self.module_of(address)?, symbol)
+    }
+
+    fn module_of(&self, address: &Address) -> Option<ModuleId> {
+        let mut steps = address.module.steps().iter();
+        steps.try_fold(ModuleId::ROOT, |module, step| {
+            self.called(module, &step.name)
+        })
+    }
+
+    /// A node's position in [`Self::order`].
+    pub fn rank(&self, node: NodeId) -> usize {
+        self.ranks[node.index()]
+    }
+
+    /// `None` unless the node is a resource, data source or ephemeral resource.
+    pub fn mode_of(&self, node: NodeId) -> Option<Mode> {
+        match &self.nodes[node].symbol {
+            Symbol::Resource(resource) => Some(resource.mode),
+            _ => None,
+        }
+    }
+
+    pub(super) fn imports_into(&self, node: NodeId) -> &[usize] {
+        self.imports.get(&node).map_or(&[], Vec::as_slice)
     }
 
     pub fn validations(&self) -> impl Iterator<Item = NodeId> {
@@ -134,21 +169,39 @@ impl Graph {
         self.nodes.neighbors_directed(node, Direction::Incoming)
     }
 
-    /// `changed` and all that depends on it, in order. The cost does not grow with the rest of the graph.
-    pub(super) fn downstream(&self, changed: Vec<NodeId>) -> Vec<NodeId> {
-        let mut reached: HashSet<NodeId> = changed.iter().copied().collect();
-        let mut open = changed;
-        while let Some(node) = open.pop() {
-            open.extend(
-                self.dependants(node)
-                    .filter(|dependant| reached.insert(*dependant)),
-            );
-        }
+    fn dependencies(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
+        self.nodes.neighbors(node)
+    }
 
-        let mut ordered = Vec::from_iter(reached);
-        ordered.sort_unstable_by_key(|node| self.ranks[node.index()]);
+    /// `changed` and all that depends on it, in order. The cost does not grow with the rest of the graph.
+    pub fn downstream(&self, changed: Vec<NodeId>) -> Vec<NodeId> {
+        let mut ordered = Vec::from_iter(reached(changed, |node| self.dependants(node)));
+        ordered.sort_unstable_by_key(|node| self.rank(*node));
         ordered
     }
+
+    /// `nodes` and all that they depend on.
+    pub fn upstream(&self, nodes: Vec<NodeId>) -> HashSet<NodeId> {
+        reached(nodes, |node| self.dependencies(node))
+    }
+}
+
+/// `start`, and all that `next` leads to from there.
+fn reached<Next: IntoIterator<Item = NodeId>>(
+    start: Vec<NodeId>,
+    next: impl Fn(NodeId) -> Next,
+) -> HashSet<NodeId> {
+    let mut reached: HashSet<NodeId> = start.iter().copied().collect();
+    let mut open = start;
+    while let Some(node) = open.pop() {
+        open.extend(
+            next(node)
+                .into_iter()
+                .filter(|other| reached.insert(*other)),
+        );
+    }
+
+    reached
 }
 
 #[cfg(test)]

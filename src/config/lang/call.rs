@@ -55,9 +55,26 @@ impl Eval<'_> {
                     args.extend(items.iter().map(|item| item.clone().marked(last.sensitive)));
                 }
 
-                Ok(traced(functions::call(function, &args, self)?, &args))
+                let result = self
+                    .call_provider(function, &args)
+                    .unwrap_or_else(|| functions::call(function, &args, self))?;
+
+                Ok(traced(result, &args))
             }
         }
+    }
+
+    /// `None` unless `name` is `provider::NAME::FUNCTION`, and that provider is run.
+    fn call_provider(&self, name: &str, args: &[Val]) -> Option<Evaluated<Val>> {
+        let (provider, function) = name.strip_prefix("provider::")?.split_once("::")?;
+        let is_sensitive = args.iter().any(Val::holds_sensitive);
+
+        let result = match Val::unknown_within(args) {
+            Some(unknown) => Ok(unknown),
+            None => self.module.call(provider, function, args)?,
+        };
+
+        Some(result.map(|val| val.marked(is_sensitive)))
     }
 
     fn first_success(&self, args: &[Expr], env: &Env) -> Evaluated<Val> {

@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{Evaluated, Hop, Kind, MAX_ELEMENTS, Origin, Val, limit, operators};
 use crate::config::syntax::{BinaryOp, Expr, ExprKind, Source, Span, Traverse};
@@ -41,6 +41,16 @@ impl Host {
 pub trait Names {
     /// The value of a reference, and how many of `steps` were part of the name.
     fn resolve(&self, root: &str, steps: &[Traverse], span: &Span) -> Evaluated<(Val, usize)>;
+
+    /// The result of a provider's function. `None` if that provider is not run.
+    fn call(&self, _provider: &str, _function: &str, _args: &[Val]) -> Option<Evaluated<Val>> {
+        None
+    }
+
+    /// Where the file is that a data source would have written at `path`.
+    fn stand_in(&self, _path: &Path) -> Option<PathBuf> {
+        None
+    }
 }
 
 /// For text that may refer to nothing but its own variables.
@@ -94,6 +104,8 @@ pub struct Eval<'a> {
     pub tracing: bool,
     /// How many template files or strings enclose this expression.
     pub template_depth: usize,
+    /// The names of the module, also within a template, which has variables of its own.
+    pub module: &'a dyn Names,
     names: &'a dyn Names,
     invariants: &'a Invariants,
     outermost_read: Cell<usize>,
@@ -113,6 +125,7 @@ impl<'a> Eval<'a> {
             host,
             tracing,
             template_depth: 0,
+            module: names,
             names,
             invariants,
             outermost_read,
@@ -166,6 +179,7 @@ impl<'a> Eval<'a> {
         let invariants = Invariants::default();
         let inner = Eval {
             template_depth,
+            module: self.module,
             iterations: self.iterations.clone(),
             ..Eval::new(self.host, names, &invariants, false)
         };

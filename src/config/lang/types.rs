@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::unify;
-use crate::model::Str;
+use crate::model::{Str, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
@@ -75,6 +75,30 @@ impl Type {
                 Self::Object(Arc::new(own.iter().map(member).collect()))
             }
             _ => self.clone(),
+        }
+    }
+
+    /// As Terraform writes it in JSON.
+    pub fn to_json(&self) -> Value {
+        let within = |kind: &str, inner: Value| Value::array([kind.into(), inner]);
+
+        match self {
+            Self::Any => "dynamic".into(),
+            Self::Bool => "bool".into(),
+            Self::Number => "number".into(),
+            Self::String => "string".into(),
+            Self::List(element) => within("list", element.to_json()),
+            Self::Set(element) => within("set", element.to_json()),
+            Self::Map(element) => within("map", element.to_json()),
+            Self::Tuple(elements) => {
+                within("tuple", Value::array(elements.iter().map(Self::to_json)))
+            }
+            Self::Object(members) => {
+                let members = members
+                    .iter()
+                    .map(|(name, ty)| (name.clone(), ty.to_json()));
+                within("object", Value::object(members))
+            }
         }
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use super::{Evaluated, Origin, Type, convert, order};
-use crate::model::{Entries, Number, Path, Schema, Shape, Step, Str, Unknown, Value};
+use crate::model::{Entries, Number, Schema, Shape, Str, Unknown, Value};
 
 /// How many values [`Val::may_hold_sensitive`] looks at.
 const MAX_GLANCE: usize = 1000;
@@ -307,6 +307,12 @@ impl Val {
         }
     }
 
+    /// Its type in JSON, unless a part of it is unknown or has lost its type.
+    pub fn sure_type(&self) -> Option<Value> {
+        let doubt = self.find(&|val| val.untyped || val.is_unknown());
+        doubt.is_none().then(|| self.ty().to_json())
+    }
+
     /// What to call the value in a message. Unlike its type, this costs nothing to work out.
     pub fn noun(&self) -> &'static str {
         match self.kind {
@@ -439,6 +445,13 @@ impl Val {
                 Self::map(type_of(&element.shape), members())
             }
             (Value::Object(_), Some(Shape::Object(_))) => Self::object(members()),
+            (Value::Array(stored), Some(Shape::Tuple(shapes))) if stored.len() == shapes.len() => {
+                let typed = |(item, shape): (&Value, &Shape)| {
+                    Self::from_stored(item, Some(&shape.clone().into()))
+                };
+
+                Self::tuple(stored.iter().zip(shapes).map(typed))
+            }
             (Value::Array(stored), _) => Self {
                 untyped: true,
                 maybe_set: stored.iter().filter_map(Value::as_str).is_sorted(),
@@ -470,34 +483,6 @@ impl Val {
                     .map(|(key, value)| (key.clone(), value.to_value())),
             ),
         }
-    }
-
-    /// The outermost paths that bear the sensitive mark.
-    pub fn sensitive_paths(&self, at: &Path) -> Vec<Path> {
-        if self.sensitive {
-            return vec![at.clone()];
-        }
-
-        let items = self
-            .items()
-            .unwrap_or_default()
-            .iter()
-            .enumerate()
-            .map(|(i, item)| (Step::Index(i), item));
-
-        let members = self
-            .entries()
-            .into_iter()
-            .flatten()
-            .map(|(key, value)| (Step::Attr(key.clone()), value));
-
-        let marked = items
-            .chain(members)
-            .filter(|(_, child)| child.holds_sensitive());
-
-        marked
-            .flat_map(|(step, child)| child.sensitive_paths(&at.child(step)))
-            .collect()
     }
 }
 

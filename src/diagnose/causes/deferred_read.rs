@@ -1,5 +1,5 @@
 use super::{Definition, NONE};
-use crate::diagnose::{Comparison, Difference, Finding, Remedy, Verdict};
+use crate::diagnose::{Comparison, Deferral, Difference, Finding, Remedy, Verdict};
 
 pub static DEFINITION: Definition = Definition {
     manual: "The value comes from a data source that is read only during the apply. \
@@ -20,11 +20,16 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
 
     let deferred = *reasons.first()?;
     let data = &deferred.data;
-    let why = match &deferred.always_changing {
-        Some(always_changing) => {
-            format!("It waits for {always_changing}, which changes in every plan.")
+    let why = match &deferred.reason {
+        Deferral::AlwaysChanging(other) => {
+            format!("It waits for {other}, which changes in every plan.")
         }
-        None => "It has depends_on, and is put off although nothing that it names changes.".into(),
+        Deferral::Unstable(function) => {
+            format!("It waits for the result of {function}(), which no plan knows.")
+        }
+        Deferral::DependsOn => {
+            "It has depends_on, and is put off although nothing that it names changes.".into()
+        }
     };
 
     let finding = Finding::new(
@@ -67,7 +72,7 @@ mod tests {
                 .deferred_reads
                 .push(crate::diagnose::DeferredRead {
                     data: address(deferred),
-                    always_changing: None,
+                    reason: crate::diagnose::Deferral::DependsOn,
                     depends_on: Vec::new(),
                 });
         })

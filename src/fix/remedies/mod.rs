@@ -221,7 +221,7 @@ pub fn restoring(subject: &Subject, tool: &str) -> Fix {
 fn read_sooner(deferred: &DeferredRead) -> Vec<Candidates> {
     let mut all = Vec::new();
 
-    if let Some(other) = &deferred.always_changing {
+    if let Some(other) = deferred.always_changing() {
         let title = format!("Settle {other}, which it waits for");
         all.push(vec![Fix::new(title, Safety::Manual).into()]);
     }

@@ -7,12 +7,33 @@ use rmpv::Value as Packed;
 use serde_json::json;
 
 use super::proto::DynamicValue;
-use crate::model::{Number, Schema, Shape, Str, Unknown, Value};
+use crate::model::{DynamicTypes, Number, Schema, Shape, Str, Typed, Unknown, Value};
 
 pub fn encode(value: &Value, schema: &Schema) -> Result<DynamicValue, String> {
-    let packed = pack(value, &schema.shape)?;
+    to_wire(&pack(value, &schema.shape)?)
+}
+
+/// An object whose attributes of no fixed type have those of `types`.
+pub fn encode_object(
+    object: &Value,
+    schema: &Schema,
+    types: &DynamicTypes,
+) -> Result<DynamicValue, String> {
+    match (object, &schema.shape) {
+        (Value::Object(_), Shape::Object(members)) => {
+            to_wire(&pack_object(object, members, types)?)
+        }
+        _ => encode(object, schema),
+    }
+}
+
+pub fn encode_typed(typed: &Typed, schema: &Schema) -> Result<DynamicValue, String> {
+    to_wire(&pack_as(&typed.value, schema, typed.ty.as_ref())?)
+}
+
+fn to_wire(packed: &Packed) -> Result<DynamicValue, String> {
     let mut bytes = Vec::new();
-    rmpv::encode::write_value(&mut bytes, &packed).map_err(|error| error.to_string())?;
+    rmpv::encode::write_value(&mut bytes, packed).map_err(|error| error.to_string())?;
 
     Ok(DynamicValue {
         msgpack: bytes.into(),
@@ -20,12 +41,36 @@ pub fn encode(value: &Value, schema: &Schema) -> Result<DynamicValue, String> {
     })
 }
 
+fn from_wire(wire: &DynamicValue) -> Option<Packed> {
+    rmpv::decode::read_value(&mut &wire.msgpack[..]).ok()
+}
+
+/// The types that an object's attributes of no fixed type came with.
+pub fn types_in(wire: Option<&DynamicValue>, schema: &Schema) -> DynamicTypes {
+    let mut names = schema.dynamic_members().peekable();
+    let Some(object) = names.peek().and(wire).and_then(from_wire) else {
+        return DynamicTypes::default();
+    };
+
+    names
+        .filter_map(|name| Some((name.clone(), carried_type(&object[&**name])?)))
+        .collect()
+}
+
+/// The type that a value of no fixed type came with.
+pub fn type_in(wire: &DynamicValue) -> Option<Value> {
+    carried_type(&from_wire(wire)?)
+}
+
+fn carried_type(pair: &Packed) -> Option<Value> {
+    serde_json::from_slice(pair[0].as_slice()?).ok()
+}
+
 /// Sets come out sorted, so equal ones compare equal.
 pub fn decode(wire: Option<&DynamicValue>, schema: &Schema) -> Result<Value, String> {
     let read = match wire {
         Some(wire) if !wire.msgpack.is_empty() => {
-            let packed = rmpv::decode::read_value(&mut &wire.msgpack[..]).ok();
-            packed.and_then(|packed| unpack(&packed, &schema.shape))
+            from_wire(wire).and_then(|packed| unpack(&packed, &schema.shape))
         }
         Some(wire) if !wire.json.is_empty() => serde_json::from_slice(&wire.json).ok(),
         _ => Some(Value::Null),
@@ -38,7 +83,7 @@ fn pack(value: &Value, shape: &Shape) -> Result<Packed, String> {
     Ok(match (value, shape) {
         (Value::Null, _) => Packed::Nil,
         (Value::Unknown(_), _) => Packed::Ext(0, vec![0]),
-        (_, Shape::Dynamic) => pack_with_type(value)?,
+        (_, Shape::Dynamic) => pack_with_type(value, &type_of(value).into())?,
         (Value::Bool(flag), Shape::Bool) => Packed::Boolean(*flag),
         (Value::String(text), Shape::String) => Packed::from(&**text),
         (Value::Number(number), Shape::Number) => match number.as_i64() {
@@ -52,7 +97,9 @@ fn pack(value: &Value, shape: &Shape) -> Result<Packed, String> {
             pack_items(items, shapes.iter())?
         }
         (Value::Object(_), Shape::Map(element)) => pack_map(value, &element.shape)?,
-        (Value::Object(_), Shape::Object(members)) => pack_object(value, members)?,
+        (Value::Object(_), Shape::Object(members)) => {
+            pack_object(value, members, &DynamicTypes::default())?
+        }
         _ => return Err("the value is not of the type that the provider wants".into()),
     })
 }
@@ -78,24 +125,36 @@ fn pack_map(map: &Value, element: &Shape) -> Result<Packed, String> {
     Ok(Packed::Map(entries))
 }
 
-fn pack_object(object: &Value, members: &BTreeMap<Str, Schema>) -> Result<Packed, String> {
+fn pack_object(
+    object: &Value,
+    members: &BTreeMap<Str, Schema>,
+    types: &DynamicTypes,
+) -> Result<Packed, String> {
     let mut entries = Vec::with_capacity(members.len());
     for (name, schema) in members {
         let member = object.get(name).unwrap_or(&Value::Null);
-        let packed = pack(member, &schema.shape).map_err(|problem| format!("{name}: {problem}"))?;
+        let packed = pack_as(member, schema, types.get(name))
+            .map_err(|problem| format!("{name}: {problem}"))?;
         entries.push((Packed::from(&**name), packed));
     }
 
     Ok(Packed::Map(entries))
 }
 
-/// A value for an attribute of no fixed type travels with its own type, in JSON.
-fn pack_with_type(value: &Value) -> Result<Packed, String> {
-    let ty = type_of(value);
-    let packed_type = Packed::Binary(ty.to_string().into_bytes());
-    let shape = Shape::from_type(&ty.into());
+/// `ty` counts only where the schema fixes none.
+fn pack_as(value: &Value, schema: &Schema, ty: Option<&Value>) -> Result<Packed, String> {
+    match ty {
+        Some(ty) if schema.is_dynamic() && !value.is_null() => pack_with_type(value, ty),
+        _ => pack(value, &schema.shape),
+    }
+}
 
-    Ok(Packed::Array(vec![packed_type, pack(value, &shape)?]))
+/// A value for an attribute of no fixed type travels with its own type, in JSON.
+fn pack_with_type(value: &Value, ty: &Value) -> Result<Packed, String> {
+    let json = serde_json::to_vec(ty).map_err(|error| error.to_string())?;
+    let packed = pack(value, &Shape::from_type(ty))?;
+
+    Ok(Packed::Array(vec![Packed::Binary(json), packed]))
 }
 
 fn type_of(value: &Value) -> serde_json::Value {
@@ -123,8 +182,7 @@ fn unpack(packed: &Packed, shape: &Shape) -> Option<Value> {
         (Packed::Nil, _) => Value::Null,
         (Packed::Ext(..), _) => Unknown::AfterApply.into(),
         (Packed::Array(pair), Shape::Dynamic) => {
-            let ty: Value = serde_json::from_slice(pair.first()?.as_slice()?).ok()?;
-            unpack(pair.get(1)?, &Shape::from_type(&ty))?
+            unpack(pair.get(1)?, &Shape::from_type(&carried_type(packed)?))?
         }
         (Packed::Boolean(flag), Shape::Bool) => Value::Bool(*flag),
         (Packed::String(text), Shape::String) => text.as_str()?.into(),
@@ -168,6 +226,29 @@ fn unpack_members(entries: &[(Packed, Packed)], shape: &Shape) -> Option<Value> 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_list_of_no_fixed_type_is_sent_as_a_list() {
+        let schema = Schema::from(Shape::from_type(
+            &json!(["object", {"d": "dynamic"}]).into(),
+        ));
+        let object = Value::from(json!({"d": ["a"]}));
+        let sent_type = |types: &DynamicTypes| {
+            let wire = encode_object(&object, &schema, types).unwrap();
+            assert_eq!(decode(Some(&wire), &schema).as_ref(), Ok(&object));
+            types_in(Some(&wire), &schema).get("d").cloned().unwrap()
+        };
+
+        let list = Value::from(json!(["list", "string"]));
+        assert_eq!(
+            sent_type(&[("d".into(), list.clone())].into_iter().collect()),
+            list
+        );
+        assert_eq!(
+            sent_type(&DynamicTypes::default()),
+            json!(["tuple", ["string"]]).into()
+        );
+    }
 
     #[test]
     fn values_survive_the_wire() {

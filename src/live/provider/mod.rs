@@ -2,30 +2,40 @@
 
 mod built_in;
 mod codec;
+mod data;
+mod functions;
 mod greeting;
 mod identity;
+mod marks;
 mod object;
 mod package;
 mod pool;
+mod prior;
 mod process;
 mod proposal;
 mod proto;
 mod schemas;
+mod throttle;
 mod tls;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
+use self::data::Lease;
 use self::object::Object;
 pub use self::package::is_installed;
 use self::package::{Cache, Package};
+use self::pool::Program;
 pub use self::pool::ProviderPool;
-use self::pool::{Program, locked};
-use self::process::Launcher;
-use super::{Failure, Live, PlanRequest, Request};
-use crate::config::{Environment, LockFile, Workdir};
-use crate::model::{Address, ProviderSource, ResourceName, Schema};
-use crate::state::{ActionReason, Change};
+use self::process::{Launcher, Process};
+use self::schemas::ProviderSchemas;
+use super::{Before, Failure, Live, PlanRequest, Request};
+use crate::config::{CallError, Environment, Instance, LockFile, Workdir};
+use crate::model::{
+    Address, Mode, ProviderConfig, ProviderSource, ResourceName, Schema, Typed, Value,
+};
+use crate::state::{ActionReason, Change, Stored};
+use crate::system::locked;
 
 struct Installed {
     package: Package,
@@ -35,6 +45,7 @@ struct Installed {
 /// The providers of one root module, and the objects that they have read for it.
 pub struct Providers {
     objects: Mutex<HashMap<Address, Arc<Object>>>,
+    leases: Mutex<Vec<Lease>>,
     installed: HashMap<ProviderSource, Installed>,
     launcher: Arc<Launcher>,
     pool: Arc<ProviderPool>,
@@ -47,6 +58,7 @@ impl Providers {
         workdir: &Workdir,
         lock: &LockFile,
         env: &Environment,
+        parallelism: usize,
     ) -> Self {
         let search_path = package::search_path(workdir, env);
         let installed = lock.providers.iter().filter_map(|(source, entry)| {
@@ -62,10 +74,12 @@ impl Providers {
 
         Self {
             objects: Mutex::default(),
+            leases: Mutex::default(),
             installed: installed.collect(),
             launcher: Arc::new(Launcher {
                 dir: workdir.root.clone(),
                 env: env.clone(),
+                parallelism,
             }),
             pool: pool.clone(),
         }
@@ -106,13 +120,31 @@ impl Providers {
         Some(schema)
     }
 
+    async fn configured(
+        &self,
+        config: &Arc<ProviderConfig>,
+    ) -> Result<(Arc<Process>, Arc<ProviderSchemas>), Failure> {
+        let program = self.program(&config.source)?;
+        let process = self.pool.configured(program, config).await?;
+
+        Ok((process, self.pool.schemas(program).await?))
+    }
+
+    async fn bare(
+        &self,
+        source: &ProviderSource,
+    ) -> Result<(Arc<Process>, Arc<ProviderSchemas>), Failure> {
+        let program = self.program(source)?;
+        let process = self.pool.bare(program).await?;
+
+        Ok((process, self.pool.schemas(program).await?))
+    }
+
     pub async fn read(&self, request: &Request) -> Result<Live, Failure> {
         locked(&self.objects).remove(&request.address);
 
-        let program = self.program(&request.provider.source)?;
-        let process = self.pool.configured(program, &request.provider).await?;
-        let schemas = self.pool.schemas(program).await?;
-        let object = Object::read(process, &schemas, &request.stored).await?;
+        let (process, schemas) = self.configured(&request.provider).await?;
+        let object = Object::stored(process, &schemas, &request.stored).await?;
         if object.live.is_null() {
             return Ok(Live::Gone);
         }
@@ -122,39 +154,97 @@ impl Providers {
         Ok(live)
     }
 
-    /// `None` unless the object was read, and exists.
+    /// `None` if its provider is not installed, or has not read a stored object.
     pub async fn plan(&self, request: &PlanRequest<'_>) -> Option<Result<Change, Failure>> {
-        let PlanRequest {
-            instance,
-            stored,
-            triggered,
-            ..
-        } = *request;
+        let instance = request.instance;
+        let source = &instance.provider.source;
 
-        let must_replace = triggered || stored.tainted;
-
-        let planned = if instance.provider.source.is_built_in() {
-            Ok(built_in::plan(instance, &stored.attributes, must_replace))
-        } else {
-            let object = locked(&self.objects).get(&instance.address).cloned()?;
-            Box::pin(plan_object(&object, request, must_replace)).await
+        let planned = match request.before {
+            _ if source.is_built_in() => Ok(built_in::plan(request)),
+            Before::Stored(_) => {
+                let object = locked(&self.objects).get(&instance.address).cloned()?;
+                Box::pin(object.plan(request)).await.map_err(Failure::from)
+            }
+            _ if self.has(source) => Box::pin(self.plan_unstored(request)).await,
+            _ => return None,
         };
 
-        let reason = triggered.then_some(ActionReason::Requested);
-        Some(planned.map(|change| Change { reason, ..change }))
+        let requested = request.triggered.then_some(ActionReason::Requested);
+        Some(planned.map(|change| Change {
+            reason: requested.or(change.reason),
+            importing: matches!(request.before, Before::Imported(_)),
+            ..change
+        }))
+    }
+
+    async fn plan_unstored(&self, request: &PlanRequest<'_>) -> Result<Change, Failure> {
+        let resource = &request.instance.address.resource;
+        let (process, schemas) = self.configured(&request.instance.provider).await?;
+
+        let object = match request.before {
+            Before::Imported(target) => {
+                Object::imported(process, &schemas, resource, target).await?
+            }
+            _ => Object::absent(process, &schemas, resource)?,
+        };
+
+        Ok(object.plan(request).await?)
+    }
+
+    /// Reads a data source, or opens an ephemeral resource until [`Self::close_leases`].
+    pub async fn look_up(&self, instance: &Instance) -> Result<Change, Failure> {
+        let (process, schemas) = self.configured(&instance.provider).await?;
+        if instance.address.resource.mode != Mode::Ephemeral {
+            return Ok(data::read(&process, &schemas, instance).await?);
+        }
+
+        let (opened, lease) = data::open(process, &schemas, instance).await?;
+        locked(&self.leases).push(lease);
+        Ok(opened)
+    }
+
+    pub fn has_leases(&self) -> bool {
+        !locked(&self.leases).is_empty()
+    }
+
+    /// The latest goes first, since it may rest on an earlier one.
+    pub async fn close_leases(&self) {
+        let leases = std::mem::take(&mut *locked(&self.leases));
+        for lease in leases.into_iter().rev() {
+            lease.close().await;
+        }
+    }
+
+    pub async fn call(
+        &self,
+        source: &ProviderSource,
+        function: &str,
+        args: &[Typed],
+    ) -> Result<Typed, CallError> {
+        let unavailable = |failure: Failure| CallError::Unavailable(failure.to_string());
+        let (process, schemas) = self.bare(source).await.map_err(unavailable)?;
+
+        functions::call(&process, &schemas, function, args).await
+    }
+
+    /// An object that was stored as `stored_type`, in the type that its address has now.
+    pub async fn convert(
+        &self,
+        source: &ProviderSource,
+        stored: &Stored,
+        stored_type: &str,
+    ) -> Result<Stored, Failure> {
+        if source.is_built_in() {
+            return Ok(built_in::converted(stored, stored_type)?);
+        }
+
+        let (process, schemas) = self.bare(source).await?;
+        Ok(prior::converted(&process, &schemas, source, stored, stored_type).await?)
     }
 }
 
-async fn plan_object(
-    object: &Object,
-    request: &PlanRequest<'_>,
-    must_replace: bool,
-) -> Result<Change, Failure> {
-    if request.validate {
-        object.validate(request.instance).await?;
-    }
-
-    Ok(object
-        .plan(request.instance, must_replace, request.as_live)
-        .await?)
+/// What a plan knows of a data source that is read only during the apply.
+pub fn postponed(instance: &Instance, schema: &Schema) -> Option<Value> {
+    let arguments = proposal::arguments(instance, schema).ok()?;
+    Some(proposal::unread(&arguments, schema))
 }

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-
-use super::codec::{decode, encode};
+use super::codec::{decode, encode_object, types_in};
+use super::marks::with_marks;
+use super::prior::{self, Prior};
 use super::process::Process;
-use super::proposal::{completed, ignoring, proposed, without_blind_spots};
-use super::proto::{self, CAPABILITIES, DynamicValue, Method, refusal};
+use super::proposal::{arguments, completed, ignoring, proposed, without_blind_spots};
+use super::proto::{self, CAPABILITIES, DynamicValue, Method};
 use super::schemas::ProviderSchemas;
 use crate::config::{Ignored, Instance};
-use crate::model::{Mode, Path, Schema, Step, Str, Value, conform};
+use crate::live::PlanRequest;
+use crate::model::{DynamicTypes, Path, ResourceName, Schema, Step, Str, Value};
 use crate::state::{Action, Change, Stored};
 
 const DEFERRED: &str = "the provider put off its answer";
@@ -20,184 +21,201 @@ pub struct Object {
     type_name: String,
     schema: Arc<Schema>,
     meta: Option<DynamicValue>,
-    read: proto::ReadResponse,
-    /// Null if it is gone.
+    /// As the read gave it.
+    prior: Prior,
+    types: DynamicTypes,
+    /// Null if it does not exist.
     pub live: Value,
 }
 
-fn nil() -> DynamicValue {
-    DynamicValue {
-        msgpack: vec![0xc0].into(),
-        ..DynamicValue::default()
-    }
-}
-
-/// The stored attributes in the installed version of their schema.
-async fn current_state(
-    process: &Process,
-    stored: &Stored,
-    schema: &Schema,
-    version: i64,
-) -> Result<Option<DynamicValue>, String> {
-    let wire = &stored.wire;
-    if wire.schema_version > version {
-        return Err("its state was written by a newer provider than the installed one".into());
-    }
-
-    // A state of the current version needs no call, unless only the provider can read the types within it.
-    let attributes = wire.wrapped.as_ref().unwrap_or(&stored.attributes);
-    if wire.schema_version == version
-        && !stored.needs_fitting(schema)
-        && let Ok(state) = encode(&completed(attributes, schema), schema)
-    {
-        return Ok(Some(state));
-    }
-
-    let mut raw = proto::RawState::default();
-    match &wire.flat {
-        Some(flat) => raw.flatmap = flat.clone(),
-        None => raw.json = serde_json::to_vec(attributes).unwrap_or_default(),
-    }
-
-    let request = proto::UpgradeRequest {
-        type_name: stored.address.type_name().to_owned(),
-        version: wire.schema_version,
-        raw: Some(raw),
-    };
-    let reply: proto::UpgradeStateResponse = process.call(Method::UpgradeState, request).await?;
-    refusal(&reply.diagnostics)?;
-
-    Ok(reply.state)
+/// What the provider plans, and what that is made from.
+struct Planned {
+    value: Value,
+    types: DynamicTypes,
+    reply: proto::PlanResponse,
 }
 
 impl Object {
-    pub async fn read(
+    /// One that is yet to be created.
+    pub fn absent(
+        process: Arc<Process>,
+        schemas: &ProviderSchemas,
+        resource: &ResourceName,
+    ) -> Result<Self, String> {
+        let (schema, _version) = schemas.required(resource)?;
+
+        Ok(Self {
+            process,
+            type_name: resource.type_name.to_string(),
+            schema,
+            meta: schemas.meta(),
+            prior: Prior::default(),
+            types: DynamicTypes::default(),
+            live: Value::Null,
+        })
+    }
+
+    pub async fn stored(
         process: Arc<Process>,
         schemas: &ProviderSchemas,
         stored: &Stored,
     ) -> Result<Self, String> {
-        let type_name = stored.address.type_name().to_owned();
-        let (schema, version) = schemas
-            .resource(Mode::Managed, &type_name)
-            .ok_or("the installed provider does not have this type")?;
+        let prior = prior::of_stored(&process, schemas, stored).await?;
+        let object = Self::absent(process, schemas, &stored.address.resource)?;
+        object.read(prior).await
+    }
 
-        let state = current_state(&process, stored, &schema, version).await?;
-        let identity = super::identity::current(&process, schemas, stored).await?;
-        let meta = schemas.response.provider_meta.as_ref().map(|_| nil());
-        let private = BASE64_STANDARD
-            .decode(&*stored.wire.private)
-            .map_err(|_| "its private data in the state is not base64")?
-            .into();
+    /// `target` is an id, or an identity. Importing writes nothing: it only finds the object.
+    pub async fn imported(
+        process: Arc<Process>,
+        schemas: &ProviderSchemas,
+        resource: &ResourceName,
+        target: &Value,
+    ) -> Result<Self, String> {
+        let prior = prior::of_import(&process, schemas, &resource.type_name, target).await?;
+        let object = Self::absent(process, schemas, resource)?
+            .read(prior)
+            .await?;
+        if object.live.is_null() {
+            return Err("the object that is to be imported does not exist".into());
+        }
 
+        Ok(object)
+    }
+
+    async fn read(self, prior: Prior) -> Result<Self, String> {
         let request = proto::ReadRequest {
-            type_name: type_name.clone(),
-            state,
-            private,
-            provider_meta: meta.clone(),
+            type_name: self.type_name.clone(),
+            state: prior.state,
+            private: prior.private,
+            provider_meta: self.meta.clone(),
             capabilities: CAPABILITIES,
-            identity,
+            identity: prior.identity,
         };
 
-        let read: proto::ReadResponse = process.call(Method::Read, request).await?;
-        refusal(&read.diagnostics)?;
-        if read.deferred.is_some() {
+        let reply: proto::ReadResponse = self.process.ask(Method::Read, request).await?;
+        if reply.deferred.is_some() {
             return Err(DEFERRED.into());
         }
 
-        let live = completed(&decode(read.state.as_ref(), &schema)?, &schema);
+        let state = reply.state.as_ref();
         Ok(Self {
-            process,
-            type_name,
-            schema,
-            meta,
-            read,
-            live,
+            live: completed(&decode(state, &self.schema)?, &self.schema),
+            types: types_in(state, &self.schema),
+            prior: Prior {
+                state: reply.state,
+                private: reply.private,
+                identity: reply.identity,
+            },
+            ..self
         })
     }
 
-    fn config_of(&self, instance: &Instance) -> Result<Value, String> {
-        for (name, _) in instance.value.entries() {
-            if self.schema.member(name).is_none() {
-                return Err(format!("the installed provider has no argument {name}"));
-            }
+    /// What Terraform would plan for this object with the configuration of the request.
+    pub async fn plan(&self, request: &PlanRequest<'_>) -> Result<Change, String> {
+        let instance = request.instance;
+        let written = arguments(instance, &self.schema)?;
+
+        // A provider may crash on a configuration that it has never accepted.
+        if request.validate || request.stored().is_none() {
+            self.validate(instance, &written).await?;
         }
 
-        let typed = conform(&instance.value, None, Some(&self.schema));
-        Ok(completed(&typed, &self.schema))
+        let change = if self.live.is_null() {
+            self.plan_creation(instance, &written).await?
+        } else {
+            self.plan_update(request, written).await?
+        };
+
+        Ok(with_marks(
+            change,
+            instance,
+            request.stored_marks(),
+            &self.schema,
+        ))
     }
 
-    pub async fn validate(&self, instance: &Instance) -> Result<(), String> {
-        let config = self.config_of(instance)?;
+    async fn validate(&self, instance: &Instance, written: &Value) -> Result<(), String> {
         let request = proto::ConfigRequest {
             name: self.type_name.clone(),
-            config: Some(encode(&config, &self.schema)?),
+            config: Some(self.encoded(written, instance)?),
             capabilities: CAPABILITIES,
         };
 
-        let reply: proto::Diagnostics = self.process.call(Method::Validate, request).await?;
-        refusal(&reply.diagnostics)
+        let _: proto::Diagnostics = self.process.ask(Method::Validate, request).await?;
+        Ok(())
     }
 
-    /// What Terraform would plan for this object with the configuration of `instance`.
-    pub async fn plan(
-        &self,
-        instance: &Instance,
-        must_replace: bool,
-        as_live: Option<&Str>,
-    ) -> Result<Change, String> {
-        let schema = &*self.schema;
-        let prior = &self.live;
-        let ignored = &instance.resource.ignored;
+    async fn plan_creation(&self, instance: &Instance, written: &Value) -> Result<Change, String> {
+        let planned = self.ask(instance, None, written).await?;
 
-        let mut written = self.config_of(instance)?;
-        if let Some(name) = as_live {
-            let swapped = Ignored::Paths(vec![Path::attr(name.clone())]);
-            written = ignoring(&written, prior, &swapped, schema);
-        }
-        let effective = ignoring(&written, prior, ignored, schema);
-        let (config, uncompared) = without_blind_spots(&effective, prior, schema);
-
-        let reply = self.ask(Some(prior), &config).await?;
-        let mut after = self.planned_value(&reply)?;
-
-        // The old SDK may undo what was ignored.
-        if reply.legacy_type_system && *ignored != Ignored::All {
-            after = ignoring(&after, prior, ignored, schema);
+        // What is unknown only to us must not pass for unknown to Terraform.
+        let (_, blind_spots) = without_blind_spots(written, &Value::Null, &self.schema);
+        let mut after = planned.value;
+        for (path, why) in blind_spots {
+            if let Some(name) = path.root() {
+                after = after.with(name, Value::Unknown(why));
+            }
         }
 
-        let replace_paths = self.replace_paths(&reply, &after);
-        let action = if must_replace || !replace_paths.is_empty() {
-            Action::Replace
-        } else if after == *prior {
-            Action::NoOp
-        } else {
-            Action::Update
-        };
-
-        let successor = match action {
-            Action::Replace => Some(self.plan_successor(&written).await?),
-            _ => None,
-        };
-
-        let provider = instance.provider.source.clone();
         Ok(Change {
-            replace_paths,
-            successor,
-            uncompared: Some(uncompared),
-            ..Change::new(action, provider, after)
+            types: planned.types,
+            uncompared: Some(Vec::new()),
+            ..Change::new(Action::Create, instance.provider.source.clone(), after)
         })
     }
 
-    /// What depends on a replaced object sees the new one, whose computed values are not known yet.
-    async fn plan_successor(&self, written: &Value) -> Result<Value, String> {
-        let (config, _) = without_blind_spots(written, &self.live, &self.schema);
-        let reply = self.ask(None, &config).await?;
-        self.planned_value(&reply)
-    }
+    async fn plan_update(
+        &self,
+        request: &PlanRequest<'_>,
+        mut written: Value,
+    ) -> Result<Change, String> {
+        let instance = request.instance;
+        let schema = &*self.schema;
+        let live = &self.live;
+        let ignored = &instance.resource.ignored;
 
-    fn planned_value(&self, reply: &proto::PlanResponse) -> Result<Value, String> {
-        let planned = decode(reply.planned.as_ref(), &self.schema)?;
-        Ok(completed(&planned, &self.schema))
+        if let Some(name) = request.as_live {
+            let swapped = Ignored::Paths(vec![Path::attr(name.clone())]);
+            written = ignoring(&written, live, &swapped, schema);
+        }
+        let effective = ignoring(&written, live, ignored, schema);
+        let (config, uncompared) = without_blind_spots(&effective, live, schema);
+
+        let planned = self.ask(instance, Some(&self.prior), &config).await?;
+        let mut after = planned.value;
+
+        // The old SDK may undo what was ignored.
+        if planned.reply.legacy_type_system && *ignored != Ignored::All {
+            after = ignoring(&after, live, ignored, schema);
+        }
+
+        let replace_paths = self.replace_paths(&planned.reply, &after);
+        let is_retyped = |name: &Str| planned.types.differ_at(&self.types, name);
+        let action = if request.must_replace() || !replace_paths.is_empty() {
+            Action::Replace
+        } else if after != *live || schema.dynamic_members().any(is_retyped) {
+            Action::Update
+        } else {
+            Action::NoOp
+        };
+
+        let mut change = Change {
+            replace_paths,
+            types: planned.types,
+            uncompared: Some(uncompared),
+            ..Change::new(action, instance.provider.source.clone(), after)
+        };
+
+        // What depends on a replaced object sees the new one, whose computed values are not known yet.
+        if action == Action::Replace {
+            let (config, _) = without_blind_spots(&written, live, schema);
+            let successor = self.ask(instance, None, &config).await?;
+            change.successor = Some(successor.value);
+            change.types = successor.types;
+        }
+
+        Ok(change)
     }
 
     fn replace_paths(&self, reply: &proto::PlanResponse, after: &Value) -> Vec<Path> {
@@ -209,31 +227,58 @@ impl Object {
         named.filter(changes).collect()
     }
 
-    async fn ask(
-        &self,
-        prior: Option<&Value>,
-        config: &Value,
-    ) -> Result<proto::PlanResponse, String> {
-        let prior_state = prior.and(self.read.state.clone()).unwrap_or_else(nil);
-        let proposal = proposed(config, prior.unwrap_or(&Value::Null), &self.schema);
-        let request = proto::PlanRequest {
-            type_name: self.type_name.clone(),
-            prior: Some(prior_state),
-            proposed: Some(encode(&proposal, &self.schema)?),
-            config: Some(encode(config, &self.schema)?),
-            private: self.read.private.clone(),
-            provider_meta: self.meta.clone(),
-            capabilities: CAPABILITIES,
-            identity: prior.and(self.read.identity.clone()),
+    /// A value of no fixed type has the type that it has where it was taken from: the configuration, or live.
+    fn encoded(&self, object: &Value, instance: &Instance) -> Result<DynamicValue, String> {
+        let sources = [
+            (&instance.value, &instance.types),
+            (&self.live, &self.types),
+        ];
+        let type_of = |name: &Str| {
+            let mut with_value = sources
+                .iter()
+                .filter(|(source, _)| source.get(name) == object.get(name));
+
+            let ty = with_value.find_map(|(_, types)| types.get(name))?;
+            Some((name.clone(), ty.clone()))
         };
 
-        let reply: proto::PlanResponse = self.process.call(Method::Plan, request).await?;
-        refusal(&reply.diagnostics)?;
+        let types = self.schema.dynamic_members().filter_map(type_of).collect();
+        encode_object(object, &self.schema, &types)
+    }
+
+    /// Without `prior`, it is planned as a new object.
+    async fn ask(
+        &self,
+        instance: &Instance,
+        prior: Option<&Prior>,
+        config: &Value,
+    ) -> Result<Planned, String> {
+        let live = prior.map_or(&Value::Null, |_| &self.live);
+        let proposal = proposed(config, live, &self.schema);
+        let state = prior.and_then(|prior| prior.state.clone());
+
+        let request = proto::PlanRequest {
+            type_name: self.type_name.clone(),
+            prior: Some(state.unwrap_or_else(DynamicValue::null)),
+            proposed: Some(self.encoded(&proposal, instance)?),
+            config: Some(self.encoded(config, instance)?),
+            private: self.prior.private.clone(),
+            provider_meta: self.meta.clone(),
+            capabilities: CAPABILITIES,
+            identity: prior.and_then(|prior| prior.identity.clone()),
+        };
+
+        let reply: proto::PlanResponse = self.process.ask(Method::Plan, request).await?;
         if reply.deferred.is_some() {
-            Err(DEFERRED.into())
-        } else {
-            Ok(reply)
+            return Err(DEFERRED.into());
         }
+
+        let planned = reply.planned.as_ref();
+        Ok(Planned {
+            value: completed(&decode(planned, &self.schema)?, &self.schema),
+            types: types_in(planned, &self.schema),
+            reply,
+        })
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use prost::Message;
 use tokio::sync::OnceCell;
@@ -15,6 +15,7 @@ use super::schemas::ProviderSchemas;
 use super::{codec, proposal};
 use crate::live::Failure;
 use crate::model::{ProviderConfig, Value, conform};
+use crate::system::locked;
 
 /// Providers use this to pick features, and send it in their user agent.
 const TERRAFORM_VERSION: &str = "1.15.0";
@@ -36,6 +37,8 @@ pub struct ProviderPool {
     schemas: OncePerKey<String, ProviderSchemas>,
     /// A process gets one directory, one environment and one configuration, so credentials never cross.
     configured: OncePerKey<(Program, Arc<ProviderConfig>), Process>,
+    /// For the calls that need no configuration.
+    bare: OncePerKey<Program, Process>,
     /// The processes that gave the schemas, until a configuration takes them.
     spare: Mutex<HashMap<Program, Process>>,
 }
@@ -44,10 +47,6 @@ type Slot<V> = Arc<OnceCell<Result<Arc<V>, Failure>>>;
 
 /// Whoever asks first does the work, and the others wait for it. No lock is held meanwhile.
 struct OncePerKey<K, V>(Mutex<HashMap<K, Slot<V>>>);
-
-pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 impl<K, V> Default for OncePerKey<K, V> {
     fn default() -> Self {
@@ -87,9 +86,18 @@ impl ProviderPool {
             .await
     }
 
+    /// A process that has no credentials, for functions and for converting states.
+    pub(super) async fn bare(&self, program: &Program) -> Result<Arc<Process>, Failure> {
+        let start = || async {
+            self.unconfigured(program, &*self.schemas(program).await?)
+                .await
+        };
+        self.bare.get(program.clone(), start).await
+    }
+
     async fn load_schemas(&self, program: &Program) -> Result<ProviderSchemas, Failure> {
         let cache = Cache::of_user();
-        let key = format!("schemas and identities of {}", program.hash);
+        let key = format!("schemas, identities and functions of {}", program.hash);
         let cached = cache.read(&key).map(bytes::Bytes::from);
         if let Some(response) = cached.and_then(|bytes| SchemaResponse::decode(bytes).ok()) {
             return Ok(ProviderSchemas::new(response));

@@ -9,38 +9,39 @@ use http::uri::PathAndQuery;
 use prost::Message;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::ChildStdout;
-use tokio::sync::Semaphore;
 use tokio::time::timeout;
 use tonic::transport::Channel;
 use tonic::{Code, Request, Status};
 use tonic_prost::ProstCodec;
 
 use super::greeting::Greeting;
-use super::proto::{Empty, Method, Protocol, STREAM_STDIO};
+use super::proto::{Empty, Method, Protocol, Reply, STREAM_STDIO, refusal};
+use super::throttle::{self, Throttle};
 use super::tls::Credentials;
 use crate::config::Environment;
 use crate::system::Tether;
 
 const MAGIC_COOKIE: &str = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2";
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(120);
+const THROTTLED: &str = "the service went on throttling its requests; lower --parallelism";
 /// The largest providers' schemas are under 10 MB.
 const MAX_MESSAGE: usize = 256 << 20;
-
-/// However many audits and blocks ask at once. Time spent waiting for a turn does not count as silence.
-const MAX_CALLS: usize = 32;
 
 /// How providers are started: as Terraform would, in its directory and environment.
 #[derive(PartialEq, Eq, Hash)]
 pub struct Launcher {
     pub dir: PathBuf,
     pub env: Environment,
+    /// The most calls that one process gets at once, however many audits and blocks ask.
+    pub parallelism: usize,
 }
 
 pub struct Process {
     pub protocol: Protocol,
     channel: Channel,
     patience: Duration,
-    calls: Semaphore,
+    /// Time spent waiting for a turn does not count as silence.
+    throttle: Throttle,
     /// Once it has hung or died, the remaining calls fail at once.
     broken: OnceLock<String>,
     /// It is only asked to read, so it can be killed at any time.
@@ -121,7 +122,7 @@ impl Launcher {
             protocol,
             channel,
             patience,
-            calls: Semaphore::new(MAX_CALLS),
+            throttle: Throttle::new(self.parallelism),
             broken: OnceLock::new(),
             _tether: tether,
         })
@@ -169,22 +170,43 @@ async fn discard_output(channel: Channel) -> Option<()> {
 }
 
 impl Process {
-    pub async fn call<Reply: Message + Default + 'static>(
+    /// For a call that can reach the service. It is tried again while that throttles, and an error in the reply fails it.
+    pub async fn ask<Answer: Reply>(
+        &self,
+        method: Method,
+        request: impl Message + Clone + 'static,
+    ) -> Result<Answer, String> {
+        let mut pauses = throttle::pauses();
+
+        loop {
+            let reply: Answer = self.call(method, request.clone()).await?;
+            if !throttle::is_throttled(reply.diagnostics()) {
+                self.throttle.speed_up(Instant::now());
+                return refusal(reply.diagnostics()).map(|()| reply);
+            }
+
+            self.throttle.slow_down(Instant::now());
+            let pause = pauses.next().ok_or(THROTTLED)?;
+            tokio::time::sleep(pause).await;
+        }
+    }
+
+    pub async fn call<Answer: Message + Default + 'static>(
         &self,
         method: Method,
         request: impl Message + 'static,
-    ) -> Result<Reply, String> {
+    ) -> Result<Answer, String> {
         let reply = self.call_if_known(method, request).await?;
         reply.ok_or_else(|| "the provider does not know a call that it needs".into())
     }
 
     /// `None` if the provider is older than the method.
-    pub async fn call_if_known<Reply: Message + Default + 'static>(
+    pub async fn call_if_known<Answer: Message + Default + 'static>(
         &self,
         method: Method,
         request: impl Message + 'static,
-    ) -> Result<Option<Reply>, String> {
-        let _turn = self.calls.acquire().await;
+    ) -> Result<Option<Answer>, String> {
+        let _turn = self.throttle.turn().await;
         if let Some(reason) = self.broken.get() {
             return Err(reason.clone());
         }

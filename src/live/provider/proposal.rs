@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::config::Ignored;
-use crate::model::{Path, Schema, Shape, Step, Str, Unknown, Value};
+use crate::config::{Ignored, Instance};
+use crate::model::{Path, Schema, Shape, Step, Str, Unknown, Value, conform};
 
 const NULL: &Value = &Value::Null;
 
@@ -15,6 +15,18 @@ fn member<'a>(object: &'a Value, name: &str) -> &'a Value {
 fn map_members(object: &Value, change: impl Fn(&str, &Value) -> Value) -> Value {
     let members = object.entries();
     Value::object(members.map(|(name, value)| (name.clone(), change(name, value))))
+}
+
+/// An instance's arguments as the provider takes them.
+pub fn arguments(instance: &Instance, schema: &Schema) -> Result<Value, String> {
+    for (name, _) in instance.value.entries() {
+        if schema.member(name).is_none() {
+            return Err(format!("the installed provider has no argument {name}"));
+        }
+    }
+
+    let typed = conform(&instance.value, None, Some(schema));
+    Ok(completed(&typed, schema))
 }
 
 /// `value` with every attribute of its schema and no other, absent blocks empty, and sets in order.
@@ -56,8 +68,8 @@ pub fn without_blind_spots(
     let mut known = Vec::new();
     let mut blind = Vec::new();
     for (name, value) in config.entries() {
-        if let Some(why) = blind_spot(value)
-            && let Some(attribute) = schema.member(name)
+        if let Some(attribute) = schema.member(name)
+            && let Some(why) = blind_spot(value, attribute)
         {
             known.push((name.clone(), settable(member(prior, name), attribute)));
             blind.push((Path::attr(name.clone()), why.clone()));
@@ -69,13 +81,35 @@ pub fn without_blind_spots(
     (Value::object(known), blind)
 }
 
-fn blind_spot(value: &Value) -> Option<&Arc<Unknown>> {
-    let terraform_may_know =
-        |why: &Unknown| !why.is_after_apply() && !matches!(why, Unknown::Unstable(..));
-    value
-        .unknowns()
-        .into_iter()
-        .find(|why| terraform_may_know(why))
+/// A write-only value is never compared, so it does not matter there.
+fn blind_spot<'v>(value: &'v Value, schema: &Schema) -> Option<&'v Arc<Unknown>> {
+    match (value, &schema.shape) {
+        _ if schema.write_only => None,
+        (Value::Array(items), Shape::List(element)) => {
+            items.iter().find_map(|item| blind_spot(item, element))
+        }
+        (Value::Object(_), Shape::Object(members)) => value
+            .entries()
+            .find_map(|(name, member)| blind_spot(member, members.get(name)?)),
+        _ => value.blind_spot(),
+    }
+}
+
+/// What a plan knows of a data source that is read only during the apply: its arguments, and nothing that it computes.
+pub fn unread(config: &Value, schema: &Schema) -> Value {
+    match (config, &schema.shape) {
+        (Value::Null, _) if schema.computed => Unknown::AfterApply.into(),
+        (Value::Object(_), Shape::Object(_) | Shape::Map(_)) => {
+            map_members(config, |name, value| match schema.member(name) {
+                Some(member) => unread(value, member),
+                None => value.clone(),
+            })
+        }
+        (Value::Array(items), Shape::List(element) | Shape::Set(element)) => {
+            Value::array(items.iter().map(|item| unread(item, element)))
+        }
+        _ => config.clone(),
+    }
 }
 
 /// A stored value as a configuration could give it: without what only the provider sets.

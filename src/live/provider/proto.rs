@@ -1,4 +1,4 @@
-//! The messages of plugin protocols 5 and 6 that we use. There is none for apply, import or destroy.
+//! The messages of plugin protocols 5 and 6 that we use. There is none that applies a change.
 
 use std::collections::BTreeMap;
 
@@ -25,19 +25,34 @@ pub enum Method {
     Read,
     Validate,
     Plan,
+    Import,
+    Move,
+    ValidateData,
+    ReadData,
+    OpenEphemeral,
+    CloseEphemeral,
+    CallFunction,
 }
 
 impl Method {
     pub fn path(self, protocol: Protocol) -> String {
+        let in_both = |name| (name, name);
         let (five, six) = match self {
             Self::Schema => ("GetSchema", "GetProviderSchema"),
-            Self::IdentitySchemas => ("GetResourceIdentitySchemas", "GetResourceIdentitySchemas"),
+            Self::IdentitySchemas => in_both("GetResourceIdentitySchemas"),
             Self::Configure => ("Configure", "ConfigureProvider"),
-            Self::UpgradeState => ("UpgradeResourceState", "UpgradeResourceState"),
-            Self::UpgradeIdentity => ("UpgradeResourceIdentity", "UpgradeResourceIdentity"),
-            Self::Read => ("ReadResource", "ReadResource"),
+            Self::UpgradeState => in_both("UpgradeResourceState"),
+            Self::UpgradeIdentity => in_both("UpgradeResourceIdentity"),
+            Self::Read => in_both("ReadResource"),
             Self::Validate => ("ValidateResourceTypeConfig", "ValidateResourceConfig"),
-            Self::Plan => ("PlanResourceChange", "PlanResourceChange"),
+            Self::Plan => in_both("PlanResourceChange"),
+            Self::Import => in_both("ImportResourceState"),
+            Self::Move => in_both("MoveResourceState"),
+            Self::ValidateData => ("ValidateDataSourceConfig", "ValidateDataResourceConfig"),
+            Self::ReadData => in_both("ReadDataSource"),
+            Self::OpenEphemeral => in_both("OpenEphemeralResource"),
+            Self::CloseEphemeral => in_both("CloseEphemeralResource"),
+            Self::CallFunction => in_both("CallFunction"),
         };
 
         match protocol {
@@ -59,7 +74,7 @@ macro_rules! messages {
 messages! {
     Empty {}
     DynamicValue { 1: [bytes = "bytes"] msgpack: Bytes, 2: [bytes = "bytes"] json: Bytes }
-    Diagnostic { 1: [int32] severity: i32, 2: [string] summary: String }
+    Diagnostic { 1: [int32] severity: i32, 2: [string] summary: String, 3: [string] detail: String }
     Diagnostics { 1: [message, repeated] diagnostics: Vec<Diagnostic> }
     AttributePath { 1: [message, repeated] steps: Vec<PathStep> }
     PathStep {
@@ -83,9 +98,18 @@ messages! {
         4: [message, repeated] diagnostics: Vec<Diagnostic>,
         5: [bytes = "bytes", optional] provider_meta: Option<Bytes>,
         6: [message, optional] capabilities: Option<ServerCapabilities>,
+        7: [btree_map = "string, message"] functions: BTreeMap<String, Function>,
+        8: [message, repeated] ephemerals: Vec<NamedSchema>,
         1000: [bool] is_protocol_six: bool,
         1001: [btree_map = "string, message"] identities: BTreeMap<String, IdentitySchema>,
     }
+    Function {
+        1: [message, repeated] parameters: Vec<Parameter>,
+        2: [message, optional] variadic: Option<Parameter>,
+        3: [message, optional] result: Option<ResultType>,
+    }
+    Parameter { 2: [bytes = "bytes"] ty: Bytes, 3: [bool] allows_null: bool }
+    ResultType { 1: [bytes = "bytes"] ty: Bytes }
     IdentitySchemasResponse {
         1: [btree_map = "string, message"] identities: BTreeMap<String, IdentitySchema>,
         2: [message, repeated] diagnostics: Vec<Diagnostic>,
@@ -115,7 +139,7 @@ messages! {
     AttributeSix { 10: [message, optional] nested: Option<NestedType>, 11: [bool] write_only: bool }
     NestedType { 1: [bytes = "bytes", repeated] attributes: Vec<Bytes>, 3: [int32] nesting: i32 }
 
-    /// Configure names Terraform's version, and Validate a resource type.
+    /// Configure names Terraform's version. Validating and opening name a type.
     ConfigRequest {
         1: [string] name: String,
         2: [message, optional] config: Option<DynamicValue>,
@@ -166,6 +190,58 @@ messages! {
         5: [bool] legacy_type_system: bool,
         6: [message, optional] deferred: Option<Empty>,
     }
+    ImportRequest {
+        1: [string] type_name: String,
+        2: [string] id: String,
+        3: [message, optional] capabilities: Option<ClientCapabilities>,
+        4: [message, optional] identity: Option<Identity>,
+    }
+    ImportResponse {
+        1: [message, repeated] objects: Vec<Imported>,
+        2: [message, repeated] diagnostics: Vec<Diagnostic>,
+    }
+    Imported {
+        2: [message, optional] state: Option<DynamicValue>,
+        3: [bytes = "bytes"] private: Bytes,
+        4: [message, optional] identity: Option<Identity>,
+    }
+    MoveRequest {
+        1: [string] source_provider: String,
+        2: [string] source_type: String,
+        3: [int64] source_version: i64,
+        4: [message, optional] source_state: Option<RawState>,
+        5: [string] target_type: String,
+        6: [bytes = "bytes"] source_private: Bytes,
+        7: [message, optional] source_identity: Option<RawState>,
+        8: [int64] source_identity_version: i64,
+    }
+    MoveResponse {
+        1: [message, optional] state: Option<DynamicValue>,
+        2: [message, repeated] diagnostics: Vec<Diagnostic>,
+        3: [bytes = "bytes"] private: Bytes,
+        4: [message, optional] identity: Option<Identity>,
+    }
+    ReadDataRequest {
+        1: [string] type_name: String,
+        2: [message, optional] config: Option<DynamicValue>,
+        3: [message, optional] provider_meta: Option<DynamicValue>,
+        4: [message, optional] capabilities: Option<ClientCapabilities>,
+    }
+    ReadDataResponse {
+        1: [message, optional] state: Option<DynamicValue>,
+        2: [message, repeated] diagnostics: Vec<Diagnostic>,
+    }
+    OpenResponse {
+        1: [message, repeated] diagnostics: Vec<Diagnostic>,
+        3: [message, optional] result: Option<DynamicValue>,
+        4: [bytes = "bytes", optional] private: Option<Bytes>,
+    }
+    CloseRequest { 1: [string] type_name: String, 2: [bytes = "bytes", optional] private: Option<Bytes> }
+    CallRequest { 1: [string] name: String, 2: [message, repeated] arguments: Vec<DynamicValue> }
+    CallResponse {
+        1: [message, optional] result: Option<DynamicValue>,
+        2: [message, optional] error: Option<Empty>,
+    }
 }
 
 pub const NESTING_LIST: i32 = 2;
@@ -180,10 +256,47 @@ pub const CAPABILITIES: Option<ClientCapabilities> = Some(ClientCapabilities {
     write_only_attributes_allowed: true,
 });
 
+/// The reply to a call for which the provider may ask its service.
+pub trait Reply: Message + Default + 'static {
+    fn diagnostics(&self) -> &[Diagnostic];
+}
+
+macro_rules! replies {
+    ($($name:ident),*) => {$(
+        impl Reply for $name {
+            fn diagnostics(&self) -> &[Diagnostic] {
+                &self.diagnostics
+            }
+        }
+    )*};
+}
+
+replies!(
+    Diagnostics,
+    ReadResponse,
+    PlanResponse,
+    ImportResponse,
+    ReadDataResponse,
+    OpenResponse
+);
+
+impl DynamicValue {
+    pub fn null() -> Self {
+        Self {
+            msgpack: Bytes::from_static(&[0xc0]),
+            ..Self::default()
+        }
+    }
+}
+
+pub fn errors(diagnostics: &[Diagnostic]) -> impl Iterator<Item = &Diagnostic> {
+    let is_error = |diagnostic: &&Diagnostic| diagnostic.severity == SEVERITY_ERROR;
+    diagnostics.iter().filter(is_error)
+}
+
 /// The first error's summary on one line. Its detail is left out, since providers put requests and replies there.
 pub fn refusal(diagnostics: &[Diagnostic]) -> Result<(), String> {
-    let is_error = |diagnostic: &&Diagnostic| diagnostic.severity == SEVERITY_ERROR;
-    let Some(error) = diagnostics.iter().find(is_error) else {
+    let Some(error) = errors(diagnostics).next() else {
         return Ok(());
     };
 

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use bytes::Bytes;
 use prost::Message;
 
-use super::proto::{self, SchemaResponse};
-use crate::model::{Mode, Schema, Shape, Str, Value};
+use super::proto::{self, DynamicValue, SchemaResponse};
+use crate::model::{Mode, ResourceName, Schema, Shape, Str, Value};
 
 pub struct ProviderSchemas {
     pub response: SchemaResponse,
@@ -30,10 +30,11 @@ impl ProviderSchemas {
     }
 
     pub fn resource(&self, mode: Mode, type_name: &str) -> Option<Versioned> {
-        let all = if mode == Mode::Data {
-            &self.response.data_sources
-        } else {
-            &self.response.resources
+        let all = match mode {
+            Mode::Managed => &self.response.resources,
+            Mode::Data => &self.response.data_sources,
+            Mode::Ephemeral => &self.response.ephemerals,
+            Mode::Output => return None,
         };
 
         let decode = || {
@@ -46,6 +47,17 @@ impl ProviderSchemas {
             .entry((mode, type_name.to_owned()))
             .or_insert_with(decode)
             .clone()
+    }
+
+    pub fn required(&self, resource: &ResourceName) -> Result<Versioned, String> {
+        let found = self.resource(resource.mode, &resource.type_name);
+        found.ok_or_else(|| "the installed provider does not have this type".into())
+    }
+
+    /// What is sent for `provider_meta`, which only tells the provider who uses it.
+    pub fn meta(&self) -> Option<DynamicValue> {
+        let declared = self.response.provider_meta.as_ref();
+        declared.map(|_| DynamicValue::null())
     }
 
     /// `None` if objects of this type have no identity.
@@ -121,7 +133,7 @@ impl ProviderSchemas {
     }
 }
 
-fn of_type(json: &[u8]) -> Option<Schema> {
+pub fn of_type(json: &[u8]) -> Option<Schema> {
     let ty: Value = serde_json::from_slice(json).ok()?;
     Some(Shape::from_type(&ty).into())
 }

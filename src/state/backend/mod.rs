@@ -8,6 +8,7 @@ mod gcs;
 mod http;
 mod local;
 mod object_store;
+mod outputs;
 mod remote;
 mod s3;
 
@@ -16,6 +17,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 pub use self::declaration::Declaration;
+pub use self::outputs::read_outputs;
 use super::Tool;
 use crate::model::{Diagnostic, text};
 use crate::system::{Io, Network, Settings};

@@ -102,7 +102,7 @@ pub fn empty(app: &App) -> (&'static str, Lines) {
         return ("Nothing could be checked", lines);
     }
 
-    let resources = counted(report.resources.len(), "resource");
+    let resources = counted(report.resource_count(), "resource");
     let role = if app.is_final {
         Role::Success
     } else {

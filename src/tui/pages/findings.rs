@@ -5,6 +5,8 @@ use ratatui::text::Line;
 
 use super::{Lines, MOST_LISTED, advice, fixes, led, line, plain, values};
 use crate::audit::{FindingView, Report};
+use crate::model::Str;
+use crate::model::text::clip;
 use crate::tui::session::Item;
 use crate::tui::state::App;
 use crate::tui::theme::{Role, Theme};
@@ -35,15 +37,24 @@ pub fn explanation(app: &App, is_whole: bool) -> Lines {
 
     let unchecked = unchecked(app, &session.report);
     let Some(finding) = app.finding() else {
-        if unchecked.is_empty() {
+        let lines = [as_consequence(app, &session.report), unchecked].concat();
+        if lines.is_empty() {
             return vec![line("No findings.", theme.of(Role::Success))];
         }
-        return unchecked;
+        return lines;
     };
 
     let mut lines = gist(theme, finding);
     if let Some(undecided) = &finding.undecided {
         lines.push(led("Next: ", theme.of(Role::Key), &undecided.to_string()));
+    }
+
+    if let Some(planned) = &finding.planned {
+        lines.push(led(
+            "Planned: ",
+            theme.of(Role::Key),
+            &clip(&planned.to_string(), 400),
+        ));
     }
 
     let all = app.fixes().unwrap_or_default();
@@ -53,6 +64,7 @@ pub fn explanation(app: &App, is_whole: bool) -> Lines {
         lines.push(led(&lead, fixes::style_of(theme, fix), &fix.title));
     }
 
+    lines.extend(why(theme, &finding.because));
     lines.extend(unchecked);
 
     let style = if is_whole {
@@ -70,6 +82,26 @@ pub fn explanation(app: &App, is_whole: bool) -> Lines {
     }
 
     lines
+}
+
+/// The way back to the first cause.
+fn why(theme: &Theme, because: &[Str]) -> Lines {
+    let step = |(step, sentence): (usize, &Str)| {
+        let lead = if step == 0 { "Why: " } else { "     " };
+        led(lead, theme.of(Role::Key), sentence)
+    };
+
+    because.iter().enumerate().map(step).collect()
+}
+
+/// For a resource that has no finding of its own, and changes all the same.
+fn as_consequence(app: &App, report: &Report) -> Lines {
+    let address = app.resource().map(|index| &report.resources[index].address);
+
+    match address.and_then(|address| report.planned_for(address)) {
+        Some(planned) => why(&app.preferences.theme, &planned.because),
+        None => Lines::new(),
+    }
 }
 
 /// Why the selected row, or a part of the resource at hand, was not checked.

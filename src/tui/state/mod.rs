@@ -243,7 +243,7 @@ impl App {
         match (self.failure, self.session) {
             (Some(error), _) => Err(error),
             (None, Some(session)) if self.is_final => {
-                Ok(session.report.exit_code(&crate::diagnose::Verdict::ALL))
+                Ok(session.report.exit_code(&crate::audit::FailOn::findings()))
             }
             (None, _) => Ok(1),
         }

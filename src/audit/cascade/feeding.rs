@@ -1,0 +1,223 @@
+//! Whether a known value is new because one that feeds it is. The configuration is evaluated once more to tell, with the
+//! objects as the last apply left them.
+
+use std::collections::{HashMap, HashSet};
+
+use super::Pass;
+use super::link::Link;
+use crate::audit::inputs::KnownObjects;
+use crate::config::{Evaluator, Graph, Hop, Instance, NodeId, Objects, Origin, Traced};
+use crate::diagnose::{Case, Finding, Verdict};
+use crate::model::{Address, Location, Path, Schema, Step, Str, Value, conform};
+
+pub struct Feeders<'a> {
+    tracer: Evaluator<'a>,
+    applied: Evaluator<'a>,
+    /// The objects that references do not read as the state has them, by their printed addresses.
+    moved: HashMap<String, Address>,
+    /// The blocks that read one of those.
+    readers: HashSet<NodeId>,
+    graph: &'a Graph,
+}
+
+pub struct Fed {
+    pub sources: Vec<Address>,
+    /// The attribute, as the configuration gives it with the objects of the last apply.
+    earlier: Value,
+}
+
+impl<'a> Feeders<'a> {
+    pub fn new<'d>(
+        [tracer, applied]: [Evaluator<'a>; 2],
+        cases: &[Case],
+        data_sources: impl Iterator<Item = &'d Instance>,
+        objects: &KnownObjects,
+        graph: &'a Graph,
+    ) -> Self {
+        let has_moved = |address: &Address| {
+            let stored = objects.inputs.state.object_for(address);
+            let known = objects.get(address);
+            known.is_some_and(|known| stored.is_none_or(|stored| stored.attributes != known.value))
+        };
+
+        let is_edited = |case: &Case| case.findings.iter().any(Finding::is_planned);
+        let managed = cases
+            .iter()
+            .filter(|case| is_edited(case) || has_moved(&case.subject.address));
+
+        let mut moved: Vec<&Address> = managed.map(|case| &case.subject.address).collect();
+        moved.extend(
+            data_sources
+                .map(|data| &data.address)
+                .filter(|address| has_moved(address)),
+        );
+
+        let blocks: HashSet<NodeId> = moved
+            .iter()
+            .filter_map(|address| graph.block_of(address))
+            .collect();
+        let readers = graph.readers(blocks);
+
+        // Most often nothing reads them, and there can be very many.
+        let is_read = |address: &&Address| address.is_data() || !readers.is_empty();
+        let named = moved
+            .into_iter()
+            .filter(is_read)
+            .map(|address| (address.to_string(), address.clone()));
+
+        Self {
+            moved: named.collect(),
+            tracer,
+            applied,
+            readers,
+            graph,
+        }
+    }
+
+    /// `None` unless the value at `path` is another one with the objects of the last apply.
+    pub fn fed(&self, address: &Address, path: &Path) -> Option<Fed> {
+        self.graph
+            .block_of(address)
+            .filter(|block| self.readers.contains(block))?;
+
+        let attribute = path.root()?;
+        let now = self.tracer.trace(address)?;
+        let earlier = self.applied.trace(address)?.value().get(attribute)?.clone();
+        if now.value().get(attribute) == Some(&earlier) {
+            return None;
+        }
+
+        let mut sources: Vec<Address> = Vec::new();
+        each_hop(&now, path, &mut |origin| {
+            if let Hop::Resource(name) = &origin.hop
+                && let Some(source) = self.moved.get(name)
+                && !sources.contains(source)
+            {
+                sources.push(source.clone());
+            }
+        });
+
+        (!sources.is_empty()).then_some(Fed { sources, earlier })
+    }
+
+    pub fn place_of_call(
+        &self,
+        address: &Address,
+        path: &Path,
+        function: &str,
+    ) -> Option<Location> {
+        let mut place = None;
+        each_hop(&self.tracer.trace(address)?, path, &mut |origin| {
+            if matches!(&origin.hop, Hop::Call(name) if &**name == function) {
+                place = place
+                    .take()
+                    .or(origin.span.as_ref().map(|span| span.location()));
+            }
+        });
+
+        place
+    }
+}
+
+/// All that the value at `path` is made from. A block has no origin of its own, but its arguments have.
+fn each_hop(traced: &Traced, path: &Path, visit: &mut impl FnMut(&Origin)) {
+    if let Some(origin) = traced.origin(path) {
+        return origin.walk().for_each(|(_, hop)| visit(hop));
+    }
+
+    let whole = traced.value();
+    let Some(value) = whole.at(path) else {
+        return;
+    };
+
+    let indexes = (0..value.items().len()).map(Step::Index);
+    let names = value.entries().map(|(name, _)| Step::Attr(name.clone()));
+    for step in indexes.chain(names) {
+        each_hop(traced, &path.child(step), visit);
+    }
+}
+
+impl Fed {
+    /// Whether the state is what the configuration gave then, so that nothing but the sources has changed.
+    pub fn is_all(&self, state: Option<&Value>, schema: Option<&Schema>) -> bool {
+        let Some(state) = state else {
+            return false;
+        };
+
+        let earlier = conform(&self.earlier, Some(state), schema);
+        let document = earlier.as_document();
+        earlier == *state || (document.is_some() && document == state.as_document())
+    }
+}
+
+impl Pass<'_> {
+    /// Notes why a data source has another result than the stored one, if it has.
+    pub(super) fn visit_result(&mut self, data: &Instance) {
+        let address = &data.address;
+        if !self.feeders.moved.contains_key(&address.to_string()) {
+            return;
+        }
+
+        let link = match self.changed_argument(data) {
+            None => Link::NewResult,
+            Some(name) => {
+                let path = Path::attr(name.clone());
+                match self.feeders.fed(address, &path) {
+                    Some(fed) => Link::Reads(name, fed.sources),
+                    None => Link::Edited(name, Some(data.resource.span_of(&path).location())),
+                }
+            }
+        };
+
+        let is_edited = match &link {
+            Link::Reads(_, sources) => sources.iter().all(|source| self.has_really_changed(source)),
+            other => matches!(other, Link::Edited(..)),
+        };
+        if is_edited {
+            self.edited_data.insert(address.clone());
+        }
+
+        let root = link.next().and_then(|other| self.root_of(other));
+        self.data_roots
+            .extend(root.map(|root| (address.clone(), root)));
+        self.cascades.links.insert(address.clone(), link);
+    }
+
+    /// A result repeats its arguments. Those that a provider may also fill in count only if they are written.
+    fn changed_argument(&self, data: &Instance) -> Option<Str> {
+        let known = self.objects.get(&data.address)?;
+        let stored = self.objects.inputs.state.object_for(&data.address);
+
+        let is_argument = |name: &str| {
+            let declared = known.schema.and_then(|schema| schema.member(name));
+            let is_written = data.value.get(name).is_some_and(|value| !value.is_null());
+            is_written || (stored.is_some() && declared.is_some_and(|member| !member.computed))
+        };
+
+        let is_changed = |(name, value): &(&Str, &Value)| {
+            stored.and_then(|stored| stored.attributes.get(name)) != Some(value)
+                && is_argument(name)
+        };
+
+        known
+            .value
+            .entries()
+            .find(is_changed)
+            .map(|(name, _)| name.clone())
+    }
+
+    /// Whether `address` has changed by an edit or by drift, and not in a way that may happen again by itself.
+    pub(super) fn has_really_changed(&self, address: &Address) -> bool {
+        if address.is_data() {
+            return self.edited_data.contains(address);
+        }
+
+        let is_decided = |finding: &Finding| {
+            matches!(finding.verdict, Verdict::Pending | Verdict::Drift)
+                && finding.undecided.is_none()
+        };
+
+        let root = self.root_of(address).map(|root| &self.cases[root]);
+        root.is_some_and(|root| root.findings.iter().all(is_decided))
+    }
+}
