@@ -18,6 +18,7 @@ mod strings;
 mod templates;
 #[cfg(test)]
 mod tests;
+mod tfvars;
 mod yaml;
 
 pub use self::yaml::read_yaml;
@@ -43,6 +44,7 @@ const FAMILIES: &[&[Function]] = &[
     sets::FUNCTIONS,
     strings::FUNCTIONS,
     templates::FUNCTIONS,
+    tfvars::FUNCTIONS,
     yaml::FUNCTIONS,
 ];
 

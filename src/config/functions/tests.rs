@@ -131,7 +131,7 @@ fn every_function_is_in_the_table_once_and_in_the_corpus() {
     );
 
     let text = corpus().join("\n");
-    let calls = Regex::new(r"(\w+)\(").unwrap();
+    let calls = Regex::new(r"((?:provider::\w+::)?\w+)\(").unwrap();
     let called: Vec<String> = calls
         .captures_iter(&text)
         .map(|call| call[1].to_owned())
@@ -143,6 +143,21 @@ fn every_function_is_in_the_table_once_and_in_the_corpus() {
             .filter(|name| !called.iter().any(|call| call == name))
             .collect::<Vec<_>>(),
         [""; 0]
+    );
+}
+
+#[test]
+fn the_built_in_providers_functions_do_not_guess() {
+    check(
+        r#"
+        provider::terraform::encode_expr(partly) ==> ?
+        provider::terraform::encode_tfvars({ a = secret }) ==> !"a = \"hunter2\"\n"
+        provider::terraform::encode_expr("\U0001fae9") ==> ?(the value holds a character..
+        provider::terraform::encode_expr({ "a·b" = 1 }) ==> ?(the value holds a character..
+        provider::terraform::decode_tfvars("a = upper(\"b\")") ==> ?(the text of decode_tfvars may call a function)
+        provider::terraform::decode_tfvars("a = hunter2") ==> error: provider::terraform::decode_tfvars: line 1 holds no constant value
+        try(provider::terraform::decode_tfvars("a ="), 1) ==> refusal: provider::terraform::decode_tfvars: the text does not parse..
+        "#,
     );
 }
 
