@@ -22,6 +22,7 @@ mod revision;
 pub mod samples;
 mod symbol;
 pub mod syntax;
+pub mod terragrunt;
 mod var_files;
 mod variable_sources;
 mod workdir;

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::model::{Diagnostic, text};
+use super::terragrunt::Unit;
+use crate::model::Diagnostic;
 
 /// The process's environment variables. Passing them around keeps the demo and the tests apart from the real ones.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -26,6 +27,16 @@ impl Environment {
             .map(String::as_str)
             .filter(|value| !value.is_empty())
     }
+
+    /// What `terraform init` calls its directory.
+    pub fn data_name(&self) -> &str {
+        self.get("TF_DATA_DIR").unwrap_or(".terraform")
+    }
+
+    pub fn has_program(&self, program: &str) -> bool {
+        let mut dirs = std::env::split_paths(self.get("PATH").unwrap_or_default());
+        dirs.any(|dir| dir.join(program).is_file())
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -36,12 +47,9 @@ pub struct Workdir {
     pub in_repository: PathBuf,
     pub data_dir: PathBuf,
     pub workspace: String,
-    /// The Terragrunt unit that was asked for. Its inputs are not on disk.
+    /// The Terragrunt unit that was asked for. Terraform runs in its cache.
     pub terragrunt_unit: Option<PathBuf>,
 }
-
-/// How many levels of a Terragrunt cache are searched: two hashes, and the path within the module's source.
-const CACHE_DEPTH: usize = 10;
 
 impl Workdir {
     pub fn open(
@@ -56,23 +64,39 @@ impl Workdir {
                 Diagnostic::error(summary).help("name the directory that holds the .tf files")
             })?;
 
-        let is_unit = asked.join("terragrunt.hcl").is_file();
-        let terragrunt_unit = is_unit.then(|| asked.clone());
-        let data_name = env.get("TF_DATA_DIR").unwrap_or(".terraform");
-        let root = if is_unit {
-            terragrunt_workdir(asked, data_name, env)?
-        } else {
-            asked
-        };
+        match Unit::at(&asked) {
+            Some(unit) => Self::of_unit(&unit, None, workspace, env),
+            None => Ok(Self::at(asked, workspace, env)),
+        }
+    }
 
-        let data_dir = root.join(data_name);
+    /// `ending` is how Terragrunt says that the path of the current cache ends.
+    pub fn of_unit(
+        unit: &Unit,
+        ending: Option<&Path>,
+        workspace: Option<&str>,
+        env: &Environment,
+    ) -> Result<Self, Diagnostic> {
+        let download_dir = unit.download_dir(env.get("TG_DOWNLOAD_DIR"));
+        let root = unit.workdir(&download_dir, env.data_name(), ending)?;
+
         Ok(Self {
+            terragrunt_unit: Some(unit.dir.clone()),
+            ..Self::at(root, workspace, env)
+        })
+    }
+
+    /// Takes the absolute `root` as it is, also if it holds a `terragrunt.hcl`.
+    pub fn at(root: PathBuf, workspace: Option<&str>, env: &Environment) -> Self {
+        let data_dir = root.join(env.data_name());
+
+        Self {
             in_repository: path_in_repository(&root).unwrap_or_default(),
             workspace: selected_workspace(workspace, &data_dir, env),
             root,
             data_dir,
-            terragrunt_unit,
-        })
+            terragrunt_unit: None,
+        }
     }
 
     /// Whether the files here are Terragrunt's copies, or a module that Terraform has downloaded.
@@ -138,43 +162,4 @@ fn selected_workspace(asked: Option<&str>, data_dir: &Path, env: &Environment) -
 fn path_in_repository(dir: &Path) -> Option<PathBuf> {
     let top = dir.ancestors().find(|dir| dir.join(".git").exists())?;
     dir.strip_prefix(top).ok().map(Path::to_owned)
-}
-
-fn terragrunt_workdir(
-    unit: PathBuf,
-    data_name: &str,
-    env: &Environment,
-) -> Result<PathBuf, Diagnostic> {
-    let cache = unit.join(env.get("TG_DOWNLOAD_DIR").unwrap_or(".terragrunt-cache"));
-    let walk = walkdir::WalkDir::new(cache)
-        .max_depth(CACHE_DEPTH)
-        .sort_by_file_name()
-        .into_iter();
-
-    let dirs = walk
-        .filter_entry(|entry| entry.file_type().is_dir() && entry.file_name() != data_name)
-        .flatten();
-
-    // Terragrunt copies the unit's own file into the directory that it runs Terraform in.
-    let ran_here =
-        |dir: &PathBuf| dir.join("terragrunt.hcl").is_file() && dir.join(data_name).is_dir();
-    let mut found: Vec<PathBuf> = dirs
-        .map(walkdir::DirEntry::into_path)
-        .filter(ran_here)
-        .collect();
-
-    match found.len() {
-        1 => Ok(found.remove(0)),
-        // The cache itself was named, or Terragrunt predates 1.0 and ran in place.
-        0 if unit.join(data_name).is_dir() => Ok(unit),
-        0 => {
-            let error = Diagnostic::error("this Terragrunt unit has no initialised cache");
-            Err(error.help("run `terragrunt init` first"))
-        }
-        _ => {
-            let caches = text::join(found.iter().map(|dir| dir.display()), ", ");
-            let error = Diagnostic::error("this Terragrunt unit has several caches");
-            Err(error.help(format!("name the current one: {caches}")))
-        }
-    }
 }

@@ -11,6 +11,7 @@ mod schemas;
 mod shown;
 mod source;
 mod stored;
+pub mod terragrunt;
 mod tool;
 
 pub use backend::{Declaration, Store};

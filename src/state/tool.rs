@@ -32,8 +32,7 @@ pub struct Tool<'a> {
 
 impl Tool<'_> {
     pub fn has(&self, program: &str) -> bool {
-        std::env::split_paths(self.env.get("PATH").unwrap_or_default())
-            .any(|dir| dir.join(program).is_file())
+        self.env.has_program(program)
     }
 
     pub fn name(&self) -> &'static str {

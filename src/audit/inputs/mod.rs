@@ -1,6 +1,7 @@
 //! All that an audit reads besides the configuration and the live values. An edit leaves it as it is.
 
 mod accepted;
+mod credentials;
 pub mod demo;
 mod known_objects;
 mod loaded_state;
@@ -8,6 +9,7 @@ mod options;
 mod plan_mismatch;
 mod root_module;
 mod state_marks;
+mod terragrunt;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use super::Options;
-use crate::config::{Configuration, LockFile, VariableSources, Workdir};
-use crate::diagnose::{Secrets, is_secret_name};
+use super::credentials::{credentials, scrubbed};
+use super::terragrunt::OpenUnit;
+use crate::config::{Configuration, Environment, LockFile, VariableSources, Workdir};
 use crate::live::Sources;
 use crate::model::{Diagnostic, Value};
 use crate::state::{Declaration, Input, Schemas, Source, State, Store, Tool};
@@ -14,21 +15,36 @@ pub struct RootModule {
     pub workdir: Workdir,
     pub lock: LockFile,
     pub config: Configuration,
+    /// `None` unless the directory is a Terragrunt unit.
+    pub unit: Option<OpenUnit>,
     source: Source,
 }
 
 impl RootModule {
     pub fn open(options: &Options, diagnostics: &mut Vec<Diagnostic>) -> Result<Self, Diagnostic> {
-        let mut workdir = Workdir::open(&options.dir, options.workspace.as_deref(), &options.env)?;
+        let unit = OpenUnit::open(options);
+        let env = unit.as_ref().map_or(&options.env, |unit| &unit.env);
+
+        let workspace = options.workspace.as_deref();
+        let mut workdir = match &unit {
+            Some(unit) => unit.workdir(workspace)?,
+            None => Workdir::open(&options.dir, workspace, env)?,
+        };
+
         let lock = LockFile::read(&workdir.root).unwrap_or_else(|error| {
             diagnostics.push(error);
             LockFile::default()
         });
 
+        let mut inputs = VariableSources::new(env, &options.variables);
+        if let Some(rendered) = unit.as_ref().and_then(OpenUnit::rendered) {
+            inputs.add_terragrunt(rendered);
+        }
+
+        let tofu = lock.by_tofu.or(unit.as_ref().and_then(OpenUnit::runs_tofu));
         let load = |workdir: &Workdir| {
-            let inputs = VariableSources::new(&options.env, &options.variables);
-            let home = options.env.get("HOME").map(PathBuf::from);
-            Configuration::load(workdir, inputs, home, lock.by_tofu)
+            let home = env.get("HOME").map(PathBuf::from);
+            Configuration::load(workdir, inputs.clone(), home, tofu)
         };
 
         let mut config = load(&workdir);
@@ -46,12 +62,26 @@ impl RootModule {
             config = load(&workdir);
         }
 
-        Ok(Self {
+        let root = Self {
             workdir,
             lock,
             config,
+            unit,
             source,
-        })
+        };
+
+        if let Some(unit) = &root.unit {
+            let backend = root.declared_backend(options);
+            diagnostics.extend(unit.warning.clone());
+            diagnostics.extend(unit.check_cache(&root.workdir, &root.config, backend));
+        }
+
+        Ok(root)
+    }
+
+    /// The environment that Terraform runs in. A Terragrunt unit adds to the user's.
+    pub fn env<'a>(&'a self, options: &'a Options) -> &'a Environment {
+        self.unit.as_ref().map_or(&options.env, |unit| &unit.env)
     }
 
     pub fn backend(&self) -> &str {
@@ -78,44 +108,25 @@ impl RootModule {
         let tofu = self.lock.by_tofu.or(self.config.host.tofu.then_some(true));
         Tool {
             workdir: &self.workdir,
-            env: &options.env,
+            env: self.env(options),
             tofu,
         }
     }
 
-    /// The secrets of the environment and the backend, which another program's error can quote.
+    /// The secrets of the environment, the backend and a unit's dependencies, which another program's error can quote.
     pub fn credentials(&self, options: &Options) -> Vec<Value> {
-        let is_credential = |name: &str| is_secret_name(name) && !matches!(name, "PWD" | "OLDPWD");
-        let mut credentials = Vec::new();
+        let settings = match &self.source {
+            Source::Kept(declaration) => &declaration.settings,
+            Source::Given(_) => &Value::Null,
+        };
 
-        for (name, value) in &options.env.0 {
-            if is_credential(name) {
-                credentials.push(Value::from(value.as_str()));
-            }
-        }
-
-        if let Source::Kept(declaration) = &self.source {
-            for (name, value) in declaration.settings.entries() {
-                if is_credential(name) {
-                    credentials.push(value.clone());
-                }
-            }
-        }
-
-        credentials
+        let mut secrets = credentials(self.env(options), settings);
+        secrets.extend(self.unit.iter().flat_map(OpenUnit::secrets));
+        secrets
     }
 
     fn scrubbed(&self, options: &Options, error: Diagnostic) -> Diagnostic {
-        let secrets = Secrets::collect(
-            [].into_iter(),
-            self.credentials(options).iter(),
-            [].into_iter(),
-        );
-
-        Diagnostic {
-            summary: secrets.scrub(&error.summary),
-            ..error
-        }
+        scrubbed(error, &self.credentials(options))
     }
 
     /// The local state before its last write.
@@ -155,7 +166,7 @@ impl RootModule {
             return Ok(from_plan());
         }
 
-        let passphrases = || self.config.passphrases(&options.env);
+        let passphrases = || self.config.passphrases(self.env(options));
         let read = self
             .source
             .read(self.tool(options), io, schemas, passphrases);

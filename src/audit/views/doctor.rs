@@ -86,7 +86,8 @@ pub fn examine(options: &Options, watch: Watch) -> Vec<Check> {
     };
 
     let mut checks = surroundings(&root, options);
-    let config_faults = root.config.diagnostics.clone();
+    let mut reported = root.config.diagnostics.clone();
+    reported.extend(root.unit.as_ref().and_then(|unit| unit.warning.clone()));
     drop(root);
 
     let sample = Options {
@@ -114,7 +115,7 @@ pub fn examine(options: &Options, watch: Watch) -> Vec<Check> {
     }
 
     for diagnostic in audit.diagnostics() {
-        if !config_faults.contains(&diagnostic) {
+        if !reported.contains(&diagnostic) {
             checks.push(Check::of("audit", diagnostic));
         }
     }
@@ -137,6 +138,7 @@ fn surroundings(root: &RootModule, options: &Options) -> Vec<Check> {
     let workdir = &root.workdir;
 
     let mut checks = vec![Check::found("directory", workdir.root.display())];
+    checks.extend(terragrunt(root));
     checks.extend(configuration(&root.config));
     checks.push(Check::found("backend", root.backend()));
     checks.push(Check::found("workspace", &workdir.workspace));
@@ -146,6 +148,29 @@ fn surroundings(root: &RootModule, options: &Options) -> Vec<Check> {
     checks.push(records(options));
 
     checks
+}
+
+/// `None` unless the directory is a Terragrunt unit.
+fn terragrunt(root: &RootModule) -> Option<Check> {
+    let unit = root.unit.as_ref()?;
+    if let Some(warning) = &unit.warning {
+        return Some(Check::of("terragrunt", warning.clone()));
+    }
+
+    let Some(rendered) = unit.rendered() else {
+        let text = "not run, as the plan has the variables";
+        return Some(Check::found("terragrunt", text));
+    };
+
+    let mut text = format!("rendered {}", counted(rendered.inputs().len(), "input"));
+
+    let dependencies = rendered.dependencies();
+    if !dependencies.is_empty() {
+        let names = dependencies.iter().map(|dependency| &dependency.name);
+        text += &format!(", with the outputs of {}", some_of(names));
+    }
+
+    Some(Check::found("terragrunt", text))
 }
 
 fn configuration(config: &Configuration) -> Vec<Check> {
