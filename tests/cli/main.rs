@@ -36,6 +36,7 @@ mod servers;
 mod snapshots;
 mod stored;
 mod terminal;
+mod terragrunt;
 mod undo;
 mod variables;
 mod vault;
