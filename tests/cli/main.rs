@@ -37,6 +37,7 @@ mod servers;
 mod snapshots;
 mod stored;
 mod terminal;
+mod terragrunt;
 mod undo;
 mod variables;
 mod vault;

@@ -1,6 +1,7 @@
 //! All that an audit reads besides the configuration and the live values. An edit leaves it as it is.
 
 mod accepted;
+mod credentials;
 pub mod demo;
 mod known_objects;
 mod loaded_state;
@@ -9,6 +10,7 @@ mod plan_mismatch;
 mod provider_types;
 mod root_module;
 mod state_marks;
+mod terragrunt;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
