@@ -51,10 +51,9 @@ fn agrees_with(tool: &str, other: &str, line_end: &str) {
         .collect();
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
     // A hidden value equals any other hidden one, but the audit compares those too.
-    assert_eq!(
-        (run.code, run.err.as_str(), project.audit().unchecked()),
-        (0, "", vec![])
-    );
+    let audit = project.audit();
+    assert_eq!((run.code, audit.unchecked()), (0, vec![]));
+    assert_eq!(audit.json()["diagnostics"], serde_json::json!([]));
     assert!(resources.len() > 400);
 
     // Planning them compares their types and their sensitivity too.

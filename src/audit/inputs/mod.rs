@@ -97,7 +97,7 @@ impl Inputs {
         let surroundings = Surroundings {
             workdir: &root.workdir,
             lock: &root.lock,
-            env: &options.env,
+            env: root.env(options),
             parallelism: options.parallelism(),
         };
 
