@@ -182,7 +182,7 @@ fn a_terragrunt_unit_opens_through_its_cache_and_trusts_no_default() {
         .file(cache("terraform.tfstate"), state)
         .file(
             cache("main.tf"),
-            CHILD.replace("\"v\" {}", "\"v\" { default = \"default\" }"),
+            "variable \"v\" { default = \"default\" }\nresource \"x_thing\" \"a\" { v = var.v }",
         );
     let run = project.audit();
     assert!(run.findings().is_empty() && run.unchecked()[0].contains("Terragrunt"));
