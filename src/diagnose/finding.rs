@@ -28,6 +28,17 @@ pub enum Confidence {
     Likely,
 }
 
+/// What the next apply does about a finding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outlook {
+    /// The verdict says it.
+    ByVerdict,
+    /// It is drift that no apply undoes.
+    LeftAlone,
+    /// It is drift, and only a plan with the whole configuration can tell.
+    Unknown,
+}
+
 /// The kind of edit that a cause calls for.
 #[derive(Clone, Debug, Default)]
 pub enum Remedy {
@@ -75,6 +86,7 @@ pub struct Finding {
     pub verdict: Verdict,
     pub cause: Option<Cause>,
     pub confidence: Confidence,
+    pub outlook: Outlook,
     /// The verdict is then drift or pending, and `remedy` is that of the suspected cause.
     pub undecided: Option<Undecided>,
     /// One sentence that says why. Like the evidence, it quotes no value of the object.
@@ -104,6 +116,7 @@ impl Finding {
             verdict,
             cause: None,
             confidence: Confidence::Likely,
+            outlook: Outlook::ByVerdict,
             undecided: None,
             summary: summary.into().into(),
             evidence: Vec::new(),
@@ -164,6 +177,11 @@ impl Finding {
         self.cause == Some(cause)
     }
 
+    /// Whether the next apply is known to act on it.
+    pub fn is_planned(&self) -> bool {
+        self.verdict != Verdict::Silent && self.outlook == Outlook::ByVerdict
+    }
+
     pub fn path(&self) -> &Path {
         &self.difference.path
     }
@@ -178,7 +196,7 @@ impl Verdict {
         Self::Pending,
     ];
 
-    /// A change that one apply ends, and that must not be hidden.
+    /// A change that does not come back by itself, and that must not be hidden.
     pub fn is_real_change(self) -> bool {
         matches!(self, Self::Drift | Self::Pending)
     }

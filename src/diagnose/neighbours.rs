@@ -22,6 +22,8 @@ pub struct Neighbours {
     objects: Vec<Arc<Stored>>,
     /// In the order of their addresses.
     configured: Vec<Arc<Instance>>,
+    /// The objects that the next apply destroys. They own nothing, but what they put on others is still there.
+    leaving: Option<Box<Neighbours>>,
     /// Built when a difference first needs it.
     by_text: OnceLock<HashMap<Str, Vec<usize>>>,
 }
@@ -37,7 +39,7 @@ pub fn texts(value: &Value) -> HashSet<Str> {
     found
 }
 
-fn is_attachment(type_name: &str) -> bool {
+pub fn is_attachment(type_name: &str) -> bool {
     VOCABULARY.attachment_type.fits(&Words::of(type_name))
 }
 
@@ -68,7 +70,16 @@ impl Neighbours {
         Self {
             objects: objects.collect(),
             configured,
+            leaving: None,
             by_text: OnceLock::new(),
+        }
+    }
+
+    /// Adds the objects that the next apply destroys.
+    pub fn and_leaving(self, objects: impl Iterator<Item = Arc<Stored>>) -> Self {
+        Self {
+            leaving: Some(Box::new(Self::new(objects, Vec::new()))),
+            ..self
         }
     }
 
@@ -97,6 +108,13 @@ impl Neighbours {
             .iter()
             .map(|position| &*self.objects[*position])
             .find(is_its)
+    }
+
+    /// Those of [`Self::of`], and those that name the subject until the next apply destroys them.
+    pub fn with_leaving_of(&self, subject: &Subject) -> Vec<Arc<Stored>> {
+        let mut all = self.of(subject);
+        all.extend(self.leaving.iter().flat_map(|leaving| leaving.of(subject)));
+        all
     }
 
     /// The objects that hold the subject's id, ARN, link or name. For an attachment, also its kin on the same target.

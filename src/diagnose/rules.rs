@@ -183,6 +183,11 @@ impl Behaviour {
                 | Self::Unordered
         )
     }
+
+    /// It says that a configuration can set the attribute, and that the provider keeps it when none does.
+    pub fn is_about_removal(&self) -> bool {
+        matches!(self, Self::KeptWhenRemoved { .. })
+    }
 }
 
 pub struct Rules(Vec<Arc<Rule>>);

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::finding::Undecided;
 use super::judgement::{judge, supported};
+use super::unplanned::unplanned_drift;
 use super::vocabulary::VOCABULARY;
 use super::{Cause, Unchecked, Undetermined};
 use super::{Comparison, Confidence, Configured, Difference, Finding, Subject, Verdict};
@@ -195,8 +196,12 @@ fn attributes(comparison: &Comparison, explained: bool, diagnosis: &mut Diagnosi
         apply_probes(subject, &mut findings);
     }
 
-    findings.extend(silent_findings(comparison, &differences));
+    let silent = silent_findings(comparison, &differences);
+    let unplanned = unplanned_drift(comparison, &differences, &silent);
+
     diagnosis.findings.extend(findings);
+    diagnosis.findings.extend(silent);
+    diagnosis.findings.extend(unplanned);
 }
 
 /// What is left to show for a plan that has no difference of its own: the first kind that there is any of.

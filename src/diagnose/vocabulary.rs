@@ -87,6 +87,22 @@ pub struct Vocabulary {
     pub attachments_own: ByText,
     pub elements_own: ByText,
 
+    // Unplanned drift: a service's own books
+    pub kept_record: ByWords,
+    pub status: ByWords,
+    pub switch_position: ByText,
+    pub assigned_address: ByWords,
+    pub has_address_flag: ByText,
+    pub address_type: ByWords,
+    pub platform_key: ByText,
+    pub generated_name: ByText,
+
+    // Unplanned drift: rules for traffic
+    pub direction: ByWords,
+    pub protocol_member: ByText,
+    pub any_protocol: ByText,
+    pub protocol_alias: ByText,
+
     // normalized: case and white space
     pub caseless_value: ByText,
     pub choice: ByWords,

@@ -8,7 +8,7 @@ mod null_vs_empty;
 mod removal_ignored;
 mod reordered;
 #[cfg(test)]
-mod sample;
+pub(super) mod sample;
 mod server_added;
 mod server_default;
 mod shared_ownership;
