@@ -140,7 +140,9 @@ impl<'a> Gathering<'_, 'a> {
             }
 
             if finding.verdict == Verdict::Drift {
-                self.add_unproved(target, remedies::restoring(subject, proposer.tool).choice());
+                for fix in remedies::for_drift(subject, finding, proposer.tool) {
+                    self.add_unproved(target, fix.choice());
+                }
             }
 
             // A real change has nothing but choices, so without those tracing would be for nothing.

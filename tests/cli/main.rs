@@ -37,6 +37,7 @@ mod snapshots;
 mod stored;
 mod terminal;
 mod undo;
+mod unplanned_drift;
 mod variables;
 mod vault;
 mod workspaces;

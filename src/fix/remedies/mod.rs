@@ -2,6 +2,7 @@
 
 mod absorb;
 mod declare;
+mod drift;
 mod job;
 mod manual;
 mod prescribed;
@@ -12,11 +13,12 @@ mod spelling;
 mod titles;
 mod wrap;
 
+pub use self::drift::for_drift;
 use self::job::Candidates;
 pub use self::job::{Job, Shared};
 use super::proof::Effect;
 use super::{Draft, Edit, Fix, Safety, hcl};
-use crate::diagnose::{DeferredRead, Finding, Remedy, Subject, Verdict};
+use crate::diagnose::{DeferredRead, Finding, Remedy, Verdict};
 
 impl<'a> Job<'a> {
     /// Best first. The choices come after `ignore_changes`.
@@ -24,6 +26,14 @@ impl<'a> Job<'a> {
         let finding = self.finding;
         if !finding.verdict.is_real_change() {
             return self.of_remedy();
+        }
+
+        // A value that the user supplies elsewhere is not to be replaced by a literal.
+        let configured = self.difference().path.root();
+        let configured = configured.and_then(|name| self.instance.value.get(name));
+        let is_unknown = configured.is_some_and(|value| !value.unknowns().is_empty());
+        if is_unknown && !finding.is_planned() {
+            return Vec::new();
         }
 
         let mut kept = match finding.verdict {
@@ -204,18 +214,6 @@ fn guessed(mut draft: Draft, verdict: Verdict) -> Draft {
     });
 
     draft
-}
-
-/// The command that restores what drifted.
-pub fn restoring(subject: &Subject, tool: &str) -> Fix {
-    let mut fix = Fix::new("Restore the configured value", Safety::Manual)
-        .note("It overwrites the live value, and applies any other change to this object. Add your usual variables.");
-
-    if let Ok(address) = shlex::try_quote(&subject.address.to_string()) {
-        fix.command = Some(format!("{tool} apply -target={address}"));
-    }
-
-    fix
 }
 
 fn read_sooner(deferred: &DeferredRead) -> Vec<Candidates> {
