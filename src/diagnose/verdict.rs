@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::judgement::{judge, supported};
+use super::unplanned::unplanned_drift;
 use super::vocabulary::VOCABULARY;
 use super::whole_object::{whole_object, without_new_value};
 use super::{Cause, Unchecked, Undetermined};
@@ -121,8 +122,12 @@ fn attributes(comparison: &Comparison, explained: bool, diagnosis: &mut Diagnosi
         apply_probes(subject, &mut findings);
     }
 
-    findings.extend(silent_findings(comparison, &differences));
+    let silent = silent_findings(comparison, &differences);
+    let unplanned = unplanned_drift(comparison, &differences, &silent);
+
     diagnosis.findings.extend(findings);
+    diagnosis.findings.extend(silent);
+    diagnosis.findings.extend(unplanned);
 }
 
 /// What is left to show for a plan that has no difference of its own: the first kind that there is any of.

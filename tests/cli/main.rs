@@ -39,6 +39,7 @@ mod stored;
 mod terminal;
 mod terragrunt;
 mod undo;
+mod unplanned_drift;
 mod variables;
 mod vault;
 mod workspaces;
