@@ -309,6 +309,16 @@ impl Project {
     }
 }
 
+impl Drop for Project {
+    /// `TFSETTLE_KEEP=1` keeps the directories of a test that fails.
+    fn drop(&mut self) {
+        if std::thread::panicking() && std::env::var_os("TFSETTLE_KEEP").is_some() {
+            self.dir.disable_cleanup(true);
+            eprintln!("kept {:?}", self.dir.path());
+        }
+    }
+}
+
 pub fn tools() -> PathBuf {
     std::env::var_os("TFSETTLE_TEST_TOOLS")
         .expect("set TFSETTLE_TEST_TOOLS to what scripts/install-test-tools prints")
