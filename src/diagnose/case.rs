@@ -78,9 +78,3 @@ impl Case {
         self.unchecked = unchecked;
     }
 }
-
-impl Finding {
-    pub fn is_planned(&self) -> bool {
-        self.verdict != super::Verdict::Silent
-    }
-}

@@ -11,6 +11,7 @@ mod causes;
 mod clouds;
 mod commands;
 mod comparing;
+mod data_sources;
 mod differential;
 mod editing;
 mod fixing;

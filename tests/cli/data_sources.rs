@@ -1,0 +1,209 @@
+//! Data sources through real providers: what is read, what is left alone, and what a login may do.
+
+use crate::parity::assert_agrees;
+use crate::project::{Project, tools};
+use crate::servers::applied_to_vault;
+
+fn edited(project: Project, old: &str, new: &str) -> Project {
+    let main = project.read("main.tf");
+    assert!(main.contains(old));
+    project.file("main.tf", main.replace(old, new))
+}
+
+#[test]
+#[ignore = "needs Terraform"]
+fn an_archive_is_made_anew_and_the_directory_stays_as_it_was() {
+    let main = r#"data "archive_file" "job" {
+                    type        = "zip"
+                    source_file = "handler.py"
+                    output_path = "build/job.zip"
+                  }
+                  resource "terraform_data" "by_result" { input = data.archive_file.job.output_md5 }
+                  resource "terraform_data" "by_file" { input = filemd5(data.archive_file.job.output_path) }
+                  resource "terraform_data" "by_path" { input = data.archive_file.job.output_path }"#;
+
+    let project = Project::new(main).file("handler.py", "LIMIT = 1");
+    project.apply("terraform", &tools().join("plugins"));
+
+    let scratch = tempfile::tempdir().unwrap();
+    let project = project
+        .file("handler.py", "LIMIT = 2")
+        .env("TMPDIR", scratch.path().to_str().unwrap())
+        .env(
+            "XDG_CACHE_HOME",
+            scratch.path().join("cache").to_str().unwrap(),
+        );
+
+    let before = project.files();
+    let run = project.run("audit --format json");
+    assert_eq!(
+        run.findings(),
+        [
+            "terraform_data.by_file input pending -",
+            "terraform_data.by_result input pending -"
+        ]
+    );
+
+    assert!(project.files() == before);
+    assert_eq!(std::fs::read_dir(scratch.path()).unwrap().count(), 1);
+    assert!(
+        project
+            .run("audit --live none")
+            .out
+            .contains("unchecked  data.archive_file.job")
+    );
+    assert_agrees(&project, "terraform");
+}
+
+const POLICY: &str = r#"
+data "vault_policy_document" "audit" {
+  rule {
+    path         = "sys/audit"
+    capabilities = ["read"]
+  }
+}
+resource "vault_policy" "audit" {
+  name   = "audit"
+  policy = data.vault_policy_document.audit.hcl
+}
+data "vault_generic_secret" "ready" {
+  path = "secret/ready"
+}
+resource "terraform_data" "version" {
+  input = data.vault_generic_secret.ready.data["a"]
+}
+"#;
+
+#[test]
+#[ignore = "needs Terraform and Vault"]
+fn a_document_is_read_again_and_a_credential_reader_only_when_allowed() {
+    let (project, _server) = applied_to_vault(Project::new(POLICY));
+    project.must("vault", "kv put secret/ready a=canary-rotated");
+    let project = edited(project, "\"read\"", "\"read\", \"sudo\"");
+
+    let run = project.run("audit --format json");
+    let finding = &run.json()["findings"][0];
+    assert_eq!(run.findings(), ["vault_policy.audit policy pending -"]);
+    assert!(finding.get("undecided").is_none(), "{finding}");
+    assert_eq!(
+        finding["because"][1],
+        "data.vault_policy_document.audit has a new result, because the configuration asks for another `rule` at main.tf:3."
+    );
+
+    let [resting, unread] = &run.unchecked()[..] else {
+        panic!("{}", run.out);
+    };
+    assert_eq!(
+        resting,
+        "terraform_data.version: it rests on the stored result of data.vault_generic_secret.ready"
+    );
+    assert!(unread.contains("creates a credential"), "{unread}");
+
+    let allowed = project.run("audit --format json --allow-side-effects");
+    assert_eq!((allowed.findings().len(), allowed.unchecked()), (2, vec![]));
+    assert!(!allowed.out.contains("canary"), "{}", allowed.out);
+}
+
+const LOGIN: &str = r#"
+ephemeral "vault_token" "login" {
+  policies = ["root"]
+  ttl      = "1h"
+}
+provider "vault" {
+  alias            = "inner"
+  token            = ephemeral.vault_token.login.client_token
+  skip_child_token = true
+}
+resource "vault_policy" "inner" {
+  provider = vault.inner
+  name     = "inner"
+  policy   = "path \"a\" { capabilities = [\"read\"] }"
+}
+"#;
+
+#[test]
+#[ignore = "needs Terraform and Vault"]
+fn a_provider_logs_in_with_an_ephemeral_token_that_is_revoked_afterwards() {
+    let (project, _server) = applied_to_vault(Project::new(LOGIN));
+    let project = edited(project, "read", "list");
+    let tokens = || project.must("vault", "list auth/token/accessors").out;
+
+    let before = tokens();
+    let run = project.run("audit --format json");
+    assert_eq!(
+        (run.findings(), run.unchecked()),
+        (vec!["vault_policy.inner policy pending -".into()], vec![])
+    );
+    assert_eq!(tokens(), before);
+}
+
+#[test]
+#[ignore = "needs Terraform and Vault"]
+fn every_object_is_read_under_a_rate_limit() {
+    let main = r#"resource "vault_policy" "many" {
+                    count  = 100
+                    name   = "p${count.index}"
+                    policy = "path \"a\" { capabilities = [\"read\"] }"
+                  }"#;
+
+    let (project, _server) = applied_to_vault(Project::new(main));
+    project.must("vault", "write sys/quotas/rate-limit/all rate=25");
+
+    // The provider's own retries would hide ours.
+    let project = project
+        .env("VAULT_MAX_RETRIES", "0")
+        .env("TFSETTLE_LOG", "audit.log");
+    let run = project.run("audit --live provider --format json");
+    assert_eq!((run.code, run.unchecked()), (0, vec![]));
+    assert!(project.read("audit.log").contains("throttled"));
+}
+
+#[test]
+#[ignore = "needs Terraform"]
+fn a_move_between_types_a_function_an_import_and_a_new_type_agree() {
+    let before = r#"resource "null_resource" "hook" { triggers = { release = "1" } }
+                    resource "terraform_data" "list" { input = ["a"] }
+                    resource "terraform_data" "year" { input = provider::time::rfc3339_parse("2026-03-01T00:00:00Z").year }
+                    terraform {
+                      required_providers {
+                        null   = { source = "hashicorp/null" }
+                        random = { source = "hashicorp/random" }
+                        time   = { source = "hashicorp/time" }
+                      }
+                    }"#;
+
+    let project = Project::new(before);
+    project.apply("terraform", &tools().join("plugins"));
+
+    let additions = r#"
+        moved {
+          from = null_resource.hook
+          to   = terraform_data.hook
+        }
+        import {
+          for_each = { same = 9, other = 8 }
+          to       = random_integer.port[each.key]
+          id       = "5,1,${each.value}"
+        }
+        resource "random_integer" "port" {
+          for_each = toset(["same", "other", "new"])
+          min      = 1
+          max      = 9
+        }"#;
+
+    let after = before
+        .replace(
+            r#""null_resource" "hook" { triggers"#,
+            r#""terraform_data" "hook" { triggers_replace"#,
+        )
+        .replace(r#"["a"]"#, r#"tolist(["a"])"#)
+        .replace("2026", "2027");
+
+    let run = assert_agrees(&project.file("main.tf", after + additions), "terraform");
+    assert_eq!(
+        run.json()["planned"].as_array().unwrap().len(),
+        4,
+        "{}",
+        run.out
+    );
+}
