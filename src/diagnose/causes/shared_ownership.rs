@@ -198,7 +198,9 @@ fn automation(
         return Some(Automation::by_resource(scaler, *grows));
     }
 
-    let is_number = matches!(difference.live, Some(Value::Number(_)));
+    // Some providers store a count as text, so that zero differs from unset.
+    let is_count = difference.live.as_ref().and_then(whole_number).is_some();
+    let is_number = is_count || matches!(difference.live, Some(Value::Number(_)));
     let is_bound = VOCABULARY.lower_bound.fits(&name) || VOCABULARY.upper_bound.fits(&name);
     if !is_number || !VOCABULARY.amount.fits(&name) || is_bound {
         return None;
@@ -303,6 +305,21 @@ mod tests {
         scaled("desired_count", 5, "x_autoscaler").is_perpetual(SharedOwnership);
         scaled("desired_count", 9, "x_autoscaler").is_real_change();
         scaled("desired_count", 1, "x_autoscaler").is_real_change();
+    }
+
+    #[test]
+    fn a_count_may_be_stored_as_text() {
+        let scaled_to = |live: &str| {
+            Sample::applied(
+                json!({"id": "s-1", "size": "2"}),
+                json!({"id": "s-1", "size": live}),
+            )
+            .beside("x_autoscaler", json!({"target": "s-1", "max_size": 6}))
+        };
+
+        scaled_to("5").is_perpetual(SharedOwnership);
+        scaled_to("9").is_real_change();
+        scaled_to("large").is_real_change();
     }
 
     #[test]
