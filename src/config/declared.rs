@@ -28,6 +28,16 @@ impl Configuration {
         blocks
     }
 
+    /// The block that would declare the object at `address`, whatever its keys.
+    pub fn block_at(&self, address: &Address) -> Option<&Arc<Resource>> {
+        let mut module = &self.root;
+        for step in address.module.steps() {
+            module = module.calls.get(&step.name)?.module.as_ref().ok()?;
+        }
+
+        module.resources.get(&address.resource)
+    }
+
     /// A root output, as an object whose one attribute is `value`.
     pub fn output_instance(&self, name: &Str, value: Value) -> Option<Instance> {
         let block = self.root.outputs.get(name)?;

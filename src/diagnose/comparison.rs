@@ -179,8 +179,10 @@ impl<'a> Comparison<'a> {
     }
 
     pub fn ignores(&self, path: &Path) -> bool {
-        self.instance
-            .is_some_and(|instance| instance.resource.ignored.covers(path))
+        let own = self.instance.map(|instance| &instance.resource);
+        let block = own.or(self.subject.context.block.as_ref());
+
+        block.is_some_and(|block| block.ignored.covers(path))
     }
 
     /// Whether the configuration no longer asks for a change that the plan holds.

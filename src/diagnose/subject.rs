@@ -9,7 +9,7 @@ use super::equivalence::Equivalence;
 use super::vocabulary::VOCABULARY;
 use super::{History, Neighbours, Rule};
 use crate::config::syntax::Span;
-use crate::config::{GapReason, Instance};
+use crate::config::{GapReason, Instance, Resource};
 use crate::live::{Failure, Live, Reading};
 use crate::model::{Address, Path, Schema, Str, Value};
 use crate::state::{Change, Stored};
@@ -68,6 +68,8 @@ pub struct ResourceType {
 /// What other objects, and earlier times, say about an object.
 #[derive(Clone, Default)]
 pub struct Context {
+    /// For an object whose instance is not known: the block of its name, which still tells what is ignored.
+    pub block: Option<Arc<Resource>>,
     pub neighbours: Arc<Neighbours>,
     pub history: Arc<History>,
     pub deferred_reads: Vec<DeferredRead>,

@@ -105,36 +105,46 @@ fn a_document_is_read_again_and_a_credential_reader_only_when_allowed() {
 }
 
 const LOGIN: &str = r#"
-ephemeral "vault_token" "login" {
-  policies = ["root"]
-  ttl      = "1h"
+ephemeral "vault_kv_secret_v2" "login" {
+  mount = "secret"
+  name  = "login"
 }
 provider "vault" {
-  alias            = "inner"
-  token            = ephemeral.vault_token.login.client_token
-  skip_child_token = true
+  alias = "inner"
+  token = ephemeral.vault_kv_secret_v2.login.data.token
 }
-resource "vault_policy" "inner" {
-  provider = vault.inner
-  name     = "inner"
-  policy   = "path \"a\" { capabilities = [\"read\"] }"
+ephemeral "vault_kv_secret_v2" "other" {
+  mount = "secret"
+  name  = "ready"
+}
+resource "vault_kv_secret_v2" "copy" {
+  provider             = vault.inner
+  mount                = "secret"
+  name                 = "copy"
+  data_json_wo         = ephemeral.vault_kv_secret_v2.other.data_json
+  data_json_wo_version = 1
 }
 "#;
 
 #[test]
 #[ignore = "needs Terraform and Vault"]
-fn a_provider_logs_in_with_an_ephemeral_token_that_is_revoked_afterwards() {
-    let (project, _server) = applied_to_vault(Project::new(LOGIN));
-    let project = edited(project, "read", "list");
-    let tokens = || project.must("vault", "list auth/token/accessors").out;
+fn only_an_ephemeral_resource_that_a_login_needs_is_opened_and_it_is_closed() {
+    let (project, _server) = applied_to_vault(Project::new(POLICY));
+    project.must("vault", "kv put secret/login token=test-root");
+    let project = project.file("main.tf", LOGIN);
+    project.must("terraform", "apply -auto-approve");
 
-    let before = tokens();
-    let run = project.run("audit --format json");
+    let project = edited(project, "version = 1", "version = 2").env("TFSETTLE_LOG", "audit.log");
+    let run = assert_agrees(&project, "terraform");
     assert_eq!(
-        (run.findings(), run.unchecked()),
-        (vec!["vault_policy.inner policy pending -".into()], vec![])
+        run.listed("attribute"),
+        ["vault_kv_secret_v2.copy data_json_wo_version pending -"]
     );
-    assert_eq!(tokens(), before);
+
+    let log = project.read("audit.log");
+    let calls =
+        ["OpenEphemeralResource", "CloseEphemeralResource"].map(|call| log.matches(call).count());
+    assert_eq!(calls, [1, 1]);
 }
 
 #[test]

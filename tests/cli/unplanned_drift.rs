@@ -175,3 +175,19 @@ fn a_second_view_of_a_configured_value_does_not_repeat_the_finding() {
         ["x_queue.q class drift -", "x_queue.q tier drift -"]
     );
 }
+
+#[test]
+fn what_a_block_ignores_is_no_drift_where_its_count_is_not_known() {
+    let main = queue("count = var.v\n  lifecycle { ignore_changes = [size] }");
+    let [state, live] = [1, 2].map(|n| json!({"size": n, "tier": format!("t{n}")}));
+
+    let run = refreshed_queue(&main, state, live).audit();
+    assert_eq!(run.findings(), ["x_queue.q tier drift -"]);
+}
+
+#[test]
+fn a_policy_whose_sibling_is_to_be_destroyed_is_no_drift() {
+    let run = role_with_live(&["read"]).file("main.tf", ROLE).audit();
+
+    assert!(run.findings().is_empty(), "{}", run.out);
+}

@@ -10,7 +10,7 @@ use aws_lc_rs::hmac;
 use serde::{Deserialize, Serialize};
 
 use crate::audit::inputs::Inputs;
-use crate::diagnose::{Case, Finding, Verdict};
+use crate::diagnose::{Case, Finding};
 use crate::live::Live;
 use crate::model::Value;
 use crate::system::save_private;
@@ -163,7 +163,7 @@ fn is_recorded(finding: &Finding) -> bool {
     let planned = finding.difference.planned.as_ref();
     let is_known = planned.is_none_or(|planned| planned.unknowns().is_empty());
 
-    finding.path().root().is_some() && is_known && finding.verdict != Verdict::Silent
+    finding.path().root().is_some() && is_known && finding.is_planned()
 }
 
 /// Only the provider's plan counts: our own comparison may report what no apply would touch.

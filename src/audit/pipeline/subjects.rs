@@ -68,19 +68,23 @@ pub fn gather(
     let planned = inputs.plan.iter().flat_map(|plan| plan.changes.keys());
     let others = inputs.state.objects.keys().chain(planned);
     for address in others.filter(|address| address.is_managed() && claimed.insert(address)) {
-        let config = match has_config {
+        let configured = match has_config {
             true => without_instance(address, gatherer.change(address), evaluation),
             false => Configured::Undetermined(Undetermined::NoConfiguration),
         };
 
-        subjects.extend(gatherer.subject(address, config, inputs.state.objects.get(address)));
+        let stored = inputs.state.objects.get(address);
+        if let Some(mut subject) = gatherer.subject(address, configured, stored) {
+            subject.context.block = config.block_at(address).cloned();
+            subjects.push(subject);
+        }
     }
 
     subjects.sort_unstable_by(|a, b| a.address.cmp(&b.address));
     subjects
 }
 
-/// An object that the apply destroys owns nothing, so it is left out.
+/// An object that the apply destroys owns nothing, so it is kept apart.
 fn neighbours(
     inputs: &Inputs,
     instances: &[Arc<Instance>],
@@ -96,8 +100,9 @@ fn neighbours(
         !has_config || is_declared || evaluation.gaps.iter().any(|gap| gap.covers(address))
     };
 
-    let staying = inputs.state.objects.values().filter(stays).cloned();
-    Neighbours::new(staying, instances.to_vec())
+    let (staying, leaving): (Vec<_>, Vec<_>) = inputs.state.objects.values().partition(stays);
+    let neighbours = Neighbours::new(staying.into_iter().cloned(), instances.to_vec());
+    neighbours.and_leaving(leaving.into_iter().cloned())
 }
 
 /// What it means that the evaluation has no instance at `address`.

@@ -77,6 +77,9 @@ pub fn finding(comparison: &Comparison, row: &Row, setting: Setting) -> Finding 
         Setting::Unknown => {
             "Its configured value is not known, so only the state and live were compared."
         }
+        Setting::Undetermined if comparison.subject.context.block.is_some() => {
+            "The instances of its block are not known, so only the state and live were compared."
+        }
         Setting::Undetermined => {
             "The object's configuration is not known, so only the state and live were compared. \
             It may have an ignore_changes for this."
