@@ -24,7 +24,7 @@ pub use self::pipeline::{Progress, Watch};
 pub use self::run::{Run, load_rules};
 pub use self::views::*;
 use crate::config::{Configuration, Evaluation};
-use crate::diagnose::{Case, Secrets};
+use crate::diagnose::{Case, Secrets, Subject};
 pub use crate::fix::{Proving, Scope};
 use crate::live::{Live, Unread};
 use crate::model::{Address, Diagnostic, Severity};
@@ -40,6 +40,8 @@ pub struct Audit {
     evaluation: Evaluation,
     /// In the order of their addresses.
     cases: Vec<Case>,
+    /// What the targets depend on. It is read and planned, and not reported.
+    untargeted: Vec<Subject>,
     cascades: Cascades,
     /// The data sources whose stored results stand in.
     unread: BTreeMap<Address, Unread>,

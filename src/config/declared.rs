@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::module::Module;
 use super::{Configuration, Instance, Resource, provider_names};
 use crate::model::{
-    Address, DynamicTypes, Path, ProviderConfig, ProviderSource, ResourceName, Str, Value,
+    Address, Path, ProviderConfig, ProviderSource, ResourceName, Str, Typed, Value,
 };
 
 impl Configuration {
@@ -39,7 +39,7 @@ impl Configuration {
     }
 
     /// A root output, as an object whose one attribute is `value`.
-    pub fn output_instance(&self, name: &Str, value: Value) -> Option<Instance> {
+    pub fn output_instance(&self, name: &Str, value: Typed) -> Option<Instance> {
         let block = self.root.outputs.get(name)?;
         let is_sensitive = block.body.flag_is("sensitive", true);
         let provider = ProviderConfig {
@@ -52,9 +52,13 @@ impl Configuration {
             address: Address::of_output(name.clone()),
             resource: Arc::new(Resource::new(block.clone())),
             provider: Arc::new(provider),
-            value: Value::object([("value", value)]),
+            value: Value::object([("value", value.value)]),
             sensitive: Vec::from_iter(is_sensitive.then(|| Path::attr("value"))),
-            types: DynamicTypes::default(),
+            types: value
+                .ty
+                .into_iter()
+                .map(|ty| ("value".into(), ty))
+                .collect(),
             depends_on: Vec::new(),
         })
     }

@@ -30,8 +30,8 @@ mod workdir;
 
 pub use cli_config::CliConfig;
 pub use evaluate::{
-    CallError, Condition, Evaluation, Evaluator, GapReason, Instance, Known, Objects, Providers,
-    Traced, Unaffected,
+    CallError, Condition, Evaluation, Evaluator, GapReason, Instance, Known, Logins, Objects,
+    Providers, Traced, Unaffected, agrees,
 };
 pub use functions::read_yaml;
 pub use graph::{Graph, NodeId};

@@ -4,8 +4,7 @@ use super::verdict::{Diagnosis, diagnose};
 use super::whole_object::predicted_action;
 use super::{Finding, Subject, Unchecked};
 use crate::config::BlockId;
-use crate::model::{Address, text};
-use crate::state::Action;
+use crate::model::{Action, Address, text};
 
 pub struct Case {
     pub subject: Subject,

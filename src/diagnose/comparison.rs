@@ -10,8 +10,8 @@ use super::departures::HistoryAgainstLive;
 use super::difference::{self, Difference};
 use super::predict::{Prediction, Predictor};
 use crate::config::Instance;
-use crate::model::{Path, Str, Unknown, Value, conform};
-use crate::state::{Action, Stored};
+use crate::model::{Action, Path, Str, Unknown, Value, conform};
+use crate::state::Stored;
 
 pub struct Comparison<'a> {
     pub subject: &'a Subject,

@@ -7,7 +7,7 @@ use super::document::{inner_differences, places};
 use super::unexplained::{shaped_like, unexplained};
 use super::{Behaviour, Comparison, Confidence, Difference, Finding, Remedy, Subject, Verdict};
 
-use crate::state::Action;
+use crate::model::Action;
 
 pub fn judge(comparison: &Comparison, difference: &Difference) -> Finding {
     let explained = explain(comparison, difference)

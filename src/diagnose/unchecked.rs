@@ -22,6 +22,8 @@ pub enum Unchecked {
     SkippedByFetcher(Vec<Str>),
     /// It takes a value from this data source, which was not read again.
     RestsOnStored(Address),
+    /// It names a file that this data source would write with new content.
+    OldFile(Address),
     /// Its edits vanish with other files of variables. The text completes "Terraform runs ...".
     OtherVarFiles(Str),
 }
@@ -54,6 +56,10 @@ impl fmt::Display for Unchecked {
                 write!(f, "the fetcher does not read {}", text::join(names, ", "))
             }
             Self::RestsOnStored(data) => write!(f, "it rests on the stored result of {data}"),
+            Self::OldFile(data) => write!(
+                f,
+                "its provider has not seen the new file that {data} writes"
+            ),
             Self::OtherVarFiles(choice) => {
                 write!(f, "it has no pending edit if Terraform runs {choice}")
             }

@@ -9,8 +9,7 @@ use super::whole_object::{whole_object, without_new_value};
 use super::{Cause, Unchecked, Undetermined};
 use super::{Comparison, Configured, Difference, Finding, Subject};
 use crate::live::Live;
-use crate::model::{Path, Str, Value, text};
-use crate::state::Action;
+use crate::model::{Action, Path, Str, Value, text};
 
 #[derive(Default)]
 pub struct Diagnosis {

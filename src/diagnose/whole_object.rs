@@ -3,8 +3,8 @@
 use super::finding::Undecided;
 use super::{Comparison, Confidence, Configured, Difference, Finding, Subject, Verdict};
 use crate::live::Live;
-use crate::model::Str;
-use crate::state::{Action, ActionReason};
+use crate::model::{Action, Str};
+use crate::state::ActionReason;
 
 /// What a plan would do with the object as a whole.
 pub fn predicted_action(subject: &Subject) -> Action {

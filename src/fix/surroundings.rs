@@ -15,8 +15,11 @@ pub fn check(
     check_errors(&before.diagnostics, &after.diagnostics)?;
 
     for (name, new) in &after.outputs {
-        let is_other = |old: &Value| differs(old, new);
-        if before.outputs.get(name).is_some_and(is_other)
+        let is_other = |old: &Value| differs(old, &new.value);
+        if before
+            .outputs
+            .get(name)
+            .is_some_and(|old| is_other(&old.value))
             && applied_output(name).as_ref().is_some_and(is_other)
         {
             return Err(Rejection::ChangesOutput(name.clone()));

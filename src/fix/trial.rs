@@ -19,8 +19,8 @@ use crate::config::{
 };
 use crate::diagnose::{Case, Comparison, Configured, Finding, Subject, diagnose};
 use crate::live::{self, PlanRequest};
-use crate::model::{Address, Str};
-use crate::state::{Action, ActionReason};
+use crate::model::{Action, Address, Str};
+use crate::state::ActionReason;
 
 pub struct InMemory<'a> {
     audited: &'a Audited<'a>,
@@ -416,6 +416,7 @@ fn request<'a>(subject: &'a Subject, instance: &'a Instance) -> Option<PlanReque
     Some(PlanRequest {
         triggered: change.is_some_and(|change| change.reason == Some(ActionReason::Requested)),
         validate: true,
+        is_overmarked: change.is_some_and(|change| change.is_overmarked),
         ..PlanRequest::new(instance, live::Before::Stored(subject.stored.as_deref()?))
     })
 }

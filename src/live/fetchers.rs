@@ -272,10 +272,12 @@ impl Fetchers {
     pub async fn look_up_all(
         &self,
         instances: &[&Instance],
-        permit: Permit,
+        permit: impl Fn(&Instance) -> Permit,
     ) -> Vec<Result<Arc<Change>, Unread>> {
-        let answers = stream::iter(instances)
-            .map(|instance| self.data_sources.read(instance, permit, &self.providers));
+        let answers = stream::iter(instances).map(|instance| {
+            self.data_sources
+                .read(instance, permit(instance), &self.providers)
+        });
 
         answers.buffered(self.parallelism).collect().await
     }

@@ -57,6 +57,8 @@ pub struct PlanRequest<'a> {
     pub as_live: Option<&'a Str>,
     /// The configuration is an edit of ours, so the provider is to validate it first.
     pub validate: bool,
+    /// Its configuration may bear sensitive marks that Terraform would not give it.
+    pub is_overmarked: bool,
 }
 
 /// What a plan for an object starts from.
@@ -77,6 +79,7 @@ impl<'a> PlanRequest<'a> {
             triggered: false,
             as_live: None,
             validate: false,
+            is_overmarked: false,
         }
     }
 

@@ -1,5 +1,6 @@
 //! The words that every other layer shares. Nothing here does I/O.
 
+mod action;
 mod address;
 mod conform;
 mod diagnostic;
@@ -13,6 +14,7 @@ pub mod text;
 mod types;
 mod value;
 
+pub use action::Action;
 pub use address::{Address, InstanceKey, Mode, ModulePath, ModuleStep, ResourceName};
 pub use conform::conform;
 pub use diagnostic::{Diagnostic, Location, Severity};

@@ -9,8 +9,7 @@ use crate::audit::{
 };
 use crate::diagnose::{Confidence, Redacted, Verdict};
 use crate::fix::Fix;
-use crate::model::{Address, Diagnostic, Location, Path, Str, Unknown, Value, text};
-use crate::state::Action;
+use crate::model::{Action, Address, Diagnostic, Location, Path, Str, Unknown, Value, text};
 
 const FORMAT_VERSION: u32 = 1;
 

@@ -3,21 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
-use crate::model::{DynamicTypes, Path, ProviderSource, Str, Unknown, Value};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Action {
-    NoOp,
-    Create,
-    Read,
-    Update,
-    Replace,
-    Delete,
-    Forget,
-}
+use crate::model::{Action, DynamicTypes, Path, ProviderSource, Str, Unknown, Value};
 
 /// Why an action is taken, where the object's attributes do not show it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,6 +26,8 @@ pub struct Change {
     pub sensitive: Vec<Path>,
     /// The top-level attributes that become sensitive, or cease to be.
     pub remarked: Vec<Str>,
+    /// Some of `sensitive` may be ours alone.
+    pub is_overmarked: bool,
     /// Those of the outcome.
     pub types: DynamicTypes,
     pub replace_paths: Vec<Path>,
@@ -60,6 +48,7 @@ impl Change {
             after,
             sensitive: Vec::new(),
             remarked: Vec::new(),
+            is_overmarked: false,
             types: DynamicTypes::default(),
             replace_paths: Vec::new(),
             reason: None,
@@ -88,21 +77,6 @@ pub fn remarked(before: &[Path], after: &[Path]) -> Vec<Str> {
 
     let on_one_side = before.symmetric_difference(&after);
     on_one_side.map(|name| Str::clone(name)).collect()
-}
-
-impl Action {
-    /// Completes "It is ...".
-    pub fn participle(self) -> &'static str {
-        match self {
-            Self::NoOp => "left as it is",
-            Self::Create => "created",
-            Self::Read => "read only during the apply",
-            Self::Update => "updated",
-            Self::Replace => "replaced",
-            Self::Delete => "destroyed",
-            Self::Forget => "forgotten",
-        }
-    }
 }
 
 impl ActionReason {

@@ -40,6 +40,7 @@ struct Instance {
     provider: Option<String>,
     schema_version: Option<i64>,
     private: Option<String>,
+    dependencies: Option<Vec<String>>,
     identity: Option<Value>,
     identity_schema_version: Option<i64>,
     attributes: Option<Value>,
@@ -116,7 +117,13 @@ impl Resource {
                 key: instance.index_key,
                 deposed: instance.deposed,
             };
+            let dependencies = instance.dependencies.iter().flatten();
             let wire = Wire {
+                dependencies: Some(
+                    dependencies
+                        .map(|name| crate::model::text::shared(name))
+                        .collect(),
+                ),
                 provider_address: source_with_host.clone(),
                 schema_version: instance.schema_version.unwrap_or(0),
                 private: crate::model::text::shared(&instance.private.unwrap_or_default()),

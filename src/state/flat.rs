@@ -115,7 +115,14 @@ impl From<File> for State {
                     state.sensitive_outputs.push(output.value.clone());
                 }
                 if module.path.len() == 1 {
-                    state.outputs.insert(name, output);
+                    // Its type is only a word such as "list".
+                    state.outputs.insert(
+                        name,
+                        Output {
+                            ty: Value::Null,
+                            ..output
+                        },
+                    );
                 }
             }
 

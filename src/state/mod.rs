@@ -15,7 +15,7 @@ pub mod terragrunt;
 mod tool;
 
 pub use backend::{Declaration, Store, read_outputs};
-pub use change::{Action, ActionReason, Change, remarked};
+pub use change::{ActionReason, Change, remarked};
 pub use input::Input;
 pub use plan::Plan;
 pub use schemas::Schemas;

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::change::{Action, ActionReason, Change, remarked};
+use super::change::{ActionReason, Change, remarked};
 use super::stored::{Output, State, Stored, Wire};
 use crate::model::{
-    Address, InstanceKey, Mode, ModulePath, Path, ProviderSource, ResourceName, Step, Str, Unknown,
-    Value,
+    Action, Address, InstanceKey, Mode, ModulePath, Path, ProviderSource, ResourceName, Step, Str,
+    Unknown, Value,
 };
 
 /// Flattening these into their containers would break serde's exact numbers, so both kinds of entry are one type.

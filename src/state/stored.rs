@@ -32,13 +32,15 @@ pub struct Stored {
     pub wire: Wire,
 }
 
-/// What only the object's provider makes sense of.
+/// What the file keeps of an object besides its values. Most of it only its provider makes sense of.
 #[derive(Clone, Default)]
 pub struct Wire {
     /// With its host.
     pub provider_address: Str,
     /// The type that it was stored as, if a `moved` block gives it another and no provider has converted it.
     pub stored_type: Option<Str>,
+    /// The blocks that it depended on at the last apply, if the file tells.
+    pub dependencies: Option<Box<[Str]>>,
     pub schema_version: i64,
     /// In base64.
     pub private: Str,
@@ -77,6 +79,19 @@ impl Stored {
             tainted: false,
             wire: Wire::default(),
         }
+    }
+
+    /// Whether the last apply is known to have seen no way from this object to the block of `other`.
+    pub fn is_independent_of(&self, other: &Address) -> bool {
+        let calls = other
+            .module
+            .steps()
+            .iter()
+            .map(|step| format!("module.{}.", step.name));
+        let block = format!("{}{}", calls.collect::<String>(), other.resource);
+
+        let dependencies = self.wire.dependencies.as_ref();
+        dependencies.is_some_and(|all| all.iter().all(|name| **name != block))
     }
 
     pub fn types(&self) -> DynamicTypes {

@@ -11,7 +11,8 @@ fn applied(main: &str, inputs: &[(&str, &str)], outputs: Value) -> Project {
         json!({
             "mode": "managed", "type": "terraform_data", "name": name,
             "provider": "provider[\"terraform.io/builtin/terraform\"]",
-            "instances": [{"attributes": {"id": name, "input": typed, "output": typed, "triggers_replace": null}}],
+            "instances": [{"attributes": {"id": name, "input": typed, "output": typed, "triggers_replace": null},
+                           "dependencies": ["terraform_data.second"]}],
         })
     };
 
@@ -131,11 +132,11 @@ fn a_cascade_from_an_edit_is_real_and_planned_whole() {
 fn what_follows_from_noise_and_from_an_edit_belongs_to_the_edit() {
     let main = r#"resource "terraform_data" "edit" { input = "new" }
                   resource "terraform_data" "noise" { input = uuid() }
-                  resource "terraform_data" "both" { input = [terraform_data.noise.output, terraform_data.edit.output] }"#;
+                  resource "terraform_data" "both" { input = "${terraform_data.noise.output}${terraform_data.edit.output}" }"#;
 
     let run = audit(&applied(
         main,
-        &[("edit", "a"), ("noise", "a"), ("both", "a")],
+        &[("edit", "a"), ("noise", "a"), ("both", "aa")],
         json!({}),
     ));
     for finding in run.json()["findings"].as_array().unwrap() {
@@ -148,6 +149,52 @@ fn what_follows_from_noise_and_from_an_edit_belongs_to_the_edit() {
     }
 
     assert_eq!(run.findings().len(), 2);
+}
+
+#[test]
+fn an_edit_beside_noise_is_not_folded_into_it() {
+    let main = r#"resource "terraform_data" "noise" { input = uuid() }
+                  resource "terraform_data" "same" { input = "private ${terraform_data.noise.output}" }
+                  resource "terraform_data" "text" { input = "public ${terraform_data.noise.output}" }
+                  resource "terraform_data" "argument" {
+                    input            = "a"
+                    triggers_replace = terraform_data.noise.output
+                  }
+                  resource "terraform_data" "trigger" {
+                    input = "a"
+                    lifecycle { replace_triggered_by = [terraform_data.noise] }
+                  }
+                  output "literal" { value = terraform_data.noise.output }"#;
+
+    let inputs = [
+        ("noise", "1"),
+        ("same", "private 1"),
+        ("text", "private 1"),
+        ("argument", "a"),
+        ("trigger", "a"),
+    ];
+    let project = applied(main, &inputs, json!({"literal": text_output("x")}));
+
+    assert_eq!(
+        audit(&project).findings(),
+        [
+            "output.literal value pending -",
+            "terraform_data.argument triggers_replace pending -",
+            "terraform_data.noise input perpetual unstable-expression",
+            "terraform_data.text input pending -",
+            "terraform_data.trigger - pending -",
+        ]
+    );
+}
+
+#[test]
+fn a_target_changes_with_what_it_depends_on() {
+    let run = chain("\"b\"").run("audit --format json --target terraform_data.third");
+
+    assert_eq!(
+        (run.code, planned(&run)),
+        (2, vec!["replace terraform_data.third".into()])
+    );
 }
 
 #[test]
@@ -180,6 +227,7 @@ fn an_output_is_a_finding_unless_it_only_follows_from_a_resource() {
                   output "edited" { value = "near ${terraform_data.site.input}" }
                   output "added" { value = 1 }
                   output "same" { value = toset(["b", "a"]) }
+                  output "retyped" { value = ["b", "a", "a"] }
                   output "nothing" { value = null }
                   output "db_password" { value = "canary-new" }"#;
 
@@ -188,17 +236,21 @@ fn an_output_is_a_finding_unless_it_only_follows_from_a_resource() {
         "edited": text_output("at old"),
         "removed": text_output("x"),
         "same": {"value": ["b", "a"], "type": ["set", "string"]},
+        "retyped": {"value": ["a", "b"], "type": ["set", "string"]},
         "db_password": text_output("canary-old"),
     });
 
     let run = audit(&applied(main, &[("site", "old")], outputs));
+    let mut found = run.listed("attribute");
+    found.dedup();
     assert_eq!(
-        run.findings(),
+        found,
         [
             "output.added - pending -",
             "output.db_password value pending -",
             "output.edited value pending -",
             "output.removed - pending -",
+            "output.retyped value pending -",
             "terraform_data.site input pending -",
         ]
     );
@@ -215,17 +267,21 @@ fn a_remote_state_is_read_unless_nothing_may_be_and_is_then_unchecked() {
                     defaults = { prefix = "in" }
                   }
                   locals { net = data.terraform_remote_state.net.outputs }
-                  resource "terraform_data" "user" { input = "${local.net.prefix} ${local.net.key}" }"#;
+                  resource "terraform_data" "user" { input = "${local.net.prefix} ${upper(local.net.key)}" }"#;
 
     let other = json!({"version": 4, "outputs": {"key": {"value": "canary-rotated", "type": "string", "sensitive": true}}});
-    let project =
-        applied(main, &[("user", "in old")], json!({})).file("net.tfstate", other.to_string());
+    let project = applied(main, &[("user", "in CANARY-OLD")], json!({}))
+        .file("net.tfstate", other.to_string());
 
     for live in ["auto", "api"] {
         let run = project.run(&format!("audit --format json --live {live}"));
         assert_eq!(run.findings(), ["terraform_data.user input pending -"]);
-        assert!(!run.out.contains("canary"), "{}", run.out);
+        assert!(!run.out.to_lowercase().contains("canary"), "{}", run.out);
     }
+
+    // Terraform does not mark it, so our mark is no change.
+    let same = applied(main, &[("user", "in CANARY-ROTATED")], json!({}));
+    assert_eq!(audit(&same.file("net.tfstate", other.to_string())).code, 0);
 
     let unread = project.run("audit --live none");
     assert!(

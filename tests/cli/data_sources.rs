@@ -18,6 +18,8 @@ fn an_archive_is_made_anew_and_the_directory_stays_as_it_was() {
                     source_file = "handler.py"
                     output_path = "build/job.zip"
                   }
+                  data "local_file" "zip" { filename = data.archive_file.job.output_path }
+                  resource "terraform_data" "by_data" { input = data.local_file.zip.content_md5 }
                   resource "terraform_data" "by_result" { input = data.archive_file.job.output_md5 }
                   resource "terraform_data" "by_file" { input = filemd5(data.archive_file.job.output_path) }
                   resource "terraform_data" "by_path" { input = data.archive_file.job.output_path }"#;
@@ -39,6 +41,7 @@ fn an_archive_is_made_anew_and_the_directory_stays_as_it_was() {
     assert_eq!(
         run.findings(),
         [
+            "terraform_data.by_data input pending -",
             "terraform_data.by_file input pending -",
             "terraform_data.by_result input pending -"
         ]
@@ -53,6 +56,88 @@ fn an_archive_is_made_anew_and_the_directory_stays_as_it_was() {
             .contains("unchecked  data.archive_file.job")
     );
     assert_agrees(&project, "terraform");
+}
+
+#[test]
+#[ignore = "needs Terraform"]
+fn a_program_runs_only_if_a_provider_logs_in_with_its_result() {
+    let program = |name: &str| {
+        format!(
+            r#"data "local_command" "{name}" {{
+                 command   = "/bin/sh"
+                 arguments = ["-c", "echo >{name}.ran; printf %s test-root"]
+               }}
+               "#
+        )
+    };
+
+    let main = r#"data "local_file" "token" {
+                    filename   = "token"
+                    depends_on = [data.local_command.awaited]
+                  }
+                  locals {
+                    all = { token = data.local_command.login.stdout, other = data.local_command.beside.stdout }
+                  }
+                  provider "vault" { token = coalesce(local.all.token, data.local_file.token.content) }
+                  data "vault_policy_document" "any" {}
+                  module "each" {
+                    source   = "./each"
+                    for_each = { a = data.local_command.beside.stdout }
+                    v        = each.value
+                  }
+                  "#;
+
+    let names = ["awaited", "beside", "login"];
+    let project = Project::new(&(main.to_owned() + &names.map(program).concat()))
+        .file("token", "test-root")
+        .file(
+            "each/main.tf",
+            "variable \"v\" {}\nresource \"terraform_data\" \"a\" { input = var.v }",
+        );
+
+    let (project, _server) = applied_to_vault(project);
+    for name in names {
+        std::fs::remove_file(project.path(format!("{name}.ran"))).unwrap();
+    }
+
+    let run = project.run("audit --format json");
+    let has_run = names.map(|name| project.path(format!("{name}.ran")).exists());
+    assert_eq!(
+        (run.code, has_run),
+        (0, [false, false, true]),
+        "{}",
+        run.out
+    );
+    assert_eq!(
+        run.unchecked()[0],
+        "module.each[\"a\"].terraform_data.a: it rests on the stored result of data.local_command.beside"
+    );
+}
+
+#[test]
+#[ignore = "needs Terraform"]
+fn an_edit_to_a_data_source_that_no_plan_reads_is_real() {
+    let main = r#"resource "terraform_data" "build" { input = uuid() }
+                  data "local_file" "policy" {
+                    filename   = "read.json"
+                    depends_on = [terraform_data.build]
+                  }
+                  resource "terraform_data" "role" { input = data.local_file.policy.content }"#;
+
+    let project = Project::new(main)
+        .file("read.json", "read")
+        .file("admin.json", "all");
+    project.apply("terraform", &tools().join("plugins"));
+
+    let of_role = |project: &Project| project.run("audit --format json").findings().remove(1);
+    assert_eq!(
+        of_role(&project),
+        "terraform_data.role input perpetual deferred-read"
+    );
+    assert_eq!(
+        of_role(&edited(project, "read.json", "admin.json")),
+        "terraform_data.role input pending -"
+    );
 }
 
 const POLICY: &str = r#"

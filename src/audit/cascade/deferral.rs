@@ -35,6 +35,19 @@ impl Pass<'_> {
         depends_on.sort_by_key(|span| span.location().to_string());
         depends_on.dedup_by_key(|span| span.location());
 
+        // However long it has been put off, what it gives for new arguments is a real change.
+        let stored = self.objects.inputs.state.object_for(&data.address);
+        if let Some(name) =
+            stored.and_then(|stored| self.feeders.edited_argument(data, &stored.attributes))
+        {
+            let location = data.resource.span_of(&Path::attr(name.clone())).location();
+            self.data_roots.remove(&data.address);
+            self.cascades
+                .links
+                .insert(data.address.clone(), Link::Edited(name, Some(location)));
+            return;
+        }
+
         let reason = match lasting {
             Some((_, reason)) => reason,
             None if links.is_empty() && self.waits_for_nothing(data) => Deferral::DependsOn,
@@ -134,6 +147,8 @@ impl Pass<'_> {
             .filter(|finding| finding.verdict == Verdict::Pending);
 
         let learnt: Vec<DeferredRead> = pending
+            .filter(|finding| finding.difference.awaited().is_some())
+            .filter(|finding| !self.feeders.is_edited(&case.subject, finding))
             .filter_map(|finding| finding.difference.awaited())
             .flatten()
             .filter_map(|address| self.never_read.get(address).cloned())

@@ -1,20 +1,20 @@
 //! Whether a known value is new because one that feeds it is. The configuration is evaluated once more to tell, with the
 //! objects as the last apply left them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use super::Pass;
-use super::link::Link;
+use super::link::{Link, unstable_function};
 use crate::audit::inputs::KnownObjects;
-use crate::config::{Evaluator, Graph, Hop, Instance, NodeId, Objects, Origin, Traced};
-use crate::diagnose::{Case, Finding, Verdict};
+use crate::config::{Evaluator, Graph, Hop, Instance, NodeId, Objects, agrees};
+use crate::diagnose::{Case, Finding, Subject, Verdict};
 use crate::model::{Address, Location, Path, Schema, Step, Str, Value, conform};
 
 pub struct Feeders<'a> {
     tracer: Evaluator<'a>,
     applied: Evaluator<'a>,
-    /// The objects that references do not read as the state has them, by their printed addresses.
-    moved: HashMap<String, Address>,
+    /// The objects that references do not read as the state has them.
+    moved: HashSet<Address>,
     /// The blocks that read one of those.
     readers: HashSet<NodeId>,
     graph: &'a Graph,
@@ -58,15 +58,8 @@ impl<'a> Feeders<'a> {
             .collect();
         let readers = graph.readers(blocks);
 
-        // Most often nothing reads them, and there can be very many.
-        let is_read = |address: &&Address| address.is_data() || !readers.is_empty();
-        let named = moved
-            .into_iter()
-            .filter(is_read)
-            .map(|address| (address.to_string(), address.clone()));
-
         Self {
-            moved: named.collect(),
+            moved: moved.into_iter().cloned().collect(),
             tracer,
             applied,
             readers,
@@ -88,9 +81,9 @@ impl<'a> Feeders<'a> {
         }
 
         let mut sources: Vec<Address> = Vec::new();
-        each_hop(&now, path, &mut |origin| {
-            if let Hop::Resource(name) = &origin.hop
-                && let Some(source) = self.moved.get(name)
+        now.each_hop(path, &mut |origin| {
+            if let Hop::Resource(source) = &origin.hop
+                && self.moved.contains(source)
                 && !sources.contains(source)
             {
                 sources.push(source.clone());
@@ -100,6 +93,49 @@ impl<'a> Feeders<'a> {
         (!sources.is_empty()).then_some(Fed { sources, earlier })
     }
 
+    /// Whether the expression behind a finding was edited too, which an unknown in it hides: with the objects of the
+    /// last apply, it does not give the stored value.
+    pub fn is_edited(&self, subject: &Subject, finding: &Finding) -> bool {
+        let path = &finding.difference.config_path;
+
+        // Elements are not at the same positions on both sides.
+        let is_index = |step: &Step| matches!(step, Step::Index(_));
+        let depth = path.steps().iter().position(is_index).unwrap_or(usize::MAX);
+
+        let sides = subject.instance().zip(subject.state());
+        sides.is_some_and(|(instance, state)| {
+            self.differs_from(state, instance, &path.prefix(depth))
+        })
+    }
+
+    /// The same for a data source: the first argument that does not give the stored one.
+    pub fn edited_argument(&self, data: &Instance, state: &Value) -> Option<Str> {
+        let mut names = data.value.entries().map(|(name, _)| name);
+        let edited =
+            names.find(|name| self.differs_from(state, data, &Path::attr(Str::clone(name))));
+
+        edited.cloned()
+    }
+
+    fn differs_from(&self, state: &Value, instance: &Instance, path: &Path) -> bool {
+        let Some(attribute) = path.root().filter(|name| state.get(name).is_some()) else {
+            return false;
+        };
+
+        let earlier = self
+            .applied
+            .trace(&instance.address)
+            .map(|traced| traced.value());
+        let Some(wanted) = earlier.as_ref().and_then(|earlier| earlier.at(path)) else {
+            return false;
+        };
+
+        // A call that is new in every run has a finding of its own.
+        let is_unstable = unstable_function(wanted).is_some();
+        let is_block = instance.resource.block.body.attribute(attribute).is_none();
+        !is_unstable && !agrees(wanted, state.at(path).unwrap_or(&Value::Null), is_block)
+    }
+
     pub fn place_of_call(
         &self,
         address: &Address,
@@ -107,7 +143,7 @@ impl<'a> Feeders<'a> {
         function: &str,
     ) -> Option<Location> {
         let mut place = None;
-        each_hop(&self.tracer.trace(address)?, path, &mut |origin| {
+        self.tracer.trace(address)?.each_hop(path, &mut |origin| {
             if matches!(&origin.hop, Hop::Call(name) if &**name == function) {
                 place = place
                     .take()
@@ -116,24 +152,6 @@ impl<'a> Feeders<'a> {
         });
 
         place
-    }
-}
-
-/// All that the value at `path` is made from. A block has no origin of its own, but its arguments have.
-fn each_hop(traced: &Traced, path: &Path, visit: &mut impl FnMut(&Origin)) {
-    if let Some(origin) = traced.origin(path) {
-        return origin.walk().for_each(|(_, hop)| visit(hop));
-    }
-
-    let whole = traced.value();
-    let Some(value) = whole.at(path) else {
-        return;
-    };
-
-    let indexes = (0..value.items().len()).map(Step::Index);
-    let names = value.entries().map(|(name, _)| Step::Attr(name.clone()));
-    for step in indexes.chain(names) {
-        each_hop(traced, &path.child(step), visit);
     }
 }
 
@@ -154,7 +172,7 @@ impl Pass<'_> {
     /// Notes why a data source has another result than the stored one, if it has.
     pub(super) fn visit_result(&mut self, data: &Instance) {
         let address = &data.address;
-        if !self.feeders.moved.contains_key(&address.to_string()) {
+        if !self.feeders.moved.contains(address) {
             return;
         }
 

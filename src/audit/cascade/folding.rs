@@ -5,8 +5,8 @@ use std::fmt;
 use super::link::{Link, unstable_function};
 use super::{Cascades, Pass, chief_finding};
 use crate::diagnose::{Case, Finding, Remedy, Verdict};
-use crate::model::{Address, Path, Str, text};
-use crate::state::{Action, ActionReason};
+use crate::model::{Action, Address, Path, Str, text};
+use crate::state::ActionReason;
 
 /// How many changes one line of evidence names.
 const NAMED: usize = 5;
@@ -95,8 +95,10 @@ impl Pass<'_> {
 
         if let Some(awaited) = finding.difference.awaited() {
             // What a data source gives during the apply can be anything, and often is what is there already.
-            let is_output = self.cases[index].subject.address.is_output();
-            let folds = is_output || awaited.iter().all(|other| other.is_managed());
+            let subject = &self.cases[index].subject;
+            let may_fold =
+                subject.address.is_output() || awaited.iter().all(|other| other.is_managed());
+            let folds = may_fold && !self.feeders.is_edited(subject, finding);
             let causes = awaited.iter().copied().filter(|_| folds);
 
             return Some(Upstream {
@@ -115,8 +117,8 @@ impl Pass<'_> {
     fn trigger_of(&self, case: &Case) -> Option<Upstream> {
         let subject = &case.subject;
         let change = subject.plan.change.as_ref()?;
-        let is_tainted = subject.stored.as_ref()?.tainted;
-        if change.reason != Some(ActionReason::Requested) || change.importing || is_tainted {
+        let stored = subject.stored.as_ref()?;
+        if change.reason != Some(ActionReason::Requested) || change.importing || stored.tainted {
             return None;
         }
 
@@ -136,9 +138,12 @@ impl Pass<'_> {
             fired.extend(named.cloned());
         }
 
+        // A trigger that the last apply did not know of is an edit.
+        let is_new = fired.iter().any(|other| stored.is_independent_of(other));
+
         Some(Upstream {
             link: Link::TriggeredBy(fired.first()?.clone()),
-            sole_causes: fired,
+            sole_causes: if is_new { Vec::new() } else { fired },
         })
     }
 

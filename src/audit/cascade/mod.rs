@@ -14,8 +14,7 @@ pub use self::link::Link;
 use super::inputs::{AppliedObjects, KnownObjects};
 use crate::config::{Configuration, Evaluator, Graph, Instance};
 use crate::diagnose::{Case, DeferredRead, Finding};
-use crate::model::{Address, Path};
-use crate::state::Action;
+use crate::model::{Action, Address, Path};
 
 /// Objects go by their positions among the cases.
 #[derive(Default)]

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use super::Inputs;
 use crate::config::{CallError, Known, Objects, Providers};
 use crate::live::{Failure, Unread};
-use crate::model::{Address, ProviderSource, ResourceName, Schema, Typed};
-use crate::state::{Action, Change, Stored};
+use crate::model::{Action, Address, ProviderSource, ResourceName, Schema, Typed};
+use crate::state::{Change, Stored};
 
 /// What the installed providers plan.
 #[derive(Clone, Default)]
@@ -52,14 +52,7 @@ impl KnownObjects {
 impl Inputs {
     pub fn known(&self, address: &Address, plans: &Plans) -> Option<Known<'_>> {
         if let Some(Ok(change)) = plans.answers.get(address) {
-            let mut known = self.as_planned(address, change)?;
-
-            // Terraform does not pass on what another state calls sensitive. The schema marks the rest.
-            if !address.is_managed() {
-                known.sensitive.clear();
-            }
-
-            return Some(known);
+            return self.as_planned(address, change);
         }
 
         let change = self.planned_in_file(address);

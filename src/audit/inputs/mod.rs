@@ -136,7 +136,7 @@ impl Inputs {
             .collect()
     }
 
-    fn used_providers(&self) -> impl Iterator<Item = &ProviderSource> {
+    pub fn used_providers(&self) -> impl Iterator<Item = &ProviderSource> {
         let stored = self.state.objects.values().map(|object| &object.provider);
         let declared = self.blocks.iter().map(|(provider, _)| provider);
 

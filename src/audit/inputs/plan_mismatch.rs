@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use crate::model::text::some_of;
-use crate::model::{Diagnostic, Value};
-use crate::state::{Action, Plan, State, Stored};
+use crate::model::{Action, Diagnostic, Value};
+use crate::state::{Plan, State, Stored};
 
 fn id(object: &Stored) -> Option<&Value> {
     object.attributes.get("id").filter(|id| !id.is_blank())

@@ -7,7 +7,9 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 use crate::audit::inputs::{Inputs, Plans};
-use crate::config::{Configuration, Evaluator, Graph, Instance, Known, NodeId, Objects, Providers};
+use crate::config::{
+    Configuration, Evaluator, Graph, Instance, Known, Logins, NodeId, Objects, Providers,
+};
 use crate::diagnose::is_secret_name;
 use crate::live::{Permit, postponed};
 use crate::model::{Address, Mode};
@@ -21,10 +23,9 @@ pub struct Walked<'a> {
 pub struct DataReader<'a> {
     walked: &'a Walked<'a>,
     graph: &'a Graph,
-    /// What feeds any argument of a provider block.
-    behind_settings: HashSet<NodeId>,
-    /// What feeds a provider's token or password.
-    behind_credentials: HashSet<NodeId>,
+    /// The blocks that may feed a provider block.
+    behind_providers: HashSet<NodeId>,
+    logins: Logins,
 }
 
 impl<'a> Walked<'a> {
@@ -50,10 +51,10 @@ impl Objects for Walked<'_> {
 pub fn log_in(inputs: &Inputs, config: &Configuration, cancel: &CancellationToken) -> Plans {
     let walked = Walked::new(inputs);
     let graph = config.graph();
-    let reader = DataReader::new(&walked, graph);
+    let reader = DataReader::new(&walked, config);
 
-    let is_needed = |node: &NodeId| reader.reads(*node) && reader.behind_settings.contains(node);
-    if reader.behind_settings.iter().any(is_needed) {
+    let is_needed = |node: &NodeId| reader.reads(*node) && reader.behind_providers.contains(node);
+    if reader.behind_providers.iter().any(is_needed) {
         let _timer = tracing::info_span!("log in").entered();
         let evaluator = Evaluator::new(config, &walked);
         let visit = async |node| {
@@ -71,13 +72,26 @@ pub fn log_in(inputs: &Inputs, config: &Configuration, cancel: &CancellationToke
 }
 
 impl<'a> DataReader<'a> {
-    pub fn new(walked: &'a Walked<'a>, graph: &'a Graph) -> Self {
-        Self {
+    pub fn new(walked: &'a Walked<'a>, config: &'a Configuration) -> Self {
+        let graph = config.graph();
+        let mut reader = Self {
             walked,
             graph,
-            behind_settings: graph.behind_settings(|_| true),
-            behind_credentials: graph.behind_settings(is_secret_name),
+            behind_providers: graph.behind_providers(),
+            logins: Logins::default(),
+        };
+
+        if reader
+            .behind_providers
+            .iter()
+            .any(|node| reader.reads(*node))
+        {
+            let used: HashSet<_> = walked.inputs.used_providers().collect();
+            let tracer = Evaluator::tracer(config, walked.inputs);
+            reader.logins = tracer.logins(|provider| used.contains(provider), is_secret_name);
         }
+
+        reader
     }
 
     pub fn reads(&self, node: NodeId) -> bool {
@@ -95,7 +109,8 @@ impl<'a> DataReader<'a> {
             inputs.sources.obstacle(source, is_installed).is_none()
         });
 
-        let results = inputs.fetchers.look_up_all(&due, self.permit(node)).await;
+        let permit = |instance: &Instance| self.permit(&instance.address);
+        let results = inputs.fetchers.look_up_all(&due, permit).await;
 
         let mut plans = plans.borrow_mut();
         for (instance, result) in due.into_iter().zip(results) {
@@ -138,13 +153,12 @@ impl<'a> DataReader<'a> {
         due
     }
 
-    fn permit(&self, node: NodeId) -> Permit {
-        let is_data = self.graph.mode_of(node) == Some(Mode::Data);
-        let is_allowed = is_data && self.walked.inputs.allows_side_effects;
+    fn permit(&self, address: &Address) -> Permit {
+        let is_allowed = address.is_data() && self.walked.inputs.allows_side_effects;
 
-        if is_allowed || self.behind_credentials.contains(&node) {
+        if is_allowed || self.logins.credentials.contains(address) {
             Permit::Everything
-        } else if self.behind_settings.contains(&node) {
+        } else if self.logins.settings.contains(address) {
             Permit::Credentials
         } else {
             Permit::Nothing

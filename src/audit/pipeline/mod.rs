@@ -20,7 +20,7 @@ use super::{Audit, Options, Run, cascade, editing, history};
 use crate::config::{Configuration, Evaluation, Evaluator, Graph, NodeId};
 use crate::diagnose::{Case, Deferral, Secrets, Subject, is_secret_name};
 use crate::live::Sources;
-use crate::model::{Diagnostic, Value, text};
+use crate::model::{Address, Diagnostic, Value, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Progress {
@@ -53,6 +53,8 @@ struct Pipeline {
     config: Configuration,
     evaluation: Evaluation,
     subjects: Vec<Subject>,
+    /// Those among the subjects that are planned only because a target depends on them.
+    untargeted: HashSet<Address>,
     accepted: Arc<Accepted>,
 }
 
@@ -162,7 +164,8 @@ impl Audit {
     fn again(&self, config: Configuration, reread: &[Subject], cancel: &CancellationToken) -> Self {
         let objects = KnownObjects::unplanned(self.objects.inputs.clone());
         let mut evaluation = Evaluator::new(&config, &objects).run();
-        let earlier = self.cases.iter().map(|case| &case.subject).chain(reread);
+        let audited = self.cases.iter().map(|case| &case.subject);
+        let earlier = audited.chain(&self.untargeted).chain(reread);
         let subjects = subjects::regather(&objects, &config, &mut evaluation, earlier);
 
         let accepted = self.accepted.clone();
@@ -171,6 +174,11 @@ impl Audit {
             config,
             evaluation,
             subjects,
+            untargeted: self
+                .untargeted
+                .iter()
+                .map(|subject| subject.address.clone())
+                .collect(),
             accepted,
         };
 
@@ -214,13 +222,24 @@ impl Pipeline {
     ) -> Result<Self, Diagnostic> {
         let mut evaluation = Evaluator::new(&config, &objects).run();
         let mut subjects = subjects::gather(&objects.inputs, &config, &mut evaluation);
+
+        let inputs = &objects.inputs;
+        let needs_upstream = inputs.is_targeted && !options.is_sample && inputs.sources.providers;
+        let all = if needs_upstream {
+            subjects.clone()
+        } else {
+            Vec::new()
+        };
+
         options.select(&mut subjects)?;
+        let untargeted = add_upstream(&mut subjects, all, config.graph());
 
         Ok(Self {
             objects,
             config,
             evaluation,
             subjects,
+            untargeted,
             accepted: accepted.clone(),
         })
     }
@@ -247,10 +266,13 @@ impl Pipeline {
             objects,
             config,
             evaluation,
-            subjects,
+            mut subjects,
+            untargeted,
             accepted,
         } = self;
 
+        let is_untargeted = |subject: &mut Subject| untargeted.contains(&subject.address);
+        let untargeted = subjects.extract_if(.., is_untargeted).collect();
         let mut cases: Vec<Case> = subjects.into_iter().map(Case::new).collect();
         recall(&mut cases, &objects.inputs);
 
@@ -261,6 +283,7 @@ impl Pipeline {
             config,
             evaluation,
             cases,
+            untargeted,
             cascades,
             unread: BTreeMap::new(),
             secrets,
@@ -299,16 +322,21 @@ impl Pipeline {
             marked.extend(data.sensitive.iter().filter_map(|path| data.value.at(path)));
         }
 
-        let answers = self.objects.plans.answers.iter();
-        let results = answers.filter(|(address, _)| !address.is_managed());
-        for result in results.filter_map(|(_, answer)| answer.as_ref().ok()) {
-            marked.extend(
-                result
-                    .sensitive
-                    .iter()
-                    .filter_map(|path| result.after.at(path)),
-            );
-            searched.push(&result.after);
+        for (address, answer) in &self.objects.plans.answers {
+            let Some(result) = answer.as_ref().ok().filter(|_| !address.is_managed()) else {
+                continue;
+            };
+
+            // What it gave before may still be in use.
+            let stored = self.objects.inputs.state.object_for(address);
+            for side in stored
+                .map(|stored| &stored.attributes)
+                .into_iter()
+                .chain([&result.after])
+            {
+                marked.extend(result.sensitive.iter().filter_map(|path| side.at(path)));
+                searched.push(side);
+            }
         }
 
         Secrets::collect(
@@ -317,6 +345,31 @@ impl Pipeline {
             searched.into_iter(),
         )
     }
+}
+
+/// Adds those of `all` that the `targeted` depend on, since their changes can reach a target. Returns their addresses.
+fn add_upstream(targeted: &mut Vec<Subject>, all: Vec<Subject>, graph: &Graph) -> HashSet<Address> {
+    if all.is_empty() {
+        return HashSet::new();
+    }
+
+    let block_of = |subject: &Subject| graph.block_of(&subject.address);
+    let upstream = graph.strictly_upstream(targeted.iter().filter_map(block_of));
+    let own: HashSet<Address> = targeted
+        .iter()
+        .map(|subject| subject.address.clone())
+        .collect();
+
+    let is_upstream =
+        |subject: &Subject| block_of(subject).is_some_and(|block| upstream.contains(&block));
+    *targeted = all;
+    targeted.retain(|subject| own.contains(&subject.address) || is_upstream(subject));
+
+    let addresses = targeted.iter().map(|subject| &subject.address);
+    addresses
+        .filter(|address| !own.contains(address))
+        .cloned()
+        .collect()
 }
 
 /// The blocks of `subjects`, and all that they depend on.

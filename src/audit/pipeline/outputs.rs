@@ -9,8 +9,12 @@ use crate::diagnose::{
     Configured, Context, Planned, ResourceType, Subject, Undetermined, is_secret_name,
 };
 use crate::live::{Live, NotFetched};
-use crate::model::{Address, Path, ProviderSource, Schema, Shape, Str, Value};
-use crate::state::{Action, Change, Output, Plan, Stored};
+use crate::model::{
+    Action, Address, Path, ProviderSource, Schema, Shape, Str, Typed, Unknown, Value,
+};
+use crate::state::{ActionReason, Change, Output, Plan, Stored};
+
+const OUTDATED: &str = "a fix has changed what it rests on; make a new plan";
 
 impl Pipeline {
     /// Those that stay as they are, for all to see, are left out.
@@ -25,8 +29,46 @@ impl Pipeline {
     }
 
     fn output_instance(&self, name: &Str) -> Option<Instance> {
-        let value = self.evaluation.outputs.get(name)?;
-        self.config.output_instance(name, value.clone())
+        let output = self.evaluation.outputs.get(name)?;
+        let value = Typed {
+            value: output.value.clone(),
+            ty: output.ty.clone(),
+        };
+
+        self.config.output_instance(name, value)
+    }
+
+    fn output_subject(&self, name: &Str, before: Option<&Output>, mut change: Change) -> Subject {
+        let evaluated = self.evaluation.outputs.get(name);
+        if is_secret_name(name) || evaluated.is_some_and(|output| output.holds_secret) {
+            change.sensitive.push(Path::attr("value"));
+        }
+
+        let stored = before.map(|output| Arc::new(Stored::of_output(name, output)));
+        let live = match &stored {
+            Some(stored) => Live::Read(stored.attributes.clone()),
+            None => Live::NotFetched(NotFetched::NotCreated),
+        };
+
+        let config = match self.output_instance(name) {
+            Some(instance) => Configured::Present(Arc::new(instance)),
+            None if change.action == Action::Delete => Configured::Absent,
+            None => Configured::Undetermined(Undetermined::NoConfiguration),
+        };
+
+        Subject {
+            address: Address::of_output(name.clone()),
+            config,
+            stored,
+            is_imported_or_forgotten: false,
+            reading: live.into(),
+            plan: Planned {
+                change: Some(Arc::new(change)),
+                ..Planned::default()
+            },
+            kind: ResourceType::default(),
+            context: Context::default(),
+        }
     }
 
     fn outputs_of_plan(&self, plan: &Plan) -> Vec<Subject> {
@@ -41,10 +83,15 @@ impl Pipeline {
 
         let mut subjects = Vec::new();
         for (name, (before, change)) in &plan.outputs {
-            if change.action != Action::NoOp && holds(name) {
-                let instance = self.output_instance(name);
-                subjects.push(subject(name, instance, before.as_ref(), change.clone()));
-            }
+            let change = match before {
+                _ if change.action == Action::NoOp => continue,
+                Some(before) if !holds(name) => {
+                    uncompared(before, Arc::new(Unknown::Other(OUTDATED.into())))
+                }
+                _ => change.clone(),
+            };
+
+            subjects.push(self.output_subject(name, before.as_ref(), change));
         }
 
         subjects
@@ -75,7 +122,11 @@ impl Pipeline {
             let instance = self.output_instance(name);
 
             // A state does not keep a null output, and one that we do not know may be null.
-            let value = self.evaluation.outputs.get(name);
+            let value = self
+                .evaluation
+                .outputs
+                .get(name)
+                .map(|output| &output.value);
             let may_be_null = value.is_some_and(|value| match value {
                 Value::Unknown(why) => why.is_blind_spot(),
                 known => known.is_null(),
@@ -85,7 +136,7 @@ impl Pipeline {
             let before = stored.get(name).or(may_be_null.then_some(&null));
             let change = plan_output(instance.as_ref(), before)?;
 
-            Some(subject(name, instance, before, change))
+            Some(self.output_subject(name, before, change))
         };
 
         names.into_iter().filter_map(changed).collect()
@@ -109,23 +160,33 @@ fn plan_output(instance: Option<&Instance>, before: Option<&Output>) -> Option<C
     };
 
     if let Some(why) = value.blind_spot() {
-        return Some(Change {
-            uncompared: Some(vec![(Path::attr("value"), why.clone())]),
-            ..change(
-                Action::NoOp,
-                instance.value.with("value", before.value.clone()),
-            )
-        });
+        return Some(uncompared(before, why.clone()));
     }
 
     let schema = Schema::from(Shape::from_type(&before.ty));
     let is_same = with_sorted_sets(value, &schema) == with_sorted_sets(&before.value, &schema);
     let is_remarked = instance.sensitive.is_empty() == before.sensitive && !value.is_null();
 
-    (!is_same || is_remarked).then(|| Change {
+    let stored_type = Some(("value".into(), before.ty.clone())).filter(|(_, ty)| !ty.is_null());
+    let is_retyped = !value.is_null()
+        && instance
+            .types
+            .differ_at(&stored_type.into_iter().collect(), "value");
+
+    (!is_same || is_remarked || is_retyped).then(|| Change {
         remarked: Vec::from_iter(is_remarked.then(|| "value".into())),
+        reason: (is_same && is_retyped).then_some(ActionReason::Retyped),
         ..change(Action::Update, instance.value.clone())
     })
+}
+
+fn uncompared(before: &Output, why: Arc<Unknown>) -> Change {
+    let kept = Value::object([("value", before.value.clone())]);
+
+    Change {
+        uncompared: Some(vec![(Path::attr("value"), why)]),
+        ..Change::new(Action::NoOp, ProviderSource::built_in(), kept)
+    }
 }
 
 fn with_sorted_sets(value: &Value, schema: &Schema) -> Value {
@@ -155,42 +216,5 @@ fn with_sorted_sets(value: &Value, schema: &Schema) -> Value {
             )
         }
         _ => value.clone(),
-    }
-}
-
-fn subject(
-    name: &Str,
-    instance: Option<Instance>,
-    before: Option<&Output>,
-    mut change: Change,
-) -> Subject {
-    if is_secret_name(name) {
-        change.sensitive.push(Path::attr("value"));
-    }
-
-    let stored = before.map(|output| Arc::new(Stored::of_output(name, output)));
-    let live = match &stored {
-        Some(stored) => Live::Read(stored.attributes.clone()),
-        None => Live::NotFetched(NotFetched::NotCreated),
-    };
-
-    let config = match instance {
-        Some(instance) => Configured::Present(Arc::new(instance)),
-        None if change.action == Action::Delete => Configured::Absent,
-        None => Configured::Undetermined(Undetermined::NoConfiguration),
-    };
-
-    Subject {
-        address: Address::of_output(name.clone()),
-        config,
-        stored,
-        is_imported_or_forgotten: false,
-        reading: live.into(),
-        plan: Planned {
-            change: Some(Arc::new(change)),
-            ..Planned::default()
-        },
-        kind: ResourceType::default(),
-        context: Context::default(),
     }
 }

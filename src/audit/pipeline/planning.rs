@@ -3,6 +3,7 @@
 //! A block is evaluated once all that it refers to has been planned, so each object is planned once. Blocks that do not
 //! depend on each other are planned at the same time.
 
+use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
@@ -14,8 +15,8 @@ use crate::audit::inputs::Plans;
 use crate::config::{Configuration, Evaluator, Graph, Instance, NodeId, Trigger};
 use crate::diagnose::{Case, Subject};
 use crate::live::{Before, Failure, Live, PlanRequest};
-use crate::model::{Address, Value};
-use crate::state::{Action, Change};
+use crate::model::{Action, Address, Value};
+use crate::state::Change;
 
 /// One walk.
 struct Planner<'a> {
@@ -27,6 +28,9 @@ struct Planner<'a> {
     declared: HashMap<NodeId, Vec<&'a Subject>>,
     /// With targets: their blocks, and all that those depend on.
     wanted: Option<HashSet<NodeId>>,
+    /// All that lies downstream of another state's sensitive output. We keep its mark, and Terraform does not.
+    overmarked: RefCell<HashSet<NodeId>>,
+    graph: &'a Graph,
 }
 
 impl Pipeline {
@@ -35,7 +39,7 @@ impl Pipeline {
         let inputs = self.objects.inputs.clone();
 
         let walked = Walked::new(&inputs);
-        Planner::new(&walked, &self.subjects, self.config.graph()).walk(&self.config, cancel);
+        Planner::new(&walked, &self.subjects, &self.config).walk(&self.config, cancel);
         self.objects.plans = walked.plans.take();
 
         // The walk meets errors in the order in which providers answer, so it is not what gets reported.
@@ -52,7 +56,8 @@ impl Pipeline {
 }
 
 impl<'a> Planner<'a> {
-    fn new(walked: &'a Walked<'a>, subjects: &'a [Subject], graph: &'a Graph) -> Self {
+    fn new(walked: &'a Walked<'a>, subjects: &'a [Subject], config: &'a Configuration) -> Self {
+        let graph = config.graph();
         let mut declared: HashMap<NodeId, Vec<&Subject>> = HashMap::new();
         let changing = &mut walked.plans.borrow_mut().changing;
 
@@ -68,7 +73,9 @@ impl<'a> Planner<'a> {
 
         Self {
             walked,
-            data_reader: DataReader::new(walked, graph),
+            data_reader: DataReader::new(walked, config),
+            overmarked: RefCell::default(),
+            graph,
             wanted: walked.inputs.is_targeted.then(upstream),
             subjects,
             declared,
@@ -105,12 +112,13 @@ impl<'a> Planner<'a> {
 
         let instances = evaluator.visit(node);
         if self.data_reader.reads(node) {
-            return Box::pin(self.data_reader.read(node, &instances)).await;
+            Box::pin(self.data_reader.read(node, &instances)).await;
+            return self.note_secrets_of_other_states(node, &instances);
         }
 
         self.note_lost_instances(evaluator, node, &instances);
         if self.walked.inputs.sources.providers && !instances.is_empty() {
-            Box::pin(self.ask_providers(&instances, &evaluator.imports_into(node))).await;
+            Box::pin(self.ask_providers(node, &instances, &evaluator.imports_into(node))).await;
         }
 
         let mut plans = self.walked.plans.borrow_mut();
@@ -119,10 +127,34 @@ impl<'a> Planner<'a> {
         }
     }
 
-    async fn ask_providers(&self, instances: &[Instance], imports: &HashMap<Address, Value>) {
+    fn note_secrets_of_other_states(&self, node: NodeId, instances: &[Instance]) {
+        let plans = self.walked.plans.borrow();
+        let has_secret = |instance: &Instance| match plans.answers.get(&instance.address) {
+            Some(Ok(result)) => result.provider.is_built_in() && !result.sensitive.is_empty(),
+            _ => false,
+        };
+
+        if instances.iter().any(has_secret) {
+            self.overmarked
+                .borrow_mut()
+                .extend(self.graph.downstream(vec![node]));
+        }
+    }
+
+    async fn ask_providers(
+        &self,
+        node: NodeId,
+        instances: &[Instance],
+        imports: &HashMap<Address, Value>,
+    ) {
+        let is_overmarked = self.overmarked.borrow().contains(&node);
         let requests: Vec<_> = instances
             .iter()
             .filter_map(|instance| self.request(instance, imports.get(&instance.address)))
+            .map(|request| PlanRequest {
+                is_overmarked,
+                ..request
+            })
             .collect();
 
         let answers = self.walked.inputs.fetchers.plan_all(&requests).await;

@@ -117,6 +117,7 @@ impl Pipeline {
             config: self.config.duplicate(),
             evaluation: self.evaluation.clone(),
             subjects: subjects.to_vec(),
+            untargeted: self.untargeted.clone(),
             accepted: self.accepted.clone(),
         };
 

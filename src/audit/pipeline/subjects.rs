@@ -9,8 +9,8 @@ use crate::diagnose::{
     Configured, Context, Neighbours, Planned, ResourceType, Subject, Undetermined, contradicts,
 };
 use crate::live::{Live, NotFetched};
-use crate::model::{Address, ProviderConfig, ProviderSource, Str, Unknown, Value};
-use crate::state::{Action, Change, Stored};
+use crate::model::{Action, Address, ProviderConfig, ProviderSource, Str, Unknown, Value};
+use crate::state::{Change, Stored};
 
 type Test<'a> = Box<dyn Fn(&Address) -> bool + 'a>;
 

@@ -1,12 +1,13 @@
 //! The data sources whose stored results stand in, and the objects that rest on those.
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
 
 use crate::audit::Audit;
 use crate::config::{Instance, NodeId};
 use crate::diagnose::Unchecked;
 use crate::live::{Failure, Unread};
-use crate::model::Address;
+use crate::model::{Action, Address, Value};
 
 impl Audit {
     pub(super) fn note_unread(&mut self) {
@@ -18,6 +19,59 @@ impl Audit {
         // Without providers nothing is read, and saying so of each object would tell nothing.
         if self.inputs().runs_providers() && !self.unread.is_empty() {
             self.mark_readers();
+        }
+
+        self.mark_readers_of_old_files();
+    }
+
+    /// A file that a data source makes anew is kept out of the directory, where a provider that plans would look for it.
+    fn mark_readers_of_old_files(&mut self) {
+        let inputs = &self.objects.inputs;
+        let root = &inputs.directory.workdir.root;
+        let stand_in = |value: &Value| inputs.fetchers.stand_in(&root.join(value.as_str()?));
+
+        let mut renewed: HashMap<PathBuf, &Address> = HashMap::new();
+        for data in &self.evaluation.instances {
+            let stored = inputs
+                .state
+                .object_for(&data.address)
+                .map(|stored| &stored.attributes);
+            if let Some(Ok(result)) = self.objects.plans.answers.get(&data.address)
+                && stored != Some(&result.after)
+            {
+                let files = data
+                    .value
+                    .entries()
+                    .filter_map(|(_, value)| stand_in(value));
+                renewed.extend(files.map(|file| (file, &data.address)));
+            }
+        }
+
+        if renewed.is_empty() {
+            return;
+        }
+
+        for case in self
+            .cases
+            .iter_mut()
+            .filter(|case| case.action() == Action::NoOp)
+        {
+            let Some(instance) = case
+                .subject
+                .instance()
+                .filter(|_| case.subject.has_service())
+            else {
+                continue;
+            };
+
+            let mut files = instance
+                .value
+                .entries()
+                .filter_map(|(_, value)| stand_in(value));
+            if let Some(data) = files.find_map(|file| renewed.get(&file)) {
+                case.unchecked
+                    .push(Unchecked::OldFile(Address::clone(data)));
+            }
         }
     }
 

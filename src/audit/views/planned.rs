@@ -4,8 +4,7 @@ use super::PlannedView;
 use crate::audit::Audit;
 use crate::audit::cascade::{Link, chief_finding};
 use crate::diagnose::Case;
-use crate::model::{Address, Str, text};
-use crate::state::Action;
+use crate::model::{Action, Address, Str, text};
 
 /// Of a longer chain, so many links are shown at each end.
 const SHOWN_AT_EACH_END: usize = 4;
@@ -123,6 +122,9 @@ impl Audit {
     fn sentence(&self, address: &Address, link: &Link) -> Str {
         let fate = match Case::position(&self.cases, address) {
             Some(index) => format!("is {}", self.action(index).participle()),
+            None if self.objects.is_postponed(address) && matches!(link, Link::Edited(..)) => {
+                "has new arguments".into()
+            }
             None if self.objects.is_postponed(address) => {
                 format!("is {}", Action::Read.participle())
             }

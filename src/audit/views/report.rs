@@ -12,8 +12,7 @@ use super::stored_forms;
 use crate::audit::Acceptance;
 use crate::diagnose::{Confidence, Redacted, Verdict};
 use crate::fix::Fix;
-use crate::model::{Address, Diagnostic, Location, Path, Str, Value, text};
-use crate::state::Action;
+use crate::model::{Action, Address, Diagnostic, Location, Path, Str, Value, text};
 
 /// The id of a cause or a rule.
 type Name = std::borrow::Cow<'static, str>;

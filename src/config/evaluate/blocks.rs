@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::evaluation::{Condition, Extent, Gap, GapReason, Instance};
+use super::evaluation::{Condition, Extent, Gap, GapReason, Instance, RootOutput};
 use super::scope::Scope;
 use super::{Evaluator, Purpose, deferral};
 use crate::config::graph::NodeId;
@@ -108,8 +108,17 @@ impl<'a> Evaluator<'a> {
         self.check(scope, scope.output(name), "precondition", &Env::default());
 
         if scope.caller.is_none() {
-            let value = self.output(scope, name).to_value();
-            self.result.borrow_mut().outputs.insert(name.clone(), value);
+            let val = self.output(scope, name);
+            let output = RootOutput {
+                value: val.to_value(),
+                ty: val.sure_type(),
+                holds_secret: val.holds_sensitive(),
+            };
+
+            self.result
+                .borrow_mut()
+                .outputs
+                .insert(name.clone(), output);
         }
     }
 

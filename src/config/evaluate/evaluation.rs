@@ -58,10 +58,19 @@ pub struct Evaluation {
     /// The variables that may hold secrets. A name can come more than once.
     pub variables: Vec<Variable>,
     /// The root module's outputs.
-    pub outputs: BTreeMap<Str, Value>,
+    pub outputs: BTreeMap<Str, RootOutput>,
     pub diagnostics: Vec<Diagnostic>,
     /// Validations and preconditions, by file and offset. Only a checker tries them.
     pub conditions: BTreeMap<(PathBuf, usize), Condition>,
+}
+
+#[derive(Clone)]
+pub struct RootOutput {
+    pub value: Value,
+    /// If it is known for sure.
+    pub ty: Option<Value>,
+    /// Whether or not its block says so.
+    pub holds_secret: bool,
 }
 
 #[derive(Clone)]

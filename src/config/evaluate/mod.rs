@@ -9,6 +9,7 @@ mod evaluation;
 mod expansion;
 mod expressions;
 mod imports;
+mod logins;
 mod memory;
 mod objects;
 mod providers;
@@ -25,7 +26,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
 pub use self::evaluation::{Condition, Evaluation, GapReason, Instance};
+pub use self::logins::Logins;
 pub use self::objects::{CallError, Known, Objects, Providers};
+pub use self::resources::agrees;
 use self::scope::{Children, Scope};
 pub use self::traced::Traced;
 pub use self::unaffected::Unaffected;

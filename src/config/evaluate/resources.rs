@@ -21,7 +21,7 @@ impl<'a> Evaluator<'a> {
         let instance = |round: &Round| {
             let address = Address::new(scope.path.clone(), name.clone(), round.key.clone());
             let val = self.instance(scope, resource, round, &address);
-            self.stamped(val, || Hop::Resource(address.to_string()), Some(span))
+            self.stamped(val, || Hop::Resource(address.clone()), Some(span))
         };
 
         let val = self.once(scope, symbol.clone(), span, || {
@@ -199,7 +199,7 @@ fn stored_members(known: &Known, address: &Address) -> BTreeMap<Str, Val> {
 
 /// Whether the state can be the result of applying `wanted`. Providers store their own spelling of a value, and
 /// that is what references read, so spelling is overlooked. Blocks also have attributes that are filled in.
-fn agrees(wanted: &Value, stored: &Value, is_block: bool) -> bool {
+pub fn agrees(wanted: &Value, stored: &Value, is_block: bool) -> bool {
     match (wanted, stored) {
         (Value::Unknown(why), _) => !matches!(**why, Unknown::Unstable(..)),
         _ if wanted == stored || wanted.is_null() || (wanted.is_blank() && stored.is_blank()) => {

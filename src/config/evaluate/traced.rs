@@ -61,6 +61,22 @@ impl Traced<'_> {
         self.val.to_value()
     }
 
+    /// Visits all that the value at `path` is made from.
+    pub fn each_hop(&self, path: &Path, visit: &mut impl FnMut(&Origin)) {
+        let part = |val: &'_ Val, step: &Step| match step {
+            Step::Index(index) => val.items()?.get(*index).cloned(),
+            named => val.entries()?.get(named.name()?).cloned(),
+        };
+
+        let mut val = self.val.clone();
+        for step in path.steps() {
+            let Some(inner) = part(&val, step) else { break };
+            val = inner;
+        }
+
+        val.each_hop(visit);
+    }
+
     /// The origin of the value at `path`, or of the unknown that stands in for it.
     pub fn origin(&self, path: &Path) -> Option<Arc<Origin>> {
         self.within(&self.val, path.steps())

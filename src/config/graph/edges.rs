@@ -113,12 +113,12 @@ impl Graph {
         for (name, output) in &module.outputs {
             let node = self.member(place, Symbol::Output(name.clone()));
             self.refer(node, place, references::in_block(module, &output.body));
+            self.note_order_only(node, place, &output.body);
         }
 
         for (name, provider) in &module.providers {
             let node = self.member(place, Symbol::Provider(name.clone()));
             self.refer(node, place, references::in_block(module, &provider.body));
-            self.note_settings(place, &provider.body);
         }
 
         for (name, resource) in &module.resources {
@@ -131,6 +131,7 @@ impl Graph {
 
             self.use_provider(node, place, &provider_names::of_resource(name, resource));
 
+            self.note_order_only(node, place, &resource.block.body);
             if name.mode == Mode::Data {
                 self.note_depends_on(node, place, &resource.block.body);
                 if resource
@@ -173,6 +174,7 @@ impl Graph {
         self.nodes.add_edge(whole, instances, ());
         self.wait_for_call(instances, place);
         self.note_depends_on(instances, place, body);
+        self.note_order_only(instances, place, body);
 
         let arguments = CALL_ARGUMENTS
             .iter()
@@ -234,16 +236,16 @@ impl Graph {
         }
     }
 
-    fn note_settings(&mut self, place: &Place, body: &Body) {
-        for argument in &body.attributes {
-            for target in self.targets(place, &references::in_expr(place.module, &argument.value)) {
-                self.settings.push((argument.name.clone(), target));
-            }
+    fn note_order_only(&mut self, node: NodeId, place: &Place, body: &Body) {
+        let has_lifecycle = body.blocks_of("lifecycle").next().is_some();
+        if !has_lifecycle && body.attribute("depends_on").is_none() {
+            return;
         }
 
-        for block in &body.blocks {
-            self.note_settings(place, &block.body);
-        }
+        let all = self.targets(place, &references::in_block(place.module, body));
+        let read = self.targets(place, &references::for_values(place.module, body));
+        let unread = all.into_iter().filter(|target| !read.contains(target));
+        self.order_only.extend(unread.map(|target| (node, target)));
     }
 
     /// `references` were written in `place`.

@@ -21,18 +21,15 @@ impl Graph {
         })
     }
 
-    /// All that feeds those arguments of provider blocks whose names pass `test`.
-    pub fn behind_settings(&self, test: impl Fn(&str) -> bool) -> HashSet<NodeId> {
-        let settings = self.settings.iter().filter(|(name, _)| test(name));
-        let first = settings.map(|(_, node)| *node).collect();
+    /// All that may feed a provider block.
+    pub fn behind_providers(&self) -> HashSet<NodeId> {
+        let is_provider = |node: &NodeId| matches!(self.node(*node).symbol, Symbol::Provider(_));
+        let providers = self.order.iter().copied().filter(is_provider).collect();
 
-        reached(first, |node| {
-            let is_passed = move |source: &NodeId| {
-                let is_provider = matches!(self.node(*source).symbol, Symbol::Provider(_));
-                !is_provider && self.passes_values_on(node) && self.reads(node, *source)
-            };
-
-            self.dependencies(node).filter(is_passed)
+        reached(providers, |node| {
+            let is_read =
+                move |source: &NodeId| self.passes_values_on(node) && self.reads(node, *source);
+            self.dependencies(node).filter(is_read)
         })
     }
 
@@ -42,10 +39,9 @@ impl Graph {
 
     /// Whether an edge carries a value. The others only keep the order.
     fn reads(&self, reader: NodeId, source: NodeId) -> bool {
-        match (&self.node(reader).symbol, &self.node(source).symbol) {
-            (_, Symbol::Instances(_)) => false,
-            (Symbol::Call(_), source) => matches!(source, Symbol::Output(_)),
-            _ => true,
-        }
+        let is_whole_call = matches!(self.node(reader).symbol, Symbol::Call(_));
+        let is_output = matches!(self.node(source).symbol, Symbol::Output(_));
+
+        (is_output || !is_whole_call) && !self.order_only.contains(&(reader, source))
     }
 }

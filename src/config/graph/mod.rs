@@ -44,8 +44,8 @@ pub struct Graph {
     depends_on: HashMap<NodeId, Vec<NodeId>>,
     /// The data sources that have a precondition or a postcondition.
     with_conditions: HashSet<NodeId>,
-    /// What each argument of a provider block refers to.
-    settings: Vec<(Str, NodeId)>,
+    /// The edges that carry no value, as those of `depends_on` and of conditions.
+    order_only: HashSet<(NodeId, NodeId)>,
     /// For a resource: the positions of its `import` blocks among the root's statements.
     imports: HashMap<NodeId, Vec<usize>>,
     /// Each node comes after those that it depends on, unless they form a cycle.
@@ -178,6 +178,12 @@ impl Graph {
         let mut ordered = Vec::from_iter(reached(changed, |node| self.dependants(node)));
         ordered.sort_unstable_by_key(|node| self.rank(*node));
         ordered
+    }
+
+    /// All that `nodes` depend on. One of them is among those only if another depends on it.
+    pub fn strictly_upstream(&self, nodes: impl IntoIterator<Item = NodeId>) -> HashSet<NodeId> {
+        let first = nodes.into_iter().flat_map(|node| self.dependencies(node));
+        self.upstream(first.collect())
     }
 
     /// `nodes` and all that they depend on.

@@ -63,6 +63,17 @@ pub fn in_block(module: &Module, body: &Body) -> Vec<Reference> {
     found
 }
 
+/// The same, without `depends_on` and the conditions.
+pub fn for_values(module: &Module, body: &Body) -> Vec<Reference> {
+    let mut body = body.clone();
+    body.attributes
+        .retain(|attribute| &*attribute.name != "depends_on");
+    body.blocks
+        .retain(|block| !matches!(&*block.kind, "lifecycle" | "precondition"));
+
+    in_block(module, &body)
+}
+
 fn in_nested(module: &Module, body: &Body) -> Vec<Reference> {
     let own = body
         .attributes

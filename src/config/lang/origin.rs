@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::Val;
 use crate::config::syntax::Span;
-use crate::model::Str;
+use crate::model::{Address, Str};
 
 /// One hop of a value's way to an attribute.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,8 +29,8 @@ pub enum Hop {
     Default(Str),
     /// A root variable whose value only the plan knows.
     Planned(String),
-    /// The address of a resource or data source whose attribute was read.
-    Resource(String),
+    /// A resource or data source whose attribute was read.
+    Resource(Address),
 }
 
 #[derive(Debug)]
@@ -144,7 +144,18 @@ impl fmt::Display for Hop {
             Self::Default(name) => write!(f, "var.{name} (default)"),
             Self::Argument { variable, call } => write!(f, "var.{variable} (argument of {call})"),
             Self::Planned(name) => write!(f, "{name} (from the plan)"),
-            Self::Named(name) | Self::Resource(name) => f.write_str(name),
+            Self::Named(name) => f.write_str(name),
+            Self::Resource(address) => address.fmt(f),
+        }
+    }
+}
+
+impl Val {
+    /// Visits all that it is made from. A block has no origin of its own, but its arguments have.
+    pub fn each_hop(&self, visit: &mut impl FnMut(&Origin)) {
+        match &self.origin {
+            Some(origin) => origin.walk().for_each(|(_, hop)| visit(hop)),
+            None => self.children().for_each(|child| child.each_hop(visit)),
         }
     }
 }

@@ -11,8 +11,8 @@ use crate::diagnose::{
     Verdict, diagnose,
 };
 use crate::live::Live;
-use crate::model::{Address, ProviderSource, Value};
-use crate::state::{Action, Change, Stored};
+use crate::model::{Action, Address, ProviderSource, Value};
+use crate::state::{Change, Stored};
 
 /// An `x_thing` with a plan and no schema.
 pub struct Sample(Subject);

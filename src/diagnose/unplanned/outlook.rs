@@ -2,8 +2,7 @@
 
 use crate::diagnose::document::{inner_differences, places};
 use crate::diagnose::{Comparison, Difference, Finding, Outlook, Row, Side, Subject, Verdict};
-use crate::model::Path;
-use crate::state::Action;
+use crate::model::{Action, Path};
 
 /// What the configuration says of a place.
 #[derive(Clone, Copy, PartialEq, Eq)]

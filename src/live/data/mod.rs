@@ -13,8 +13,8 @@ use super::api::Context;
 use super::provider::{self, Providers};
 use super::{Effect, Failure, Unread};
 use crate::config::Instance;
-use crate::model::{Address, Mode, ProviderConfig, Schema, Unknown, Value};
-use crate::state::{Action, Change};
+use crate::model::{Action, Address, Mode, ProviderConfig, Schema, Unknown, Value};
+use crate::state::Change;
 use crate::system::locked;
 
 /// What a read may do besides reading.
@@ -98,6 +98,19 @@ impl DataSources {
             if let Some(path) = instance.value.get(name).filter(|path| !path.is_blank()) {
                 redirected.value = redirected.value.with(name, self.redirect(path)?);
                 paths.push((name, path.clone()));
+            }
+        }
+
+        // It may also read what an earlier one was to write.
+        for (name, value) in instance.value.entries() {
+            let stand_in = value
+                .as_str()
+                .and_then(|path| self.stand_in(&self.context.dir.join(path)));
+            if let Some(stand_in) = stand_in {
+                redirected.value = redirected
+                    .value
+                    .with(name, Value::from(&*stand_in.to_string_lossy()));
+                paths.push((name, value.clone()));
             }
         }
 

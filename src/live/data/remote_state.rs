@@ -2,8 +2,8 @@
 
 use crate::config::Instance;
 use crate::live::api::Context;
-use crate::model::{Path, Step, Str, Unknown, Value};
-use crate::state::{Action, Change, Output, read_outputs};
+use crate::model::{Action, Path, Step, Str, Unknown, Value};
+use crate::state::{Change, Output, read_outputs};
 use crate::system::Settings;
 
 fn argument(instance: &Instance, name: &str) -> Value {

@@ -11,8 +11,6 @@ use tempfile::TempDir;
 
 use crate::system::locked;
 
-const FILE_NAME: &str = "output";
-
 /// For each path that was to be written, a private directory. It goes when this is dropped.
 #[derive(Default)]
 pub struct Scratch(Mutex<HashMap<PathBuf, TempDir>>);
@@ -29,13 +27,19 @@ impl Scratch {
             .permissions(PermissionsExt::from_mode(0o700))
             .tempdir()?;
 
-        let stand_in = dir.path().join(FILE_NAME);
+        let stand_in = within(&dir, path);
         locked(&self.0).insert(path.clean(), dir);
         Ok(stand_in)
     }
 
     pub fn stand_in(&self, path: &Path) -> Option<PathBuf> {
         let dirs = locked(&self.0);
-        Some(dirs.get(&path.clean())?.path().join(FILE_NAME))
+        Some(within(dirs.get(&path.clean())?, path))
     }
+}
+
+/// The file keeps its name, which an archive that takes it in records.
+fn within(dir: &TempDir, path: &Path) -> PathBuf {
+    dir.path()
+        .join(path.clean().file_name().unwrap_or_default())
 }

@@ -6,9 +6,9 @@ use super::marks::with_marks;
 use super::proposal::{completed, ignoring, without_blind_spots};
 use crate::live::{Before, PlanRequest};
 use crate::model::{
-    DynamicTypes, Mode, Path, ProviderSource, ResourceName, Schema, Unknown, Value,
+    Action, DynamicTypes, Mode, Path, ProviderSource, ResourceName, Schema, Unknown, Value,
 };
-use crate::state::{Action, ActionReason, Change, Schemas, Stored, Wire};
+use crate::state::{ActionReason, Change, Schemas, Stored, Wire};
 
 static SCHEMA: LazyLock<Arc<Schema>> = LazyLock::new(|| {
     let resource = ResourceName {
@@ -49,7 +49,7 @@ pub fn plan(request: &PlanRequest) -> Change {
                 ..Change::new(Action::Create, provider, new_object(&written))
             };
 
-            return with_marks(created, instance, &[], &SCHEMA);
+            return with_marks(created, request, &SCHEMA);
         }
     };
 
@@ -108,7 +108,7 @@ pub fn plan(request: &PlanRequest) -> Change {
         change.reason = Some(ActionReason::Retyped);
     }
 
-    with_marks(change, instance, request.stored_marks(), &SCHEMA)
+    with_marks(change, request, &SCHEMA)
 }
 
 impl Sides {

@@ -185,7 +185,8 @@ fn unpack(packed: &Packed, shape: &Shape) -> Option<Value> {
             unpack(pair.get(1)?, &Shape::from_type(&carried_type(packed)?))?
         }
         (Packed::Boolean(flag), Shape::Bool) => Value::Bool(*flag),
-        (Packed::String(text), Shape::String) => text.as_str()?.into(),
+        // A file's content need not be UTF-8. A state replaces such bytes too.
+        (Packed::String(text), Shape::String) => (*String::from_utf8_lossy(text.as_bytes())).into(),
         (Packed::String(text), Shape::Number) => Value::Number(Number::parse(text.as_str()?)?),
         (Packed::Integer(_) | Packed::F32(_) | Packed::F64(_), Shape::Number) => {
             Value::Number(Number::parse(&packed.to_string())?)

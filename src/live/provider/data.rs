@@ -8,8 +8,8 @@ use super::proposal::{arguments, completed};
 use super::proto::{self, CAPABILITIES, DynamicValue, Method};
 use super::schemas::ProviderSchemas;
 use crate::config::Instance;
-use crate::model::{Path, Schema, Str};
-use crate::state::{Action, Change};
+use crate::model::{Action, Path, Schema, Str};
+use crate::state::Change;
 
 /// An ephemeral resource that is open. Closing it revokes what it holds.
 pub struct Lease {

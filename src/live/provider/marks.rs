@@ -1,11 +1,14 @@
 //! Terraform updates an object of which nothing changes but what is sensitive.
 
-use crate::config::Instance;
-use crate::model::{Path, Schema, Str};
-use crate::state::{Action, Change, remarked};
+use crate::live::PlanRequest;
+use crate::model::{Action, Path, Schema, Str};
+use crate::state::{Change, remarked};
 
-/// `change`, with the marks that the apply gives the object. `stored` are those that it has.
-pub fn with_marks(change: Change, instance: &Instance, stored: &[Path], schema: &Schema) -> Change {
+/// `change`, with the marks that the apply gives the object.
+pub fn with_marks(change: Change, request: &PlanRequest, schema: &Schema) -> Change {
+    let instance = request.instance;
+    let stored = request.stored_marks();
+
     let blind_spots = change.uncompared.as_deref().unwrap_or_default();
     let keeps_marks = |path: &&Path| {
         instance.resource.ignored.covers(path)
@@ -25,6 +28,10 @@ pub fn with_marks(change: Change, instance: &Instance, stored: &[Path], schema: 
     let mut remarked = remarked(stored, &sensitive);
     remarked.retain(|name| !is_marked_by_schema(name));
 
+    if request.is_overmarked {
+        remarked.retain(|name| stored.iter().any(|path| path.root() == Some(name)));
+    }
+
     let action = match change.action {
         Action::NoOp if !remarked.is_empty() => Action::Update,
         action => action,
@@ -34,6 +41,7 @@ pub fn with_marks(change: Change, instance: &Instance, stored: &[Path], schema: 
         action,
         sensitive,
         remarked,
+        is_overmarked: request.is_overmarked,
         ..change
     }
 }

@@ -11,8 +11,8 @@ use super::proto::{self, CAPABILITIES, DynamicValue, Method};
 use super::schemas::ProviderSchemas;
 use crate::config::{Ignored, Instance};
 use crate::live::PlanRequest;
-use crate::model::{DynamicTypes, Path, ResourceName, Schema, Step, Str, Value};
-use crate::state::{Action, Change, Stored};
+use crate::model::{Action, DynamicTypes, Path, ResourceName, Schema, Step, Str, Value};
+use crate::state::{Change, Stored};
 
 const DEFERRED: &str = "the provider put off its answer";
 
@@ -127,12 +127,7 @@ impl Object {
             self.plan_update(request, written).await?
         };
 
-        Ok(with_marks(
-            change,
-            instance,
-            request.stored_marks(),
-            &self.schema,
-        ))
+        Ok(with_marks(change, request, &self.schema))
     }
 
     async fn validate(&self, instance: &Instance, written: &Value) -> Result<(), String> {

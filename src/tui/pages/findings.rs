@@ -99,8 +99,8 @@ fn as_consequence(app: &App, report: &Report) -> Lines {
     let address = app.resource().map(|index| &report.resources[index].address);
 
     match address.and_then(|address| report.planned_for(address)) {
-        Some(planned) => why(&app.preferences.theme, &planned.because),
-        None => Lines::new(),
+        Some(planned) if planned.because.len() > 1 => why(&app.preferences.theme, &planned.because),
+        _ => Lines::new(),
     }
 }
 
