@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
+use crate::parity::planned;
 use crate::project::{Project, tools};
 use crate::servers::{Scripted, answer, wait_until};
 
@@ -282,7 +283,15 @@ fn changes_travel_along_references_and_triggers_as_in_a_plan() {
     let project = project.file("terraform.tfstate", state.to_string());
     assert_eq!(project.plan_code("terraform"), 2);
     let plan = project.must("terraform", "show -json tfplan").out;
-    let own = project.run("audit --format json").findings();
-    assert_eq!(own, project.file("plan.json", plan).audit().findings());
-    assert_eq!(own.len(), 5, "{own:?}");
+    let own = project.run("audit --format json");
+    let from_plan = project.file("plan.json", plan).audit();
+
+    assert_eq!(own.findings(), from_plan.findings());
+    assert_eq!(planned(&own), planned(&from_plan));
+    assert_eq!(
+        (own.findings().len(), planned(&own).len()),
+        (3, 5),
+        "{}",
+        own.out
+    );
 }
