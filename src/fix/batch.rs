@@ -77,8 +77,8 @@ pub fn try_all(
             .flat_map(|member| &candidates[*member].draft.edits);
 
         let intent = &candidates[group[0]].draft.intent;
-        let result =
-            Patch::new(edits.cloned().collect()).and_then(|patch| trials.recompare(&patch, intent));
+        let result = Patch::new(edits.cloned().collect())
+            .and_then(|patch| trials.recompare(&patch, intent, group.len() == 1));
 
         if let [only] = group[..] {
             results[only] = Some(result);

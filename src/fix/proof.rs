@@ -18,7 +18,14 @@ pub trait Trials {
     fn is_met(&self, condition: &Span) -> bool;
 
     /// Audits what the patch can affect, or says what is wrong with it as a whole.
-    fn recompare(&self, patch: &Patch, intent: &Intent) -> Result<Vec<Reached>, Rejection>;
+    ///
+    /// The patch of one edit `is_alone`, and its audit may stop at the first object that refutes it.
+    fn recompare(
+        &self,
+        patch: &Patch,
+        intent: &Intent,
+        is_alone: bool,
+    ) -> Result<Vec<Reached>, Rejection>;
 }
 
 /// A finding, by its position among those of its case.
@@ -104,6 +111,12 @@ impl Intent {
     /// An edit that is to change nothing live must not change what refers to the edited attributes either.
     pub fn follows_references(&self) -> bool {
         self.effect < Effect::TakesApply
+    }
+
+    /// Whether this object alone has the edit rejected, whatever it does to the others.
+    pub fn is_refuted_by(&self, reached: &Reached) -> bool {
+        let adds_change = !reached.added.is_empty() && self.effect < Effect::TakesApply;
+        adds_change || reached.rejection.is_some()
     }
 
     fn is_aimed_at(&self, finding: &Finding) -> bool {

@@ -94,7 +94,7 @@ impl Audited<'_> {
             .iter()
             .fold(Intent::default(), |all, fix| all.and(&fix.intent));
 
-        let reached = trials.recompare(&patch, &intent).ok()?;
+        let reached = trials.recompare(&patch, &intent, false).ok()?;
         proof::judge(self.cases, &reached, &intent)
             .ok()
             .map(|_| patch)

@@ -22,6 +22,9 @@ use crate::live::{self, PlanRequest};
 use crate::model::{Action, Address, Str};
 use crate::state::ActionReason;
 
+/// So many instances are planned before it is asked whether the edit has failed already.
+const PLANNED_AT_ONCE: usize = 64;
+
 pub struct InMemory<'a> {
     audited: &'a Audited<'a>,
     readers: OnceCell<Readers<'a>>,
@@ -85,6 +88,7 @@ impl<'a> InMemory<'a> {
         &self,
         replacements: &Replacements,
         intent: &Intent,
+        is_alone: bool,
     ) -> Result<Vec<Reached>, Rejection> {
         let config = self.audited.config;
         let nodes = &replacements.affected;
@@ -103,13 +107,14 @@ impl<'a> InMemory<'a> {
             intent.follows_references().then_some(&overlay),
         )?;
 
-        self.compare(config, &before, after)
+        self.compare(config, &before, after, is_alone.then_some(intent))
     }
 
     fn try_reloaded(
         &self,
         config: &Configuration,
         intent: &Intent,
+        is_alone: bool,
     ) -> Result<Vec<Reached>, Rejection> {
         surroundings::check_errors(&self.audited.config.diagnostics, &config.diagnostics)?;
         let before = self.before(self.audited.config.graph().order());
@@ -125,7 +130,7 @@ impl<'a> InMemory<'a> {
             intent.follows_references().then_some(&overlay),
         )?;
 
-        self.compare(config, &before, after)
+        self.compare(config, &before, after, is_alone.then_some(intent))
     }
 
     fn before(&self, nodes: &[NodeId]) -> Rc<Before> {
@@ -223,11 +228,13 @@ impl<'a> InMemory<'a> {
         Ok(after)
     }
 
+    /// It stops early once `alone`, the intent of an edit that is tried by itself, is refuted.
     fn compare(
         &self,
         config: &Configuration,
         before: &Before,
         mut after: After,
+        alone: Option<&Intent>,
     ) -> Result<Vec<Reached>, Rejection> {
         surroundings::check(&before.rest, &after.rest, |name| {
             self.applied.root_output(name)
@@ -239,7 +246,20 @@ impl<'a> InMemory<'a> {
         }
 
         after.edited.sort_unstable_by_key(|edited| edited.case);
-        let mut reached = self.replan(after.edited)?;
+        let mut edited = after.edited.into_iter().peekable();
+        let mut reached = Vec::with_capacity(edited.len());
+
+        while edited.peek().is_some() {
+            let some = self.replan(edited.by_ref().take(PLANNED_AT_ONCE).collect())?;
+            let is_refuted =
+                alone.is_some_and(|intent| some.iter().any(|one| intent.is_refuted_by(one)));
+
+            reached.extend(some);
+            if is_refuted {
+                break;
+            }
+        }
+
         reached.extend(forgotten);
         Ok(reached)
     }
@@ -396,16 +416,21 @@ impl Trials for InMemory<'_> {
             .is_some_and(|tried| tried.unmet == 0)
     }
 
-    fn recompare(&self, patch: &Patch, intent: &Intent) -> Result<Vec<Reached>, Rejection> {
+    fn recompare(
+        &self,
+        patch: &Patch,
+        intent: &Intent,
+        is_alone: bool,
+    ) -> Result<Vec<Reached>, Rejection> {
         let _timer = tracing::info_span!("proof", edits = patch.edits.len()).entered();
 
         let sources: Vec<_> = patch.files.iter().map(|file| file.after.clone()).collect();
         match self.audited.config.revised(&sources) {
             Revision::InPlace(replacements) => {
                 tracing::debug!(nodes = replacements.affected.len(), "downstream");
-                self.try_in_place(&replacements, intent)
+                self.try_in_place(&replacements, intent, is_alone)
             }
-            Revision::Reloaded(config) => self.try_reloaded(&config, intent),
+            Revision::Reloaded(config) => self.try_reloaded(&config, intent, is_alone),
         }
     }
 }

@@ -274,3 +274,30 @@ fn tls_takes_a_private_ca_a_server_name_and_a_client_certificate() {
     }
     wait_until("it answers", || project.run("audit").out.contains("sealed"));
 }
+
+#[test]
+#[ignore = "needs Terraform and Vault"]
+fn an_edit_that_harms_one_instance_is_not_planned_for_all_the_others() {
+    let main = r#"resource "vault_token_auth_backend_role" "many" {
+                    count     = 130
+                    role_name = "r${count.index}"
+                    token_period = 60
+                  }"#;
+
+    let (project, _server) = applied_to_vault(Project::new(main));
+    project.must("vault", "write auth/token/roles/r0 token_period=90");
+
+    let project = project.env("TFSETTLE_LOG", "audit.log");
+    let run = project.run("audit --live provider");
+    let plans = project
+        .read("audit.log")
+        .matches("PlanResourceChange")
+        .count();
+
+    assert!(
+        run.out.contains("it would add a change to token_period"),
+        "{}",
+        run.out
+    );
+    assert!((130..2 * 130).contains(&plans), "{plans}");
+}

@@ -87,8 +87,7 @@ pub fn explanation(app: &App, is_whole: bool) -> Lines {
 /// The way back to the first cause.
 fn why(theme: &Theme, because: &[Str]) -> Lines {
     let step = |(step, sentence): (usize, &Str)| {
-        let lead = if step == 0 { "Why: " } else { "     " };
-        led(lead, theme.of(Role::Key), sentence)
+        led(&format!("{}. ", step + 1), theme.of(Role::Key), sentence)
     };
 
     because.iter().enumerate().map(step).collect()
