@@ -140,6 +140,38 @@ fn an_edit_to_a_data_source_that_no_plan_reads_is_real() {
     );
 }
 
+#[test]
+#[ignore = "needs Terraform"]
+fn a_data_source_that_changes_behind_another_unknown_is_not_lost() {
+    let main = r#"resource "terraform_data" "build" { input = uuid() }
+                  data "local_file" "now" { filename = "now.txt" }
+                  data "local_file" "later" {
+                    filename   = "read.json"
+                    depends_on = [terraform_data.build]
+                  }
+                  data "null_data_source" "merged" {
+                    inputs = { all = "${terraform_data.build.output} ${data.local_file.later.content}" }
+                  }
+                  resource "terraform_data" "direct" { input = "${terraform_data.build.output} ${data.local_file.now.content}" }
+                  resource "terraform_data" "merged" { input = data.null_data_source.merged.outputs.all }"#;
+
+    let project = Project::new(main)
+        .file("now.txt", "1")
+        .file("read.json", "read")
+        .file("admin.json", "all");
+    project.apply("terraform", &tools().join("plugins"));
+    assert_eq!(project.run("audit --fail-on pending").code, 0);
+
+    let project = edited(project.file("now.txt", "2"), "read.json", "admin.json");
+    assert_eq!(
+        project.run("audit --format json").findings()[1..],
+        [
+            "terraform_data.direct input pending -",
+            "terraform_data.merged input pending -"
+        ]
+    );
+}
+
 const POLICY: &str = r#"
 data "vault_policy_document" "audit" {
   rule {

@@ -36,15 +36,10 @@ impl Pass<'_> {
         depends_on.dedup_by_key(|span| span.location());
 
         // However long it has been put off, what it gives for new arguments is a real change.
-        let stored = self.objects.inputs.state.object_for(&data.address);
-        if let Some(name) =
-            stored.and_then(|stored| self.feeders.edited_argument(data, &stored.attributes))
-        {
-            let location = data.resource.span_of(&Path::attr(name.clone())).location();
+        if let Some(edit) = self.edit_of(data) {
+            self.edited_data.insert(data.address.clone());
             self.data_roots.remove(&data.address);
-            self.cascades
-                .links
-                .insert(data.address.clone(), Link::Edited(name, Some(location)));
+            self.cascades.links.insert(data.address.clone(), edit);
             return;
         }
 
@@ -65,6 +60,20 @@ impl Pass<'_> {
             depends_on,
         };
         self.never_read.insert(data.address.clone(), read);
+    }
+
+    /// An argument that was edited, or that comes from a data source which has changed.
+    fn edit_of(&self, data: &Instance) -> Option<Link> {
+        let stored = self.objects.inputs.state.object_for(&data.address)?;
+        if let Some(name) = self.feeders.edited_argument(data, &stored.attributes) {
+            let location = data.resource.span_of(&Path::attr(name.clone())).location();
+            return Some(Link::Edited(name, Some(location)));
+        }
+
+        data.value.entries().find_map(|(name, _)| {
+            let source = self.changed_data(&data.address, &Path::attr(name.clone()))?;
+            Some(Link::Reads(name.clone(), vec![source]))
+        })
     }
 
     /// Its unknown arguments, and then the objects that it waits for.
@@ -140,7 +149,7 @@ impl Pass<'_> {
 
     /// Judges an object again if a value of it comes from a data source that no plan reads.
     pub(super) fn tell_of_deferred_reads(&mut self, index: usize) {
-        let case = &mut self.cases[index];
+        let case = &self.cases[index];
         let pending = case
             .findings
             .iter()
@@ -148,13 +157,14 @@ impl Pass<'_> {
 
         let learnt: Vec<DeferredRead> = pending
             .filter(|finding| finding.difference.awaited().is_some())
-            .filter(|finding| !self.feeders.is_edited(&case.subject, finding))
+            .filter(|finding| !self.hides_edit(&case.subject, finding))
             .filter_map(|finding| finding.difference.awaited())
             .flatten()
             .filter_map(|address| self.never_read.get(address).cloned())
             .collect();
 
         if !learnt.is_empty() {
+            let case = &mut self.cases[index];
             case.subject.context.deferred_reads.extend(learnt);
             case.diagnose();
         }

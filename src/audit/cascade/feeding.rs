@@ -80,8 +80,18 @@ impl<'a> Feeders<'a> {
             return None;
         }
 
+        let sources = self.sources(address, path);
+        (!sources.is_empty()).then_some(Fed { sources, earlier })
+    }
+
+    /// The objects that have changed among all that the value at `path` is made from. An unknown names only one.
+    pub fn sources(&self, address: &Address, path: &Path) -> Vec<Address> {
         let mut sources: Vec<Address> = Vec::new();
-        now.each_hop(path, &mut |origin| {
+        let Some(traced) = self.tracer.trace(address) else {
+            return sources;
+        };
+
+        traced.each_hop(path, &mut |origin| {
             if let Hop::Resource(source) = &origin.hop
                 && self.moved.contains(source)
                 && !sources.contains(source)
@@ -90,7 +100,7 @@ impl<'a> Feeders<'a> {
             }
         });
 
-        (!sources.is_empty()).then_some(Fed { sources, earlier })
+        sources
     }
 
     /// Whether the expression behind a finding was edited too, which an unknown in it hides: with the objects of the
@@ -169,6 +179,16 @@ impl Fed {
 }
 
 impl Pass<'_> {
+    /// A data source behind the value at `path` that has new arguments or a new result. It has no finding of its own, so
+    /// its change would be lost if that value passed for a mere consequence of something else.
+    pub(super) fn changed_data(&self, address: &Address, path: &Path) -> Option<Address> {
+        let has_changed =
+            |data: &Address| self.edited_data.contains(data) || !self.objects.is_postponed(data);
+        let mut sources = self.feeders.sources(address, path).into_iter();
+
+        sources.find(|source| source.is_data() && has_changed(source))
+    }
+
     /// Notes why a data source has another result than the stored one, if it has.
     pub(super) fn visit_result(&mut self, data: &Instance) {
         let address = &data.address;

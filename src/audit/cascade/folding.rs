@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::link::{Link, unstable_function};
 use super::{Cascades, Pass, chief_finding};
-use crate::diagnose::{Case, Finding, Remedy, Verdict};
+use crate::diagnose::{Case, Finding, Remedy, Subject, Verdict};
 use crate::model::{Action, Address, Path, Str, text};
 use crate::state::ActionReason;
 
@@ -94,16 +94,10 @@ impl Pass<'_> {
         };
 
         if let Some(awaited) = finding.difference.awaited() {
-            // What a data source gives during the apply can be anything, and often is what is there already.
             let subject = &self.cases[index].subject;
-            let may_fold =
-                subject.address.is_output() || awaited.iter().all(|other| other.is_managed());
-            let folds = may_fold && !self.feeders.is_edited(subject, finding);
-            let causes = awaited.iter().copied().filter(|_| folds);
-
             return Some(Upstream {
                 link: Link::Awaits(attribute, Address::clone(awaited.first()?)),
-                sole_causes: causes.cloned().collect(),
+                sole_causes: self.causes_of_unknown(subject, finding, awaited),
             });
         }
 
@@ -112,6 +106,33 @@ impl Pass<'_> {
         } else {
             None
         }
+    }
+
+    /// None if the unknown may hide a change that no other finding tells of.
+    fn causes_of_unknown(
+        &self,
+        subject: &Subject,
+        finding: &Finding,
+        awaited: Vec<&Address>,
+    ) -> Vec<Address> {
+        let address = &subject.address;
+        let path = &finding.difference.config_path;
+
+        // What a data source gives during the apply can be anything, and often is what is there already.
+        let awaits_data = address.is_managed() && awaited.iter().any(|other| other.is_data());
+        if awaits_data || self.hides_edit(subject, finding) {
+            return Vec::new();
+        }
+
+        let mut others = self.feeders.sources(address, path);
+        others.retain(|other| self.root_of(other).is_some());
+        awaited.into_iter().cloned().chain(others).collect()
+    }
+
+    /// Whether there is more to an unknown value than what it waits for.
+    pub(super) fn hides_edit(&self, subject: &Subject, finding: &Finding) -> bool {
+        let changed_data = self.changed_data(&subject.address, &finding.difference.config_path);
+        changed_data.is_some() || self.feeders.is_edited(subject, finding)
     }
 
     fn trigger_of(&self, case: &Case) -> Option<Upstream> {

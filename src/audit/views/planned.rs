@@ -122,7 +122,9 @@ impl Audit {
     fn sentence(&self, address: &Address, link: &Link) -> Str {
         let fate = match Case::position(&self.cases, address) {
             Some(index) => format!("is {}", self.action(index).participle()),
-            None if self.objects.is_postponed(address) && matches!(link, Link::Edited(..)) => {
+            None if self.objects.is_postponed(address)
+                && matches!(link, Link::Edited(..) | Link::Reads(..)) =>
+            {
                 "has new arguments".into()
             }
             None if self.objects.is_postponed(address) => {
