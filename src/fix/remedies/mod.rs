@@ -31,8 +31,8 @@ impl<'a> Job<'a> {
         // A value that the user supplies elsewhere is not to be replaced by a literal.
         let configured = self.difference().path.root();
         let configured = configured.and_then(|name| self.instance.value.get(name));
-        let is_unknown = configured.is_some_and(|value| !value.unknowns().is_empty());
-        if is_unknown && !finding.is_planned() {
+        let is_unknown = || configured.is_some_and(|value| !value.unknowns().is_empty());
+        if !finding.is_planned() && is_unknown() {
             return Vec::new();
         }
 
