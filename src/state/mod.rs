@@ -14,7 +14,7 @@ mod stored;
 pub mod terragrunt;
 mod tool;
 
-pub use backend::{Declaration, Store, read_outputs};
+pub use backend::{Declaration, KeptVersion, Store, read_outputs};
 pub use change::{ActionReason, Change, remarked};
 pub use input::Input;
 pub use plan::Plan;

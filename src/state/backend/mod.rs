@@ -15,6 +15,7 @@ mod s3;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use chrono::{DateTime, Utc};
 
 pub use self::declaration::Declaration;
 pub use self::outputs::read_outputs;
@@ -37,6 +38,29 @@ trait Backend: Send + Sync {
     async fn read(&self, workspace: &str) -> Result<Option<Vec<u8>>, Failure>;
 
     async fn workspaces(&self) -> Result<Vec<String>, Failure>;
+
+    /// The versions that are kept of the workspace's state, the oldest first. The present one is among them.
+    async fn versions(&self, _workspace: &str) -> Result<Vec<KeptVersion>, Failure> {
+        Ok(Vec::new())
+    }
+
+    /// `None` if it is no longer kept.
+    async fn read_version(
+        &self,
+        _workspace: &str,
+        _version: &KeptVersion,
+    ) -> Result<Option<Vec<u8>>, Failure> {
+        Ok(None)
+    }
+}
+
+/// One write of a state, which its backend has kept.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct KeptVersion {
+    /// Only its backend makes sense of it.
+    id: String,
+    /// `None` if the backend does not tell.
+    pub written: Option<DateTime<Utc>>,
 }
 
 #[derive(Clone)]
@@ -144,6 +168,21 @@ impl<'a> Store<'a> {
 
     pub fn workspaces(&self) -> Result<Vec<String>, Diagnostic> {
         self.ask(Backend::workspaces, || self.tool.workspaces())
+    }
+
+    /// The oldest first. There are none where the backend keeps only the present state, or where we cannot ask it.
+    pub fn versions(&self) -> Result<Vec<KeptVersion>, Diagnostic> {
+        let workspace = self.declaration.workspace(self.tool.workdir);
+        self.ask(|backend| backend.versions(workspace), || Ok(Vec::new()))
+    }
+
+    /// `None` if it is no longer kept.
+    pub fn read_version(&self, version: &KeptVersion) -> Result<Option<Vec<u8>>, Diagnostic> {
+        let workspace = self.declaration.workspace(self.tool.workdir);
+        self.ask(
+            |backend| backend.read_version(workspace, version),
+            || Ok(None),
+        )
     }
 
     /// The state's bytes, and where they are from.
