@@ -18,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::cascade::Cascades;
 pub use self::editing::Repair;
-pub use self::inputs::{Acceptance, LiveMode, Options, demo, workspaces};
+pub use self::inputs::{Acceptance, Applied, LiveMode, Options, demo, workspaces};
 use self::inputs::{Accepted, Inputs, KnownObjects};
 pub use self::pipeline::{Progress, Watch};
 pub use self::run::{Run, load_rules};

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{ArgMatches, Args, Parser, Subcommand, ValueEnum};
 
-use crate::audit::{FailOn, LiveMode, Options};
+use crate::audit::{Applied, FailOn, LiveMode, Options};
 use crate::config::{Environment, VarFlag};
 use crate::diagnose::Verdict;
 use crate::model::text::join;
@@ -53,6 +53,23 @@ pub enum Command {
             value_parser = failing
         )]
         fail_on: Vec<Vec<FailOn>>,
+    },
+    /// Straight after a whole apply: record that what is still planned is perpetual
+    #[command(
+        after_help = EXIT_CODES,
+        mut_arg("snapshot", |arg| arg.hide(true)),
+        mut_arg("applied", |arg| arg.hide(true)),
+        mut_arg("no_history", |arg| arg.hide(true))
+    )]
+    Verify {
+        #[command(flatten)]
+        shared: Shared,
+        /// How to print the report
+        #[arg(long, value_enum, default_value = "text")]
+        format: Format,
+        /// Share what is proved with the team, in .tfsettle.toml; it gets digests and no values
+        #[arg(long)]
+        save: bool,
     },
     /// Print config, state and live in three columns
     Show {
@@ -146,7 +163,7 @@ pub struct Shared {
     schema: Option<PathBuf>,
     /// Open what `tfsettle snapshot` saved, in place of a directory
     #[arg(long, value_name = "FILE", conflicts_with_all = [
-        "dir", "state", "plan", "schema", "live", "fetcher", "no_rules", "rules", "applied",
+        "dir", "state", "plan", "schema", "live", "fetcher", "no_rules", "rules", "applied", "state_history",
         "workspace", "var", "var_file", "target", "allow_side_effects", "parallelism",
     ])]
     snapshot: Option<PathBuf>,
@@ -168,7 +185,10 @@ pub struct Shared {
     /// Load more rules from a TOML file
     #[arg(long, value_name = "FILE")]
     rules: Vec<PathBuf>,
-    /// Consult neither git, the state's backup nor earlier audits, and keep no record of this one
+    /// A directory of earlier state files, for a backend that keeps no versions
+    #[arg(long, value_name = "DIR", conflicts_with = "no_history")]
+    state_history: Option<PathBuf>,
+    /// Consult neither git, the state's versions nor earlier audits, and keep no record of this one
     #[arg(long)]
     no_history: bool,
     /// A whole apply has run since the last audit, so a difference that both see is perpetual
@@ -235,7 +255,11 @@ impl Shared {
             no_rules: self.no_rules,
             rules: self.rules,
             has_history: !self.no_history,
-            was_applied: self.applied,
+            state_history: self.state_history,
+            applied: match self.applied {
+                true => Applied::SinceLastAudit,
+                false => Applied::Unsaid,
+            },
             data_dir: data_dir(),
             workspace: self.workspace,
             variables,

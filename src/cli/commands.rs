@@ -8,6 +8,7 @@ use clap::{ArgMatches, CommandFactory};
 
 use super::args::{Cli, Command, Shared, ShowFormat, data_dir};
 use super::progress::{can_redraw, watched};
+use super::verify::verify;
 use super::{complain, manual, print};
 use crate::audit::{
     self, Audit, FailOn, Options, Proving, Repair, Report, Review, Run, Scope, Snapshot, Standing,
@@ -50,6 +51,11 @@ pub fn dispatch(cli: Cli, matches: &ArgMatches) -> Exit {
             format,
             fail_on,
         } => print_audit(&options(shared)?, format, &fail_on.concat()),
+        Command::Verify {
+            shared,
+            format,
+            save,
+        } => verify(without_snapshot(shared)?, format, save),
         Command::Show { shared, format } => show(&options(shared)?, format),
         Command::Fix {
             shared,

@@ -5,6 +5,7 @@ mod commands;
 mod log;
 mod manual;
 mod progress;
+mod verify;
 
 use std::ffi::OsString;
 use std::io::{self, BufWriter, Write};

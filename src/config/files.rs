@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::syntax::{self, Body, Source, SyntaxError};
+use super::{Tree, bounded};
 use crate::model::Diagnostic;
 
 pub type Parsed = Result<Arc<Body>, Diagnostic>;
@@ -22,6 +23,17 @@ pub struct Files {
     listings: HashMap<PathBuf, Arc<[String]>>,
     parsed: HashMap<PathBuf, Parsed>,
     replaced: HashMap<PathBuf, Arc<Source>>,
+    /// The text of what is parsed.
+    sources: HashMap<PathBuf, Arc<Source>>,
+    elsewhere: Option<Elsewhere>,
+}
+
+/// A tree that takes the place of the disk.
+#[derive(Clone)]
+struct Elsewhere {
+    tree: Arc<dyn Tree>,
+    /// A file that has the same text in both is not parsed again.
+    on_disk: Arc<Files>,
 }
 
 impl Files {
@@ -30,6 +42,33 @@ impl Files {
             root: root.to_owned(),
             ..Self::default()
         }
+    }
+
+    /// The same directory, with the files that `tree` has.
+    pub fn in_tree(&self, tree: Arc<dyn Tree>) -> Self {
+        let on_disk = Arc::new(self.clone());
+
+        Self {
+            elsewhere: Some(Elsewhere { tree, on_disk }),
+            ..Self::new(&self.root)
+        }
+    }
+
+    pub fn are_same_as(&self, other: &Self) -> bool {
+        let is_in_other = |(path, source): (&PathBuf, &Arc<Source>)| {
+            let theirs = other.sources.get(path);
+            theirs.is_some_and(|theirs| theirs.text == source.text)
+        };
+
+        self.sources.len() == other.sources.len() && self.sources.iter().all(is_in_other)
+    }
+
+    /// The tree that has `path`, and the path there.
+    fn tree_of(&self, path: &Path) -> Option<(&dyn Tree, PathBuf)> {
+        let tree = &*self.elsewhere.as_ref()?.tree;
+        let absolute = path_clean::clean(self.root.join(path));
+
+        tree.covers(&absolute).then_some((tree, absolute))
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
@@ -57,12 +96,11 @@ impl Files {
             return Ok(names.clone());
         }
 
-        let mut names: Vec<String> = fs::read_dir(self.root.join(dir))?
-            .flatten()
-            .filter(|entry| !entry.path().is_dir())
-            .filter_map(|entry| entry.file_name().into_string().ok())
-            .filter(|name| !name.starts_with('.'))
-            .collect();
+        let mut names = match self.tree_of(dir) {
+            Some((tree, absolute)) => tree.list(&absolute)?,
+            None => names_on_disk(&self.root.join(dir))?,
+        };
+        names.retain(|name| !name.starts_with('.'));
         names.sort();
 
         let names: Arc<[String]> = names.into();
@@ -76,10 +114,25 @@ impl Files {
         }
 
         let source = self.source(path, editable);
-        let parsed = source.and_then(|source| parse_as(role, &source));
+        let parsed = source.and_then(|source| {
+            self.sources.insert(path.to_owned(), source.clone());
+            self.parsed_on_disk(&source)
+                .unwrap_or_else(|| parse_as(role, &source))
+        });
 
         self.parsed.insert(path.to_owned(), parsed.clone());
         parsed
+    }
+
+    fn parsed_on_disk(&self, source: &Source) -> Option<Parsed> {
+        let on_disk = &self.elsewhere.as_ref()?.on_disk;
+        let is_same = on_disk.sources.get(&source.path)?.text == source.text;
+
+        on_disk
+            .parsed
+            .get(&source.path)
+            .filter(|_| is_same)
+            .cloned()
     }
 
     fn source(&self, path: &Path, editable: bool) -> Result<Arc<Source>, Diagnostic> {
@@ -87,11 +140,25 @@ impl Files {
             return Ok(source.clone());
         }
 
-        match super::bounded::read_text(self.root.join(path)) {
+        let text = match self.tree_of(path) {
+            Some((tree, absolute)) => tree.read(&absolute).and_then(bounded::text),
+            None => bounded::read_text(self.root.join(path)),
+        };
+
+        match text {
             Ok(text) => Ok(Source::new(path, &text, editable)),
             Err(error) => Err(read_diagnostic(path, &error)),
         }
     }
+}
+
+fn names_on_disk(dir: &Path) -> std::io::Result<Vec<String>> {
+    let entries = fs::read_dir(dir)?.flatten();
+    let files = entries.filter(|entry| !entry.path().is_dir());
+
+    Ok(files
+        .filter_map(|entry| entry.file_name().into_string().ok())
+        .collect())
 }
 
 fn parse_as(role: Role, source: &Arc<Source>) -> Parsed {

@@ -62,6 +62,7 @@ impl Configuration {
             workspace: workdir.workspace.clone(),
             tofu,
             edited: HashMap::new(),
+            tree: None,
         };
 
         Self::from_files(workdir.clone(), inputs, host, files)
@@ -139,7 +140,12 @@ impl Configuration {
         )
     }
 
-    fn from_files(workdir: Workdir, inputs: VariableSources, host: Host, mut files: Files) -> Self {
+    pub(super) fn from_files(
+        workdir: Workdir,
+        inputs: VariableSources,
+        host: Host,
+        mut files: Files,
+    ) -> Self {
         let mut diagnostics = Vec::new();
         let installed = workdir.installed_modules().unwrap_or_else(|error| {
             diagnostics.push(error);

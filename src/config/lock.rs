@@ -9,8 +9,6 @@ use super::files::{Files, Role};
 use super::syntax::{Block, Expr};
 use crate::model::{Diagnostic, ProviderSource};
 
-const NAME: &str = ".terraform.lock.hcl";
-
 #[derive(Clone, Debug, Default)]
 pub struct LockFile {
     pub providers: BTreeMap<ProviderSource, Locked>,
@@ -27,14 +25,21 @@ pub struct Locked {
 }
 
 impl LockFile {
+    pub const NAME: &str = ".terraform.lock.hcl";
+
     /// A directory without one has an empty lock file.
     pub fn read(root: &Path) -> Result<Self, Diagnostic> {
-        let mut lock = Self::default();
-        if !root.join(NAME).exists() {
-            return Ok(lock);
+        if !root.join(Self::NAME).exists() {
+            return Ok(Self::default());
         }
 
-        let body = Files::new(root).parse(Path::new(NAME), Role::Module, false)?;
+        Self::among(&mut Files::new(root))
+    }
+
+    pub(super) fn among(files: &mut Files) -> Result<Self, Diagnostic> {
+        let body = files.parse(Path::new(Self::NAME), Role::Module, false)?;
+
+        let mut lock = Self::default();
         for block in body.blocks_of("provider") {
             let locked = Locked::read(block)?;
 

@@ -5,6 +5,7 @@ mod cli_config;
 mod declared;
 pub mod deep_json;
 mod deployments;
+mod earlier;
 mod evaluate;
 mod file_names;
 mod files;
@@ -24,11 +25,13 @@ pub mod samples;
 mod symbol;
 pub mod syntax;
 pub mod terragrunt;
+mod tree;
 mod var_files;
 mod variable_sources;
 mod workdir;
 
 pub use cli_config::CliConfig;
+pub use earlier::Supplier;
 pub use evaluate::{
     CallError, Condition, Evaluation, Evaluator, GapReason, Instance, Known, Logins, Objects,
     Providers, Traced, Unaffected, agrees,
@@ -41,5 +44,6 @@ pub use lock::{LockFile, Locked};
 pub use readers::{Reader, Readers, Reading};
 pub use resource::{BlockId, Ignored, Resource, Trigger};
 pub use revision::{Replacements, Revision};
+pub use tree::Tree;
 pub use variable_sources::{VarFlag, VariableSources};
 pub use workdir::{Environment, Workdir};

@@ -1,7 +1,7 @@
 //! An object together with its diagnosis.
 
 use super::verdict::{Diagnosis, diagnose};
-use super::whole_object::predicted_action;
+use super::whole_object::{predicted_action, settle_whole_object};
 use super::{Finding, Subject, Unchecked};
 use crate::config::BlockId;
 use crate::model::{Action, Address, text};
@@ -62,6 +62,10 @@ impl Case {
             mut findings,
             mut unchecked,
         } = diagnose(&self.subject);
+
+        for finding in &mut findings {
+            settle_whole_object(&self.subject, finding);
+        }
 
         // A large audit keeps very many of these, and they repeat a few sentences.
         findings.shrink_to_fit();

@@ -19,6 +19,7 @@ pub enum Cause {
     NotReturned,
     WriteIgnored,
     RemovalIgnored,
+    Unexplained,
 }
 
 impl Cause {

@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use super::Subject;
@@ -10,9 +11,10 @@ use super::departures::HistoryAgainstLive;
 use super::difference::{self, Difference};
 use super::predict::{Prediction, Predictor};
 use crate::config::Instance;
-use crate::model::{Action, Path, Str, Unknown, Value, conform};
+use crate::model::{Action, Path, Schema, Str, Unknown, Value, conform};
 use crate::state::Stored;
 
+#[derive(Clone)]
 pub struct Comparison<'a> {
     pub subject: &'a Subject,
     instance: Option<&'a Instance>,
@@ -21,8 +23,9 @@ pub struct Comparison<'a> {
     /// The state, refreshed with whatever was read live.
     pub prior: Option<Value>,
     pub(super) planned: Option<Value>,
-    pub(super) history: HistoryAgainstLive,
-    neighbours: OnceCell<Vec<Arc<Stored>>>,
+    pub(super) history: Rc<HistoryAgainstLive>,
+    pub(super) uses_rules: bool,
+    neighbours: Rc<OnceCell<Vec<Arc<Stored>>>>,
 }
 
 impl<'a> Comparison<'a> {
@@ -40,11 +43,13 @@ impl<'a> Comparison<'a> {
             )
         });
 
-        let planned = subject
-            .plan
-            .change
-            .as_ref()
-            .map(|change| refined(&change.after, config.as_ref()));
+        let schema = subject.kind.schema.as_deref();
+        let planned = subject.plan.change.as_ref().map(|change| {
+            let finer = config
+                .as_ref()
+                .and_then(|config| refined(&change.after, config, schema));
+            finer.unwrap_or_else(|| change.after.clone())
+        });
 
         Self {
             subject,
@@ -52,8 +57,17 @@ impl<'a> Comparison<'a> {
             config,
             prior,
             planned,
-            history: HistoryAgainstLive::default(),
-            neighbours: OnceCell::new(),
+            history: Rc::default(),
+            uses_rules: true,
+            neighbours: Rc::default(),
+        }
+    }
+
+    /// For what the evidence shows by itself.
+    pub(super) fn without_rules(&self) -> Self {
+        Self {
+            uses_rules: false,
+            ..self.clone()
         }
     }
 
@@ -242,30 +256,47 @@ fn same_document(a: &Option<Value>, b: &Option<Value>) -> bool {
 }
 
 /// Older providers plan a whole map as unknown when one key is. The configuration says which, and what the rest hold.
-fn refined(planned: &Value, config: Option<&Value>) -> Value {
-    let finer = |(name, value): (&Str, &Value)| {
-        let configured = config?
-            .get(name)
-            .filter(|_| matches!(value, Value::Unknown(_)))?;
+///
+/// `None` if there is no such map.
+fn refined(planned: &Value, config: &Value, schema: Option<&Schema>) -> Option<Value> {
+    match (planned, config) {
+        (Value::Unknown(_), _) => {
+            let is_unstable = |why: &&Arc<Unknown>| matches!(***why, Unknown::Unstable(..));
+            let unknowns = config.unknowns();
+            unknowns.iter().any(is_unstable).then(|| config.clone())
+        }
+        (Value::Object(members), Value::Object(_)) => {
+            members.iter().fold(None, |finer, (name, member)| {
+                let schema = schema.and_then(|schema| schema.member(name));
+                match config
+                    .get(name)
+                    .and_then(|own| refined(member, own, schema))
+                {
+                    Some(member) => Some(finer.as_ref().unwrap_or(planned).with(name, member)),
+                    None => finer,
+                }
+            })
+        }
+        // The elements of a set are not in the configuration's order.
+        (Value::Array(items), Value::Array(configured))
+            if items.len() == configured.len()
+                && (items.len() == 1 || schema.is_some_and(Schema::is_list)) =>
+        {
+            let element = schema.and_then(Schema::element);
+            let pairs = items.iter().zip(configured.iter());
+            let finer: Vec<_> = pairs
+                .map(|(item, own)| refined(item, own, element))
+                .collect();
 
-        let is_unstable = configured
-            .unknowns()
-            .iter()
-            .any(|why| matches!(***why, Unknown::Unstable(..)));
-
-        is_unstable.then(|| configured.clone())
-    };
-
-    if planned.entries().all(|member| finer(member).is_none()) {
-        return planned.clone();
+            let merged = items.iter().zip(&finer);
+            let merged = merged.map(|(item, finer)| finer.as_ref().unwrap_or(item).clone());
+            finer
+                .iter()
+                .any(Option::is_some)
+                .then(|| Value::array(merged))
+        }
+        _ => None,
     }
-
-    Value::object(planned.entries().map(|(name, value)| {
-        (
-            name.clone(),
-            finer((name, value)).unwrap_or_else(|| value.clone()),
-        )
-    }))
 }
 
 /// Whether a reading of some attributes disagrees with an earlier one of the whole object.

@@ -12,7 +12,7 @@ impl<'a> Comparison<'a> {
     pub(super) fn rules_for(&self, difference: &Difference) -> impl Iterator<Item = &'a Arc<Rule>> {
         self.subject
             .rules_at(&difference.path)
-            .filter(move |rule| self.meets(rule, difference))
+            .filter(move |rule| self.uses_rules && self.meets(rule, difference))
     }
 
     /// The first of those that passes `test`, and that the locked provider is not past.

@@ -4,13 +4,12 @@ use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
 use super::align::{Row, Side};
-use crate::model::{Path, Str, Value};
+use crate::model::{Path, Str};
 
 /// The past held against live, once for all the differences of an object.
 #[derive(Default)]
 pub struct HistoryAgainstLive {
     pub commits: OnceCell<Vec<Commit>>,
-    pub backup: OnceCell<Departures>,
 }
 
 pub struct Commit {
@@ -21,10 +20,9 @@ pub struct Commit {
 
 /// The places, keyed, at which an earlier version of an object is not what is live.
 #[derive(Default)]
-pub struct Departures(pub HashMap<Path, Departure>);
+pub struct Departures(HashMap<Path, Departure>);
 
-pub struct Departure {
-    pub value: Option<Value>,
+struct Departure {
     /// It cannot be compared part by part, so all within it departs too.
     is_whole: bool,
 }
@@ -46,9 +44,7 @@ impl Departures {
         };
 
         if departs {
-            let value = row.get(Side::Config).cloned();
-            self.0
-                .insert(row.path.keyed(), Departure { value, is_whole });
+            self.0.insert(row.path.keyed(), Departure { is_whole });
         }
 
         departs

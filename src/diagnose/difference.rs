@@ -1,6 +1,7 @@
 //! The places at which an apply would change an object.
 
 use super::align::{Row, Side, same_leaf};
+use super::vocabulary::VOCABULARY;
 use crate::model::{Address, Path, Schema, Step, Unknown, Value};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -40,6 +41,17 @@ impl std::hash::Hash for Siblings {
 pub fn is_unset(side: &Option<Value>, name: &str) -> bool {
     let member = side.as_ref().and_then(|object| object.get(name));
     member.is_none_or(Value::is_blank)
+}
+
+/// Both are lists, and `longer` has all the elements of `shorter` in their order, and others.
+pub fn holds_more(longer: &Option<Value>, shorter: &Option<Value>) -> bool {
+    let [longer, shorter] =
+        [longer, shorter].map(|side| side.as_ref().map_or(&[][..], Value::items));
+    let mut rest = longer.iter();
+
+    !shorter.is_empty()
+        && shorter.len() < longer.len()
+        && shorter.iter().all(|item| rest.any(|other| other == item))
 }
 
 /// Equal but for what is unset, which a plan and a state write differently.
@@ -102,6 +114,17 @@ impl Difference {
             } else {
                 is_alike(state, planned)
             }
+    }
+
+    /// Whether `value` is what is planned, but for what is unset.
+    pub fn plans(&self, value: &Value) -> bool {
+        is_alike(value, self.planned.as_ref().unwrap_or(&Value::Null))
+    }
+
+    /// The place lies in a map that the provider merges from its own settings and a configured one.
+    pub fn is_in_merged_map(&self) -> bool {
+        let root = self.path.root();
+        root.is_some_and(|root| VOCABULARY.merged_map.fits(root))
     }
 
     /// Planned and live are lists of the same elements.

@@ -69,6 +69,9 @@ pub enum Remedy {
 impl Remedy {
     pub const NOT_IN_FORCE: Self =
         Self::Warning("Use a setting that the service accepts, or take this one out");
+
+    pub const FIND_OUT: Self =
+        Self::Warning("Apply it with TF_LOG=debug, to see what is sent and what comes back");
 }
 
 /// The evidence at hand cannot tell a perpetual diff from a real change.
@@ -180,6 +183,16 @@ impl Finding {
     /// Whether the next apply is known to act on it.
     pub fn is_planned(&self) -> bool {
         self.verdict != Verdict::Silent && self.outlook == Outlook::ByVerdict
+    }
+
+    /// Whether an apply could be seen not to end it. One that waits for another object's change is judged by that.
+    pub fn can_survive(&self) -> bool {
+        let config = self.difference.config.as_ref();
+        let is_known = config.is_none_or(|config| config.unknowns().is_empty());
+        let is_known_to_plan =
+            self.difference.planned.is_some() && !self.difference.is_partly_unknown();
+
+        self.is_planned() && (is_known || is_known_to_plan)
     }
 
     pub fn path(&self) -> &Path {

@@ -4,20 +4,27 @@ use semver::Version;
 
 use super::Cause;
 use super::document::{inner_differences, places};
+use super::survival::Survival;
 use super::unexplained::{shaped_like, unexplained};
 use super::{Behaviour, Comparison, Confidence, Difference, Finding, Remedy, Subject, Verdict};
 
 use crate::model::Action;
 
+const UNEXPLAINED: &str = "It returns after an apply, and none of the known causes fits.";
+
 pub fn judge(comparison: &Comparison, difference: &Difference) -> Finding {
     let explained = explain(comparison, difference)
         .or_decided(|| explain_within(comparison, difference))
-        .or_else(|| by_shape(difference));
+        .or_else(|| by_shape(comparison, difference));
 
-    let finding = match explained {
-        Some(finding) if has_returned(comparison.subject, &finding) => returned(finding),
-        Some(finding) if !finding.is_suspicion => finding,
-        suspicion => unexplained(comparison, difference, suspicion),
+    let survival = explained
+        .as_ref()
+        .and_then(|explained| Survival::of(comparison, explained));
+
+    let finding = match (explained, survival) {
+        (Some(finding), Some(survival)) => survival.settle(finding),
+        (Some(finding), None) if !finding.is_suspicion => finding,
+        (suspicion, _) => unexplained(comparison, difference, suspicion),
     };
 
     let mut finding = supported(comparison.subject, finding);
@@ -50,8 +57,17 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
     }
 
     let by = |cause: Cause| {
-        let finding = (cause.definition().explain)(comparison, difference)?;
-        let is_unvouched = !comparison.subject.rule_decides(&finding);
+        let explain = cause.definition().explain;
+        let finding = explain(comparison, difference)?;
+
+        // A rule that may be about another release takes nothing from evidence that is enough by itself.
+        let decides_alone = || {
+            let is_warned = finding.rule.as_ref().is_some_and(|rule| rule.suspected);
+            let alone = || explain(&comparison.without_rules(), difference);
+            !is_warned && alone().is_some_and(|alone| !alone.is_suspicion)
+        };
+
+        let is_unvouched = !comparison.subject.rule_decides(&finding) && !decides_alone();
         Some(Finding {
             cause: Some(cause),
             ..finding.only_suspected_if(is_unvouched)
@@ -70,7 +86,7 @@ fn explain_within(comparison: &Comparison, difference: &Difference) -> Option<Fi
     let inner = inner_differences(difference)?;
     let parts: Vec<Finding> = inner
         .iter()
-        .map(|inner| explain(comparison, inner))
+        .map(|inner| explain(comparison, inner).or_else(|| by_shape(comparison, inner)))
         .collect::<Option<_>>()?;
 
     let addition = parts
@@ -81,7 +97,13 @@ fn explain_within(comparison: &Comparison, difference: &Difference) -> Option<Fi
         .iter()
         .find(|part| !part.is_caused_by(Cause::NullVsEmpty));
 
-    let chief = addition.or(telling).or(parts.first())?.clone();
+    let mut chief = addition.or(telling).or(parts.first())?.clone();
+
+    // The grounds for one part are none for the whole.
+    if parts.iter().any(|part| part.evidence.is_empty()) {
+        chief.evidence.clear();
+        chief.rule = None;
+    }
 
     let warned = parts
         .iter()
@@ -110,35 +132,27 @@ fn explain_within(comparison: &Comparison, difference: &Difference) -> Option<Fi
 }
 
 /// The suspicion that a difference raises by its shape alone.
-fn by_shape(difference: &Difference) -> Option<Finding> {
-    let (cause, clause) = shaped_like(difference)?;
-    let caution = cause.definition().caution;
-    let remedy = caution.map_or(Remedy::NOT_IN_FORCE, Remedy::Consider);
-    let summary = format!("It returns after an apply, which suggests that {clause}.");
+fn by_shape(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
+    let (cause, clause) = match shaped_like(difference)? {
+        (Cause::Unexplained, _) if comparison.edited_since(difference).is_some() => {
+            (Cause::WriteIgnored, "the service keeps the earlier value")
+        }
+        shape => shape,
+    };
+
+    let (summary, remedy) = match (cause, cause.definition().caution) {
+        (Cause::Unexplained, _) => (UNEXPLAINED.into(), Remedy::FIND_OUT),
+        (_, caution) => (
+            format!("It returns after an apply, which suggests that {clause}."),
+            caution.map_or(Remedy::NOT_IN_FORCE, Remedy::Consider),
+        ),
+    };
+
     Some(Finding {
         cause: Some(cause),
         is_suspicion: true,
         ..Finding::new(difference, Verdict::Perpetual, summary).remedied_by(remedy)
     })
-}
-
-/// Whether earlier audits show that an apply has not ended the difference.
-fn has_returned(subject: &Subject, finding: &Finding) -> bool {
-    // A value that is back as it was may have been rolled back by hand. Its own spelling was not.
-    let is_own_form = finding.cause.is_some_and(Cause::is_another_form);
-
-    subject.context.history.survived.contains(finding.path())
-        || (is_own_form && subject.context.history.came_back.contains(finding.path()))
-}
-
-fn returned(finding: Finding) -> Finding {
-    Finding {
-        is_suspicion: false,
-        confidence: Confidence::Proven,
-        ..finding.because(
-            "An earlier audit saw this same difference, and an apply since has not ended it.",
-        )
-    }
 }
 
 /// What the apply would do about it: replace the object, fail, or nothing any more.

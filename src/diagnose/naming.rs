@@ -27,3 +27,8 @@ pub fn is_free_form(path: &Path) -> bool {
 
     is_opaque(path) || path.names().any(is_text)
 }
+
+/// Whether its name only passes for that of free text, as it says what kind of amount the value is.
+pub fn is_qualified_value(path: &Path) -> bool {
+    VOCABULARY.amount_value.fits(&Words::at(path)) && !is_opaque(path)
+}

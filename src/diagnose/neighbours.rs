@@ -8,7 +8,7 @@ use super::naming::telling;
 use super::vocabulary::VOCABULARY;
 use super::words::Words;
 use crate::config::Instance;
-use crate::model::{Path, Str, Value};
+use crate::model::{Address, Path, Str, Value};
 use crate::state::Stored;
 
 /// A text that more objects than this hold is a region or the like, and names none of them.
@@ -108,6 +108,26 @@ impl Neighbours {
             .iter()
             .map(|position| &*self.objects[*position])
             .find(is_its)
+    }
+
+    /// The object that holds `value`, and the subject's id joined to `key`, as a key under a prefix does.
+    pub fn holder_of_joined(
+        &self,
+        subject: &Subject,
+        key: &str,
+        value: &Value,
+    ) -> Option<&Address> {
+        let id = subject.state()?.get("id")?.as_str()?;
+        let path = format!("{}/{key}", id.trim_end_matches('/'));
+        let value = value.scalar_text()?;
+
+        let holders = self.index().get(&*path)?.iter();
+        let mut others = holders.map(|position| &self.objects[*position]);
+        let holder = others.find(|other| {
+            other.address != subject.address && texts(&other.attributes).contains(&value)
+        })?;
+
+        Some(&holder.address)
     }
 
     /// Those of [`Self::of`], and those that name the subject until the next apply destroys them.

@@ -2,7 +2,7 @@
 
 use super::align::Row;
 use super::departures::{Commit, Departures};
-use super::{Comparison, Difference, Earlier};
+use super::{Comparison, Difference, Earlier, Timeline};
 use crate::model::{Str, Value, conform};
 
 impl Comparison<'_> {
@@ -50,18 +50,13 @@ impl Comparison<'_> {
         Some(&configured[position].commit)
     }
 
-    /// Whether the state had the configured value until its last write.
-    pub(super) fn backup_has_planned(&self, difference: &Difference) -> bool {
-        let Some(backup) = &self.subject.context.history.backup else {
-            return false;
-        };
+    pub(super) fn timeline(&self, difference: &Difference) -> Option<&Timeline> {
+        self.subject.context.history.timelines.get(&difference.path)
+    }
 
-        let departures = self
-            .history
-            .backup
-            .get_or_init(|| self.departures_of(backup));
-
-        let departure = departures.0.get(&difference.path.keyed());
-        departure.is_some_and(|departure| departure.value == difference.planned)
+    /// Whether the state had the configured value until it took its present one.
+    pub(super) fn once_stored_planned(&self, difference: &Difference) -> bool {
+        self.timeline(difference)
+            .is_some_and(Timeline::had_configured_value)
     }
 }

@@ -1,9 +1,9 @@
 //! The kinds of respelling that a rule can name. `equivalence` recognises them.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 /// A way in which two spellings can mean the same.
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Deserialize, Serialize, PartialEq, Eq)]
 #[serde(rename_all = "kebab-case")]
 pub enum Spelling {
     Case,
@@ -24,4 +24,6 @@ pub enum Spelling {
     Project,
     Key,
     Base64,
+    Digest,
+    Joined,
 }

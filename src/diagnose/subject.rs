@@ -7,7 +7,7 @@ use semver::Version;
 
 use super::equivalence::Equivalence;
 use super::vocabulary::VOCABULARY;
-use super::{History, Neighbours, Rule};
+use super::{History, Neighbours, Projects, Rule};
 use crate::config::syntax::Span;
 use crate::config::{GapReason, Instance, Resource};
 use crate::live::{Failure, Live, Reading};
@@ -71,6 +71,7 @@ pub struct Context {
     /// For an object whose instance is not known: the block of its name, which still tells what is ignored.
     pub block: Option<Arc<Resource>>,
     pub neighbours: Arc<Neighbours>,
+    pub projects: Arc<Projects>,
     pub history: Arc<History>,
     pub deferred_reads: Vec<DeferredRead>,
 }

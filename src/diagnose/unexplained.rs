@@ -6,7 +6,7 @@ use super::finding::Undecided;
 use super::{Comparison, Confidence, Difference, Finding, Remedy, Verdict};
 use crate::model::{Str, Value, text};
 
-const IF_IT_IS_MEANT: &str = "If the configured value is the one that you want, apply it, then run tfsettle with --applied. \
+const IF_IT_IS_MEANT: &str = "If the configured value is the one that you want, apply it, then run `tfsettle verify`. \
     A difference that is still there is perpetual.";
 const IF_IT_WAITS: &str = "Settle the change that it waits for, then audit again.";
 
@@ -138,8 +138,10 @@ fn undecided(difference: &Difference, suspicion: Option<Finding>, has_outlived: 
     }
 
     // Any value could be one that the service ignores, so that is worth saying only with a reason.
-    let suspicion = suspicion.filter(|found| {
-        !found.is_caused_by(Cause::WriteIgnored) || !found.evidence.is_empty() || has_outlived
+    let suspicion = suspicion.filter(|found| match found.cause {
+        Some(Cause::Unexplained) => false,
+        Some(Cause::WriteIgnored) => !found.evidence.is_empty() || has_outlived,
+        _ => true,
     });
 
     finding.undecided = Some(Undecided {
@@ -157,7 +159,8 @@ fn undecided(difference: &Difference, suspicion: Option<Finding>, has_outlived: 
 fn suspecting(mut finding: Finding, suspicion: Finding) -> Finding {
     let has_grounds = !suspicion.evidence.is_empty();
     if !has_grounds {
-        let shape = shaped_like(&finding.difference);
+        let shape =
+            shaped_like(&finding.difference).filter(|(cause, _)| suspicion.is_caused_by(*cause));
         finding.note(shape.map(|(_, clause)| format!("It would look like this if {clause}.")));
         return finding;
     }

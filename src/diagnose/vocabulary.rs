@@ -29,6 +29,7 @@ pub struct Vocabulary {
     pub credential: ByWords,
     pub about_credential: ByWords,
     pub free_text: ByWords,
+    pub amount_value: ByWords,
     pub write_only: ByText,
     pub merged_map: ByText,
     pub never_sent: ByText,
@@ -41,6 +42,7 @@ pub struct Vocabulary {
     // server-added
     pub reserved_key: ByText,
     pub service_record: ByWords,
+    pub tag_holder: ByWords,
     pub assigned_id: ByText,
     pub write_stamp: ByWords,
     pub repeated_attribute: ByText,
@@ -105,6 +107,7 @@ pub struct Vocabulary {
 
     // normalized: case and white space
     pub caseless_value: ByText,
+    pub caseless_id: ByText,
     pub choice: ByWords,
     pub foldable_name: ByWords,
     pub case_sensitive: ByWords,
@@ -118,6 +121,7 @@ pub struct Vocabulary {
     // normalized: quantities
     pub numeric_label: ByWords,
     pub fraction: ByWords,
+    pub digest: ByWords,
     pub length_of_time: ByWords,
     pub not_in_seconds: ByWords,
     pub size: ByWords,
@@ -145,6 +149,9 @@ pub struct Vocabulary {
     pub log_group_wildcard: ByText,
     pub own_full_name: ByText,
     pub own_project: ByText,
+    pub project_id: ByText,
+    pub project_number: ByText,
+    pub assigned_form: ByText,
     pub short_reference: ByWords,
     pub full_reference: ByWords,
 }

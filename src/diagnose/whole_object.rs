@@ -1,7 +1,10 @@
 //! The findings for what an apply does to an object without giving an attribute a new value.
 
 use super::finding::Undecided;
-use super::{Comparison, Confidence, Configured, Difference, Finding, Subject, Verdict};
+use super::{
+    Attestation, Cause, Comparison, Confidence, Configured, Difference, Finding, Remedy, Subject,
+    Verdict,
+};
 use crate::live::Live;
 use crate::model::{Action, Str};
 use crate::state::ActionReason;
@@ -120,8 +123,34 @@ fn without_visible_reason() -> Finding {
     Finding {
         undecided: Some(Undecided {
             suspected: None,
-            next: "Apply it and plan again. If the change is still there, it is perpetual.",
+            next: "Apply it, then run `tfsettle verify`. If the change is still there, it is perpetual.",
         }),
         ..Finding::new(&Difference::default(), Verdict::Pending, summary)
     }
+}
+
+/// Makes a finding about a whole object perpetual, if it was still there straight after an apply.
+///
+/// One that a trigger replaces is left to the change that fires the trigger.
+pub fn settle_whole_object(subject: &Subject, finding: &mut Finding) {
+    let history = &subject.context.history;
+    let is_whole = finding.path().root().is_none();
+    let Some(attestation @ Attestation::Verified(_)) =
+        history.survived.get(finding.path()).filter(|_| is_whole)
+    else {
+        return;
+    };
+
+    let summary = match (&subject.reading.live, &finding.undecided) {
+        (Live::Gone, _) => "Each apply creates it, and the next read does not find it.",
+        (_, Some(_)) => "Each plan changes it without a visible reason.",
+        (_, None) => return,
+    };
+
+    *finding = Finding {
+        cause: Some(Cause::Unexplained),
+        ..about_object(subject, Verdict::Perpetual, summary)
+            .because(attestation.sentence())
+            .remedied_by(Remedy::FIND_OUT)
+    };
 }

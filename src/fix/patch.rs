@@ -219,9 +219,9 @@ impl Patch {
         Ok(Self { edits, files })
     }
 
-    /// Adds `text` to the end of a file that is not HCL, and that need not exist.
-    pub fn appending(before: Arc<Source>, text: &str) -> Self {
-        let content = before.content_with(&format!("{}{text}", before.text));
+    /// Gives `text` to a file that is not HCL, and that need not exist.
+    pub fn rewriting(before: Arc<Source>, text: &str) -> Self {
+        let content = before.content_with(text);
         let after = Source::new(&before.path, &content, true);
 
         Self {

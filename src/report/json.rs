@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use crate::audit::{
-    Acceptance, Cell, FindingView, Node, Report, ResourceView, Review, SourceHop, UndecidedView,
+    Acceptance, Cell, EventView, FindingView, Node, Report, ResourceView, Review, SourceHop,
+    UndecidedView,
 };
 use crate::diagnose::{Confidence, Redacted, Verdict};
 use crate::fix::Fix;
@@ -66,6 +67,8 @@ struct Finding<'a> {
     planned: Option<&'a Value>,
     presence: Sides<&'static str>,
     evidence: &'a [Str],
+    history: Option<&'a str>,
+    timeline: &'a [EventView],
     because: &'a [Str],
     consequences: Vec<Consequence<'a>>,
     forces_replacement: bool,
@@ -143,6 +146,8 @@ fn finding<'a>(report: &'a Report, view: &'a FindingView) -> Finding<'a> {
         presence: sides(&view.cells, Cell::presence),
         planned: view.planned.as_ref().and_then(Cell::value),
         evidence: &view.evidence,
+        history: view.history.as_deref(),
+        timeline: &view.timeline,
         because: &view.because,
         consequences: view.consequences.iter().map(consequence).collect(),
         forces_replacement: view.replaces,

@@ -101,6 +101,10 @@ fn explanation(report: &Report, group: &Group) -> String {
         prose(&first.summary)
     );
 
+    if let Some(history) = &first.history {
+        text += &format!("**History:** {}\n\n", prose(history));
+    }
+
     if !first.consequences.is_empty() {
         let named = first.consequences.iter().map(|index| {
             let planned = &report.planned[*index];

@@ -59,6 +59,10 @@ fn finding(out: &mut impl Write, report: &Report, group: &Group) -> io::Result<(
         writeln!(out, "  - {}", printable(line))?;
     }
 
+    if let Some(history) = &first.history {
+        writeln!(out, "  History: {}", printable(history))?;
+    }
+
     why(out, &first.because)?;
 
     if let Some(undecided) = &first.undecided {

@@ -13,8 +13,9 @@ mod source;
 mod stored;
 pub mod terragrunt;
 mod tool;
+mod versions;
 
-pub use backend::{Declaration, KeptVersion, Store, read_outputs};
+pub use backend::{Declaration, Store, read_outputs};
 pub use change::{ActionReason, Change, remarked};
 pub use input::Input;
 pub use plan::Plan;
@@ -22,3 +23,4 @@ pub use schemas::Schemas;
 pub use source::Source;
 pub use stored::{Output, State, Stored, Wire};
 pub use tool::Tool;
+pub use versions::{Present, Version, Versions};

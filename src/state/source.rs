@@ -23,7 +23,7 @@ impl Source {
         schemas: &Schemas,
         passphrases: impl FnOnce() -> Vec<Str>,
     ) -> Result<(State, String), Diagnostic> {
-        let (mut text, store) = match self {
+        let (text, store) = match self {
             Self::Given(input) => (input.read(Format::State)?, None),
             Self::Kept(declaration) => {
                 let store = Store::open(declaration, tool, io);
@@ -32,21 +32,29 @@ impl Source {
             }
         };
 
-        if text.is_encrypted() {
-            let envelope: Envelope = text.parse()?;
-            let bytes = decrypt(&envelope, &passphrases(), store).map_err(|reason| {
-                let summary = format!(
-                    "the state {} is encrypted by OpenTofu, and {reason}",
-                    text.name
-                );
-                Diagnostic::error(summary).help(PASSPHRASE_HELP)
-            })?;
-
-            text = Text::decode(&bytes, text.name, Format::State)?;
-        }
-
+        let text = opened(text, passphrases, store)?;
         Ok((State::parse(&text, schemas)?, text.name))
     }
+}
+
+/// `text` itself, unless OpenTofu has encrypted it.
+pub(super) fn opened(
+    text: Text,
+    passphrases: impl FnOnce() -> Vec<Str>,
+    store: Option<Store>,
+) -> Result<Text, Diagnostic> {
+    if !text.is_encrypted() {
+        return Ok(text);
+    }
+
+    let envelope: Envelope = text.parse()?;
+    let bytes = decrypt(&envelope, &passphrases(), store).map_err(|reason| {
+        let name = &text.name;
+        let summary = format!("the state {name} is encrypted by OpenTofu, and {reason}");
+        Diagnostic::error(summary).help(PASSPHRASE_HELP)
+    })?;
+
+    Text::decode(&bytes, text.name, Format::State)
 }
 
 /// With a passphrase, or else through OpenTofu itself.

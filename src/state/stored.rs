@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 
 use crate::model::{Address, DynamicTypes, Path, ProviderSource, Schema, Str, Value, conform};
@@ -83,6 +84,11 @@ impl Stored {
 
     /// Whether the last apply is known to have seen no way from this object to the block of `other`.
     pub fn is_independent_of(&self, other: &Address) -> bool {
+        self.wire.dependencies.is_some() && !self.depends_on(other)
+    }
+
+    /// Whether it is known to have seen one.
+    pub fn depends_on(&self, other: &Address) -> bool {
         let calls = other
             .module
             .steps()
@@ -90,8 +96,20 @@ impl Stored {
             .map(|step| format!("module.{}.", step.name));
         let block = format!("{}{}", calls.collect::<String>(), other.resource);
 
-        let dependencies = self.wire.dependencies.as_ref();
-        dependencies.is_some_and(|all| all.iter().all(|name| **name != block))
+        let mut dependencies = self.wire.dependencies.iter().flatten();
+        dependencies.any(|name| **name == block)
+    }
+
+    /// Whether it is known to have been imported, and not applied since.
+    ///
+    /// The older SDK notes a schema version of 0 only on an import. An apply drops that note.
+    pub fn is_only_imported(&self) -> bool {
+        let private = BASE64_STANDARD.decode(&*self.wire.private);
+        let notes = private
+            .ok()
+            .and_then(|json| serde_json::from_slice::<Value>(&json).ok());
+
+        notes.is_some_and(|notes| notes.get("schema_version").and_then(Value::as_str) == Some("0"))
     }
 
     pub fn types(&self) -> DynamicTypes {

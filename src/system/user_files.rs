@@ -10,12 +10,36 @@ use serde::de::DeserializeOwned;
 use crate::config::{Environment, bounded};
 use crate::model::Diagnostic;
 
+/// The demo has no environment, and is to be the same for everyone.
+fn user_dir(kind: &str, env: &Environment) -> Option<PathBuf> {
+    let dir = dirs::config_dir().filter(|dir| dir.is_absolute() && !env.0.is_empty())?;
+    Some(dir.join("tfsettle").join(kind))
+}
+
+/// Adds a file to [`user_files`], and returns its path. One that is there already stays as it is.
+pub fn add_user_file(
+    kind: &str,
+    name: &str,
+    text: &str,
+    env: &Environment,
+) -> Result<PathBuf, Diagnostic> {
+    let dir = user_dir(kind, env)
+        .ok_or_else(|| Diagnostic::error("there is no config directory to save it in"))?;
+    let path = dir.join(format!("{name}.toml"));
+
+    match save_private(&path, text.as_bytes(), false) {
+        Ok(()) => Ok(path),
+        Err(error) => Err(Diagnostic::error(format!(
+            "cannot create {}: {error}",
+            path.display()
+        ))),
+    }
+}
+
 /// The `.toml` files of one kind in the user's config directory, in the order of their names.
 pub fn user_files(kind: &str, env: &Environment) -> Vec<PathBuf> {
-    // The demo has no environment, and is to be the same for everyone.
-    let dir = dirs::config_dir().filter(|dir| dir.is_absolute() && !env.0.is_empty());
-    let entries = dir
-        .and_then(|dir| std::fs::read_dir(dir.join("tfsettle").join(kind)).ok())
+    let entries = user_dir(kind, env)
+        .and_then(|dir| std::fs::read_dir(dir).ok())
         .into_iter()
         .flatten();
 

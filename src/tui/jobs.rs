@@ -9,8 +9,9 @@ use tokio_util::sync::CancellationToken;
 use super::messages::{Job, Message, Reading};
 use super::session::Session;
 use super::theme::Role;
-use crate::audit::{Node, Options, Proving, Report, Review, Watch, review, workspaces};
+use crate::audit::{Applied, Node, Options, Proving, Report, Review, Watch, review, workspaces};
 use crate::model::Diagnostic;
+use crate::system::add_user_file;
 
 pub type Work = Box<dyn FnOnce(&dyn Fn(Message)) + Send>;
 
@@ -66,6 +67,15 @@ impl Jobs {
                 Err(error) => tell(Message::Refused("Nothing was undone", error)),
             },
             Job::Save(path, bytes) => tell(save(&path, &bytes)),
+            Job::SaveRule(id, text) => {
+                match add_user_file("rules", &id, &text, &self.options.env) {
+                    Ok(path) => {
+                        let notice = format!("Saved the rule in {}", path.display());
+                        tell(Message::Notice(Role::Success, notice));
+                    }
+                    Err(error) => tell(Message::Refused("The rule was not saved", error)),
+                }
+            }
         }
 
         None
@@ -89,7 +99,7 @@ impl Jobs {
         let options = self.options.clone();
 
         // The user vouched for an apply before the first audit, and not for one before each refresh.
-        self.options.was_applied = false;
+        self.options.applied = Applied::Unsaid;
 
         Box::new(move |tell| {
             let tell = |message| {

@@ -41,6 +41,7 @@ pub enum Action {
     Summary,
     Copy,
     BugReport,
+    Rule,
     Save,
     Refresh,
     RefreshAll,
@@ -146,6 +147,7 @@ pub static SECTIONS: &[(&str, &[Binding])] = &[
     ("Share", &[
         bind(A::Copy, "y", &[List, Tree, Walk, Summary, Value], &[(List, "copy"), (Tree, "copy"), (Walk, "copy"), (Summary, "copy commands"), (Value, "copy")], "copy an address, value, diff or command"),
         bind(A::BugReport, "B", FINDING, &[(Walk, "bug report")], "copy a bug report for the provider"),
+        bind(A::Rule, "L", FINDING, &[], "learn a proven finding: save it as a rule of your own"),
         bind(A::Save, "S", &[List, Tree, Summary], &[(Summary, "save report")], "save the report"),
     ]),
     ("Audit", &[

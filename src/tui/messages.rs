@@ -56,6 +56,8 @@ pub enum Job {
     Write(Arc<dyn Review>, Arc<Patch>, LogEntry),
     Undo(Arc<dyn Review>),
     Save(PathBuf, Vec<u8>),
+    /// Its id, and the text of its file.
+    SaveRule(String, String),
 }
 
 #[derive(Clone)]

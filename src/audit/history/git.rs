@@ -1,123 +1,257 @@
-//! Earlier versions of the configuration's files.
+//! The commits of a repository, and their files.
 //!
 //! Only `rev-list` and `cat-file` are run. Neither looks at the working tree, so no hook or filter of the repository runs.
 
-use std::io::{self, BufRead, Read, Write};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::sync::{Arc, Mutex};
 
-use crate::config::{Environment, bounded};
-use crate::model::Str;
+use chrono::DateTime;
 
-pub struct Revision {
-    pub commit: Str,
-    /// Those that differ from the working tree's. One that the commit lacks is left as it is now.
-    pub files: Vec<(PathBuf, String)>,
+use crate::config::{Environment, Tree, bounded};
+use crate::diagnose::timeline::Commit;
+use crate::system::locked;
+
+/// The modes of a directory and of a submodule in a tree.
+const DIRECTORY_MODES: [&[u8]; 2] = [b"40000", b"160000"];
+
+#[derive(Debug)]
+pub struct Repository {
+    top: PathBuf,
+    env: Vec<(String, String)>,
+    objects: Mutex<CatFile>,
 }
 
-fn git(dir: &Path, env: &Environment, arguments: &[&str], input: String) -> Option<Vec<u8>> {
+/// Which files a commit must touch to be listed. Paths are absolute and clean.
+pub enum Touching {
+    /// A file, or all that lies below a directory.
+    Within(PathBuf),
+    /// The files of one directory whose names fit a pattern.
+    Named(PathBuf, &'static str),
+}
+
+#[derive(Debug)]
+struct CatFile {
+    child: Child,
+    requests: ChildStdin,
+    answers: BufReader<ChildStdout>,
+}
+
+struct Object {
+    id: String,
+    kind: String,
+    content: Vec<u8>,
+}
+
+/// The files of one commit.
+#[derive(Debug)]
+struct CommitTree {
+    repository: Arc<Repository>,
+    commit: String,
+    /// What `terraform init` downloads is in no commit.
+    downloads: PathBuf,
+}
+
+fn git(top: &Path, env: &[(String, String)]) -> Command {
     let mut command = Command::new("git");
     command
-        .args([
-            "--literal-pathspecs",
-            "-c",
-            "protocol.allow=never",
-            "-c",
-            "core.fsmonitor=false",
-        ])
-        .args(arguments);
+        .args(["-c", "protocol.allow=never", "-c", "core.fsmonitor=false"])
+        .current_dir(top)
+        .stderr(Stdio::null());
 
     command
-        .current_dir(dir)
         .env_clear()
-        .envs(&env.0)
+        .envs(env.iter().cloned())
+        .env_remove("GIT_LITERAL_PATHSPECS")
         .env("GIT_NO_LAZY_FETCH", "1")
         .env("GIT_ALLOW_PROTOCOL", "");
 
-    let mut child = command
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null())
-        .spawn()
-        .ok()?;
-    let mut stdin = child.stdin.take()?;
-    std::thread::spawn(move || stdin.write_all(input.as_bytes()));
-    let output = child.wait_with_output().ok()?;
-    output.status.success().then_some(output.stdout)
+    command
 }
 
-/// Of the last `count` commits that touched `files`, the latest first. None outside a repository, or without git.
-pub fn revisions(dir: &Path, files: &[PathBuf], count: usize, env: &Environment) -> Vec<Revision> {
-    let Some(top) = dir.ancestors().find(|dir| dir.join(".git").exists()) else {
-        return Vec::new();
-    };
+impl Repository {
+    /// `None` outside a repository, or without git.
+    pub fn around(dir: &Path, env: &Environment) -> Option<Arc<Self>> {
+        let top = dir.ancestors().find(|dir| dir.join(".git").exists())?;
+        let env = Vec::from_iter(env.0.clone());
 
-    let is_inside = |path: &&PathBuf| path_clean::clean(dir.join(path)).starts_with(top);
-    let names: Vec<&str> = files
-        .iter()
-        .filter(is_inside)
-        .filter(|path| path.is_relative())
-        .filter_map(|path| path.to_str())
-        .filter(|name| !name.contains('\n'))
-        .collect();
-    read(dir, &names, count, env).unwrap_or_default()
-}
+        let mut child = git(top, &env)
+            .args(["cat-file", "--batch", "--follow-symlinks"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .ok()?;
 
-fn read(dir: &Path, names: &[&str], count: usize, env: &Environment) -> Option<Vec<Revision>> {
-    let limit = format!("--max-count={count}");
-    let mut arguments = vec!["rev-list", "--first-parent", &limit, "HEAD", "--"];
-    arguments.extend(names);
+        let objects = CatFile {
+            requests: child.stdin.take()?,
+            answers: BufReader::new(child.stdout.take()?),
+            child,
+        };
 
-    let listing = git(dir, env, &arguments, String::new())?;
-    let commits: Vec<String> = listing.lines().map_while(Result::ok).collect();
-
-    let mut requests = String::new();
-    for commit in &commits {
-        for name in names {
-            requests += &format!("{commit}:./{name}\n");
-        }
+        Some(Arc::new(Self {
+            top: top.to_owned(),
+            env,
+            objects: Mutex::new(objects),
+        }))
     }
-    let answers = git(dir, env, &["cat-file", "--batch"], requests)?;
 
-    let current: Vec<Option<String>> = names
-        .iter()
-        .map(|name| bounded::read_text(dir.join(name)).ok())
-        .collect();
+    /// Along the first parents, the latest first: `HEAD`, and at most `limit` that touch some files.
+    ///
+    /// If those are all, the commit before the oldest comes last, where there is one.
+    pub fn commits(&self, touching: &[Touching], limit: usize) -> Vec<Commit> {
+        let pathspecs: Vec<String> = touching
+            .iter()
+            .filter_map(|files| self.pathspec(files))
+            .collect();
 
-    let mut unread = &answers[..];
-    let mut revisions = Vec::new();
-    for commit in commits {
-        let mut files = Vec::new();
-        for (name, current) in names.iter().zip(&current) {
-            if let Some(bytes) = next_blob(&mut unread).ok()?
-                && let Ok(text) = String::from_utf8(bytes)
-                && current.as_ref() != Some(&text)
-            {
-                files.push((PathBuf::from(name), text));
+        let mut commits = self.list("HEAD", &pathspecs, limit);
+        let Some(oldest) = commits.last() else {
+            return commits;
+        };
+
+        if commits.len() < limit {
+            commits.extend(self.list(&format!("{}^", oldest.id), &[], 1));
+        }
+
+        let head = self.list("HEAD", &[], 1);
+        commits.splice(..0, head);
+        commits.dedup_by(|a, b| a.id == b.id);
+        commits
+    }
+
+    fn list(&self, from: &str, pathspecs: &[String], limit: usize) -> Vec<Commit> {
+        let output = git(&self.top, &self.env)
+            .args(["rev-list", "--first-parent", "--timestamp"])
+            .arg(format!("--max-count={limit}"))
+            .args([from, "--"])
+            .args(pathspecs)
+            .stdin(Stdio::null())
+            .output();
+
+        let commit = |line: String| {
+            let (seconds, id) = line.split_once(' ')?;
+            Some(Commit {
+                id: id.into(),
+                made: DateTime::from_timestamp(seconds.parse().ok()?, 0)?,
+            })
+        };
+
+        let listing = output.map(|output| output.stdout).unwrap_or_default();
+        let lines = listing.lines().map_while(Result::ok);
+        lines.map_while(commit).collect()
+    }
+
+    /// `None` outside the repository.
+    fn name_of<'p>(&self, path: &'p Path) -> Option<&'p str> {
+        let name = path.strip_prefix(&self.top).ok()?.to_str()?;
+        Some(name).filter(|name| !name.contains(['\n', '\r']))
+    }
+
+    fn pathspec(&self, touching: &Touching) -> Option<String> {
+        Some(match touching {
+            Touching::Within(path) => format!(":(literal)./{}", self.name_of(path)?),
+            Touching::Named(dir, pattern) => {
+                let mut escaped = String::new();
+                for c in self.name_of(dir)?.chars() {
+                    if "*?[\\".contains(c) {
+                        escaped.push('\\');
+                    }
+                    escaped.push(c);
+                }
+
+                format!(":(glob)./{escaped}/{pattern}")
             }
-        }
-
-        if !files.is_empty() {
-            let commit = commit.get(..8).unwrap_or(&commit).into();
-            revisions.push(Revision { commit, files });
-        }
+        })
     }
 
-    Some(revisions)
+    pub fn tree(self: &Arc<Self>, commit: &Commit, downloads: &Path) -> Arc<dyn Tree> {
+        Arc::new(CommitTree {
+            repository: self.clone(),
+            commit: commit.id.to_string(),
+            downloads: downloads.to_owned(),
+        })
+    }
 }
 
-/// Each answer is `ID blob SIZE`, the bytes and a line end; or one line that ends in `missing`.
-fn next_blob(answers: &mut &[u8]) -> io::Result<Option<Vec<u8>>> {
-    let mut heading = String::new();
-    answers.read_line(&mut heading)?;
+impl CatFile {
+    /// An answer is `ID KIND SIZE`, the bytes and a line end; or one line that ends in `missing`.
+    ///
+    /// A link that leads nowhere, or out of the repository, has `PROBLEM SIZE` in the place of that first line.
+    fn get(&mut self, name: &str) -> io::Result<Object> {
+        writeln!(self.requests, "{name}")?;
+        let mut heading = String::new();
+        self.answers.read_line(&mut heading)?;
 
-    let last_word = heading.trim_end().rsplit(' ').next().unwrap_or_default();
-    let Ok(size) = last_word.parse::<usize>() else {
-        return Ok(None);
-    };
+        let words: Vec<&str> = heading.split_whitespace().collect();
+        let size = words.last().and_then(|size| size.parse::<u64>().ok());
+        let size = size.ok_or(ErrorKind::NotFound)?;
 
-    let mut bytes = vec![0; size + 1];
-    answers.read_exact(&mut bytes)?;
-    bytes.pop();
-    Ok(Some(bytes))
+        let mut answer = (&mut self.answers).take(size + 1);
+        let content = bounded::read_all(&mut answer, size + 1, bounded::MAX_FILE);
+        io::copy(&mut answer, &mut io::sink())?;
+
+        let [id, kind, _] = words[..] else {
+            return Err(ErrorKind::NotFound.into());
+        };
+
+        let mut content = content?;
+        content.pop();
+        Ok(Object {
+            id: id.into(),
+            kind: kind.into(),
+            content,
+        })
+    }
+}
+
+impl Drop for CatFile {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+impl CommitTree {
+    fn object(&self, path: &Path, kind: &str) -> io::Result<Object> {
+        let name = self.repository.name_of(path).ok_or(ErrorKind::NotFound)?;
+        let object = locked(&self.repository.objects).get(&format!("{}:{name}", self.commit))?;
+
+        if object.kind == kind {
+            Ok(object)
+        } else {
+            Err(ErrorKind::NotFound.into())
+        }
+    }
+}
+
+impl Tree for CommitTree {
+    fn covers(&self, path: &Path) -> bool {
+        !path.starts_with(&self.downloads)
+    }
+
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        Ok(self.object(path, "blob")?.content)
+    }
+
+    /// An entry is `MODE NAME`, a NUL, and an id in binary.
+    fn list(&self, dir: &Path) -> io::Result<Vec<String>> {
+        let tree = self.object(dir, "tree")?;
+        let id_length = tree.id.len() / 2;
+
+        let mut names = Vec::new();
+        let mut rest = &tree.content[..];
+        while let Some(end) = rest.iter().position(|byte| *byte == 0) {
+            let mut entry = rest[..end].splitn(2, |byte| *byte == b' ');
+            if let (Some(mode), Some(name)) = (entry.next(), entry.next())
+                && !DIRECTORY_MODES.contains(&mode)
+            {
+                names.extend(String::from_utf8(name.to_vec()));
+            }
+
+            rest = rest.get(end + 1 + id_length..).unwrap_or_default();
+        }
+
+        Ok(names)
+    }
 }

@@ -9,11 +9,12 @@ use std::sync::Arc;
 use aws_lc_rs::hmac;
 use serde::{Deserialize, Serialize};
 
+use super::verification::Attested;
 use crate::audit::inputs::Inputs;
-use crate::diagnose::{Case, Finding};
+use crate::diagnose::{Attestation, Case, Finding, History};
 use crate::live::Live;
-use crate::model::Value;
-use crate::system::save_private;
+use crate::model::{self, Str, Value};
+use crate::system::{save_private, today};
 
 const VERSION: u32 = 1;
 
@@ -28,10 +29,15 @@ struct Record {
 type Sightings = BTreeMap<String, Sighting>;
 
 impl Record {
-    /// One that cannot be read is empty.
+    /// One that cannot be read, or that a later release wrote, is empty.
     fn read(path: &Path) -> Self {
         let bytes = std::fs::read(path).unwrap_or_default();
-        serde_json::from_slice(&bytes).unwrap_or_default()
+        let mut record: Self = serde_json::from_slice(&bytes).unwrap_or_default();
+        if record.version > VERSION {
+            record.objects.clear();
+        }
+
+        record
     }
 }
 
@@ -43,6 +49,9 @@ struct Sighting {
     /// The state had the configured value.
     was_applied: bool,
     standing: Standing,
+    /// The day on which `verify` saw it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    verified: Option<Str>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,16 +68,38 @@ impl Sighting {
     /// A higher serial alone may be a refresh, or an apply of something else. And an apply that leaves the state as it
     /// was does not raise it, so of such a one only the user can tell.
     fn following(self, earlier: &Self, is_attested: bool) -> Self {
+        let is_newly_applied = self.was_applied && !earlier.was_applied;
         let standing = match earlier.standing {
             _ if self.serial < earlier.serial => Standing::Seen,
             _ if is_attested || self.id != earlier.id => Standing::Survived,
+            // The service has taken the value since, so this may be someone else's doing.
+            _ if is_newly_applied && self.serial > earlier.serial => Standing::CameBack,
             standing @ (Standing::Survived | Standing::CameBack) => standing,
             standing if self.serial == earlier.serial => standing,
-            _ if self.was_applied && !earlier.was_applied => Standing::CameBack,
             _ => Standing::OutlivedWrite,
         };
 
-        Self { standing, ..self }
+        let verified = earlier.verified.clone();
+        Self {
+            standing,
+            verified: verified.filter(|_| standing == Standing::Survived),
+            ..self
+        }
+    }
+
+    fn tell(&self, path: &model::Path, history: &mut History) {
+        let path = path.clone();
+        match (self.standing, &self.verified) {
+            (Standing::Seen, _) => {}
+            (Standing::OutlivedWrite, _) => drop(history.outlived_write.insert(path)),
+            (Standing::CameBack, _) => drop(history.came_back.insert(path)),
+            (Standing::Survived, day) => {
+                let attestation = day
+                    .clone()
+                    .map_or(Attestation::Audits, Attestation::Verified);
+                history.survived.insert(path, attestation);
+            }
+        }
     }
 }
 
@@ -98,6 +129,14 @@ impl Archive {
         })
     }
 
+    /// For an audit that cannot be recorded.
+    fn passing() -> Self {
+        Self {
+            dir: PathBuf::new(),
+            key: hmac::Key::new(hmac::HMAC_SHA256, &[]),
+        }
+    }
+
     fn hash(&self, what: &impl Serialize) -> String {
         let json = serde_json::to_vec(what).unwrap_or_default();
         let tag = hmac::sign(&self.key, &json);
@@ -116,40 +155,50 @@ impl Archive {
         self.dir.join(name + ".json")
     }
 
-    /// The differences that `case` has now. Those that were seen `before` go into its history.
+    /// The differences that the case at `index` has now. Those that are known to be old go into its history.
     fn sightings(
         &self,
-        case: &mut Case,
+        (index, case): (usize, &mut Case),
         before: &Sightings,
         serial: u64,
-        is_attested: bool,
+        attested: &Attested,
     ) -> Sightings {
         let id = case.subject.state().and_then(|state| state.get("id"));
         let id = self.hash(id.unwrap_or(&Value::Null));
 
         let mut now = Sightings::new();
-        for finding in case.findings.iter().filter(|finding| is_recorded(finding)) {
+        for finding in case.findings.iter().filter(|finding| finding.can_survive()) {
             let difference = &finding.difference;
-            let key = self.hash(&(&difference.path, &difference.planned, &difference.live));
+            let key = match difference.path.root() {
+                Some(_) => self.hash(&(&difference.path, &difference.planned, &difference.live)),
+                None => self.hash(&case.subject.instance().map(|own| &own.value)),
+            };
 
             let mut sighting = Sighting {
                 serial,
                 id: id.clone(),
                 was_applied: difference.was_applied(),
                 standing: Standing::Seen,
+                verified: None,
             };
-            if let Some(earlier) = before.get(&key) {
-                sighting = sighting.following(earlier, is_attested);
+
+            match (attested, before.get(&key)) {
+                (Attested::JustNow(but), _) if !but.contains(&(index, difference.path.clone())) => {
+                    sighting.standing = Standing::Survived;
+                    sighting.verified = Some(today().to_string().into());
+                }
+                (_, Some(earlier)) => {
+                    let is_attested = matches!(attested, Attested::SinceLastAudit);
+                    sighting = sighting.following(earlier, is_attested);
+                }
+                (_, None) => {}
             }
 
             if sighting.standing != Standing::Seen {
-                let history = Arc::make_mut(&mut case.subject.context.history);
-                let paths = match sighting.standing {
-                    Standing::Survived => &mut history.survived,
-                    Standing::CameBack => &mut history.came_back,
-                    _ => &mut history.outlived_write,
-                };
-                paths.insert(difference.path.clone());
+                sighting.tell(
+                    &difference.path,
+                    Arc::make_mut(&mut case.subject.context.history),
+                );
             }
 
             now.insert(key, sighting);
@@ -159,45 +208,41 @@ impl Archive {
     }
 }
 
-fn is_recorded(finding: &Finding) -> bool {
-    let planned = finding.difference.planned.as_ref();
-    let is_known = planned.is_none_or(|planned| planned.unknowns().is_empty());
-
-    finding.path().root().is_some() && is_known && finding.is_planned()
-}
-
 /// Only the provider's plan counts: our own comparison may report what no apply would touch.
 fn is_planned(case: &Case) -> bool {
-    case.subject.plan.change.is_some() && matches!(case.subject.reading.live, Live::Read(_))
+    let subject = &case.subject;
+    let is_read = matches!(subject.reading.live, Live::Read(_) | Live::Gone);
+
+    subject.plan.change.is_some() && is_read && subject.has_service()
 }
 
-/// Tells the cases which of their differences are old, and records the new ones. `is_attested` says that the user vouches
-/// for a whole apply since the last audit.
-pub fn recall(cases: &mut [Case], inputs: &Inputs, is_attested: bool) -> Option<()> {
-    let serial = inputs.state.serial?;
-    let data_dir = inputs.directory.data_dir.as_ref()?;
-    let has_any_to_record = cases
-        .iter()
-        .flat_map(|case| &case.findings)
-        .any(is_recorded);
-    let archive = Archive::open(data_dir, has_any_to_record)?;
-    let path = archive.record_path(inputs);
-    let earlier = Record::read(&path);
+/// Tells the cases which of their differences are old, and records the new ones.
+pub fn recall(cases: &mut [Case], inputs: &Inputs, attested: &Attested) -> Option<()> {
+    let mut findings = cases.iter().flat_map(|case| &case.findings);
+    let has_any_to_record = findings.any(Finding::can_survive);
 
-    // A later release's record is left alone.
-    if earlier.version > VERSION {
-        return None;
-    }
+    // A plan's own state has no serial, and nothing by which a later audit would know it.
+    let place = inputs.state.serial.and(inputs.directory.data_dir.as_ref());
+    let archive = place.and_then(|dir| Archive::open(dir, has_any_to_record));
+    let path = archive.as_ref().map(|archive| archive.record_path(inputs));
+    let earlier = path.as_deref().map(Record::read).unwrap_or_default();
 
+    let archive = match (archive, attested) {
+        (Some(archive), _) => archive,
+        (None, Attested::JustNow(_)) => Archive::passing(),
+        (None, _) => return None,
+    };
+
+    let serial = inputs.state.serial.unwrap_or_default();
     let mut objects = earlier.objects.clone();
-    for case in cases {
+    for (index, case) in cases.iter_mut().enumerate() {
         if !is_planned(case) || (case.findings.is_empty() && earlier.objects.is_empty()) {
             continue;
         }
 
         let object = archive.hash(&case.subject.address);
         let before = objects.remove(&object).unwrap_or_default();
-        let now = archive.sightings(case, &before, serial, is_attested);
+        let now = archive.sightings((index, case), &before, serial, attested);
 
         if now.values().any(|seen| seen.standing != Standing::Seen) {
             case.diagnose();
@@ -207,7 +252,8 @@ pub fn recall(cases: &mut [Case], inputs: &Inputs, is_attested: bool) -> Option<
         }
     }
 
-    if objects == earlier.objects {
+    // A later release's record is left alone.
+    if objects == earlier.objects || earlier.version > VERSION {
         return None;
     }
 
@@ -216,7 +262,7 @@ pub fn recall(cases: &mut [Case], inputs: &Inputs, is_attested: bool) -> Option<
         objects,
     };
     let bytes = serde_json::to_vec(&record).ok()?;
-    save_private(&path, &bytes, true).ok()
+    save_private(&path?, &bytes, true).ok()
 }
 
 #[cfg(test)]

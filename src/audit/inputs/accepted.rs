@@ -1,30 +1,16 @@
 //! The findings that a team has decided to live with, in `.tfsettle.toml`.
 
-use std::path::PathBuf;
-
-use chrono::NaiveDate;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::Inputs;
 use super::options::Target;
 use super::state_marks::{AuditedState, Likeness, StateMarks};
-use crate::config::Workdir;
-use crate::config::syntax::Source;
+use super::team_file::{self, Day, NAME, TeamFile};
 use crate::diagnose::{Finding, Verdict};
 use crate::fix::Patch;
 use crate::model::{Address, Diagnostic, Path};
-use crate::system::read_toml;
-
-const NAME: &str = ".tfsettle.toml";
-
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct File {
-    #[serde(rename = "version")]
-    _version: Option<u32>,
-    #[serde(default)]
-    accept: Vec<Entry>,
-}
+use crate::system::today;
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -64,26 +50,6 @@ impl Entry {
     }
 }
 
-/// A date, with or without quotes.
-#[derive(Clone, Copy, Deserialize)]
-#[serde(try_from = "toml::Value")]
-struct Day(NaiveDate);
-
-impl TryFrom<toml::Value> for Day {
-    type Error = &'static str;
-
-    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
-        let text = value
-            .as_str()
-            .map(str::to_owned)
-            .or(value.as_datetime().map(ToString::to_string));
-
-        text.and_then(|text| text.parse().ok())
-            .map(Self)
-            .ok_or("expires must be a date such as 2030-01-31")
-    }
-}
-
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Acceptance {
     pub reason: String,
@@ -93,14 +59,6 @@ pub struct Acceptance {
 
 #[derive(Clone, Default)]
 pub struct Accepted(Vec<Entry>);
-
-fn place(workdir: &Workdir) -> PathBuf {
-    workdir
-        .terragrunt_unit
-        .as_ref()
-        .unwrap_or(&workdir.root)
-        .join(NAME)
-}
 
 /// An entry that is to be added to the file.
 pub struct NewEntry<'a> {
@@ -123,21 +81,9 @@ impl NewEntry<'_> {
             ("verdict", Some(self.verdict.to_string())),
             ("value", self.value.clone()),
             ("reason", Some(reason.to_owned())),
-            (
-                "workspace",
-                Some(inputs.directory.workdir.workspace.clone()),
-            ),
-            ("lineage", marks.lineage),
-            ("backend", marks.backend),
-            ("object", marks.object),
         ];
 
-        let line = |(name, text): (&str, Option<String>)| {
-            Some(format!("{name} = {}\n", toml::Value::from(text?)))
-        };
-
-        let lines: String = fields.into_iter().filter_map(line).collect();
-        format!("\n[[accept]]\n{lines}")
+        team_file::entry("accept", fields, marks, inputs)
     }
 }
 
@@ -148,47 +94,25 @@ impl Accepted {
         reason: &str,
         inputs: &Inputs,
     ) -> Result<Patch, Diagnostic> {
-        let path = place(&inputs.directory.workdir);
-        let failure = |why: &dyn std::fmt::Display| {
-            Diagnostic::error(format!("cannot add to {}: {why}", path.display()))
-        };
+        let file = TeamFile::open(inputs)?;
+        let kept = file.text().to_owned();
+        let added: String = entries
+            .iter()
+            .map(|entry| entry.text(reason, inputs))
+            .collect();
 
-        let before = match std::fs::read_to_string(&path) {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => String::new(),
-            read => read.map_err(|error| failure(&error))?,
-        };
-
-        let mut added = String::new();
-        if before.is_empty() {
-            added += "version = 1\n";
-        } else if !before.ends_with('\n') {
-            added += "\n";
-        }
-
-        added.extend(entries.iter().map(|entry| entry.text(reason, inputs)));
-        if before.contains("\r\n") {
-            added = added.replace('\n', "\r\n");
-        }
-
-        let patch = Patch::appending(Source::new(&path, &before, true), &added);
-        toml::from_str::<File>(&patch.files[0].after.text)
-            .map_err(|error| failure(&error.message()))?;
-        Ok(patch)
+        file.rewritten(&kept, &added)
     }
 
     /// The entries that hold for the workspace and state of `inputs`.
     ///
     /// One that has expired, or whose state cannot be told, accepts nothing and is a warning.
     pub fn read(inputs: &Inputs, warnings: &mut Vec<Diagnostic>) -> Result<Self, Diagnostic> {
-        let path = place(&inputs.directory.workdir);
-        if !path.exists() {
+        let Some(file) = team_file::read::<Entry, IgnoredAny>(inputs)? else {
             return Ok(Self::default());
-        }
-
-        let file: File = read_toml(&path, "list of accepted findings")?;
+        };
 
         let state = AuditedState::new(inputs);
-        let now = chrono::DateTime::<chrono::Utc>::from(std::time::SystemTime::now());
         let is_for_workspace = |entry: &Entry| {
             let named = entry.workspace.as_ref();
             named.is_none_or(|name| *name == inputs.directory.workdir.workspace)
@@ -196,9 +120,7 @@ impl Accepted {
 
         let mut entries = Vec::new();
         for entry in file.accept.into_iter().filter(is_for_workspace) {
-            let has_expired = entry
-                .expires
-                .is_some_and(|Day(last)| last < now.date_naive());
+            let has_expired = entry.expires.is_some_and(|Day(last)| last < today());
 
             match state.compare(&entry.marks()) {
                 Likeness::Other => {}

@@ -91,6 +91,14 @@ impl Inputs {
         })
     }
 
+    /// As an apply left it, with the configuration of that time in it.
+    pub fn as_applied(&self, stored: &Stored) -> Option<Known<'_>> {
+        Some(Known {
+            planned: true,
+            ..self.as_stored(stored)?
+        })
+    }
+
     /// `None` while it still has the attributes of another type.
     fn as_stored(&self, stored: &Stored) -> Option<Known<'_>> {
         stored.wire.stored_type.is_none().then(|| Known {
@@ -144,11 +152,7 @@ impl Objects for Inputs {
 impl Objects for AppliedObjects<'_> {
     fn get(&self, address: &Address) -> Option<Known<'_>> {
         let inputs = &self.0.inputs;
-
-        Some(Known {
-            planned: true,
-            ..inputs.as_stored(inputs.state.object_for(address)?)?
-        })
+        inputs.as_applied(inputs.state.object_for(address)?)
     }
 
     fn providers(&self) -> Option<&dyn Providers> {

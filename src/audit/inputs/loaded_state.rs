@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::options::Options;
 use super::plan_mismatch;
 use super::root_module::RootModule;
+use super::state_archive::StateArchive;
 use crate::config::Configuration;
 use crate::model::{Address, Diagnostic, InstanceKey, Str, Value};
 use crate::state::{Output, Plan, Schemas, State, Stored};
@@ -22,8 +23,7 @@ pub struct LoadedState {
     pub lineage: Option<String>,
     /// A hash of where the directory's backend keeps it.
     pub backend_mark: Option<String>,
-    /// The objects that its backup has otherwise.
-    pub backup: HashMap<Address, Value>,
+    pub archive: Option<StateArchive>,
     sensitive_outputs: Vec<Value>,
 }
 
@@ -68,23 +68,8 @@ impl LoadedState {
             .map(|object| (object.address.clone(), Arc::new(object)))
             .collect();
 
-        let has_changed = |old: &Stored| {
-            let new = objects.get(&old.address);
-            new.is_some_and(|new| new.attributes != old.attributes)
-        };
-
-        let backup = root
-            .backup(options, io, schemas)
-            .unwrap_or_default()
-            .objects;
-
-        let backup = backup
-            .into_iter()
-            .filter(has_changed)
-            .map(|old| (old.address, old.attributes));
-
         Ok(Self {
-            backup: backup.collect(),
+            archive: root.archive(options, state.serial.is_some()),
             objects,
             name,
             outputs: state.outputs,

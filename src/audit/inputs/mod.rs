@@ -7,9 +7,12 @@ mod known_objects;
 mod loaded_state;
 mod options;
 mod plan_mismatch;
+mod proofs;
 mod provider_types;
 mod root_module;
+mod state_archive;
 mod state_marks;
+mod team_file;
 mod terragrunt;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -18,7 +21,8 @@ use std::sync::Arc;
 pub use self::accepted::{Acceptance, Accepted, NewEntry};
 pub use self::known_objects::{AppliedObjects, KnownObjects, Plans};
 use self::loaded_state::LoadedState;
-pub use self::options::{LiveMode, Options};
+pub use self::options::{Applied, LiveMode, Options};
+pub use self::proofs::Proofs;
 pub use self::root_module::{RootModule, workspaces};
 use super::Run;
 use crate::config::{Configuration, LockFile, Workdir};
@@ -64,6 +68,7 @@ impl Inputs {
     pub fn load(run: &Arc<Run>, options: &Options) -> Result<(Self, Configuration), Diagnostic> {
         let _timer = tracing::info_span!("load").entered();
         options.check_standard_input()?;
+        options.check_state_history()?;
 
         let mut diagnostics = Vec::new();
         let root = RootModule::open(options, &mut diagnostics)?;

@@ -27,6 +27,15 @@ pub enum LiveMode {
     None,
 }
 
+/// When the user says that a whole apply has run.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Applied {
+    #[default]
+    Unsaid,
+    SinceLastAudit,
+    JustNow,
+}
+
 #[derive(Clone, Default)]
 pub struct Options {
     pub dir: PathBuf,
@@ -46,10 +55,11 @@ pub struct Options {
     pub no_rules: bool,
     /// Files of rules, besides those in the user's own directory.
     pub rules: Vec<PathBuf>,
-    /// Git, the state's backup and earlier audits are consulted, and this audit is recorded.
+    /// Git, the state's versions and earlier audits are consulted, and this audit is recorded.
     pub has_history: bool,
-    /// The user says that a whole apply has run since the last audit.
-    pub was_applied: bool,
+    /// Files that take the place of the backend's versions.
+    pub state_history: Option<PathBuf>,
+    pub applied: Applied,
     /// Where the records of audits and writes are kept.
     pub data_dir: Option<PathBuf>,
     pub workspace: Option<String>,
@@ -113,6 +123,17 @@ impl Options {
         }
 
         Ok(())
+    }
+
+    pub(super) fn check_state_history(&self) -> Result<(), Diagnostic> {
+        let Some(dir) = &self.state_history else {
+            return Ok(());
+        };
+
+        std::fs::read_dir(dir).map(drop).map_err(|error| {
+            Diagnostic::error(format!("cannot open {}: {error}", dir.display()))
+                .help("--state-history takes a directory of earlier state files")
+        })
     }
 
     /// A plan is read as a whole, and the fetchers of a cancelled audit read no more.

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::Options;
 use super::credentials::{credentials, scrubbed};
+use super::state_archive::{ArchivePlace, StateArchive};
 use super::terragrunt::OpenUnit;
 use crate::config::{Configuration, Environment, LockFile, VariableSources, Workdir};
 use crate::live::Sources;
@@ -129,22 +130,26 @@ impl RootModule {
         scrubbed(error, &self.credentials(options))
     }
 
-    /// The local state before its last write.
-    pub fn backup(&self, options: &Options, io: &Io, schemas: &Schemas) -> Option<State> {
-        let Source::Kept(declaration) = &self.source else {
-            return None;
+    /// `is_read` says that the state came from its source, and not from a plan.
+    pub fn archive(&self, options: &Options, is_read: bool) -> Option<StateArchive> {
+        let tool = self.tool(options);
+        let place = match (&options.state_history, &self.source) {
+            (Some(dir), _) => ArchivePlace::Directory(dir.clone()),
+            _ if !is_read => return None,
+            (None, Source::Given(input)) => {
+                ArchivePlace::Beside(std::path::absolute(input.file()?).ok()?)
+            }
+            (None, Source::Kept(declaration)) => match declaration.local_file(tool) {
+                Some(file) => ArchivePlace::Beside(file),
+                None => ArchivePlace::Backend(declaration.clone()),
+            },
         };
 
-        let path = declaration.backup(self.tool(options))?;
-        if !options.has_history {
-            return None;
-        }
-
-        let backup = Source::Given(path.into());
-        let (state, _) = backup
-            .read(self.tool(options), io, schemas, Vec::new)
-            .ok()?;
-        Some(state)
+        Some(StateArchive {
+            place,
+            env: tool.env.clone(),
+            tofu: tool.tofu,
+        })
     }
 
     /// Also where it is from. A plan has a state of its own, so with one a backend is neither needed nor contacted.

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 pub use self::subjects::provider_of;
-use super::inputs::{Accepted, Inputs, KnownObjects};
+use super::inputs::{Accepted, Inputs, KnownObjects, Proofs};
 use super::{Audit, Options, Run, cascade, editing, history};
 use crate::config::{Configuration, Evaluation, Evaluator, Graph, NodeId};
 use crate::diagnose::{Case, Deferral, Secrets, Subject, is_secret_name};
@@ -66,6 +66,7 @@ impl Audit {
         let (mut inputs, config) = Inputs::load(run, options)?;
         let mut warnings = Vec::new();
         let accepted = Arc::new(Accepted::read(&inputs, &mut warnings)?);
+        let proofs = Proofs::read(&inputs)?;
         inputs.diagnostics.extend(warnings);
         inputs
             .diagnostics
@@ -119,20 +120,7 @@ impl Audit {
             pipeline.plan(&options.cancel);
         }
 
-        if options.has_history {
-            history::attach(
-                &mut pipeline.subjects,
-                &pipeline.objects,
-                &pipeline.config,
-                &options.env,
-            );
-        }
-
-        let audit = pipeline.diagnose(|cases, inputs| {
-            if options.has_history {
-                history::recall(cases, inputs, options.was_applied);
-            }
-        });
+        let audit = pipeline.diagnose(options.has_history.then_some((options, &proofs)));
 
         Ok(match edited_since_plan {
             Some(config) => audit.with_config(config, &options.cancel),
@@ -188,7 +176,7 @@ impl Audit {
             self.keep_deferred_reads(&mut pipeline.subjects);
         }
 
-        pipeline.diagnose(|_, _| ())
+        pipeline.diagnose(None)
     }
 
     pub(super) fn is_planned_by_providers(&self) -> bool {
@@ -252,8 +240,8 @@ impl Pipeline {
         }
     }
 
-    /// `recall` can tell the cases of earlier audits, before they are related to each other.
-    fn diagnose(mut self, recall: impl FnOnce(&mut [Case], &Inputs)) -> Audit {
+    /// With `with_history`, the cases are told their past before they are related to each other.
+    fn diagnose(mut self, with_history: Option<(&Options, &Proofs)>) -> Audit {
         let _timer = tracing::info_span!("diagnose", objects = self.subjects.len()).entered();
 
         let outputs = self.output_subjects();
@@ -265,7 +253,7 @@ impl Pipeline {
         let Self {
             objects,
             config,
-            evaluation,
+            mut evaluation,
             mut subjects,
             untargeted,
             accepted,
@@ -274,7 +262,10 @@ impl Pipeline {
         let is_untargeted = |subject: &mut Subject| untargeted.contains(&subject.address);
         let untargeted = subjects.extract_if(.., is_untargeted).collect();
         let mut cases: Vec<Case> = subjects.into_iter().map(Case::new).collect();
-        recall(&mut cases, &objects.inputs);
+        if let Some((options, proofs)) = with_history {
+            let warnings = history::consult(&mut cases, &config, &objects, options, proofs);
+            evaluation.diagnostics.extend(warnings);
+        }
 
         let cascades = cascade::relate(&mut cases, &evaluation.instances, &objects, &config);
 

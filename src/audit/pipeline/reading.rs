@@ -121,7 +121,7 @@ impl Pipeline {
             accepted: self.accepted.clone(),
         };
 
-        let mut audit = copy.diagnose(|_, _| ());
+        let mut audit = copy.diagnose(None);
         audit.unread.clear();
 
         for case in &mut audit.cases {

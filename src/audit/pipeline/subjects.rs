@@ -6,7 +6,8 @@ use std::sync::Arc;
 use crate::audit::inputs::{Inputs, KnownObjects};
 use crate::config::{Configuration, Evaluation, Instance};
 use crate::diagnose::{
-    Configured, Context, Neighbours, Planned, ResourceType, Subject, Undetermined, contradicts,
+    Configured, Context, Neighbours, Planned, Projects, ResourceType, Subject, Undetermined,
+    contradicts,
 };
 use crate::live::{Live, NotFetched};
 use crate::model::{Action, Address, ProviderConfig, ProviderSource, Str, Unknown, Value};
@@ -39,12 +40,14 @@ pub fn gather(
     evaluation.instances.shrink_to_fit();
 
     let has_config = !config.is_missing();
+    let stored = inputs.state.objects.values();
     let mut gatherer = Gatherer {
         inputs,
         imports: Box::new(config.imports()),
         forgets: Box::new(config.forgets()),
         context: Context {
             neighbours: Arc::new(neighbours(inputs, &instances, evaluation, has_config)),
+            projects: Arc::new(Projects::among(stored.map(|object| &object.attributes))),
             ..Context::default()
         },
         types: HashMap::new(),

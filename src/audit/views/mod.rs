@@ -4,6 +4,7 @@ mod accepting;
 mod doctor;
 mod open;
 mod planned;
+mod proving;
 mod redaction;
 mod report;
 mod review;
@@ -13,8 +14,9 @@ mod tree;
 
 pub use self::doctor::{Check, Standing, examine};
 pub use self::open::review;
+pub use self::proving::Sharing;
 pub use self::report::{
-    Cell, FailOn, FindingView, Group, PlannedView, Report, ResourceView, UncheckedKind,
+    Cell, EventView, FailOn, FindingView, Group, PlannedView, Report, ResourceView, UncheckedKind,
     UncheckedView, UndecidedView,
 };
 pub use self::review::Review;

@@ -7,10 +7,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::accepting::has_value;
 use super::report::{
-    Cell, FindingView, Group, Listed, PlannedView, Report, ResourceView, UncheckedKind,
+    Cell, EventView, FindingView, Group, Listed, PlannedView, Report, ResourceView, UncheckedKind,
     UncheckedView, UndecidedView,
 };
 use crate::audit::{Acceptance, Audit, Proving, never};
+use crate::diagnose::timeline::Event;
 use crate::diagnose::{Case, Comparison, Configured, Finding, Subject, Unchecked, Verdict};
 use crate::fix::{Fix, Fixes};
 use crate::live::{Failure, Live, NotFetched, Unread};
@@ -203,7 +204,21 @@ impl Audit {
             evidence.push(self.shown(places));
         }
 
+        let timeline = subject.context.history.timelines.get(path);
+        let story = timeline.map(|timeline| timeline.story(finding));
+        let events = timeline.map(|timeline| timeline.events(finding));
+        let event = |event: Event| EventView {
+            at: event
+                .at
+                .map(|at| at.format("%Y-%m-%dT%H:%M:%SZ").to_string().into()),
+            what: self.shown(&event.what),
+        };
+
         FindingView {
+            history: story
+                .filter(|story| !story.is_empty())
+                .map(|story| self.shown(&story)),
+            timeline: events.into_iter().flatten().map(event).collect(),
             resource,
             position,
             address: subject.address.clone(),
@@ -276,7 +291,7 @@ impl Audit {
         path.steps().iter().map(step).collect()
     }
 
-    fn hidden_depth(
+    pub(super) fn hidden_depth(
         &self,
         comparison: &Comparison,
         path: &Path,

@@ -48,6 +48,11 @@ pub struct FindingView {
     pub undecided: Option<UndecidedView>,
     pub summary: Str,
     pub evidence: Box<[Str]>,
+    /// What git and the state's versions show, in a few sentences.
+    #[serde(default)]
+    pub history: Option<Str>,
+    #[serde(default)]
+    pub timeline: Box<[EventView]>,
     /// Config, state and live.
     pub cells: [Cell; 3],
     /// What the plan would set, where the configuration does not show it.
@@ -63,6 +68,14 @@ pub struct FindingView {
     pub replaces: bool,
     pub accepted: Option<Acceptance>,
     pub fixes: Vec<Arc<Fix>>,
+}
+
+/// One step of a finding's past.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct EventView {
+    /// In RFC 3339 and UTC, where a source tells.
+    pub at: Option<Str>,
+    pub what: Str,
 }
 
 /// What the next apply does to one object or output.

@@ -83,9 +83,17 @@ fn unreadable(error: io::Error) -> EvalError {
 
 /// The content of the file that the first argument names.
 pub fn read(call: &Call) -> Evaluated<Vec<u8>> {
+    let host = call.eval.host;
     let path = locate(call)?;
-    if let Some(text) = call.eval.host.edited.get(&path_clean::clean(&path)) {
+    let clean_path = path_clean::clean(&path);
+    if let Some(text) = host.edited.get(&clean_path) {
         return Ok(text.clone().into_bytes());
+    }
+
+    if let Some(tree) = host.tree_of(&clean_path) {
+        let bytes = tree.read(&clean_path).map_err(unreadable)?;
+        limit(bytes.len(), MAX_TEXT, "bytes")?;
+        return Ok(bytes);
     }
 
     // Opening a pipe would wait for ever, so the kind is checked first.
@@ -126,7 +134,13 @@ fn basename(call: &Call) -> Evaluated<Val> {
 }
 
 fn fileexists(call: &Call) -> Evaluated<Val> {
-    match fs::metadata(locate(call)?) {
+    let path = locate(call)?;
+    let clean_path = path_clean::clean(&path);
+    if let Some(tree) = call.eval.host.tree_of(&clean_path) {
+        return Ok(tree.read(&clean_path).is_ok().into());
+    }
+
+    match fs::metadata(path) {
         Ok(metadata) if metadata.is_file() => Ok(true.into()),
         Ok(_) => Err("the path is not a regular file".into()),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(false.into()),
@@ -152,6 +166,10 @@ fn fileset(call: &Call) -> Evaluated<Val> {
     let glob = compile_glob(pattern, call.eval.host)?;
 
     let root = call.eval.host.dir.join(clean(fixed));
+    if call.eval.host.tree_of(&path_clean::clean(&root)).is_some() {
+        return Ok(Val::unknown("fileset() looks only at the disk"));
+    }
+
     let depth = if pattern.contains("**") {
         usize::MAX
     } else {

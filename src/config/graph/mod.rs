@@ -157,6 +157,10 @@ impl Graph {
         self.modules.by_dir.get(dir).map_or(&[], Vec::as_slice)
     }
 
+    pub fn reads_files(&self) -> bool {
+        !self.file_readers.is_empty()
+    }
+
     /// The nodes that call a function which may read `file`.
     pub(super) fn readers_of(&self, file: &Path) -> impl Iterator<Item = NodeId> {
         let readers = self.file_readers.iter();

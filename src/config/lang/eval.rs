@@ -3,8 +3,10 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::{Evaluated, Hop, Kind, MAX_ELEMENTS, Origin, Val, limit, operators};
+use crate::config::Tree;
 use crate::config::syntax::{BinaryOp, Expr, ExprKind, Source, Span, Traverse};
 
 /// The most loop iterations that one attribute or named value may take.
@@ -27,9 +29,16 @@ pub struct Host {
     pub tofu: bool,
     /// Files that are read as if they had this text, by their absolute paths.
     pub edited: HashMap<PathBuf, String>,
+    /// It takes the place of the disk.
+    pub tree: Option<Arc<dyn Tree>>,
 }
 
 impl Host {
+    /// The tree that `path` is to be read from, if that is not the disk.
+    pub fn tree_of(&self, path: &Path) -> Option<&dyn Tree> {
+        self.tree.as_deref().filter(|tree| tree.covers(path))
+    }
+
     /// Makes functions read `source` in place of its file.
     pub fn replace_file(&mut self, source: &Source) {
         let path = path_clean::clean(self.dir.join(&source.path));

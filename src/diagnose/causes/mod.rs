@@ -12,6 +12,7 @@ pub(super) mod sample;
 mod server_added;
 mod server_default;
 mod shared_ownership;
+mod unexplained;
 mod unstable_expression;
 mod write_ignored;
 mod wrong_field;
@@ -34,6 +35,7 @@ impl Cause {
             Self::NotReturned => &not_returned::DEFINITION,
             Self::WriteIgnored => &write_ignored::DEFINITION,
             Self::RemovalIgnored => &removal_ignored::DEFINITION,
+            Self::Unexplained => &unexplained::DEFINITION,
         }
     }
 

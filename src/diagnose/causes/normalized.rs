@@ -1,12 +1,14 @@
 use super::{Definition, NONE};
-use crate::diagnose::equivalence::{Fit, Spelling};
-use crate::diagnose::{Comparison, Confidence, Difference, Finding, Remedy, Verdict};
+use crate::diagnose::equivalence::{Fit, Spelling, project_forms, resembles};
+use crate::diagnose::naming::is_free_form;
+use crate::diagnose::{Comparison, Confidence, Difference, Finding, Remedy, Verdict, texts};
 use crate::model::Value;
 
 pub static DEFINITION: Definition = Definition {
     manual: "The service stores its own spelling of the configured value. \
         The two must mean the same: in case, white space, JSON, YAML, XML, as a policy, duration, size, number, moment, \
-        version, network, DNS name, URL, key or base64, or as a short and a full name. Live must also be the form that \
+        version, network, DNS name, URL, key, digest or base64, as a short and a full name, or as a project's id and \
+        number. Live must also be the form that \
         services write, unless the state shows that the configured one was applied. Where state equals live, an edit \
         looks the same, so it takes a rule, history, or spellings that no service could tell apart, such as 72h and \
         259200. The fix is to write the service's form.",
@@ -16,9 +18,22 @@ pub static DEFINITION: Definition = Definition {
     ..NONE
 };
 
+/// Each element is held against all the others, so a larger set is not looked at.
+const MAX_EXCHANGED_AMONG: usize = 64;
+
 fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
     let live = difference.live.as_ref()?;
-    let found = comparison.equivalence(difference, difference.planned.as_ref()?, live)?;
+    let planned = difference.planned.as_ref()?;
+
+    let forms = planned.as_str().zip(live.as_str());
+    let project = forms.and_then(|(written, read)| project_forms(written, read));
+    let projects = &comparison.subject.context.projects;
+    if let Some(is_same) = project.and_then(|(id, number)| projects.has_number(id, number)) {
+        let is_edit = comparison.edited_since(difference).is_some();
+        return (is_same && !is_edit).then(|| by_number(difference));
+    }
+
+    let found = comparison.equivalence(difference, planned, live)?;
     if has_moved_elsewhere(comparison, difference, live) {
         return None;
     }
@@ -32,8 +47,8 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
 
     let applied = if difference.was_applied() {
         Some("The state holds the configured spelling, so it was applied and then rewritten.")
-    } else if comparison.backup_has_planned(difference) {
-        Some("The state's backup holds the configured spelling.")
+    } else if comparison.once_stored_planned(difference) {
+        Some("An earlier state holds the configured spelling.")
     } else {
         None
     };
@@ -77,18 +92,43 @@ fn has_moved_elsewhere(comparison: &Comparison, difference: &Difference, live: &
         && !is_same(live, state)
 }
 
+fn by_number(difference: &Difference) -> Finding {
+    let summary = "The service names the project by its number.";
+
+    Finding::new(difference, Verdict::Perpetual, summary)
+        .because("Another object in the state shows that the id and the number are one project's.")
+        .only_suspected_if(is_free_form(&difference.path))
+        .remedied_by(Remedy::WriteLive)
+}
+
 fn suspect(difference: &Difference) -> Option<&'static str> {
-    let plain = |side: &Option<Value>| {
-        Some(
-            side.as_ref()?
-                .as_str()?
-                .to_lowercase()
-                .replace(|c: char| !c.is_alphanumeric(), ""),
-        )
+    if is_exchanged_element(difference) {
+        return Some("the service stores what is configured as other elements");
+    }
+
+    let planned = difference.planned.as_ref()?;
+    let live = difference.live.as_ref()?;
+    let is_repacked = planned.scalar_text().is_some() != live.scalar_text().is_some()
+        && !planned.is_blank()
+        && texts(planned) == texts(live);
+
+    (is_repacked || resembles(planned, live, &difference.path))
+        .then_some("the service stores its own spelling of it")
+}
+
+/// One side lacks this member of a set of scalars, and has one that the other side lacks.
+fn is_exchanged_element(difference: &Difference) -> bool {
+    let siblings = &difference.siblings;
+    let (element, own, other) = match (&difference.planned, &difference.live) {
+        (Some(element), None) => (element, &siblings.planned, &siblings.live),
+        (None, Some(element)) => (element, &siblings.live, &siblings.planned),
+        _ => return false,
     };
 
-    (plain(&difference.planned)? == plain(&difference.live)?)
-        .then_some("the service stores its own spelling of it")
+    let [own, other] = [own, other].map(|side| side.as_ref().map_or(&[][..], Value::items));
+    let is_few = own.len().max(other.len()) <= MAX_EXCHANGED_AMONG;
+
+    is_few && element.scalar_text().is_some() && other.iter().any(|item| !own.contains(item))
 }
 
 #[cfg(test)]
@@ -132,6 +172,65 @@ mod tests {
             json!({"tags": {"ttl": "3600"}}),
         )
         .is_real_change();
+    }
+
+    #[test]
+    fn a_quantity_is_one_under_a_metric_and_text_in_a_variable() {
+        let within = |block: &str, name: &str| {
+            let side = |value: &str| json!({block: [{name: value}]});
+            Sample::refreshed(side("2048Mi"), side("2Gi"))
+        };
+
+        within("metric", "average_value").is_perpetual(Normalized);
+        within("metric", "value").is_real_change();
+        within("env", "average_value").is_real_change();
+    }
+
+    #[test]
+    fn a_digest_in_another_encoding_is_the_same_and_a_key_is_not() {
+        let hex = "900150983cd24fb0d6963f7d28e17f72";
+        let read_as =
+            |name: &str, live: &str| Sample::refreshed(json!({name: hex}), json!({name: live}));
+
+        read_as("content_md5", "kAFQmDzST7DWlj99KOF/cg==").is_perpetual(Normalized);
+        read_as("content_md5", "kAFQmDzST7DWlj99KOF/cA==").is_real_change();
+        read_as("signing_key", "kAFQmDzST7DWlj99KOF/cg==").is_real_change();
+    }
+
+    #[test]
+    fn case_means_nothing_in_an_azure_id_unless_it_is_stored_as_text() {
+        let id = |group: &str| format!("/subscriptions/1/{group}/a");
+        let under = |name: &str| {
+            Sample::refreshed(
+                json!({name: id("resourcegroups")}),
+                json!({name: id("resourceGroups")}),
+            )
+        };
+
+        under("policy_id").is_perpetual(Normalized);
+        under("value").is_real_change();
+    }
+
+    #[test]
+    fn the_state_shows_whose_number_it_is() {
+        let side = |project: &str| json!({"scope": format!("projects/{project}")});
+        let beside = |id: &str, number: &str| {
+            Sample::refreshed(side("shop"), side("123456789012"))
+                .beside("x_project", json!({"project_id": id, "number": number}))
+        };
+
+        beside("shop", "123456789012").is_perpetual(Normalized);
+        beside("shop", "999999999999").is_real_change();
+        beside("other", "123456789012").only_suspects(Normalized);
+    }
+
+    #[test]
+    fn an_applied_name_comes_back_joined_to_a_sibling() {
+        let side = |table: &str| json!({"schema": "sales", "table": table});
+
+        Sample::applied(side("orders"), side("sales.orders")).is_perpetual(Normalized);
+        Sample::applied(side("orders"), side("audit.orders")).is_real_change();
+        Sample::refreshed(side("orders"), side("sales.orders")).only_suspects(Normalized);
     }
 
     #[test]

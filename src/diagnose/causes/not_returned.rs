@@ -1,7 +1,8 @@
 use super::{Definition, NONE};
+use crate::diagnose::difference::holds_more;
 use crate::diagnose::vocabulary::VOCABULARY;
 use crate::diagnose::{
-    Behaviour, Comparison, Confidence, Difference, Finding, Row, Side, Subject, Verdict,
+    Behaviour, Comparison, Confidence, Difference, Finding, Remedy, Row, Side, Subject, Verdict,
     is_secret_name,
 };
 use crate::model::Value;
@@ -12,7 +13,11 @@ pub static DEFINITION: Definition = Definition {
         secret that the state shows to have been applied. Where the provider repeats the state instead, and the \
         service's own API has another value, the finding is silent. The fix is a write-only argument, or to ignore it.",
     explain,
-    suspect: |difference| comes_back_blank(difference).then_some("the service does not return it"),
+    suspect: |difference| {
+        let is_lost =
+            comes_back_blank(difference) || holds_more(&difference.planned, &difference.live);
+        (is_lost || is_computed_anew(difference)).then_some("the service does not return it")
+    },
     find_silent,
     ..NONE
 };
@@ -24,6 +29,28 @@ fn comes_back_blank(difference: &Difference) -> bool {
         .is_some_and(|planned| !planned.is_blank() && planned.unknowns().is_empty());
 
     is_set && difference.live.as_ref().is_none_or(Value::is_blank)
+}
+
+fn is_computed_anew(difference: &Difference) -> bool {
+    matches!(difference.planned, Some(Value::Unknown(_)))
+        && !difference.is_configured()
+        && difference.live.as_ref().is_none_or(Value::is_blank)
+}
+
+/// An attribute that a new release of the provider has added is not in the state, and one apply fills it.
+fn never_filled(difference: &Difference) -> Option<Finding> {
+    let summary = "The read leaves this computed attribute empty, so each plan computes it anew.";
+    let finding = Finding::new(difference, Verdict::Perpetual, summary)
+        .because("It is all that the plan changes, and the last apply left it empty too.")
+        .remedied_by(Remedy::Warning(
+            "Let the provider's credentials read it, or upgrade the provider",
+        ));
+
+    let was_left_empty = difference.state.as_ref().is_some_and(Value::is_blank);
+    (was_left_empty && difference.path.steps().len() == 1).then_some(Finding {
+        is_doubtful: true,
+        ..finding
+    })
 }
 
 /// Whether `read` is `written` with a part of it, or all, blacked out.
@@ -56,6 +83,10 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
     let planned = difference.planned.as_ref()?;
     if comparison.edited_since(difference).is_some() {
         return None;
+    }
+
+    if is_computed_anew(difference) && comparison.config.is_some() {
+        return never_filled(difference);
     }
 
     let rule = comparison.rule_for(difference, |rule| rule.behaviour == Behaviour::NotReturned);
@@ -159,6 +190,33 @@ mod tests {
 
         read_as("ab****34").is_perpetual(NotReturned);
         read_as("zz****34").is_real_change();
+    }
+
+    #[test]
+    fn a_mask_within_a_document_hides_no_edit_beside_it() {
+        let document =
+            |user: &str, key: &str| json!({"doc": json!({"user": user, "key": key}).to_string()});
+        let read_as =
+            |user| Sample::refreshed(document("ana", "abcd1234"), document(user, "******"));
+
+        read_as("ana").is_perpetual(NotReturned);
+        read_as("bo").is_real_change();
+    }
+
+    #[test]
+    fn a_computed_attribute_alone_turns_unknown() {
+        let stored = |state: serde_json::Value| {
+            Sample::new(state.clone(), state, json!({"n": 1})).with(|subject| {
+                let change = std::sync::Arc::make_mut(subject.plan.change.as_mut().unwrap());
+                change.after = change
+                    .after
+                    .with("details", crate::model::Unknown::AfterApply.into());
+            })
+        };
+
+        stored(json!({"n": 1, "details": null})).is_perpetual(NotReturned);
+        stored(json!({"n": 1})).only_suspects(NotReturned);
+        stored(json!({"n": 1, "details": "read"})).is_real_change();
     }
 
     #[test]

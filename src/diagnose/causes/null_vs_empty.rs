@@ -5,7 +5,8 @@ use crate::model::{Step, Value};
 
 pub static DEFINITION: Definition = Definition {
     manual: "The configuration has one kind of nothing, and the service returns another. \
-        It takes a state that shows that the configured form was applied. Without that, null, an empty string and an \
+        It takes a state that shows that the configured form was applied, or a whole block of zeros. Otherwise \
+        null, an empty string and an \
         empty collection only raise the suspicion. The fix is to write the form that is read back.",
     explain,
     suspect: |difference| {
@@ -18,6 +19,8 @@ pub static DEFINITION: Definition = Definition {
 
 /// One missing zero does not show that the service leaves zeros out.
 const MIN_DROPPED_ZEROS: usize = 2;
+
+const MIN_ZEROS_IN_BLOCK: usize = 3;
 
 /// `value` without the parts that are `nothing`, or that hold nothing else.
 fn pruned(value: &Value, nothing: fn(&Value) -> bool, is_deep: bool) -> Value {
@@ -104,7 +107,44 @@ fn count_zeros(side: &Option<Value>) -> usize {
     members.filter(|(_, value)| is_zero(value)).count()
 }
 
+/// Live has one block that the configuration lacks, and all its settings are zero or empty.
+///
+/// A `false` could switch off what is on by default, and a lone zero could be a choice.
+fn is_block_of_zeros(difference: &Difference) -> bool {
+    let Some([block]) = difference.live.as_ref().map(Value::items) else {
+        return false;
+    };
+
+    let mut settings = block.entries().map(|(_, value)| value);
+    let is_idle = settings.all(|value| value.is_blank() && *value != Value::Bool(false));
+    let zeros = block
+        .entries()
+        .filter(|(_, value)| value.scalar_text().is_some());
+
+    is_idle
+        && zeros.count() >= MIN_ZEROS_IN_BLOCK
+        && difference.clears_unconfigured()
+        && !difference.is_within_document()
+}
+
+fn block_of_zeros(difference: &Difference) -> Finding {
+    let summary = "The service returns a block of zeros where none is configured.";
+    let finding = Finding::new(difference, Verdict::Perpetual, summary)
+        .because("Every setting in it is zero or empty, so removing it changes nothing.")
+        .remedied_by(Remedy::Declare);
+
+    Finding {
+        is_doubtful: true,
+        ..finding
+    }
+}
+
 fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
+    let is_edit = comparison.edited_since(difference).is_some();
+    if !difference.drifted && !is_edit && is_block_of_zeros(difference) {
+        return Some(block_of_zeros(difference));
+    }
+
     // A key with an empty value is still a key, such as a tag that marks something.
     let is_member = !matches!(difference.path.steps().last(), Some(Step::Attr(_)))
         && (difference.planned.is_none() || difference.live.is_none());
@@ -122,10 +162,7 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
         && !may_be_meant(difference)
     {
         "The state has the configured form, so it was applied and then read back as the other."
-    } else if agree(difference, is_empty, false)
-        && may_be_left_out
-        && comparison.edited_since(difference).is_none()
-    {
+    } else if agree(difference, is_empty, false) && may_be_left_out && !is_edit {
         "The two differ only in null, empty strings and empty collections."
     } else {
         return None;
@@ -157,6 +194,16 @@ mod tests {
     fn an_applied_empty_list_is_read_as_null() {
         Sample::applied(json!({"v": []}), json!({"v": null})).is_perpetual(NullVsEmpty);
         Sample::refreshed(json!({"v": []}), json!({"v": null})).only_suspects(NullVsEmpty);
+    }
+
+    #[test]
+    fn a_block_of_zeros_is_nothing_unless_it_switches_something_off() {
+        let stored = |block| Sample::refreshed(json!({"scaling": []}), json!({"scaling": [block]}));
+
+        stored(json!({"least": 0, "most": 0, "mode": ""})).is_perpetual(NullVsEmpty);
+        stored(json!({"least": 0, "most": 0, "mode": "", "enabled": false})).is_real_change();
+        stored(json!({"least": 0, "most": 1, "mode": ""})).is_real_change();
+        stored(json!({"timeout": 0})).is_real_change();
     }
 
     #[test]

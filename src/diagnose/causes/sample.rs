@@ -7,8 +7,8 @@ use serde_json::{Value as Json, json};
 use crate::config::samples::load;
 use crate::config::{Evaluator, Instance, Known, Objects};
 use crate::diagnose::{
-    Cause, Configured, Context, Earlier, Finding, Neighbours, Planned, ResourceType, Subject,
-    Verdict, diagnose,
+    Attestation, Cause, Configured, Context, Earlier, Finding, Neighbours, Planned, Projects,
+    ResourceType, Subject, Verdict, diagnose,
 };
 use crate::live::Live;
 use crate::model::{Action, Address, ProviderSource, Value};
@@ -90,6 +90,8 @@ impl Sample {
     /// Puts one other object in the state.
     pub fn beside(mut self, type_name: &str, attributes: Json) -> Self {
         let other = stored(&instance(type_name, json!({})), attributes);
+        self.0.context.projects = Arc::new(Projects::among([&other.attributes].into_iter()));
+
         let objects = self.0.stored.clone().into_iter().chain([other]);
         self.0.context.neighbours = Arc::new(Neighbours::new(objects, Vec::new()));
         self
@@ -104,6 +106,16 @@ impl Sample {
         Arc::make_mut(&mut self.0.context.history)
             .configured
             .push(earlier);
+        self
+    }
+
+    /// Every difference is known to have survived an apply.
+    pub fn verified(mut self) -> Self {
+        let findings = diagnose(&self.0).findings;
+        let paths = findings.iter().map(|finding| finding.path().clone());
+
+        let history = Arc::make_mut(&mut self.0.context.history);
+        history.survived = paths.map(|path| (path, Attestation::Audits)).collect();
         self
     }
 
@@ -124,6 +136,11 @@ impl Sample {
         };
 
         diagnose(&self.0).findings.iter().map(outcome).collect()
+    }
+
+    pub fn verdicts(&self) -> Vec<Verdict> {
+        let outcomes = self.outcomes().into_iter();
+        outcomes.map(|outcome| outcome.verdict).collect()
     }
 
     #[track_caller]

@@ -1,4 +1,5 @@
 use super::{Definition, NONE};
+use crate::diagnose::difference::holds_more;
 use crate::diagnose::rules::{is_among, matches_any};
 use crate::diagnose::vocabulary::VOCABULARY;
 use crate::diagnose::words::Words;
@@ -13,7 +14,8 @@ pub static DEFINITION: Definition = Definition {
     explain,
     suspect: |difference| {
         let is_member = !matches!(difference.path.steps().last(), Some(Step::Attr(_)));
-        (is_member && difference.planned.is_none())
+        let has_more = holds_more(&difference.live, &difference.planned);
+        ((is_member && difference.planned.is_none()) || has_more)
             .then_some("the service, or something that runs by itself, adds it")
     },
     caution: Some("Check that it belongs there."),
@@ -25,6 +27,9 @@ const MIN_ADDED_FOR_UNSET_KEY: usize = 3;
 
 /// A key that has a value is more likely to be a person's, so it takes more.
 const MIN_ADDED_FOR_SET_KEY: usize = 5;
+
+/// With this many, it does not even take a state that shows that they appeared after the apply.
+const MIN_ADDED_BY_NOBODY: usize = 8;
 
 /// A key or element that the apply would remove.
 struct Addition<'a> {
@@ -146,6 +151,23 @@ fn is_whole_object(difference: &Difference) -> bool {
             || (difference.drifted && added.iter().all(|(key, _)| is_id_or_stamp(key))))
 }
 
+/// Nobody writes many keys, nulls among them, and then deletes them all at once.
+fn gains_nulls(difference: &Difference) -> bool {
+    let planned = difference.siblings.planned.as_ref().unwrap_or(&Value::Null);
+    let live = difference.siblings.live.iter().flat_map(Value::entries);
+    let added: Vec<_> = live.filter(|(key, _)| planned.get(key).is_none()).collect();
+
+    added.len() >= MIN_ADDED_BY_NOBODY && added.iter().any(|(_, value)| value.is_null())
+}
+
+/// People do tag an object with its own project or name. They hardly do so in a map within a block.
+fn is_users(difference: &Difference) -> bool {
+    let names = difference.path.names().rev().skip(1);
+    names
+        .map(|name| Words::of(name))
+        .any(|name| VOCABULARY.tag_holder.fits(&name))
+}
+
 fn is_reserved(key: &str) -> bool {
     VOCABULARY.reserved_key.fits(key)
 }
@@ -194,12 +216,12 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
     } else if all_keys(&repeats_own) {
         (
             "The key repeats one of the object's own attributes.",
-            may_be_deleted,
+            may_be_deleted && is_users(difference),
         )
     } else if difference.is_within_document() && is_whole_object(difference) {
         (
             "The document comes back with keys that were not sent, mostly unset values or the service's records.",
-            may_be_deleted,
+            may_be_deleted && !gains_nulls(difference),
         )
     } else {
         return None;
@@ -289,6 +311,34 @@ mod tests {
         document_read_as(json!({"a": 1, "b": false, "c": 0, "d": false, "e": 1, "f": 1}))
             .is_perpetual(ServerAdded);
         document_read_as(json!({"a": 1, "b": false, "c": 0, "d": false, "e": 1})).is_real_change();
+    }
+
+    #[test]
+    fn a_stored_document_has_many_keys_that_nobody_would_write() {
+        let stored = |last: serde_json::Value| {
+            let live =
+                json!({"a": 1, "b": 0, "c": 0, "d": 0, "e": 0, "f": 0, "g": 0, "h": 0, "i": last});
+            Sample::refreshed(
+                json!({"doc": r#"{"a":1}"#}),
+                json!({"doc": live.to_string()}),
+            )
+        };
+
+        stored(json!(null)).is_perpetual(ServerAdded);
+        stored(json!(0)).only_suspects(ServerAdded);
+    }
+
+    #[test]
+    fn a_stored_label_repeats_an_attribute_unless_it_is_in_the_metadata() {
+        let stored = |block: &str| {
+            Sample::refreshed(
+                json!({"project": "p", block: {"labels": {"a": "1"}}}),
+                json!({"project": "p", block: {"labels": {"a": "1", "project_id": "p"}}}),
+            )
+        };
+
+        stored("target").is_perpetual(ServerAdded);
+        stored("metadata").only_suspects(ServerAdded);
     }
 
     #[test]

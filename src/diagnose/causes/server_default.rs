@@ -13,14 +13,23 @@ pub static DEFINITION: Definition = Definition {
         that appeared after the apply and calls itself the default, is a zone or a currency, or cannot be configured. \
         Git must not show that it was deleted. The fix is to set it explicitly where the schema allows that.",
     explain,
-    suspect: |difference| {
-        difference
-            .clears_unconfigured()
-            .then_some("the service fills it in")
-    },
+    suspect: |difference| is_left_to_service(difference).then_some("the service fills it in"),
     caution: Some("Check that it is the one that you want."),
     ..NONE
 };
+
+/// Live has a value that the configuration does not ask for. A `false` that is written out does ask.
+fn is_left_to_service(difference: &Difference) -> bool {
+    let is_live = difference
+        .live
+        .as_ref()
+        .is_some_and(|live| !live.is_blank());
+    let has_other_default =
+        is_live && !difference.is_configured() && !difference.is_partly_unknown();
+
+    has_other_default
+        || (difference.clears_unconfigured() && difference.config != Some(Value::Bool(false)))
+}
 
 /// What is set within `value`, each with its path.
 fn settings<'a>(path: &Path, value: &'a Value) -> Vec<(Path, &'a Value)> {
@@ -44,11 +53,10 @@ fn rule_for<'a>(
     path: &Path,
     value: &Value,
 ) -> Option<&'a Arc<Rule>> {
-    let subject = comparison.subject;
-
     // A rule about a block does not say that each of its members is filled in when the block is written.
     let is_whole = |own: &Path| own.is_within(&difference.path) && path.is_within(own);
 
+    let subject = Some(comparison.subject).filter(|_| comparison.uses_rules)?;
     subject.rule_at(path, |rule| match &rule.behaviour {
         Behaviour::FilledIn { values, .. } => {
             rule.paths.iter().any(is_whole)

@@ -6,16 +6,18 @@ use crate::diagnose::rules::matches_any;
 use crate::diagnose::vocabulary::{ByWords, VOCABULARY};
 use crate::diagnose::words::Words;
 use crate::diagnose::{Behaviour, Comparison, Difference, Finding, Remedy, Verdict};
-use crate::model::{Address, Step, Value, text};
+use crate::model::{Address, Step, Str, Value, text};
 use crate::state::Stored;
 
 pub static DEFINITION: Definition = Definition {
-    manual: "Another resource in the state, or an autoscaler, sets it too. \
+    manual: "Another resource in the state, the provider's defaults or an autoscaler set it too. \
         The other resource must name this object by its id, ARN, link or name, and hold what the apply would remove or \
         overwrite. An autoscaler must name it or be switched on within it, and the live value must lie within its \
         bounds. The fix is to leave one owner.",
     explain: |comparison, difference| {
-        by_resource(comparison, difference).or_else(|| by_automation(comparison, difference))
+        by_resource(comparison, difference)
+            .or_else(|| by_provider(comparison, difference))
+            .or_else(|| by_automation(comparison, difference))
     },
     ..NONE
 };
@@ -40,7 +42,16 @@ fn owners<'c>(comparison: &'c Comparison, difference: &Difference) -> Option<Vec
 
     match (path.steps().last()?, live) {
         (Step::Index(_), _) if is_removal => Some(vec![of_element(live)?]),
-        (Step::Key(key), _) => Some(vec![of_entry(key, live).or_else(of_value)?]),
+        (Step::Key(key), _) => {
+            let under_own_prefix = || {
+                subject
+                    .context
+                    .neighbours
+                    .holder_of_joined(subject, key, live)
+            };
+            let owner = of_entry(key, live).or_else(of_value);
+            Some(vec![owner.or_else(under_own_prefix)?])
+        }
         (_, Value::Array(elements)) if is_removal => elements.iter().map(of_element).collect(),
         (_, Value::Object(entries)) if is_removal => entries
             .iter()
@@ -61,6 +72,45 @@ fn by_resource(comparison: &Comparison, difference: &Difference) -> Option<Findi
 
     let finding = Finding::new(difference, Verdict::Perpetual, summary).because(evidence);
     Some(finding.remedied_by(Remedy::Absorb(owners.into_iter().cloned().collect())))
+}
+
+/// A tag that the provider also has among its defaults is read back only into the merged map.
+fn by_provider(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
+    let planned = difference
+        .planned
+        .as_ref()
+        .filter(|_| difference.is_configured())?;
+    let (map, entries) = match difference.path.steps() {
+        [map] => (map.name()?, planned.clone()),
+        [map, key] => (
+            map.name()?,
+            Value::object([(key.name()?.clone(), planned.clone())]),
+        ),
+        _ => return None,
+    };
+
+    let is_missing = difference.live.as_ref().is_none_or(Value::is_blank);
+    if !is_missing || entries.as_object().is_none() || comparison.edited_since(difference).is_some()
+    {
+        return None;
+    }
+
+    let has_all = |(name, merged): &(&Str, &Value)| {
+        VOCABULARY.merged_map.strip(name) == Some(map)
+            && entries
+                .entries()
+                .all(|(key, value)| merged.get(key) == Some(value))
+    };
+    let (merged, _) = comparison.prior.as_ref()?.entries().find(has_all)?;
+
+    let summary = "The provider's defaults set this too, and the read credits it to them.";
+    let evidence = format!("Live already has it in {merged}, so the apply changes nothing.");
+    let finding = Finding::new(difference, Verdict::Perpetual, summary).because(evidence);
+
+    Some(Finding {
+        is_doubtful: true,
+        ..finding.remedied_by(Remedy::Drop)
+    })
 }
 
 fn whole_number(value: &Value) -> Option<i64> {
@@ -298,6 +348,35 @@ mod tests {
 
         beside("x_tag").is_perpetual(SharedOwnership);
         beside("x_disk").is_real_change();
+    }
+
+    #[test]
+    fn a_second_owner_writes_under_this_objects_prefix() {
+        let beside = |path: &str, value: &str| {
+            Sample::applied(
+                json!({"id": "shop/", "keys": {"a": "1"}}),
+                json!({"id": "shop/", "keys": {"a": "1", "b": "2"}}),
+            )
+            .beside("x_key", json!({"path": path, "value": value}))
+        };
+
+        beside("shop/b", "2").is_perpetual(SharedOwnership);
+        beside("shop/b", "3").is_real_change();
+        beside("blog/b", "2").is_real_change();
+    }
+
+    #[test]
+    fn a_tag_is_also_among_the_providers_defaults() {
+        let merged = |stage: &str| {
+            let all = json!({"a": "1", "stage": stage});
+            Sample::refreshed(
+                json!({"tags": {"a": "1", "stage": "prod"}, "tags_all": all}),
+                json!({"tags": {"a": "1"}, "tags_all": all}),
+            )
+        };
+
+        merged("prod").is_perpetual(SharedOwnership);
+        merged("dev").is_real_change();
     }
 
     #[test]

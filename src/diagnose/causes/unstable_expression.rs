@@ -68,10 +68,14 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
     use serde_json::json;
 
     use crate::diagnose::Cause::UnstableExpression;
+    use crate::diagnose::Verdict;
     use crate::diagnose::causes::sample::Sample;
+    use crate::model::{Unknown, Value};
 
     fn stamped(state: &str, live: &str) -> Sample {
         Sample::new(
@@ -90,6 +94,28 @@ mod tests {
     #[test]
     fn it_does_not_hide_an_edit_around_the_call() {
         stamped("written at noon", "written at noon").is_real_change();
+    }
+
+    #[test]
+    fn it_makes_a_whole_map_unknown_and_hides_no_edit_in_that() {
+        let configured = |team: &str| {
+            let stored = json!({"spec": [{"notes": {"at": "noon", "team": "a"}}]});
+            let notes = json!({"at": "${timestamp()}", "team": team});
+
+            Sample::refreshed(json!({"spec": []}), stored)
+                .configured(json!({"spec": [{"notes": notes}]}))
+                .with(|subject| {
+                    let spec = Value::object([("notes", Unknown::AfterApply.into())]);
+                    let change = Arc::make_mut(subject.plan.change.as_mut().unwrap());
+                    change.after = Value::object([("spec", Value::array([spec]))]);
+                })
+        };
+
+        configured("a").is_perpetual(UnstableExpression);
+        assert_eq!(
+            configured("b").verdicts(),
+            [Verdict::Perpetual, Verdict::Pending]
+        );
     }
 
     #[test]

@@ -8,16 +8,19 @@ pub static DEFINITION: Definition = Definition {
         takes a rule that git does not contradict, or a difference that is seen to survive an apply. The fix is a \
         setting that the service accepts.",
     explain,
-    suspect: |difference| {
-        difference
-            .planned
-            .as_ref()?
-            .unknowns()
-            .is_empty()
-            .then_some("the service keeps its own value")
-    },
+    suspect: |difference| is_other_choice(difference).then_some("the service keeps its own value"),
     ..NONE
 };
+
+/// Both are flags, numbers or single words, so that live is what someone could have configured instead.
+fn is_other_choice(difference: &Difference) -> bool {
+    let is_choice = |side: &Option<Value>| {
+        let text = side.as_ref().and_then(Value::scalar_text);
+        text.is_some_and(|text| !text.contains(char::is_whitespace))
+    };
+
+    is_choice(&difference.planned) && is_choice(&difference.live)
+}
 
 fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> {
     let rule = comparison.rule_for(difference, |rule| rule.behaviour == Behaviour::WriteIgnored);

@@ -122,7 +122,8 @@ fn under_sibling(comparison: &Comparison, difference: &Difference) -> Option<Fin
     }
 
     if !difference.was_applied() {
-        return in_computed_sibling(comparison, difference, name);
+        return in_computed_sibling(comparison, difference, name)
+            .or_else(|| in_cleared_sibling(comparison, difference, name));
     }
 
     let returned = unused_siblings(difference).find(|(_, value)| *value == wanted);
@@ -144,6 +145,31 @@ fn under_sibling(comparison: &Comparison, difference: &Difference) -> Option<Fin
     let evidence = format!("The state has it in {name}, so it was applied; {sign}.");
     Some(Finding {
         folds: Some(difference.sibling_path(Step::Attr(other.clone()))),
+        ..kept_in(other, difference).because(evidence)
+    })
+}
+
+/// The plan takes the value from one attribute and gives it to another, as it does for an edit that moves it.
+fn in_cleared_sibling(
+    comparison: &Comparison,
+    difference: &Difference,
+    name: &str,
+) -> Option<Finding> {
+    let siblings = &difference.siblings;
+    let holds_it = |(other, value): &(&Str, &Value)| {
+        difference.planned.as_ref() == Some(value) && is_unset(&siblings.planned, other)
+    };
+
+    let (other, _) = siblings.live.as_ref()?.entries().find(holds_it)?;
+    if difference.is_within_document() || comparison.edited_since(difference).is_some() {
+        return None;
+    }
+
+    let evidence =
+        format!("{name} is read back blank, and {other}, which the plan clears, holds the value.");
+    Some(Finding {
+        folds: Some(difference.sibling_path(Step::Attr(other.clone()))),
+        is_suspicion: true,
         ..kept_in(other, difference).because(evidence)
     })
 }
@@ -245,7 +271,10 @@ mod tests {
         let live = json!({"via": null, "nat": "n-1"});
 
         Sample::applied(planned.clone(), live.clone()).is_perpetual(WrongField);
-        Sample::refreshed(planned, live).is_real_change();
+        Sample::refreshed(planned.clone(), live.clone()).is_real_change();
+        Sample::refreshed(planned, live)
+            .verified()
+            .is_perpetual(WrongField);
     }
 
     #[test]

@@ -206,12 +206,36 @@ fn split_project(name: &str) -> (&str, &str) {
 
 /// Nothing in the two values shows that they are one project.
 pub(super) fn project(pair: &Pair) -> Option<Fit> {
-    let (id, rest) = split_project(pair.written);
-    let (number, other) = split_project(pair.read);
+    project_forms(pair.written, pair.read).map(|_| Fit::ByRule)
+}
 
-    let is_number = |text: &str| {
-        text.len() >= MIN_PROJECT_NUMBER_LENGTH && text.bytes().all(|byte| byte.is_ascii_digit())
-    };
-    (rest == other && is_number(number) && id.starts_with(char::is_lowercase))
-        .then_some(Fit::ByRule)
+/// A service qualifies a name with the zone, database or project that another attribute names.
+///
+/// Shortening a name is also a common edit, so only a write that was undone tells.
+pub(super) fn joined(pair: &Pair) -> Option<Fit> {
+    let is_separator = |c: char| ".:/@".contains(c);
+    let after = pair.read.strip_prefix(pair.written);
+    let before = pair.read.strip_suffix(pair.written);
+
+    let after = after.and_then(|rest| rest.strip_prefix(is_separator));
+    let before = before.and_then(|rest| rest.strip_suffix(is_separator));
+    let added = after.or(before)?.trim_end_matches('.');
+
+    let mut siblings = pair
+        .object
+        .entries()
+        .filter_map(|(_, value)| value.as_str());
+    let is_sibling = siblings.any(|sibling| sibling.trim_end_matches(['.', '/']) == added);
+
+    (is_sibling && !added.is_empty() && !pair.written.is_empty()).then_some(Fit::Equal)
+}
+
+/// The id and the number that two spellings of one name have in their project's place.
+pub fn project_forms<'a>(written: &'a str, read: &'a str) -> Option<(&'a str, &'a str)> {
+    let (id, rest) = split_project(written);
+    let (number, other) = split_project(read);
+
+    let is_number = number.len() >= MIN_PROJECT_NUMBER_LENGTH
+        && number.bytes().all(|byte| byte.is_ascii_digit());
+    (rest == other && is_number && id.starts_with(char::is_lowercase)).then_some((id, number))
 }

@@ -1,11 +1,15 @@
-//! PEM, SSH keys and base64.
+//! PEM, SSH keys, digests and base64.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::{Fit, Pair};
+use crate::diagnose::vocabulary::VOCABULARY;
 
 /// A shorter text may be another's base64 by chance.
 const MIN_ENCODED_TEXT: usize = 8;
+
+/// In bytes, from MD5 to SHA-512.
+const DIGEST_LENGTHS: [usize; 5] = [16, 20, 32, 48, 64];
 
 fn decoded(text: &str) -> Option<Vec<u8>> {
     let unwrapped: String = text.split_whitespace().collect();
@@ -67,4 +71,23 @@ pub(super) fn base64(pair: &Pair) -> Option<Fit> {
     };
 
     (holds(pair.written, pair.read) || holds(pair.read, pair.written)).then_some(Fit::Equal)
+}
+
+/// The bytes of a digest that is written in hex, in base64, or as the base64 of its hex.
+fn digest_bytes(text: &str) -> Option<Vec<u8>> {
+    let is_digest = |bytes: &Vec<u8>| DIGEST_LENGTHS.contains(&bytes.len());
+    let from_hex = |text: &[u8]| hex::decode(text).ok().filter(is_digest);
+
+    from_hex(text.as_bytes()).or_else(|| {
+        let bytes = decoded(text)?;
+        from_hex(&bytes).or(Some(bytes).filter(is_digest))
+    })
+}
+
+/// A key is as long as a digest, and a service may well use the text of one as it is.
+pub(super) fn digest(pair: &Pair) -> Option<Fit> {
+    let is_same = digest_bytes(pair.written)? == digest_bytes(pair.read)?;
+
+    (is_same && !pair.written.eq_ignore_ascii_case(pair.read))
+        .then(|| Fit::Folded.only_if(VOCABULARY.digest.fits(&pair.name)))
 }

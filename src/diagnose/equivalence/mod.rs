@@ -6,17 +6,21 @@ mod addresses;
 mod documents;
 mod keys;
 mod quantities;
+mod resemblance;
 #[cfg(test)]
 mod tests;
 mod text;
 
 use std::sync::Arc;
 
+pub use self::addresses::project_forms;
 pub use self::documents::parse as document;
 pub use self::quantities::version;
+pub use self::resemblance::resembles;
 pub use self::text::is_lowered;
-use super::naming::{is_free_form, is_opaque};
+use super::naming::{is_free_form, is_opaque, is_qualified_value};
 pub(super) use super::spelling::Spelling;
+use super::vocabulary::VOCABULARY;
 use super::words::Words;
 use super::{Behaviour, Rule};
 use crate::model::{Path, Value};
@@ -24,7 +28,7 @@ use crate::model::{Path, Value};
 type Test = fn(&Pair) -> Option<Fit>;
 
 /// Each with what completes "the two values ...". The first that fits is the one reported.
-const SPELLINGS: [(Spelling, Test, &str); 18] = [
+const SPELLINGS: [(Spelling, Test, &str); 20] = [
     (
         Spelling::Json,
         documents::json,
@@ -91,6 +95,16 @@ const SPELLINGS: [(Spelling, Test, &str); 18] = [
         "may be one project's id and number, which tfsettle cannot check",
     ),
     (
+        Spelling::Joined,
+        addresses::joined,
+        "differ in that live has another attribute's value joined to it",
+    ),
+    (
+        Spelling::Digest,
+        keys::digest,
+        "are one digest in two encodings",
+    ),
+    (
         Spelling::Base64,
         keys::base64,
         "are the same text, once in base64",
@@ -139,20 +153,26 @@ impl Pair<'_> {
         found
     }
 
-    /// Whether the two are one amount, moment or address, in a place where a service reads it as that.
-    fn is_one_quantity(&self, spelling: Spelling) -> bool {
-        let is_quantity = match spelling {
-            Spelling::Duration | Spelling::Size | Spelling::Number | Spelling::Timestamp => true,
-            // The host's bits are meant where the value is an interface's address.
-            Spelling::Network => {
-                addresses::network_of(self.written) == addresses::network_of(self.read)
-            }
-            _ => false,
-        };
-
+    /// Whether the two are one amount, moment, address or digest, in a place where a service reads it as that.
+    fn is_one_thing(&self, spelling: Spelling) -> bool {
         // `"80"` and `80` are two types, and `True` and `true` two cases.
         let is_same_text = self.written.eq_ignore_ascii_case(self.read);
-        is_quantity && !is_same_text && !is_free_form(self.path)
+        let is_read = !is_free_form(self.path);
+
+        match spelling {
+            Spelling::Duration | Spelling::Number | Spelling::Timestamp | Spelling::Digest => {
+                is_read && !is_same_text
+            }
+            // Only its place makes it a size, and there `average_value` is no free text.
+            Spelling::Size => !is_same_text && (is_read || is_qualified_value(self.path)),
+            // The host's bits are meant where the value is an interface's address.
+            Spelling::Network => {
+                let [written, read] = [self.written, self.read].map(addresses::network_of);
+                is_read && !is_same_text && written == read
+            }
+            Spelling::Case => is_read && VOCABULARY.caseless_id.fits(self.read),
+            _ => false,
+        }
     }
 }
 
@@ -243,7 +263,7 @@ impl<'r> Equivalence<'r> {
             spelling: Some(spelling),
             how,
             fit,
-            is_unmistakable: fit == Fit::Folded && pair.is_one_quantity(spelling),
+            is_unmistakable: fit == Fit::Folded && pair.is_one_thing(spelling),
             rule: None,
         })
     }

@@ -9,6 +9,7 @@ use crate::model::{Diagnostic, Value};
 use crate::state::Tool;
 use crate::system::Settings;
 
+#[derive(Clone)]
 pub struct Declaration {
     pub kind: String,
     /// They can hold secrets.
@@ -144,8 +145,8 @@ impl Declaration {
         block.get("name")?.as_str()
     }
 
-    /// Where the local backend keeps the state's previous version.
-    pub fn backup(&self, tool: Tool) -> Option<PathBuf> {
+    /// Where the local backend keeps the state.
+    pub fn local_file(&self, tool: Tool) -> Option<PathBuf> {
         if !self.is_local() {
             return None;
         }
@@ -159,7 +160,7 @@ impl Declaration {
         let backend = super::local::open(settings).ok()?;
         let state = backend.place(&tool.workdir.workspace);
 
-        Some(tool.workdir.root.join(state + ".backup"))
+        Some(tool.workdir.root.join(state))
     }
 
     pub fn is_local(&self) -> bool {

@@ -4,12 +4,15 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 
 use super::{Lines, MOST_LISTED, advice, fixes, led, line, plain, values};
-use crate::audit::{FindingView, Report};
+use crate::audit::{EventView, FindingView, Report};
 use crate::model::Str;
 use crate::model::text::clip;
 use crate::tui::session::Item;
 use crate::tui::state::App;
 use crate::tui::theme::{Role, Theme};
+
+/// The length of `2030-01-31T12:00`.
+const TO_THE_MINUTE: usize = 16;
 
 pub fn gist(theme: &Theme, finding: &FindingView) -> Lines {
     let cause = led(
@@ -45,6 +48,10 @@ pub fn explanation(app: &App, is_whole: bool) -> Lines {
     };
 
     let mut lines = gist(theme, finding);
+    if let Some(history) = &finding.history {
+        lines.push(led("History: ", theme.of(Role::Key), history));
+    }
+
     if let Some(undecided) = &finding.undecided {
         lines.push(led("Next: ", theme.of(Role::Key), &undecided.to_string()));
     }
@@ -77,7 +84,9 @@ pub fn explanation(app: &App, is_whole: bool) -> Lines {
     }
 
     if is_whole {
-        lines.extend(confidence_and_values(theme, finding));
+        lines.extend(confidence(theme, finding));
+        lines.extend(timeline(theme, &finding.timeline));
+        lines.extend(whole_values(theme, finding));
         lines.extend(repeats(app));
     }
 
@@ -121,18 +130,39 @@ fn unchecked(app: &App, report: &Report) -> Lines {
         .collect()
 }
 
-fn confidence_and_values(theme: &Theme, finding: &FindingView) -> Lines {
+fn confidence(theme: &Theme, finding: &FindingView) -> Lines {
     let mut confidence = format!("Confidence: {}.", finding.confidence);
     if let Some(rule) = &finding.rule {
         confidence += &format!(" Rule: {rule}.");
     }
 
-    let mut lines = vec![line(&confidence, theme.of(Role::Muted)), Line::default()];
-    if finding.path.root().is_some() {
-        lines.push(line(&finding.path.to_string(), theme.of(Role::Title)));
-        lines.extend(values::sides(theme, &finding.cells, true));
+    vec![line(&confidence, theme.of(Role::Muted)), Line::default()]
+}
+
+fn timeline(theme: &Theme, events: &[EventView]) -> Lines {
+    if events.is_empty() {
+        return Lines::new();
     }
 
+    let mut lines = vec![line("Timeline (UTC)", theme.of(Role::Title))];
+    for event in events {
+        let minute = event.at.as_deref().and_then(|at| at.get(..TO_THE_MINUTE));
+        let when = minute.map_or("time not known".into(), |at| at.replace('T', " "));
+        let lead = format!("{when:<TO_THE_MINUTE$}  ");
+        lines.push(led(&lead, theme.of(Role::Key), &event.what));
+    }
+
+    lines.push(Line::default());
+    lines
+}
+
+fn whole_values(theme: &Theme, finding: &FindingView) -> Lines {
+    if finding.path.root().is_none() {
+        return Lines::new();
+    }
+
+    let mut lines = vec![line(&finding.path.to_string(), theme.of(Role::Title))];
+    lines.extend(values::sides(theme, &finding.cells, true));
     lines
 }
 

@@ -67,7 +67,7 @@ impl App {
     /// Why a snapshot cannot do this, if one is open.
     fn refusal(&self, action: Action) -> Option<Diagnostic> {
         let needs_files = match action {
-            Action::Accept | Action::Edit | Action::Reveal => true,
+            Action::Accept | Action::Edit | Action::Reveal | Action::Rule => true,
             Action::Apply => self.fix().is_some_and(|fix| fix.is_edit()),
             _ => false,
         };
@@ -96,6 +96,7 @@ impl App {
             Action::Help => self.open_page("Keys and marks", pages::help(&self.preferences)),
             Action::Copy => self.offer_copies(),
             Action::BugReport => self.copy_bug_report(),
+            Action::Rule if self.is_ready() => self.save_rule(),
             Action::Save if self.is_ready() => self.ask_for_file_name(),
             Action::Cancel => self.cancel(),
             Action::Explain => self.explain(),

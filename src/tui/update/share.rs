@@ -148,6 +148,18 @@ impl App {
         }
     }
 
+    pub(super) fn save_rule(&mut self) {
+        let audit = self.session.as_ref().and_then(|own| own.audit.audit().ok());
+        let Some((audit, finding)) = audit.zip(self.finding()) else {
+            return self.say(Role::Muted, "A rule takes a finding.");
+        };
+
+        match audit.rule_for(finding) {
+            Ok(rule) => self.start(Job::SaveRule(rule.id, rule.text)),
+            Err(why) => self.say(Role::Warning, why.to_string()),
+        }
+    }
+
     pub(super) fn ask_for_file_name(&mut self) {
         self.prompt(Question::FileName, "tfsettle-report.txt".into());
     }

@@ -1,0 +1,73 @@
+//! `tfsettle verify`.
+
+use std::io::{self, Write};
+
+use super::progress::watched;
+use super::{complain, print};
+use crate::audit::{Applied, Audit, FailOn, Options, Proving, Run, Sharing};
+use crate::model::Diagnostic;
+use crate::model::text::counted;
+use crate::report::Format;
+
+pub fn verify(options: Options, format: Format, save: bool) -> Result<u8, Diagnostic> {
+    if !options.has_history {
+        return Err(Diagnostic::error(
+            "verify records what it proves, which --no-history forbids",
+        ));
+    }
+
+    let options = Options {
+        applied: Applied::JustNow,
+        ..options
+    };
+
+    let run = Run::new(&options)?;
+    let audit = watched(|watch| Audit::new(&run, &options, watch))?;
+    let report = audit.report(Proving::ForReport);
+
+    for diagnostic in &report.diagnostics {
+        complain(diagnostic);
+    }
+    print(|out| format.print(out, &report))?;
+
+    let proved = audit.verified_count();
+    if proved > 0 {
+        tell(&format!(
+            "{} survived the apply.",
+            counted(proved, "difference")
+        ));
+    }
+
+    if save {
+        let sharing = audit.sharing()?;
+        if let Some(patch) = &sharing.patch {
+            audit.journal().write(patch)?;
+        }
+        tell_of(&sharing);
+    }
+
+    Ok(report.exit_code(&FailOn::findings()))
+}
+
+/// Standard output holds only the report.
+fn tell(sentence: &str) {
+    let _ = writeln!(io::stderr(), "{sentence}");
+}
+
+fn tell_of(sharing: &Sharing) {
+    match sharing.patch {
+        Some(_) => tell(&format!(
+            "Added {} to .tfsettle.toml, and dropped {}. Commit it to share them.",
+            counted(sharing.added, "proof"),
+            sharing.dropped
+        )),
+        None => tell(".tfsettle.toml stays as it is."),
+    }
+
+    if sharing.withheld > 0 {
+        tell(&format!(
+            "Left out {} about a secret or a whole object, since a short secret could be guessed from a digest.",
+            counted(sharing.withheld, "proof")
+        ));
+    }
+}
