@@ -10,6 +10,8 @@ use crate::diagnose::is_secret_name;
 use crate::live::{Live, is_installed};
 use crate::model::text::{counted, join, some_of};
 use crate::model::{Diagnostic, Severity};
+use crate::state::{Declaration, KeptVersion, Store};
+use crate::system::Io;
 
 /// How the variables of the backends and the direct fetchers start.
 const SERVICES: [&str; 10] = [
@@ -88,7 +90,6 @@ pub fn examine(options: &Options, watch: Watch) -> Vec<Check> {
     let mut checks = surroundings(&root, options);
     let mut reported = root.config.diagnostics.clone();
     reported.extend(root.unit.as_ref().and_then(|unit| unit.warning.clone()));
-    drop(root);
 
     let sample = Options {
         is_sample: true,
@@ -111,6 +112,7 @@ pub fn examine(options: &Options, watch: Watch) -> Vec<Check> {
             "from the plan; no credentials were tried",
         ));
     } else {
+        checks.extend(versions(&root, options));
         checks.extend(reads(&audit));
     }
 
@@ -131,6 +133,71 @@ fn state(audit: &Audit) -> Check {
     match state.serial {
         Some(serial) => Check::found("state", format!("{name}, serial {serial}, {size}")),
         None => Check::found("state", format!("{name}, {size}")),
+    }
+}
+
+/// `None` with `--no-history`, and for a state that is given as a file.
+fn versions(root: &RootModule, options: &Options) -> Option<Check> {
+    if !options.has_history {
+        return None;
+    }
+
+    let declaration = match &options.state {
+        Some(given) => Declaration::of_url(&given.to_string(), &options.env)?,
+        None => Declaration::of_directory(&root.workdir, &root.config).ok()?,
+    };
+    let io = Io::new(&options.env).ok()?;
+    let store = Store::open(&declaration, root.tool(options), &io);
+
+    let check = try_versions(&store, &declaration.kind).unwrap_or_else(|error| {
+        let help = "an audit works without them; --no-history does not ask for them";
+        Check::limited("versions", error.summary, help)
+    });
+    Some(check)
+}
+
+fn try_versions(store: &Store, backend: &str) -> Result<Check, Diagnostic> {
+    if !store.is_native() {
+        let text = "not listed, as the state is read through Terraform";
+        let help = "they need a backend and a login that tfsettle reads by itself";
+        return Ok(Check::limited("versions", text, help));
+    }
+
+    let versions = store.versions()?;
+    let [oldest, _, ..] = &versions[..] else {
+        let text = "the backend lists no earlier version of the state";
+        return Ok(Check::limited("versions", text, how_to_keep(backend)));
+    };
+
+    let extent = extent(&versions);
+    if store.read_version(oldest)?.is_none() {
+        let text = format!("fewer than {extent}, as the oldest is not kept");
+        let help = "it was deleted, or written before the state moved to this backend";
+        return Ok(Check::limited("versions", text, help));
+    }
+
+    Ok(Check::found(
+        "versions",
+        format!("{extent}; read the oldest"),
+    ))
+}
+
+/// "12 versions since 2024-03-01", by the first that has a time.
+fn extent(versions: &[KeptVersion]) -> String {
+    let count = counted(versions.len(), "version");
+
+    match versions.iter().find_map(|version| version.written) {
+        Some(time) => format!("{count} since {}", time.date_naive()),
+        None => count,
+    }
+}
+
+fn how_to_keep(backend: &str) -> &'static str {
+    match backend {
+        "s3" | "gcs" => "turn on the bucket's versioning, if it is off",
+        "azurerm" => "turn on blob versioning, or set `snapshot = true` in the backend",
+        "remote" | "cloud" => "each apply that changes the state adds one",
+        _ => "S3, Cloud Storage, Azure, HCP Terraform and GitLab can keep one for each write",
     }
 }
 

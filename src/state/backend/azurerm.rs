@@ -1,14 +1,19 @@
 //! Azure Blob Storage.
 
 use async_trait::async_trait;
+use aws_lc_rs::digest::{SHA256, digest};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use http::{HeaderMap, HeaderValue};
 use object_store::azure::{MicrosoftAzureBuilder, split_sas};
 
+use super::azure_versions::Container;
 use super::object_store::{Bucket, StoreError, policies};
-use super::{Backend, Failure, Opened, workspaces_among};
-use crate::system::{Network, Settings};
+use super::{Backend, Failure, KeptVersion, Opened, workspaces_among};
+use crate::system::{Network, Settings, under};
 
 struct Azure {
     bucket: Bucket,
+    container: Container,
     place: String,
     key: String,
     /// Terraform has more ways to an identity than we have, and may fetch the account's key with it.
@@ -71,13 +76,15 @@ pub fn open(settings: Settings, network: &std::sync::Arc<Network>) -> Opened {
 
     let (connector, retry) = policies(network, Default::default());
     let mut builder = MicrosoftAzureBuilder::new()
-        .with_http_connector(connector)
+        .with_http_connector(connector.clone())
         .with_retry(retry)
         .with_account(&account)
         .with_container_name(&container)
-        .with_endpoint(endpoint.into());
+        .with_endpoint(endpoint.to_string());
 
+    let mut encryption = HeaderMap::new();
     if let Some(key) = settings.text(&["customer_provided_key", "ARM_CUSTOMER_PROVIDED_KEY"])? {
+        encryption = encryption_headers(&key).ok_or("its customer key is not base64")?;
         builder = builder.with_encryption_key(key);
     }
 
@@ -98,12 +105,35 @@ pub fn open(settings: Settings, network: &std::sync::Arc<Network>) -> Opened {
         .map_err(|_| "its key is not base64, or its identity lacks a client or tenant id")?;
 
     let place = format!("az://{container}@{account}/");
+    let container = Container {
+        connector,
+        url: under(&endpoint, [container.as_str()])?,
+        account,
+        credentials: store.credentials().clone(),
+        encryption,
+    };
+
     Ok(Box::new(Azure {
         bucket: Bucket(Box::new(store)),
+        container,
         place,
         key,
         uses_identity,
     }))
+}
+
+fn encryption_headers(key: &str) -> Option<HeaderMap> {
+    let bytes = BASE64_STANDARD.decode(key).ok()?;
+    let hash = BASE64_STANDARD.encode(digest(&SHA256, &bytes));
+
+    let mut headers = HeaderMap::new();
+    headers.insert(
+        "x-ms-encryption-algorithm",
+        HeaderValue::from_static("AES256"),
+    );
+    headers.insert("x-ms-encryption-key", key.parse().ok()?);
+    headers.insert("x-ms-encryption-key-sha256", hash.parse().ok()?);
+    Some(headers)
 }
 
 /// The kind is always named, or the crate would ask instance metadata when it finds nothing else.
@@ -180,6 +210,18 @@ impl Backend for Azure {
             .read(&self.key(workspace))
             .await
             .map_err(|failure| self.handed_on(failure))
+    }
+
+    async fn versions(&self, workspace: &str) -> Result<Vec<KeptVersion>, Failure> {
+        self.container.versions(&self.key(workspace)).await
+    }
+
+    async fn read_version(
+        &self,
+        workspace: &str,
+        version: &KeptVersion,
+    ) -> Result<Option<Vec<u8>>, Failure> {
+        self.container.read(&self.key(workspace), version).await
     }
 
     async fn workspaces(&self) -> Result<Vec<String>, Failure> {

@@ -7,7 +7,8 @@ use aws_lc_rs::digest::{SHA256, digest};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use reqwest::Url;
 
-use super::{Backend, Failure, MAX_STATE, Opened, workspaces_among};
+use super::listing::{MAX_PAGES, newest, parse_time, too_many_pages};
+use super::{Backend, Failure, KeptVersion, MAX_STATE, Opened, workspaces_among};
 use crate::model::Value;
 use crate::system::{Connection, GoogleLogin, GoogleSource, Http, Network, Reply, Settings, under};
 
@@ -121,17 +122,18 @@ impl Gcs {
 
         Ok(self.http.get(url, shape).await?)
     }
-}
 
-#[async_trait]
-impl Backend for Gcs {
-    fn place(&self, workspace: &str) -> String {
-        format!("gs://{}/{}", self.bucket, self.name(workspace))
-    }
+    /// Without a generation, the live one.
+    async fn download(
+        &self,
+        workspace: &str,
+        generation: Option<&str>,
+    ) -> Result<Option<Vec<u8>>, Failure> {
+        let mut query = vec![("alt", "media")];
+        query.extend(generation.map(|generation| ("generation", generation)));
 
-    async fn read(&self, workspace: &str) -> Result<Option<Vec<u8>>, Failure> {
         let url = under(&self.objects, [&*self.name(workspace)])?;
-        let reply = self.get(url, &[("alt", "media")]).await?;
+        let reply = self.get(url, &query).await?;
 
         match reply.status {
             200 => Ok(Some(reply.body)),
@@ -144,28 +146,99 @@ impl Backend for Gcs {
         }
     }
 
+    /// `page` is empty for the first one.
+    async fn list(&self, filters: &[(&str, &str)], page: &str) -> Result<Value, Failure> {
+        let mut query = filters.to_vec();
+        if !page.is_empty() {
+            query.push(("pageToken", page));
+        }
+
+        let reply = self.get(self.objects.clone(), &query).await?;
+        let listing = self.http.document(&reply, "storage.objects.list")?;
+        listing.ok_or_else(|| "the bucket does not exist".into())
+    }
+}
+
+fn items(listing: &Value) -> &[Value] {
+    listing.get("items").map_or(&[], Value::items)
+}
+
+fn next_page(listing: &Value) -> Option<&str> {
+    let token = listing.get("nextPageToken")?.as_str();
+    token.filter(|token| !token.is_empty())
+}
+
+/// `None` for an empty object, which is no state.
+fn kept_version(item: &Value) -> Option<KeptVersion> {
+    let text = |name| item.get(name).and_then(Value::as_str);
+    if text("size") == Some("0") {
+        return None;
+    }
+
+    Some(KeptVersion {
+        id: text("generation")?.into(),
+        written: text("timeCreated").and_then(parse_time),
+    })
+}
+
+#[async_trait]
+impl Backend for Gcs {
+    fn place(&self, workspace: &str) -> String {
+        format!("gs://{}/{}", self.bucket, self.name(workspace))
+    }
+
+    async fn read(&self, workspace: &str) -> Result<Option<Vec<u8>>, Failure> {
+        self.download(workspace, None).await
+    }
+
+    async fn versions(&self, workspace: &str) -> Result<Vec<KeptVersion>, Failure> {
+        let name = self.name(workspace);
+        let filters = [("prefix", &*name), ("versions", "true")];
+        let is_own = |item: &&Value| item.get("name").and_then(Value::as_str) == Some(&name);
+
+        let mut versions = Vec::new();
+        let mut page = String::new();
+        for _ in 0..MAX_PAGES {
+            let listing = self.list(&filters, &page).await?;
+            let (own, others): (Vec<_>, Vec<_>) = items(&listing).iter().partition(is_own);
+            versions.extend(own.into_iter().filter_map(kept_version));
+
+            // A name sorts before all that it is a prefix of.
+            if let Some(next) = next_page(&listing)
+                && others.is_empty()
+            {
+                page = next.to_owned();
+                continue;
+            }
+
+            // The listing goes by generation, which need not grow with time. The times have milliseconds.
+            versions.sort_by_key(|version| version.written);
+            return Ok(newest(versions));
+        }
+
+        Err(too_many_pages())
+    }
+
+    async fn read_version(
+        &self,
+        workspace: &str,
+        version: &KeptVersion,
+    ) -> Result<Option<Vec<u8>>, Failure> {
+        self.download(workspace, Some(&version.id)).await
+    }
+
     async fn workspaces(&self) -> Result<Vec<String>, Failure> {
         let mut names = Vec::new();
         let mut page = String::new();
         loop {
-            let mut query = vec![("prefix", &*self.prefix), ("delimiter", "/")];
-            if !page.is_empty() {
-                query.push(("pageToken", &page));
-            }
-
-            let reply = self.get(self.objects.clone(), &query).await?;
-            let listing = self
-                .http
-                .document(&reply, "storage.objects.list")?
-                .ok_or("the bucket does not exist")?;
-
-            let items = listing.get("items").map_or(&[][..], Value::items);
-            for item in items {
+            let filters = [("prefix", &*self.prefix), ("delimiter", "/")];
+            let listing = self.list(&filters, &page).await?;
+            for item in items(&listing) {
                 names.extend(item.get("name").and_then(Value::scalar_text));
             }
 
-            match listing.get("nextPageToken").and_then(Value::as_str) {
-                Some(next) if !next.is_empty() && next != page => page = next.to_owned(),
+            match next_page(&listing) {
+                Some(next) if next != page => page = next.to_owned(),
                 _ => return Ok(workspaces_among(names, &self.prefix, ".tfstate")),
             }
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use reqwest::{RequestBuilder, Url};
 
-use super::{Backend, Failure, MAX_STATE, Opened};
+use super::{Backend, Failure, KeptVersion, MAX_STATE, Opened, gitlab};
 use crate::model::Value;
 use crate::system::{Connection, Http, Network, Settings};
 
@@ -54,6 +54,28 @@ pub fn open(settings: Settings, network: &Arc<Network>) -> Opened {
     }))
 }
 
+impl Address {
+    /// `needs` says what a denied caller lacks.
+    async fn get(&self, url: Url, needs: &str) -> Result<Option<Vec<u8>>, Failure> {
+        let shape = |mut request: RequestBuilder| {
+            if let Some((username, password)) = &self.login {
+                request = request.basic_auth(username, password.as_ref());
+            }
+            for (name, value) in self.headers.entries() {
+                request = request.header(&**name, value.as_str().unwrap_or_default());
+            }
+            request
+        };
+
+        let reply = self.http.get(url, shape).await?;
+        match reply.status {
+            200 => Ok(Some(reply.body)),
+            204 | 404 => Ok(None),
+            _ => Err(self.http.refusal(&reply, needs).into()),
+        }
+    }
+}
+
 #[async_trait]
 impl Backend for Address {
     fn place(&self, _: &str) -> String {
@@ -65,25 +87,28 @@ impl Backend for Address {
             return Ok(None);
         }
 
-        let shape = |mut request: RequestBuilder| {
-            if let Some((username, password)) = &self.login {
-                request = request.basic_auth(username, password.as_ref());
-            }
-            for (name, value) in self.headers.entries() {
-                request = request.header(&**name, value.as_str().unwrap_or_default());
-            }
-            request
-        };
+        let needs = "a user who may read the state";
+        self.get(self.url.clone(), needs).await
+    }
 
-        let reply = self.http.get(self.url.clone(), shape).await?;
-        match reply.status {
-            200 => Ok(Some(reply.body)),
-            204 | 404 => Ok(None),
-            _ => Err(self
-                .http
-                .refusal(&reply, "a user who may read the state")
-                .into()),
+    async fn versions(&self, workspace: &str) -> Result<Vec<KeptVersion>, Failure> {
+        if !gitlab::is_state_address(&self.url) {
+            return Ok(Vec::new());
         }
+
+        match self.read(workspace).await? {
+            Some(state) if !state.is_empty() => gitlab::versions_up_to(&state),
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    async fn read_version(
+        &self,
+        _workspace: &str,
+        version: &KeptVersion,
+    ) -> Result<Option<Vec<u8>>, Failure> {
+        let url = gitlab::version_address(&self.url, version)?;
+        self.get(url, gitlab::NEEDS).await
     }
 
     async fn workspaces(&self) -> Result<Vec<String>, Failure> {

@@ -1,16 +1,20 @@
 //! Reads state from where it is kept. A backend is one file and one line below, and has no call that writes or locks.
 
 mod aws_login;
+mod azure_versions;
 mod azurerm;
 mod consul;
 mod declaration;
 mod gcs;
+mod gitlab;
 mod http;
+mod listing;
 mod local;
 mod object_store;
 mod outputs;
 mod remote;
 mod s3;
+mod s3_versions;
 
 use std::sync::Arc;
 
@@ -173,16 +177,39 @@ impl<'a> Store<'a> {
     /// The oldest first. There are none where the backend keeps only the present state, or where we cannot ask it.
     pub fn versions(&self) -> Result<Vec<KeptVersion>, Diagnostic> {
         let workspace = self.declaration.workspace(self.tool.workdir);
-        self.ask(|backend| backend.versions(workspace), || Ok(Vec::new()))
+        self.ask_of_versions(|backend| backend.versions(workspace))
     }
 
     /// `None` if it is no longer kept.
     pub fn read_version(&self, version: &KeptVersion) -> Result<Option<Vec<u8>>, Diagnostic> {
         let workspace = self.declaration.workspace(self.tool.workdir);
-        self.ask(
-            |backend| backend.read_version(workspace, version),
-            || Ok(None),
-        )
+        let stored = self.ask_of_versions(|backend| backend.read_version(workspace, version))?;
+
+        Ok(stored.filter(|bytes| !bytes.is_empty()))
+    }
+
+    /// Terraform has no command for versions, so neither it nor `terraform init` helps where we fail.
+    fn ask_of_versions<'s, T: Default, Answer: Future<Output = Result<T, Failure>>>(
+        &'s self,
+        natively: impl FnOnce(&'s dyn Backend) -> Answer,
+    ) -> Result<T, Diagnostic> {
+        let answer = match &self.backend {
+            Ok(backend) => self.io.wait_for(natively(&**backend)),
+            Err(Failure::Beyond(_)) => Ok(T::default()),
+            Err(failure) => Err(failure.clone()),
+        };
+
+        answer.map_err(|(Failure::Beyond(reason) | Failure::Final(reason))| {
+            let kind = &self.declaration.kind;
+            Diagnostic::error(format!(
+                "cannot read the {kind} backend's versions: {reason}"
+            ))
+        })
+    }
+
+    /// Whether it is read without Terraform. Only then are its versions within reach.
+    pub fn is_native(&self) -> bool {
+        self.backend.is_ok()
     }
 
     /// The state's bytes, and where they are from.

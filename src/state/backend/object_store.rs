@@ -5,14 +5,16 @@ use std::sync::{Arc, LazyLock};
 
 use futures::TryStreamExt;
 use object_store::client::{
-    HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpResponse, HttpService,
+    HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpRequestBody,
+    HttpResponse, HttpService,
 };
 use object_store::path::Path;
-use object_store::{ClientOptions, Error, ObjectStore, ObjectStoreExt, RetryConfig};
+use object_store::{ClientOptions, Error, GetOptions, ObjectStore, RetryConfig};
 use regex::Regex;
+use reqwest::Url;
 
 use super::{Failure, MAX_STATE};
-use crate::system::{Connection, Http, Network, root_cause};
+use crate::system::{Connection, Http, Network, Reply, root_cause};
 
 static CODE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new("<Code>([A-Za-z]{1,64})</Code>").expect("a valid pattern"));
@@ -54,12 +56,49 @@ impl HttpService for Connector {
     }
 }
 
+impl Connector {
+    /// For a call that the crate lacks. `sign` hands the request to one of the crate's authorizers.
+    pub async fn get_signed(
+        &self,
+        url: Url,
+        sign: impl FnOnce(&mut HttpRequest) -> object_store::Result<()>,
+    ) -> Result<Reply, StoreError> {
+        let mut request = http::Request::get(url.as_str())
+            .body(HttpRequestBody::empty())
+            .map_err(|_| StoreError::Unsigned)?;
+        sign(&mut request).map_err(|_| StoreError::Unsigned)?;
+
+        // A SAS token is added to the query.
+        let signed_url = request.uri().to_string();
+        let signed_url = Url::parse(&signed_url).map_err(|_| StoreError::Unsigned)?;
+        let headers = request.headers();
+
+        let reply = self.0.get(signed_url, |call| call.headers(headers.clone()));
+        reply.await.map_err(StoreError::NoAnswer)
+    }
+}
+
+/// A space is written as in the signed form of the query, since not every store takes `+` for one.
+pub fn with_query(url: &Url, pairs: &[(&str, &str)]) -> Url {
+    let mut query = url::form_urlencoded::Serializer::new(String::new());
+    let query = query.extend_pairs(pairs).finish().replace('+', "%20");
+
+    let mut url = url.clone();
+    url.set_query((!query.is_empty()).then_some(query.as_str()));
+    url
+}
+
 /// The crate's defaults retry for minutes.
 pub fn policies(network: &Arc<Network>, connection: Connection) -> (Connector, RetryConfig) {
     let retry = RetryConfig {
         max_retries: 2,
         retry_timeout: network.patience,
         ..RetryConfig::default()
+    };
+
+    let connection = Connection {
+        max_reply: Some(MAX_STATE),
+        ..connection
     };
 
     (
@@ -71,7 +110,9 @@ pub fn policies(network: &Arc<Network>, connection: Connection) -> (Connector, R
 /// Why a call to a store failed. The crate's own error has the URL, which can hold a token, and the server's words.
 pub enum StoreError {
     BadKey,
+    Unsigned,
     TooLarge,
+    Archived,
     NoBucket(String),
     BadCredentials(String),
     Denied(String),
@@ -95,7 +136,33 @@ impl From<Error> for StoreError {
             };
         };
 
+        Self::of_answer(answer, is_denied)
+    }
+}
+
+impl StoreError {
+    pub fn of_reply(reply: &Reply) -> Self {
+        let body = String::from_utf8_lossy(&reply.body);
+        let answer = match CODE.captures(&body) {
+            Some(code) => code[1].to_owned(),
+            None => reply.status.to_string(),
+        };
+
+        Self::of_answer(answer, matches!(reply.status, 401 | 403))
+    }
+
+    /// A denial then names the permission.
+    pub fn needing(self, permission: &str) -> Failure {
+        match self {
+            Self::Denied(_) => format!("{self}; it needs {permission}").into(),
+            _ => self.into(),
+        }
+    }
+
+    /// `answer` is the service's code, or else the status.
+    fn of_answer(answer: String, is_denied: bool) -> Self {
         match &*answer {
+            "InvalidObjectState" | "BlobArchived" => Self::Archived,
             "NoSuchBucket" | "ContainerNotFound" => Self::NoBucket(answer),
             "ExpiredToken"
             | "InvalidAccessKeyId"
@@ -111,6 +178,8 @@ impl fmt::Display for StoreError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::BadKey => f.write_str("its key has an empty or relative part"),
+            Self::Unsigned => f.write_str("the request cannot be signed"),
+            Self::Archived => f.write_str("the state is archived, and has to be restored first"),
             Self::TooLarge => write!(
                 f,
                 "the state is larger than the limit of {} MiB",
@@ -144,7 +213,17 @@ fn path(key: &str) -> Result<Path, StoreError> {
 
 impl Bucket {
     pub async fn read(&self, key: &str) -> Result<Option<Vec<u8>>, StoreError> {
-        let object = match self.0.get(&path(key)?).await {
+        self.read_version(key, None).await
+    }
+
+    /// Without a version, the present one.
+    pub async fn read_version(
+        &self,
+        key: &str,
+        version: Option<&str>,
+    ) -> Result<Option<Vec<u8>>, StoreError> {
+        let options = GetOptions::new().with_version(version);
+        let object = match self.0.get_opts(&path(key)?, options).await {
             Err(missing @ Error::NotFound { .. }) => {
                 return match missing.into() {
                     no_bucket @ StoreError::NoBucket(_) => Err(no_bucket),

@@ -1,12 +1,14 @@
 //! HCP Terraform and Terraform Enterprise, for a `remote` backend or a `cloud` block.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use reqwest::header::ACCEPT;
 use reqwest::{RequestBuilder, Url};
 
-use super::{Backend, Failure, MAX_STATE, Opened};
+use super::listing::{MAX_PAGES, MAX_VERSIONS, newest, parse_time};
+use super::{Backend, Failure, KeptVersion, MAX_STATE, Opened};
 use crate::config::CliConfig;
 use crate::model::{Value, text};
 use crate::system::{Connection, Http, Network, Reply, Settings, under};
@@ -129,6 +131,25 @@ fn denies_reading_state(workspace: &Value) -> bool {
     value_at(workspace, &permission) == Some(&Value::Bool(false))
 }
 
+fn has_next_page(listing: &Value) -> bool {
+    let next = value_at(listing, &["meta", "pagination", "next-page"]);
+    next.is_some_and(|next| !next.is_null())
+}
+
+/// Older releases of Terraform Enterprise have no status, and only such versions.
+fn is_finalized(state_version: &Value) -> bool {
+    let status = text_at(state_version, &["attributes", "status"]);
+    status.is_none_or(|status| status == "finalized")
+}
+
+/// Its id is kept in place of its download link, which expires.
+fn kept_version(state_version: &Value) -> Option<KeptVersion> {
+    Some(KeptVersion {
+        id: text_at(state_version, &["id"])?.into(),
+        written: text_at(state_version, &["attributes", "created-at"]).and_then(parse_time),
+    })
+}
+
 impl Remote {
     fn name(&self, workspace: &str) -> Option<String> {
         match &self.name {
@@ -191,6 +212,21 @@ impl Remote {
         listing.ok_or_else(|| "the organization does not exist, or the token may not see it".into())
     }
 
+    /// The newest first. The service answers 404 where it denies.
+    async fn version_page(&self, name: &str, page: usize) -> Result<Value, String> {
+        let query = [
+            ("filter[organization][name]", self.organization.as_str()),
+            ("filter[workspace][name]", name),
+            ("filter[status]", "finalized"),
+            ("page[size]", "100"),
+            ("page[number]", &page.to_string()),
+        ]
+        .map(|(name, value)| (name.to_owned(), value.to_owned()));
+
+        let listing = self.document(&["state-versions"], &query).await?;
+        listing.ok_or_else(|| format!("the listing was denied; it needs {NEEDS}"))
+    }
+
     /// What the configuration calls a listed workspace. `None` for one that it does not select.
     fn local_name(&self, listed: &Value) -> Option<String> {
         let name = text_at(listed, &["attributes", "name"])?.strip_prefix(&self.prefix)?;
@@ -234,6 +270,47 @@ impl Backend for Remote {
         }
     }
 
+    async fn versions(&self, workspace: &str) -> Result<Vec<KeptVersion>, Failure> {
+        let Some(name) = self.name(workspace) else {
+            return Ok(Vec::new());
+        };
+
+        let mut versions = Vec::new();
+        for page in 1..=MAX_PAGES {
+            let listing = self.version_page(&name, page).await?;
+            let listed = listing.get("data").map_or(&[][..], Value::items);
+            let finalized = listed.iter().filter(|entry| is_finalized(entry));
+            versions.extend(finalized.filter_map(kept_version));
+
+            if listed.is_empty() || !has_next_page(&listing) || versions.len() >= MAX_VERSIONS {
+                break;
+            }
+        }
+
+        // A write between two requests pushes a version onto the next page.
+        let mut seen = HashSet::new();
+        versions.retain(|version| seen.insert(version.id.clone()));
+
+        versions.reverse();
+        Ok(newest(versions))
+    }
+
+    async fn read_version(
+        &self,
+        _workspace: &str,
+        version: &KeptVersion,
+    ) -> Result<Option<Vec<u8>>, Failure> {
+        let found = self.document(&["state-versions", &version.id], &[]).await?;
+
+        // Listing it took the same permission, so a 404 is no denial here.
+        match found {
+            Some(found) if found.get("data").is_some_and(is_finalized) => {
+                Ok(Some(self.download(&found).await?))
+            }
+            _ => Ok(None),
+        }
+    }
+
     async fn workspaces(&self) -> Result<Vec<String>, Failure> {
         let mut names = Vec::new();
         for page in 1.. {
@@ -241,8 +318,7 @@ impl Backend for Remote {
             let listed = listing.get("data").map_or(&[][..], Value::items);
             names.extend(listed.iter().filter_map(|entry| self.local_name(entry)));
 
-            let next = value_at(&listing, &["meta", "pagination", "next-page"]);
-            if listed.is_empty() || next.is_none_or(Value::is_null) {
+            if listed.is_empty() || !has_next_page(&listing) {
                 break;
             }
         }

@@ -5,16 +5,20 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use aws_config::SdkConfig;
 use aws_types::service_config::ServiceConfigKey;
-use object_store::aws::AmazonS3Builder;
+use object_store::aws::{AmazonS3Builder, AwsCredential};
 use reqwest::Url;
 
 use super::aws_login::{Profile, log_in, region, with_scheme};
 use super::object_store::{Bucket, StoreError, policies};
-use super::{Backend, Failure, Opened, workspaces_among};
-use crate::system::{Connection, Network, Settings};
+use super::s3_versions::VersionLister;
+use super::{Backend, Failure, KeptVersion, Opened, workspaces_among};
+use crate::system::{Connection, Network, Settings, under};
+
+const TO_READ_VERSION: &str = "s3:GetObjectVersion, and kms:Decrypt with SSE-KMS";
 
 struct S3 {
     bucket: Bucket,
+    lister: VersionLister,
     name: String,
     key: String,
     /// Empty, or with its final slash.
@@ -47,7 +51,7 @@ pub async fn open(settings: Settings<'_>, network: &Arc<Network>) -> Opened {
     let (endpoint, is_virtual) = endpoint(settings, &name, region.as_ref(), shared.as_deref())?;
 
     let mut builder = AmazonS3Builder::new()
-        .with_http_connector(connector)
+        .with_http_connector(connector.clone())
         .with_retry(retry)
         .with_bucket_name(&name)
         .with_region(region.as_ref())
@@ -69,8 +73,24 @@ pub async fn open(settings: Settings<'_>, network: &Arc<Network>) -> Opened {
     let store = builder
         .build()
         .map_err(|_| "its customer key or proxy is not valid")?;
+
+    let lister = VersionLister {
+        connector,
+        bucket_url: match is_virtual {
+            true => endpoint,
+            false => under(&endpoint, [name.as_str()])?,
+        },
+        credential: AwsCredential {
+            key_id: credentials.access_key_id().into(),
+            secret_key: credentials.secret_access_key().into(),
+            token: credentials.session_token().map(str::to_owned),
+        },
+        region: region.to_string(),
+    };
+
     Ok(Box::new(S3 {
         bucket: Bucket(Box::new(store)),
+        lister,
         name,
         key,
         prefix: workspace_prefix(settings),
@@ -168,6 +188,21 @@ impl Backend for S3 {
 
     async fn read(&self, workspace: &str) -> Result<Option<Vec<u8>>, Failure> {
         Ok(self.bucket.read(&self.key(workspace)).await?)
+    }
+
+    async fn versions(&self, workspace: &str) -> Result<Vec<KeptVersion>, Failure> {
+        self.lister.list(&self.key(workspace)).await
+    }
+
+    async fn read_version(
+        &self,
+        workspace: &str,
+        version: &KeptVersion,
+    ) -> Result<Option<Vec<u8>>, Failure> {
+        let key = self.key(workspace);
+        let stored = self.bucket.read_version(&key, Some(&version.id)).await;
+
+        stored.map_err(|error| error.needing(TO_READ_VERSION))
     }
 
     async fn workspaces(&self) -> Result<Vec<String>, Failure> {
