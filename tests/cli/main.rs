@@ -42,6 +42,7 @@ mod screen;
 mod secrets;
 mod servers;
 mod snapshots;
+mod state_versions;
 mod stored;
 mod terminal;
 mod terragrunt;
