@@ -15,7 +15,7 @@ pub mod terragrunt;
 mod tool;
 mod versions;
 
-pub use backend::{Declaration, Store, read_outputs};
+pub use backend::{Declaration, KeptVersion, Store, read_outputs};
 pub use change::{ActionReason, Change, remarked};
 pub use input::Input;
 pub use plan::Plan;

@@ -7,10 +7,9 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde::Deserialize;
 use walkdir::WalkDir;
 
-use super::backend::KeptVersion;
 use super::input::{Format, Text};
 use super::source::opened;
-use super::{Input, Schemas, State, Store};
+use super::{Input, KeptVersion, Schemas, State, Store};
 use crate::model::{Diagnostic, Str, text};
 
 /// Files that were all written within this time were copied, so their times say nothing.

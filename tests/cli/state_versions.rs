@@ -512,7 +512,7 @@ fn a_bucket_on_moto_has_versions_once_its_versioning_is_on() {
     assert!(files == project.files());
 }
 
-/// Azurite checks the signatures. It has snapshots, but no blob versioning.
+/// Azurite checks the signatures. It has no blob versioning, and refuses a container's SAS for a snapshot.
 #[test]
 #[ignore = "needs Azurite"]
 fn snapshots_are_read_from_azurite_with_a_key_or_a_sas_token() {
@@ -536,7 +536,7 @@ blob = container.upload_blob('app/k', state)
 for padding in [' ', ' ', '  ']:
     blob.create_snapshot()
     blob.upload_blob(state + padding, overwrite=True)
-print(generate_container_sas('acme', 'states', '{key}', permission='rl', expiry='2099-01-01'))
+print(generate_account_sas('acme', '{key}', resource_types='co', permission='rl', expiry='2099-01-01'))
 "#
     );
     let token = python(&project, &program);

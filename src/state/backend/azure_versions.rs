@@ -11,8 +11,8 @@ use super::object_store::{Connector, StoreError, with_query};
 use super::{Failure, KeptVersion};
 use crate::system::{Reply, under};
 
-const TO_LIST: &str = "Storage Blob Data Reader, or a SAS for the container with `l`";
-const TO_READ: &str = "Storage Blob Data Reader, or a SAS for the container with `r`";
+const TO_LIST: &str = "Storage Blob Data Reader, or a container or account SAS with `l`";
+const TO_READ: &str = "Storage Blob Data Reader, or a container or account SAS with `r`";
 
 /// Terraform keeps this among a blob's metadata while it holds the lock.
 const LOCK_METADATA: &str = "terraformlockid";
