@@ -10,7 +10,7 @@ use futures::{StreamExt, stream};
 use tokio::time::MissedTickBehavior;
 use tokio_util::sync::CancellationToken;
 
-use super::api::{self, Context};
+use super::api::{self, Context, Kubernetes};
 use super::data::{DataSources, Permit};
 use super::provider::{ProviderPool, Providers};
 use super::{
@@ -67,6 +67,7 @@ pub enum Arrival {
 pub struct Fetchers {
     providers: Providers,
     apis: Vec<Box<dyn Fetcher>>,
+    kubernetes: Kubernetes,
     plan: Option<plan::Refreshed>,
     data_sources: DataSources,
     /// A provider's functions are pure, and every evaluation calls them again.
@@ -111,6 +112,7 @@ impl Fetchers {
                 .fetchers(&context)
                 .chain(api::all(&context))
                 .collect(),
+            kubernetes: Kubernetes::new(&context),
             plan: None,
             data_sources: DataSources::new(&context),
             calls: Mutex::default(),
@@ -235,6 +237,13 @@ impl Fetchers {
                     .map_or_else(unseen, |other| other.direct);
             }
 
+            if sources.apis
+                && let Live::Read(live) = &reading.live
+            {
+                let managers = self.kubernetes.managers(request, live).await;
+                reading.direct.managers = managers.map(Arc::new);
+            }
+
             return Ok(reading);
         }
 
@@ -329,7 +338,7 @@ fn unseen(reason: String) -> Direct {
     ));
 
     Direct {
-        reply: Value::Null,
         in_force: why.into(),
+        ..Direct::default()
     }
 }

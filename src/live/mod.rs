@@ -3,6 +3,7 @@
 mod api;
 mod data;
 mod fetchers;
+mod managers;
 mod plan;
 mod plugin;
 mod provider;
@@ -14,6 +15,7 @@ use async_trait::async_trait;
 
 pub use self::data::{Permit, postponed};
 pub use self::fetchers::{Arrival, Fetchers, Sources, Surroundings};
+pub use self::managers::{Layout, Manager, Managers};
 pub use self::plugin::Plugins;
 pub use self::provider::{ProviderPool, is_installed};
 pub use self::reasons::{Effect, Failure, NotFetched, Unread};
@@ -117,6 +119,8 @@ pub struct Direct {
     pub reply: Value,
     /// What is in force for attributes that the provider does not read back. One that could not be read is unknown.
     pub in_force: Value,
+    /// Who set the object's fields, or why that could not be read. `None` if it was not asked.
+    pub managers: Option<Arc<Result<Managers, String>>>,
 }
 
 #[derive(Clone)]
@@ -140,7 +144,7 @@ impl Reading {
             live: Live::Read(Value::object(attributes)),
             direct: Direct {
                 reply,
-                in_force: Value::Null,
+                ..Direct::default()
             },
         }
     }

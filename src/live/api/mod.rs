@@ -3,12 +3,14 @@
 mod fields;
 mod google;
 mod ibm;
+mod kubernetes;
 mod vault;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
+pub use self::kubernetes::Kubernetes;
 use super::Fetcher;
 use crate::config::Environment;
 use crate::model::ProviderConfig;

@@ -135,6 +135,7 @@ async fn with_network_policy(client: &Client, instance: &Value) -> Direct {
     Direct {
         reply: Value::object(members),
         in_force: Value::object([("parameters", parameters)]),
+        ..Direct::default()
     }
 }
 
