@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::judgement::{judge, supported};
+use super::setters::by_setter;
 use super::unplanned::unplanned_drift;
 use super::vocabulary::VOCABULARY;
 use super::whole_object::{whole_object, without_new_value};
@@ -109,6 +110,7 @@ fn attributes(comparison: &Comparison, explained: bool, diagnosis: &mut Diagnosi
     let mut findings: Vec<Finding> = differences
         .iter()
         .map(|difference| judge(comparison, difference))
+        .map(|finding| by_setter(comparison, finding))
         .collect();
 
     let folded: HashSet<Path> = findings

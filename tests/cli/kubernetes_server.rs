@@ -1,8 +1,8 @@
-//! A Kubernetes API server on loopback. It has no nodes and no controllers, so objects stay as they were written.
+//! A Kubernetes API server on loopback. It has no nodes, and no controllers unless a test starts them.
 
 use serde_json::json;
 
-use crate::project::Project;
+use crate::project::{Project, tools};
 use crate::servers::{Server, free_port, start, wait_until};
 
 /// May do anything.
@@ -56,6 +56,40 @@ impl Cluster {
     #[track_caller]
     pub fn kubectl(&self, arguments: &str) {
         self.home.must("kubectl", arguments);
+    }
+
+    /// Runs `kubectl edit`, with a `sed` script of one word for the person at the editor.
+    #[track_caller]
+    pub fn edit(&self, object: &str, script: &str) {
+        let mut command = self.home.command(tools().join("bin/kubectl"));
+        command
+            .args(["edit", object])
+            .env("PATH", "/usr/bin:/bin")
+            .env("KUBE_EDITOR", format!("sed -i {script}"));
+
+        let run = Project::output(command);
+        assert!(run.out.contains("edited"), "{}", run.err);
+    }
+
+    /// Without metrics, an autoscaler only moves a count that lies outside its bounds.
+    pub fn start_controllers(&self) -> Server {
+        let port = free_port();
+        let flags = [
+            &format!("--secure-port={port}"),
+            "--bind-address=127.0.0.1",
+            "--kubeconfig=.home/.kube/config",
+            "--leader-elect=false",
+            "--service-account-private-key-file=accounts.key",
+            "--horizontal-pod-autoscaler-sync-period=1s",
+            "--controllers=clusterrole-aggregation,deployment,horizontalpodautoscaling,serviceaccount-token",
+        ];
+
+        start(
+            &self.home,
+            "kube-controller-manager",
+            &flags.join(" "),
+            port,
+        )
     }
 
     /// Waits until the server has taken up a change to what `user` may do.

@@ -1,8 +1,8 @@
 //! Real Terraform and the real Kubernetes and Helm providers against an API server on loopback. Terraform's plan is the judge.
 
-use crate::kubernetes_server::{Cluster, USER_TOKENS};
+use crate::kubernetes_server::{ADMIN_TOKEN, Cluster, USER_TOKENS};
 use crate::parity::{assert_agrees, assert_keeps_secrets, assert_quiet, planned};
-use crate::project::tools;
+use crate::project::{Run, tools};
 
 const OBJECTS: &str = r#"
 provider "kubernetes" {
@@ -275,4 +275,328 @@ fn make_admin(cluster: &Cluster, user: &str) {
         "create clusterrolebinding {user} --clusterrole=cluster-admin --user={user}"
     ));
     cluster.wait_for_access(user, true);
+}
+
+const PROVIDER: &str = r#"
+provider "kubernetes" {
+  host                   = var.host
+  cluster_ca_certificate = var.authority
+  token                  = var.token
+}
+"#;
+
+const DEPLOYMENT: &str = r#"
+resource "kubernetes_deployment_v1" "web" {
+  wait_for_rollout = false
+  metadata {
+    name = "web"
+  }
+  spec {
+    replicas = 1
+    selector {
+      match_labels = { app = "web" }
+    }
+    template {
+      metadata {
+        labels = { app = "web" }
+      }
+      spec {
+        container {
+          name  = "web"
+          image = "web:1"
+        }
+      }
+    }
+  }
+}
+"#;
+
+const REPLICAS: &str = "kubernetes_deployment_v1.web spec[0].replicas";
+
+#[test]
+#[ignore = "needs Terraform and Kubernetes"]
+fn managers_tell_an_autoscaler_outside_the_state_from_a_person() {
+    let cluster = Cluster::start();
+    let _controllers = cluster.start_controllers();
+    let project = cluster.project(DEPLOYMENT).file("provider.tf", PROVIDER);
+    project.apply("terraform", &tools().join("plugins"));
+    assert_quiet(&project, "terraform");
+
+    cluster.kubectl("autoscale deployment web --min=3 --max=8");
+    cluster.kubectl("wait --for=jsonpath={.spec.replicas}=3 deployment/web --timeout=60s");
+    let audit = assert_agrees(&project, "terraform");
+    assert_eq!(
+        audit.findings(),
+        [format!("{REPLICAS} perpetual shared-ownership")]
+    );
+    assert_decided_by(
+        &audit,
+        &[r#""kube-controller-manager" set it through the scale"#],
+    );
+
+    let unaided = project.run("audit --format json --live provider");
+    assert_eq!(unaided.findings(), [format!("{REPLICAS} drift -")]);
+
+    let without_provider = project.run("audit --format json --live api");
+    assert_eq!(
+        without_provider.unchecked().len(),
+        1,
+        "{}",
+        without_provider.out
+    );
+
+    cluster.kubectl("scale deployment web --replicas=5");
+    let audit = assert_agrees(&project, "terraform");
+    assert_eq!(audit.findings(), [format!("{REPLICAS} drift -")]);
+    assert_decided_by(&audit, &[r#""kubectl" set it through the scale"#]);
+
+    cluster.edit("deployment/web", "/^..replicas:/s/5/4/");
+    cluster.kubectl("set image deployment/web web=web:2");
+    let audit = assert_agrees(&project, "terraform");
+    assert_keeps_secrets(&project, &audit);
+    assert_decided_by(
+        &audit,
+        &[
+            r#""kubectl-edit" set it. It last wrote"#,
+            r#""kubectl-set""#,
+        ],
+    );
+    assert_eq!(
+        audit.findings(),
+        [
+            format!("{REPLICAS} drift -"),
+            "kubernetes_deployment_v1.web spec[0].template[0].spec[0].container[0].image drift -"
+                .into(),
+        ]
+    );
+}
+
+const AUTOSCALER: &str = r#"
+resource "kubernetes_horizontal_pod_autoscaler_v2" "web" {
+  metadata {
+    name = "web"
+  }
+  spec {
+    min_replicas = 1
+    max_replicas = 8
+    scale_target_ref {
+      api_version = "apps/v1"
+      kind        = "Deployment"
+      name        = kubernetes_deployment_v1.web.metadata[0].name
+    }
+  }
+}
+"#;
+
+const EXEC_LOGIN: &str = r#"
+provider "kubernetes" {
+  host                   = var.host
+  cluster_ca_certificate = var.authority
+  exec {
+    api_version = "client.authentication.k8s.io/v1beta1"
+    command     = "/bin/sh"
+    args        = ["login.sh"]
+    env         = { TOKEN = var.token }
+  }
+}
+"#;
+
+/// It notes each of its runs, and fails after the first if there is a file `refuse`.
+const LOGIN_SCRIPT: &str = r#"
+test -e refuse && test -s logins && echo "$TOKEN" && exit 1
+echo once >>logins
+echo '{"apiVersion": "client.authentication.k8s.io/v1beta1", "kind": "ExecCredential", "status": {"token": "'$TOKEN'"}}'
+"#;
+
+#[test]
+#[ignore = "needs Terraform and Kubernetes"]
+fn managers_are_read_through_an_exec_login_only_when_something_differs() {
+    let cluster = Cluster::start();
+    let project = cluster
+        .project(DEPLOYMENT)
+        .file("autoscaler.tf", AUTOSCALER)
+        .file("provider.tf", EXEC_LOGIN)
+        .file("login.sh", LOGIN_SCRIPT);
+    project.apply("terraform", &tools().join("plugins"));
+
+    let audit_with = |flags: &str| {
+        std::fs::write(project.path("logins"), "").unwrap();
+        let audit = project.run(&format!("audit --format json {flags}"));
+        (audit, project.read("logins").lines().count())
+    };
+
+    // The provider logs in once itself.
+    assert_eq!(audit_with("").1, 1);
+
+    cluster.kubectl("scale deployment web --replicas=5");
+    assert_eq!(audit_with("--live provider").1, 1);
+    assert_eq!(audit_with("--live api").1, 0);
+
+    let (audit, logins) = audit_with("");
+    assert_eq!(logins, 2);
+    assert_eq!(audit.findings(), [format!("{REPLICAS} drift -")]);
+    assert_decided_by(&audit, &[r#""kubectl""#]);
+
+    std::fs::write(project.path("refuse"), "").unwrap();
+    let (audit, _) = audit_with("");
+    assert_eq!((audit.code, audit.unchecked()), (2, Vec::new()));
+    assert!(
+        audit.out.contains("Who set it was not checked"),
+        "{}",
+        audit.out
+    );
+    assert!(!format!("{}{}", audit.out, audit.err).contains(ADMIN_TOKEN));
+}
+
+const OTHER_KINDS: &str = r#"
+resource "kubernetes_secret" "login" {
+  metadata {
+    name = "login"
+  }
+  data = { password = "canary-old-password" }
+}
+resource "kubernetes_service_account_v1" "robot" {
+  metadata {
+    name = "robot"
+  }
+}
+resource "kubernetes_secret_v1" "token" {
+  metadata {
+    name        = "token"
+    annotations = { "kubernetes.io/service-account.name" = kubernetes_service_account_v1.robot.metadata[0].name }
+  }
+  type = "kubernetes.io/service-account-token"
+  data = { purpose = "canary-purpose" }
+}
+resource "kubernetes_namespace_v1" "team" {
+  metadata {
+    name = "team"
+  }
+}
+resource "kubernetes_service_v1" "web" {
+  metadata {
+    name = "web"
+  }
+  spec {
+    port {
+      port        = 80
+      target_port = 8080
+    }
+  }
+}
+resource "kubernetes_cluster_role_v1" "reader" {
+  metadata {
+    name = "reader"
+  }
+  rule {
+    api_groups = [""]
+    resources  = ["pods"]
+    verbs      = ["get"]
+  }
+}
+resource "kubernetes_manifest" "worker" {
+  manifest = {
+    apiVersion = "apps/v1"
+    kind       = "Deployment"
+    metadata   = { name = "worker", namespace = "default" }
+    spec = {
+      replicas = 1
+      selector = { matchLabels = { app = "worker" } }
+      template = {
+        metadata = { labels = { app = "worker" } }
+        spec     = { containers = [{ name = "worker", image = "worker:1" }] }
+      }
+    }
+  }
+}
+"#;
+
+/// `kubectl apply` copies all of it into an annotation.
+const SECRET_BY_HAND: &str = "
+apiVersion: v1
+kind: Secret
+metadata: {name: login}
+stringData: {password: canary-new-password}
+";
+
+#[test]
+#[ignore = "needs Terraform and Kubernetes"]
+fn managers_are_found_for_keys_elements_whole_lists_and_manifests() {
+    let cluster = Cluster::start();
+    let _controllers = cluster.start_controllers();
+    let project = cluster
+        .project(OTHER_KINDS)
+        .file("provider.tf", PROVIDER)
+        .file("secret.yaml", SECRET_BY_HAND);
+    project.apply("terraform", &tools().join("plugins"));
+
+    let replace = |object: &str, path: &str, value: serde_json::Value| {
+        let patch = serde_json::json!([{"op": "replace", "path": path, "value": value}]);
+        cluster.kubectl(&format!("patch {object} --type=json --patch '{patch}'"));
+    };
+
+    replace("service/web", "/spec/ports/0/targetPort", 9090.into());
+    replace("clusterrole/reader", "/rules/0/verbs/0", "delete".into());
+    cluster.kubectl(&format!(
+        "apply --filename '{}'",
+        project.path("secret.yaml").display()
+    ));
+    cluster.kubectl("label namespace team owner=someone");
+    cluster.kubectl("set image deployment/worker worker=worker:2");
+    cluster.kubectl("autoscale deployment worker --min=3 --max=8");
+    cluster.kubectl("wait --for=jsonpath={.spec.replicas}=3 deployment/worker --timeout=60s");
+
+    let audit = assert_agrees(&project, "terraform");
+    let printed = assert_keeps_secrets(&project, &audit);
+    assert!(!printed.contains(START_OF_A_JWT), "{printed}");
+    assert_decided_by(
+        &audit,
+        &[
+            r#""kubectl-client-side-apply""#,
+            r#""kubectl-label""#,
+            r#""kubectl-patch""#,
+        ],
+    );
+
+    let mut findings = audit.listed("attribute");
+    findings.dedup();
+    assert_eq!(
+        findings,
+        [
+            "kubernetes_cluster_role_v1.reader rule drift -",
+            "kubernetes_manifest.worker object drift -",
+            "kubernetes_manifest.worker object perpetual shared-ownership",
+            "kubernetes_namespace_v1.team metadata drift -",
+            "kubernetes_secret.login data drift -",
+            "kubernetes_secret_v1.token data perpetual server-added",
+            "kubernetes_service_v1.web spec drift -",
+        ]
+    );
+}
+
+/// Asserts that every finding is decided and names a manager, and that the evidence has each of `phrases`.
+#[track_caller]
+fn assert_decided_by(audit: &Run, phrases: &[&str]) {
+    let report = audit.json();
+    let mut records = Vec::new();
+
+    for finding in report["findings"].as_array().unwrap() {
+        let lines = finding["evidence"].as_array().unwrap().iter();
+        let record = lines
+            .filter_map(|line| line.as_str())
+            .find(|line| line.starts_with("Kubernetes records"));
+
+        assert!(
+            record.is_some() && finding["undecided"].is_null(),
+            "{finding:#}"
+        );
+        records.extend(record);
+    }
+
+    for phrase in phrases {
+        assert!(
+            records.iter().any(|record| record.contains(phrase)),
+            "{phrase}: {records:#?}"
+        );
+    }
 }
