@@ -231,7 +231,11 @@ mod tests {
             Manager::from_entry(&json!({"manager": name, "fieldsV1": tree}).into())
         };
         let entries = trees.as_object().unwrap().iter().map(manager).collect();
-        let managers = Managers { layout, entries };
+        let managers = Managers {
+            layout,
+            entries,
+            has_autoscaler: None,
+        };
 
         let line = |field: &Field| {
             let names: Vec<&str> = field.owners.iter().map(|owner| &*owner.name).collect();

@@ -25,6 +25,8 @@ struct Known {
 struct Controller {
     names: Vec<String>,
     subresource: Option<String>,
+    #[serde(default)]
+    needs_autoscaler: bool,
     fields: Vec<String>,
     is: String,
 }
@@ -35,12 +37,14 @@ pub enum Role {
     ByHand,
     /// It sets the field again after an apply. The text says what it is.
     Controller(&'static str),
+    /// An autoscaler that has since been deleted.
+    FormerAutoscaler,
     Unknown,
 }
 
 impl Role {
     /// `field` is the names that lead to what `manager` owns, joined with dots.
-    pub fn of(manager: &Manager, field: &str) -> Self {
+    pub fn of(manager: &Manager, field: &str, has_autoscaler: Option<bool>) -> Self {
         if is_among(&manager.name, &KNOWN.terraform) {
             return Self::Terraform;
         }
@@ -50,9 +54,13 @@ impl Role {
         }
 
         let mut controllers = KNOWN.controller.iter();
-        controllers
-            .find(|controller| controller.keeps(manager, field))
-            .map_or(Self::Unknown, |controller| Self::Controller(&controller.is))
+        match controllers.find(|controller| controller.keeps(manager, field)) {
+            Some(controller) if controller.needs_autoscaler && has_autoscaler == Some(false) => {
+                Self::FormerAutoscaler
+            }
+            Some(controller) => Self::Controller(&controller.is),
+            None => Self::Unknown,
+        }
     }
 }
 

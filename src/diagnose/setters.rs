@@ -9,6 +9,10 @@ use super::{Cause, Comparison, Difference, Finding, Verdict};
 use crate::live::Manager;
 use crate::model::{Step, Value, text};
 
+const BY_HAND: &str = "It was set by hand, outside Terraform, and the plan overwrites that.";
+const BY_FORMER_AUTOSCALER: &str =
+    "It was set by an autoscaler that no longer targets this object, and the plan overwrites that.";
+
 /// A manager of some part of a difference.
 struct Setter<'a> {
     manager: &'a Manager,
@@ -33,12 +37,16 @@ pub fn by_setter(comparison: &Comparison, mut judged: Finding) -> Finding {
     };
 
     let fields = fields_at(managers, live, judged.path());
-    let mut setters = setters_of(&fields);
+    let mut setters = setters_of(&fields, managers.has_autoscaler);
 
     // A value that the plan does not know differs no matter who wrote the live one.
     let may_decide = is_from_outside && !judged.difference.is_partly_unknown();
-    if may_decide && setters.iter().any(|setter| setter.role == Role::ByHand) {
-        judged = set_by_hand(&judged);
+    let is_set_by = |role: Role| setters.iter().any(|setter| setter.role == role);
+
+    if may_decide && is_set_by(Role::ByHand) {
+        judged = in_place_of(&judged, Verdict::Drift, BY_HAND);
+    } else if may_decide && is_set_by(Role::FormerAutoscaler) {
+        judged = in_place_of(&judged, Verdict::Drift, BY_FORMER_AUTOSCALER);
     } else if let Some(controller) = sole_controller(&fields, &setters) {
         judged = with_controller(comparison, judged, controller, may_decide);
     }
@@ -64,11 +72,11 @@ fn is_addition(difference: &Difference) -> bool {
     is_nothing(&difference.config) && is_nothing(&difference.planned) && difference.live.is_some()
 }
 
-fn setters_of<'a>(fields: &[Field<'a>]) -> Vec<Setter<'a>> {
+fn setters_of<'a>(fields: &[Field<'a>], has_autoscaler: Option<bool>) -> Vec<Setter<'a>> {
     let mut setters: Vec<Setter> = Vec::new();
     for field in fields {
         for &manager in &field.owners {
-            let role = Role::of(manager, &field.name);
+            let role = Role::of(manager, &field.name, has_autoscaler);
             let is_listed =
                 |other: &Setter| std::ptr::eq(other.manager, manager) && other.role == role;
 
@@ -94,11 +102,6 @@ fn sole_controller(fields: &[Field], setters: &[Setter]) -> Option<&'static str>
 
     let controllers: Option<Vec<_>> = setters.iter().map(controller).collect();
     controllers?.first().copied()
-}
-
-fn set_by_hand(judged: &Finding) -> Finding {
-    let summary = "It was set by hand, outside Terraform, and the plan overwrites that.";
-    in_place_of(judged, Verdict::Drift, summary)
 }
 
 fn with_controller(
@@ -139,13 +142,12 @@ fn with_controller(
     let finding = Finding {
         cause: Some(cause),
         rule: judged.rule.clone().filter(|_| judged.is_caused_by(cause)),
-        // The record outlasts the controller.
+        // The record outlasts a controller that was removed or switched off.
         is_doubtful: true,
         ..in_place_of(&judged, verdict, summary)
     };
 
     supported(comparison.subject, finding)
-        .because("If that has since been removed, one apply ends the difference.")
 }
 
 /// Keeps what is true of the difference whatever its verdict.
@@ -205,12 +207,17 @@ mod tests {
     }
 
     fn recorded(sample: Sample, entries: &[Json]) -> Sample {
+        recorded_with(sample, entries, None)
+    }
+
+    fn recorded_with(sample: Sample, entries: &[Json], has_autoscaler: Option<bool>) -> Sample {
         let entries = entries
             .iter()
             .map(|entry| Manager::from_entry(&entry.clone().into()));
         let managers = Managers {
             layout: Layout::Blocks,
             entries: entries.collect(),
+            has_autoscaler,
         };
 
         sample.with(|subject| subject.reading.direct.managers = Some(Arc::new(Ok(managers))))
@@ -251,6 +258,12 @@ mod tests {
         scaled().is_real_change();
         recorded(scaled(), &[autoscaler()]).is_perpetual(SharedOwnership);
         recorded(scaled(), &[scaler("keda", Some("scale"))]).is_perpetual(SharedOwnership);
+    }
+
+    #[test]
+    fn a_deleted_autoscaler_has_left_drift() {
+        recorded_with(scaled(), &[autoscaler()], Some(true)).is_perpetual(SharedOwnership);
+        assert_decided_drift(recorded_with(scaled(), &[autoscaler()], Some(false)));
     }
 
     #[test]

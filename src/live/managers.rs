@@ -6,6 +6,8 @@ use crate::model::{Str, Value};
 pub struct Managers {
     pub layout: Layout,
     pub entries: Vec<Manager>,
+    /// Whether a horizontal pod autoscaler targets the object now. `None` if that is not known.
+    pub has_autoscaler: Option<bool>,
 }
 
 /// How a resource type's attributes stand for the object's fields.

@@ -345,6 +345,12 @@ fn managers_tell_an_autoscaler_outside_the_state_from_a_person() {
         without_provider.out
     );
 
+    cluster.kubectl("delete horizontalpodautoscaler web");
+    let audit = assert_agrees(&project, "terraform");
+    assert_eq!(audit.findings(), [format!("{REPLICAS} drift -")]);
+    assert_decided_by(&audit, &[r#""kube-controller-manager""#]);
+
+    cluster.kubectl("autoscale deployment web --min=3 --max=8");
     cluster.kubectl("scale deployment web --replicas=5");
     let audit = assert_agrees(&project, "terraform");
     assert_eq!(audit.findings(), [format!("{REPLICAS} drift -")]);

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, Instant, SystemTime};
 
 use reqwest::RequestBuilder;
 use reqwest::header::ACCEPT;
@@ -18,13 +18,21 @@ const SERVICE: &str = "Kubernetes";
 /// It names no other form to fall back on, so a server that lacks this one refuses rather than sends a Secret's data.
 const ONLY_METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
 
+/// Short, since the screen can read an object again at any time.
+const LIST_LIFETIME: Duration = Duration::from_secs(5);
+
 pub struct Client {
     access: Access,
     network: Arc<Network>,
     /// A failure is kept too, so that a login program is not run again for each object.
     session: Mutex<Option<Result<Arc<Session>, String>>>,
-    /// What the server serves, by API version.
-    resources: Mutex<HashMap<String, Result<Value, String>>>,
+    /// By their paths.
+    lists: Mutex<HashMap<String, List>>,
+}
+
+struct List {
+    reply: Result<Value, String>,
+    read_at: Instant,
 }
 
 struct Session {
@@ -39,7 +47,7 @@ impl Client {
             access: Access::of(settings)?,
             network: network.clone(),
             session: Mutex::default(),
-            resources: Mutex::default(),
+            lists: Mutex::default(),
         })
     }
 
@@ -60,8 +68,15 @@ impl Client {
         metadata.ok_or_else(|| format!("{SERVICE} sent no metadata"))
     }
 
+    pub async fn autoscalers(&self, namespace: &str) -> Result<Value, String> {
+        let mut path = root_of("autoscaling/v1");
+        path.extend(["namespaces", namespace, "horizontalpodautoscalers"]);
+
+        self.list(path).await
+    }
+
     async fn collection_of(&self, api_version: &str, kind: &str) -> Result<String, String> {
-        let served = self.resources_of(api_version).await?;
+        let served = self.list(root_of(api_version)).await?;
 
         // A subresource, such as `deployments/status`, has the kind of its object.
         let name_if_of_kind = |resource: &Value| {
@@ -76,15 +91,24 @@ impl Client {
             .ok_or_else(|| format!("{SERVICE} does not list the object's kind"))
     }
 
-    async fn resources_of(&self, api_version: &str) -> Result<Value, String> {
-        let mut known = self.resources.lock().await;
-        if let Some(served) = known.get(api_version) {
-            return served.clone();
+    /// Many objects ask for the same list.
+    async fn list(&self, path: Vec<&str>) -> Result<Value, String> {
+        let key = path.join("/");
+        let mut lists = self.lists.lock().await;
+        if let Some(list) = lists.get(&key)
+            && list.read_at.elapsed() < LIST_LIFETIME
+        {
+            return list.reply.clone();
         }
 
-        let served = self.get(root_of(api_version), "application/json").await;
-        known.insert(api_version.to_owned(), served.clone());
-        served
+        let reply = self.get(path, "application/json").await;
+        let list = List {
+            reply: reply.clone(),
+            read_at: Instant::now(),
+        };
+
+        lists.insert(key, list);
+        reply
     }
 
     async fn get(&self, path: Vec<&str>, accept: &str) -> Result<Value, String> {

@@ -67,9 +67,28 @@ impl Kubernetes {
         }
 
         let entries = metadata.get("managedFields").map_or(&[][..], Value::items);
+        let entries: Vec<Manager> = entries.iter().map(Manager::from_entry).collect();
+
+        // An autoscaler's entry stays after the autoscaler is deleted.
+        let has_scaled = |manager: &Manager| manager.subresource.as_deref() == Some("scale");
+        let has_autoscaler = if entries.iter().any(has_scaled) {
+            has_autoscaler(&client, object).await
+        } else {
+            None
+        };
+
         Ok(Managers {
             layout: object.layout,
-            entries: entries.iter().map(Manager::from_entry).collect(),
+            entries,
+            has_autoscaler,
         })
     }
+}
+
+/// `None` if they cannot be listed, which the provider needs no permission for.
+async fn has_autoscaler(client: &Client, object: &Object<'_>) -> Option<bool> {
+    let list = client.autoscalers(object.namespace?).await.ok()?;
+    let mut autoscalers = list.get("items")?.items().iter();
+
+    Some(autoscalers.any(|autoscaler| object.is_target_of(autoscaler)))
 }

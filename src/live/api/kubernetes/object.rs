@@ -124,6 +124,18 @@ impl<'a> Object<'a> {
         })
     }
 
+    pub fn is_target_of(&self, autoscaler: &Value) -> bool {
+        let target = |name: &str| text_in(autoscaler.get("spec")?.get("scaleTargetRef")?, name);
+
+        // Every built-in kind that scales has a regular plural.
+        let is_own_kind = |kind: &str| match self.collection {
+            Collection::Named(name) => name.eq_ignore_ascii_case(&format!("{kind}s")),
+            Collection::OfKind(own) => own == kind,
+        };
+
+        target("name") == Some(self.name) && target("kind").is_some_and(is_own_kind)
+    }
+
     /// Whether the server's `metadata` is of the object and the values that the provider read, as far as it says.
     pub fn is_described_by(&self, metadata: &Value) -> bool {
         let agrees = |attribute: &str, field: &str| {
@@ -163,6 +175,20 @@ mod tests {
         assert!(collection("kubernetes_horizontal_pod_autoscaler_v2beta2").is_some());
         assert_eq!(collection("kubernetes_secret_v1_data"), None);
         assert_eq!(collection("kubernetes_labels"), None);
+    }
+
+    #[test]
+    fn an_autoscaler_names_its_target_by_kind_and_name() {
+        let live = json!({"metadata": [{"name": "a"}]}).into();
+        let object = Object::of("kubernetes_stateful_set_v1", &live).unwrap();
+        let is_target = |kind: &str, name: &str| {
+            let autoscaler = json!({"spec": {"scaleTargetRef": {"kind": kind, "name": name}}});
+            object.is_target_of(&autoscaler.into())
+        };
+
+        assert!(is_target("StatefulSet", "a"));
+        assert!(!is_target("StatefulSet", "b"));
+        assert!(!is_target("Deployment", "a"));
     }
 
     #[test]
