@@ -145,7 +145,15 @@ fn faint_differences(comparison: &Comparison, knock_ons: Vec<Difference>) -> Vec
         return blank;
     }
 
-    unknown.retain(Difference::is_recomputed_member);
+    // A change that does not show makes some providers compute everything anew. One attribute alone is its own reason.
+    let change = comparison.subject.plan.change.as_deref();
+    let has_other_reason = change.is_some_and(|change| {
+        change.action != Action::Update || change.reason.is_some() || !change.remarked.is_empty()
+    });
+
+    if unknown.len() > 1 || has_other_reason || !comparison.subject.has_service() {
+        unknown.retain(Difference::is_recomputed_member);
+    }
     unknown
 }
 

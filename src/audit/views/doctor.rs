@@ -136,9 +136,9 @@ fn state(audit: &Audit) -> Check {
     }
 }
 
-/// `None` with `--no-history`, and for a state that is given as a file.
+/// `None` where an audit would not ask the backend for them.
 fn versions(root: &RootModule, options: &Options) -> Option<Check> {
-    if !options.has_history {
+    if !options.has_history || options.state_history.is_some() {
         return None;
     }
 
@@ -197,7 +197,7 @@ fn how_to_keep(backend: &str) -> &'static str {
         "s3" | "gcs" => "turn on the bucket's versioning, if it is off",
         "azurerm" => "turn on blob versioning, or set `snapshot = true` in the backend",
         "remote" | "cloud" => "each apply that changes the state adds one",
-        _ => "S3, Cloud Storage, Azure, HCP Terraform and GitLab can keep one for each write",
+        _ => "save each state in a directory, and pass that with --state-history",
     }
 }
 
