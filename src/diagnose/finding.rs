@@ -4,8 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Cause;
-use super::{DeferredRead, Difference, Relocation, Rule};
+use super::{Cause, Confidence, DeferredRead, Difference, Relocation, Rule};
 use crate::model::{Address, Path, Str};
 use std::sync::Arc;
 
@@ -18,14 +17,6 @@ pub enum Verdict {
     Perpetual,
     Drift,
     Pending,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Confidence {
-    /// The provider's own plan shows it, and the evidence leaves no other reading.
-    Proven,
-    Likely,
 }
 
 /// What the next apply does about a finding.
@@ -220,12 +211,6 @@ impl Verdict {
 }
 
 impl fmt::Display for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
-impl fmt::Display for Confidence {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
     }

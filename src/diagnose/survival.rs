@@ -53,6 +53,17 @@ fn is_own_form(finding: &Finding) -> bool {
     finding.cause.is_some_and(Cause::is_another_form)
 }
 
+/// The state and live each have the configured elements in an order of their own, so that live has not really moved.
+fn is_reshuffled(explained: &Finding) -> bool {
+    let difference = &explained.difference;
+    let as_stored = Difference {
+        live: difference.state.clone(),
+        ..difference.clone()
+    };
+
+    explained.is_caused_by(Cause::Reordered) && as_stored.is_permutation()
+}
+
 fn by_timeline(
     comparison: &Comparison,
     timeline: &Timeline,
@@ -66,7 +77,7 @@ fn by_timeline(
         return None;
     }
 
-    if difference.drifted {
+    if difference.drifted && !is_reshuffled(explained) {
         return by_rewrites(comparison, timeline, explained);
     }
 

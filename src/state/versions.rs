@@ -48,7 +48,7 @@ pub struct Present<'a> {
 #[derive(Deserialize)]
 struct Heading {
     serial: u64,
-    lineage: String,
+    lineage: Option<String>,
 }
 
 struct FoundFile {
@@ -124,7 +124,7 @@ impl<'a> Versions<'a> {
 
         if !unread.is_empty() {
             let names = text::some_of(unread.iter());
-            let summary = format!("these files are no states with a serial and a lineage: {names}");
+            let summary = format!("these files are no states with a serial: {names}");
             warnings.push(Diagnostic::warning(summary).help("`terraform state pull` prints one"));
         }
 
@@ -200,7 +200,8 @@ impl<'a> Versions<'a> {
 
 impl Present<'_> {
     fn admits(&self, heading: &Heading) -> bool {
-        self.lineage.is_none_or(|own| own == heading.lineage)
+        self.lineage
+            .is_none_or(|own| Some(own) == heading.lineage.as_deref())
             && self.serial.is_none_or(|own| heading.serial <= own)
     }
 }

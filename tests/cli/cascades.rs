@@ -197,16 +197,46 @@ fn a_target_changes_with_what_it_depends_on() {
     );
 }
 
+const WAITING_FOR_NOISE: &str = r#"resource "terraform_data" "group" { input = uuid() }
+    data "terraform_remote_state" "net" {
+      backend    = "local"
+      depends_on = [terraform_data.group]
+    }
+    resource "terraform_data" "user" { input = data.terraform_remote_state.net.outputs.place }"#;
+
+#[test]
+fn a_switch_to_a_new_data_source_is_an_edit_although_that_waits_for_noise() {
+    let project = applied(
+        WAITING_FOR_NOISE,
+        &[("group", "a"), ("user", "a")],
+        json!({}),
+    );
+
+    assert_eq!(
+        audit(&project).findings(),
+        [
+            "terraform_data.group input perpetual unstable-expression",
+            "terraform_data.user input pending -"
+        ]
+    );
+}
+
 #[test]
 fn a_data_source_that_waits_for_noise_is_in_the_chain() {
-    let main = r#"resource "terraform_data" "group" { input = uuid() }
-                  data "terraform_remote_state" "net" {
-                    backend    = "local"
-                    depends_on = [terraform_data.group]
-                  }
-                  resource "terraform_data" "user" { input = data.terraform_remote_state.net.outputs.place }"#;
+    let project = applied(
+        WAITING_FOR_NOISE,
+        &[("group", "a"), ("user", "a")],
+        json!({}),
+    );
+    let mut state: Value = serde_json::from_str(&project.read("terraform.tfstate")).unwrap();
+    let outputs = json!({"value": {"place": "a"}, "type": ["object", {"place": "string"}]});
+    state["resources"].as_array_mut().unwrap().push(json!({
+        "mode": "data", "type": "terraform_remote_state", "name": "net",
+        "provider": "provider[\"terraform.io/builtin/terraform\"]",
+        "instances": [{"attributes": {"backend": "local", "outputs": outputs}}],
+    }));
 
-    let run = audit(&applied(main, &[("group", "a"), ("user", "a")], json!({})));
+    let run = audit(&project.file("terraform.tfstate", state.to_string()));
     let deferred = &run.json()["findings"][0];
 
     assert_eq!(deferred["cause"], "deferred-read");

@@ -2,29 +2,16 @@
 
 use serde_json::{Value, json};
 
+use crate::past::{block, git};
 use crate::project::Project;
-
-fn block(arguments: &str) -> String {
-    format!("resource \"x_thing\" \"a\" {{\n  {arguments}\n}}\n")
-}
 
 /// `before` is committed, and `now` is in the working tree.
 pub fn edited(before: &str, now: &str, sides: Value) -> Project {
     let project = Project::new(&block(before)).env("PATH", &std::env::var("PATH").unwrap());
-    for arguments in [
-        "init -q",
-        "add main.tf",
-        "-c user.name=t -c user.email=t@example.com commit -qm first",
-    ] {
-        assert!(
-            project
-                .command("git")
-                .args(arguments.split(' '))
-                .status()
-                .unwrap()
-                .success()
-        );
+    for arguments in ["init -q", "add main.tf", "commit -qm first"] {
+        git(&project, arguments, None);
     }
+
     project
         .file("main.tf", block(now))
         .planned(json!({"x_thing.a": sides}))
@@ -72,7 +59,7 @@ fn the_backup_shows_that_the_configured_spelling_was_applied() {
         json!({"x_thing.a": [{"username": "ana"}, {"username": "ana"}, {"username": "Ana"}]}),
     );
     assert_eq!(project.audit().findings(), ["x_thing.a username pending -"]);
-    let project = project.file("terraform.tfstate.backup", backup);
+    let project = with_serial(project, 2).file("terraform.tfstate.backup", backup);
     assert_eq!(
         project.audit().findings(),
         ["x_thing.a username perpetual normalized"]

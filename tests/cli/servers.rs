@@ -51,6 +51,12 @@ pub fn start(project: &Project, program: &str, arguments: &str, port: u16) -> Se
 
 /// `project`, applied to a Vault of its own.
 pub fn applied_to_vault(project: Project) -> (Project, Server) {
+    let (project, server) = with_vault(project);
+    project.apply("terraform", &tools().join("plugins"));
+    (project, server)
+}
+
+pub fn with_vault(project: Project) -> (Project, Server) {
     let port = free_port();
     let project = project
         .env("VAULT_ADDR", &format!("http://127.0.0.1:{port}"))
@@ -62,7 +68,6 @@ pub fn applied_to_vault(project: Project) -> (Project, Server) {
     wait_until("Vault is ready", || {
         project.tool("vault", "kv put secret/ready a=b").code == 0
     });
-    project.apply("terraform", &tools().join("plugins"));
     (project, server)
 }
 

@@ -62,9 +62,14 @@ impl Pass<'_> {
         self.never_read.insert(data.address.clone(), read);
     }
 
-    /// An argument that was edited, or that comes from a data source which has changed.
+    /// That it is new, or an argument that was edited or that comes from a data source which has changed.
     fn edit_of(&self, data: &Instance) -> Option<Link> {
-        let stored = self.objects.inputs.state.object_for(&data.address)?;
+        // An apply stores what it has read. The state within a plan lacks the reads that are put off.
+        let state = &self.objects.inputs.state;
+        let Some(stored) = state.object_for(&data.address) else {
+            return state.serial.map(|_| Link::NeverRead);
+        };
+
         if let Some(name) = self.feeders.edited_argument(data, &stored.attributes) {
             let location = data.resource.span_of(&Path::attr(name.clone())).location();
             return Some(Link::Edited(name, Some(location)));

@@ -21,6 +21,8 @@ pub enum Link {
     Recurs(Str, Cause),
     /// A data source with the same arguments.
     NewResult,
+    /// A data source that no apply has read yet.
+    NeverRead,
     /// A finding about the whole object, in its own words.
     Whole(Str),
 }
@@ -87,6 +89,7 @@ impl fmt::Display for Link {
                 )
             }
             Self::TriggeredBy(other) => write!(f, "its replace_triggered_by names {other}"),
+            Self::NeverRead => f.write_str("it is new, and waits for a change"),
             Self::WaitsFor(other) => write!(f, "it waits for {other}"),
             Self::Unstable(name, function, location) => {
                 write!(f, "`{name}` holds {function}(){}", at(location))

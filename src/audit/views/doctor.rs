@@ -14,13 +14,14 @@ use crate::state::{Declaration, KeptVersion, Store};
 use crate::system::Io;
 
 /// How the variables of the backends and the direct fetchers start.
-const SERVICES: [&str; 10] = [
+const SERVICES: [&str; 11] = [
     "AWS_",
     "GOOGLE_",
     "ARM_",
     "AZURE_",
     "VAULT_",
     "CONSUL_",
+    "KUBE_",
     "IC_",
     "IBMCLOUD_",
     "TF_TOKEN_",

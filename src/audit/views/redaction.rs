@@ -11,8 +11,7 @@ use super::report::{
     UncheckedView, UndecidedView,
 };
 use crate::audit::{Acceptance, Audit, Proving, never};
-use crate::diagnose::timeline::Event;
-use crate::diagnose::{Case, Comparison, Configured, Finding, Subject, Unchecked, Verdict};
+use crate::diagnose::{Case, Comparison, Configured, Event, Finding, Subject, Unchecked, Verdict};
 use crate::fix::{Fix, Fixes};
 use crate::live::{Failure, Live, NotFetched, Unread};
 use crate::model::{Diagnostic, Location, Path, Step, Str, Unknown, Value, text};

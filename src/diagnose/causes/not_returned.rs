@@ -47,7 +47,7 @@ fn never_filled(difference: &Difference) -> Option<Finding> {
         ));
 
     let was_left_empty = difference.state.as_ref().is_some_and(Value::is_blank);
-    (was_left_empty && difference.path.steps().len() == 1).then_some(Finding {
+    was_left_empty.then_some(Finding {
         is_doubtful: true,
         ..finding
     })
@@ -178,11 +178,14 @@ fn find_silent(comparison: &Comparison) -> Vec<Finding> {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
     use serde_json::json;
 
     use crate::diagnose::Cause::NotReturned;
     use crate::diagnose::Verdict;
     use crate::diagnose::causes::sample::Sample;
+    use crate::model::{Action, Unknown};
 
     #[test]
     fn a_mask_must_fit_the_configured_value() {
@@ -207,10 +210,9 @@ mod tests {
     fn a_computed_attribute_alone_turns_unknown() {
         let stored = |state: serde_json::Value| {
             Sample::new(state.clone(), state, json!({"n": 1})).with(|subject| {
-                let change = std::sync::Arc::make_mut(subject.plan.change.as_mut().unwrap());
-                change.after = change
-                    .after
-                    .with("details", crate::model::Unknown::AfterApply.into());
+                let change = Arc::make_mut(subject.plan.change.as_mut().unwrap());
+                change.action = Action::Update;
+                change.after = change.after.with("details", Unknown::AfterApply.into());
             })
         };
 

@@ -10,7 +10,7 @@ pub static DEFINITION: Definition = Definition {
         empty collection only raise the suspicion. The fix is to write the form that is read back.",
     explain,
     suspect: |difference| {
-        is_nothing_else(difference, Value::is_blank)
+        (is_nothing_else(difference, Value::is_blank) && !is_added_setting(difference))
             .then_some("the service returns another kind of nothing")
     },
     caution: Some("Check that it means the same."),
@@ -95,6 +95,13 @@ fn may_be_meant(difference: &Difference) -> bool {
     difference.is_within_document()
         && difference.planned.as_ref().is_some_and(is_zero)
         && (count_zeros(&siblings.planned) < MIN_DROPPED_ZEROS || count_zeros(&siblings.live) > 0)
+}
+
+/// Within a document, a key that only live has, and that holds a zero or a `false`.
+fn is_added_setting(difference: &Difference) -> bool {
+    difference.is_within_document()
+        && difference.planned.is_none()
+        && !is_nothing_else(difference, is_empty)
 }
 
 fn count_blocks(side: &Option<Value>) -> usize {

@@ -3,13 +3,11 @@
 //! An apply leaves no mark of its own, so it is inferred. A *witness* is a state version that holds what a commit changed.
 //! It may be of an apply with `-target`, or of one that failed here, so the object must also show that it was written.
 
-mod story;
 #[cfg(test)]
 mod tests;
 
 use chrono::{DateTime, Utc};
 
-pub use self::story::Event;
 use super::Confidence;
 use super::vocabulary::VOCABULARY;
 use super::words::Words;
@@ -119,7 +117,7 @@ pub enum Leeway {
 }
 
 impl Timeline {
-    fn since(&self) -> Option<(&Commit, Start)> {
+    pub(super) fn since(&self) -> Option<(&Commit, Start)> {
         match &self.configured {
             Some(Provenance::Since(commit, start)) => Some((commit, *start)),
             _ => None,
@@ -127,7 +125,7 @@ impl Timeline {
     }
 
     /// Whether the stored value is what the service made of the configured one, unless the object was imported unseen.
-    fn is_answer(&self) -> bool {
+    pub(super) fn is_answer(&self) -> bool {
         let (Some((commit, start)), Some(stored)) = (self.since(), &self.stored) else {
             return false;
         };

@@ -1,7 +1,7 @@
 //! A timeline in words. Like all evidence, they quote no value.
 
-use super::{Arrival, Leeway, Moment, Provenance, Start, Timeline};
-use crate::diagnose::Finding;
+use super::Finding;
+use super::timeline::{Arrival, Leeway, Moment, Provenance, Start, Timeline};
 use crate::model::text::counted;
 
 pub struct Event {
@@ -55,7 +55,7 @@ impl Timeline {
 
     fn applies(&self, finding: &Finding) -> Option<String> {
         let writes = &self.writes;
-        if finding.difference.drifted {
+        if finding.difference.was_applied() {
             let times = counted(writes.new_stamps, "time");
             return self
                 .is_rewritten_each_time()
