@@ -116,6 +116,9 @@ pub enum Command {
         /// Load more rules from a TOML file
         #[arg(long, value_name = "FILE")]
         rules: Vec<PathBuf>,
+        /// Run each rule's example and look-alike, or only those of ID. Exits with 1 if one fails
+        #[arg(long)]
+        test: bool,
     },
     /// Print the script that completes tfsettle's arguments in a shell
     Completions { shell: clap_complete::Shell },

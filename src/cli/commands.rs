@@ -15,6 +15,7 @@ use crate::audit::{
     demo,
 };
 use crate::config::Environment;
+use crate::diagnose::rule_trial::Trial;
 use crate::fix::Fix;
 use crate::model::Diagnostic;
 use crate::model::text::{HIDDEN, counted, printable};
@@ -85,7 +86,8 @@ pub fn dispatch(cli: Cli, matches: &ArgMatches) -> Exit {
         Command::Snapshot { shared, output } => snapshot(&without_snapshot(shared)?, &output),
         Command::Doctor(shared) => doctor(&without_snapshot(shared)?),
         Command::Workspaces(shared) => workspaces(&without_snapshot(shared)?),
-        Command::Rules { id, rules } => rules_or_one(&rules, id.as_deref()),
+        Command::Rules { id, rules, test } if test => test_rules(&rules, id.as_deref()),
+        Command::Rules { id, rules, .. } => rules_or_one(&rules, id.as_deref()),
         Command::Completions { shell } => completions(shell),
         Command::Man => print(|out| manual::print(out, &Cli::command())).map(|()| 0),
     }
@@ -286,6 +288,21 @@ fn completions(shell: clap_complete::Shell) -> Exit {
 
     print(|out| out.write_all(&script))?;
     Ok(0)
+}
+
+fn test_rules(files: &[PathBuf], id: Option<&str>) -> Exit {
+    let rules = audit::load_rules(files, &Environment::of_process())?;
+    let chosen = rules.all().filter(|rule| id.is_none_or(|id| rule.id == id));
+    let trials: Vec<Trial> = chosen.map(|rule| Trial::of(rule, &rules)).collect();
+
+    if let Some(id) = id.filter(|_| trials.is_empty()) {
+        let unknown = Diagnostic::error(format!("there is no rule called {id}"));
+        return Err(unknown.help("`tfsettle rules` lists them"));
+    }
+
+    print(|out| report::rules::trials(out, &trials))?;
+    let has_failed = trials.iter().any(|trial| !trial.faults.is_empty());
+    Ok(has_failed.into())
 }
 
 fn rules_or_one(files: &[PathBuf], id: Option<&str>) -> Exit {

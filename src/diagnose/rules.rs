@@ -1,25 +1,18 @@
 //! Provider knowledge as data. A rule says how a resource type behaves; the causes decide what follows from it.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use include_dir::{Dir, include_dir};
 use semver::Version;
 use serde::Deserialize;
 use wildmatch::WildMatch;
 
+use super::rule_example::Example;
 use super::spelling::Spelling;
 use crate::model::{Path, ProviderSource, Str, Value};
 
 static PACKS: Dir = include_dir!("$CARGO_MANIFEST_DIR/assets/rules");
-
-fn built_in() -> impl Iterator<Item = Rule> {
-    let read = |file: &include_dir::File| {
-        toml::from_slice::<Pack>(file.contents()).expect("a valid rule pack")
-    };
-
-    PACKS.files().map(read).flat_map(|pack| pack.rule)
-}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -61,6 +54,9 @@ pub struct Rule {
     pub ignore_path: Option<Path>,
     pub command: Option<Command>,
     pub edit: Option<Prescription>,
+    pub example: Option<Example>,
+    /// A real change at the example's place.
+    pub lookalike: Option<Example>,
     #[serde(skip)]
     pub is_users: bool,
 }
@@ -190,30 +186,80 @@ impl Behaviour {
     }
 }
 
-pub struct Rules(Vec<Arc<Rule>>);
+/// One of the packs in the binary. Few audits need more than one, so each is parsed when it is first asked for.
+struct BuiltIn {
+    text: &'static str,
+    rules: OnceLock<Vec<Arc<Rule>>>,
+}
+
+impl BuiltIn {
+    fn new(file: &'static include_dir::File) -> Self {
+        Self {
+            text: file.contents_utf8().expect("a rule pack in UTF-8"),
+            rules: OnceLock::new(),
+        }
+    }
+
+    /// Tells from the `providers` lines, without parsing.
+    fn is_about(&self, provider: &str) -> bool {
+        let quoted = format!("\"{provider}\"");
+        let after_keys = self.text.split("\nproviders = ").skip(1);
+        let mut lists = after_keys.filter_map(|rest| rest.lines().next());
+        lists.any(|list| list.contains(&quoted))
+    }
+
+    fn rules(&self) -> &[Arc<Rule>] {
+        self.rules.get_or_init(|| {
+            let pack: Pack = toml::from_str(self.text).expect("a valid rule pack");
+            pack.rule.into_iter().map(Arc::new).collect()
+        })
+    }
+}
+
+pub struct Rules {
+    own: Vec<Arc<Rule>>,
+    built_in: Vec<BuiltIn>,
+    is_switched_off: bool,
+}
 
 impl Rules {
     /// The user's own come first, and replace a built-in rule of the same id.
     pub fn with(own: Vec<Rule>) -> Self {
-        let mut others: Vec<Rule> = built_in().collect();
-        others.retain(|rule| own.iter().all(|replacing| replacing.id != rule.id));
-
         let own = own.into_iter().map(|rule| Rule {
             is_users: true,
             ..rule
         });
 
-        Self(own.chain(others).map(Arc::new).collect())
+        Self {
+            own: own.map(Arc::new).collect(),
+            built_in: PACKS.files().map(BuiltIn::new).collect(),
+            is_switched_off: false,
+        }
     }
 
     /// Only those that hide secrets.
-    pub fn switched_off(mut self) -> Self {
-        self.0.retain(|rule| rule.behaviour == Behaviour::Secret);
-        self
+    pub fn switched_off(self) -> Self {
+        Self {
+            is_switched_off: true,
+            ..self
+        }
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Arc<Rule>> {
-        self.0.iter()
+        self.in_force(self.built_in.iter())
+    }
+
+    /// The user's own, and those of `packs` that they do not replace.
+    fn in_force<'a>(
+        &'a self,
+        packs: impl Iterator<Item = &'a BuiltIn>,
+    ) -> impl Iterator<Item = &'a Arc<Rule>> {
+        let is_kept = |rule: &&Arc<Rule>| self.own.iter().all(|own| own.id != rule.id);
+        let is_on =
+            |rule: &&Arc<Rule>| !self.is_switched_off || rule.behaviour == Behaviour::Secret;
+
+        let built_in = packs.flat_map(BuiltIn::rules).filter(is_kept);
+        self.own.iter().chain(built_in).filter(is_on)
     }
 
     /// Their conditions are left to [`Rule::holds_for`].
@@ -235,7 +281,9 @@ impl Rules {
                     .is_none_or(|(since, version)| since <= version)
         };
 
-        self.all().filter(applies).cloned().collect()
+        let packs = self.built_in.iter();
+        let packs = packs.filter(|pack| pack.is_about(provider.type_name()));
+        self.in_force(packs).filter(applies).cloned().collect()
     }
 }
 
@@ -264,9 +312,25 @@ impl Rule {
 mod tests {
     use super::*;
 
+    fn built_in() -> Vec<Arc<Rule>> {
+        Rules::with(Vec::new()).all().cloned().collect()
+    }
+
+    #[test]
+    fn a_pack_is_parsed_for_each_of_its_providers_and_not_for_another() {
+        let rules = Rules::with(Vec::new());
+        rules.for_type(&ProviderSource::new("random"), None, "random_id");
+        assert!(rules.built_in.iter().all(|pack| pack.rules.get().is_none()));
+
+        for pack in &rules.built_in {
+            let mut providers = pack.rules().iter().flat_map(|rule| &rule.providers);
+            assert!(providers.all(|provider| pack.is_about(provider)));
+        }
+    }
+
     #[test]
     fn every_built_in_rule_has_its_own_id_a_place_and_a_source() {
-        let rules: Vec<Rule> = built_in().collect();
+        let rules = built_in();
         let ids: std::collections::HashSet<_> = rules.iter().map(|rule| &rule.id).collect();
         assert_eq!(ids.len(), rules.len());
         for rule in rules.iter() {
@@ -294,13 +358,13 @@ mod tests {
             patterns.is_empty() || matches_any(patterns, "Whatever a person chose")
         };
 
-        let is_too_wide = |rule: &&Rule| match &rule.behaviour {
+        let is_too_wide = |rule: &&Arc<Rule>| match &rule.behaviour {
             Behaviour::FilledIn { values, .. } => fits_anything(values),
             Behaviour::KeysAdded { keys, .. } => fits_anything(keys),
             _ => false,
         };
 
-        let rules: Vec<Rule> = built_in().collect();
+        let rules = built_in();
         let deciding = rules.iter().filter(|rule| !rule.suspected);
         let too_wide: Vec<_> = deciding.filter(is_too_wide).map(|rule| &rule.id).collect();
         assert!(too_wide.is_empty(), "{too_wide:?}");

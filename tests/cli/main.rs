@@ -40,6 +40,7 @@ mod real_vault;
 mod reports;
 mod rule_engine;
 mod rule_lookalikes;
+mod rule_trials;
 mod screen;
 mod secrets;
 mod servers;

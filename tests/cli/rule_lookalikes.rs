@@ -252,7 +252,6 @@ fn an_edit_that_a_rule_cannot_tell_from_noise_is_real() {
         (Kind("aws_ecs_task_definition", "5.80.0"), json!({"container_definitions": r#"[{"name":"app","user":"0"}]"#}), json!({"container_definitions": r#"[{"name":"app"}]"#})),
         (Kind("aws_api_gateway_gateway_response", "6.0.0"), json!({"status_code": "404"}), json!({"status_code": null})),
         (Kind("github_repository_ruleset", "6.10.0"), json!({"rules": [{"pull_request": [{"allowed_merge_methods": ["squash"]}]}]}), json!({"rules": [{"pull_request": [{"allowed_merge_methods": null}]}]})),
-        (Kind("vault_identity_group", "1.6.0"), json!({"name": "group_admins"}), json!({"name": null})),
     ] {
         kind.assert_edit_is_real(live, planned);
     }
