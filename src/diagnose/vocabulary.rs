@@ -107,7 +107,6 @@ pub struct Vocabulary {
 
     // normalized: case and white space
     pub caseless_value: ByText,
-    pub caseless_id: ByText,
     pub choice: ByWords,
     pub foldable_name: ByWords,
     pub case_sensitive: ByWords,

@@ -135,7 +135,7 @@ fn a_doubtful_difference_is_drift_and_says_what_would_settle_it() {
     assert_eq!(finding["undecided"]["suspected"], "not-returned");
 
     let next = finding["undecided"]["next"].as_str().unwrap();
-    assert!(next.contains("--applied"), "{next}");
+    assert!(next.contains("tfsettle verify"), "{next}");
 }
 
 #[test]

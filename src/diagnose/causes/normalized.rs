@@ -198,20 +198,6 @@ mod tests {
     }
 
     #[test]
-    fn case_means_nothing_in_an_azure_id_unless_it_is_stored_as_text() {
-        let id = |group: &str| format!("/subscriptions/1/{group}/a");
-        let under = |name: &str| {
-            Sample::refreshed(
-                json!({name: id("resourcegroups")}),
-                json!({name: id("resourceGroups")}),
-            )
-        };
-
-        under("policy_id").is_perpetual(Normalized);
-        under("value").is_real_change();
-    }
-
-    #[test]
     fn the_state_shows_whose_number_it_is() {
         let side = |project: &str| json!({"scope": format!("projects/{project}")});
         let beside = |id: &str, number: &str| {

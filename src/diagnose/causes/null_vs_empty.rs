@@ -104,6 +104,23 @@ fn is_added_setting(difference: &Difference) -> bool {
         && !is_nothing_else(difference, is_empty)
 }
 
+/// Live lacks a configured key of a map. An empty value can be all that a key needs, so someone may have removed it.
+fn loses_key(difference: &Difference) -> bool {
+    let is_key = matches!(difference.path.steps().last(), Some(Step::Key(_)));
+    let is_map = difference
+        .planned
+        .iter()
+        .flat_map(Value::entries)
+        .any(|(_, value)| value.as_str().is_some());
+
+    !difference.is_within_document()
+        && difference
+            .live
+            .as_ref()
+            .is_none_or(|live| !is_key && live.is_blank())
+        && (is_key || is_map)
+}
+
 fn count_blocks(side: &Option<Value>) -> usize {
     let items = side.iter().flat_map(Value::items);
     items.filter(|item| item.as_object().is_some()).count()
@@ -185,7 +202,7 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
     Some(
         Finding::new(difference, Verdict::Perpetual, summary)
             .because(evidence)
-            .only_suspected_if(!difference.was_applied())
+            .only_suspected_if(!difference.was_applied() || loses_key(difference))
             .remedied_by(remedy),
     )
 }
@@ -225,6 +242,18 @@ mod tests {
             json!({"tags": {"a": "1", "b": ""}}),
         )
         .is_real_change();
+    }
+
+    #[test]
+    fn such_a_key_may_have_been_removed_by_hand() {
+        let removed_from = |kept: serde_json::Value| {
+            let mut applied = kept.clone();
+            applied["permit-pty"] = "".into();
+            Sample::applied(json!({"extensions": applied}), json!({"extensions": kept}))
+        };
+
+        removed_from(json!({"a": "1"})).only_suspects(NullVsEmpty);
+        removed_from(json!({})).only_suspects(NullVsEmpty);
     }
 
     #[test]

@@ -168,6 +168,23 @@ fn is_users(difference: &Difference) -> bool {
         .any(|name| VOCABULARY.tag_holder.fits(&name))
 }
 
+/// A list of texts holds values, such as a location that starts with `aws:`, unless it is one of tags.
+fn are_keys(difference: &Difference) -> bool {
+    let Some(live) = &difference.live else {
+        return false;
+    };
+
+    let is_element = matches!(difference.path.steps().last(), Some(Step::Index(_)));
+    let element = if is_element {
+        Some(live)
+    } else {
+        live.items().first()
+    };
+    let is_text = element.is_some_and(|element| element.as_str().is_some());
+
+    !is_text || VOCABULARY.users_map.fits(&Words::at(&difference.path))
+}
+
 fn is_reserved(key: &str) -> bool {
     VOCABULARY.reserved_key.fits(key)
 }
@@ -203,12 +220,14 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
             "Live has keys that are not configured, and the apply would remove them.",
             has_changed(difference) && !all_keys(&is_controllers_record),
         )
-    } else if all_keys(&is_reserved) {
+    } else if all_keys(&is_reserved) && are_keys(difference) {
         (
             "The key is one that a platform reserves.",
             has_changed(difference),
         )
-    } else if all_keys(&|key| is_reserved(key) || is_controllers_record(key)) {
+    } else if all_keys(&|key| is_reserved(key) || is_controllers_record(key))
+        && are_keys(difference)
+    {
         (
             "The key is one that a controller keeps its own records under.",
             may_be_deleted,
@@ -262,6 +281,16 @@ mod tests {
     fn a_key_is_reserved() {
         tag_added("goog-x").is_perpetual(ServerAdded);
         tag_added("google").is_real_change();
+    }
+
+    #[test]
+    fn a_text_in_a_list_is_a_key_only_among_tags() {
+        let removed_from = |name: &str| {
+            Sample::refreshed(json!({name: ["a"]}), json!({name: ["a", "aws:us-east-2"]}))
+        };
+
+        removed_from("tags").is_perpetual(ServerAdded);
+        removed_from("locations").is_real_change();
     }
 
     #[test]

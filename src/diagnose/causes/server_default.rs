@@ -172,11 +172,14 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
         return None;
     };
 
+    // A `false` or a 0 that is written out may be an edit away from the very default that the rule names.
+    let is_written = matches!(difference.config, Some(Value::Bool(_) | Value::Number(_)));
+
     let summary = "The service fills this in when the configuration does not.";
     Some(
         Finding::by(rule, difference, Verdict::Perpetual, summary)
             .because(evidence)
-            .only_suspected_if(rule.is_none() && !difference.drifted)
+            .only_suspected_if(is_written || (rule.is_none() && !difference.drifted))
             .remedied_by(Remedy::Declare),
     )
 }
@@ -229,6 +232,17 @@ mod tests {
             json!({"role_name": "r", "role_id": "i"}),
         )
         .only_suspects(ServerDefault);
+    }
+
+    #[test]
+    fn switching_a_default_off_is_an_edit() {
+        let configured = |value: serde_json::Value| {
+            Sample::refreshed(json!({"v": value}), json!({"v": true}))
+                .with_rule("v", "{ filled-in = { values = ['true'] } }")
+        };
+
+        configured(json!(null)).is_perpetual(ServerDefault);
+        configured(json!(false)).only_suspects(ServerDefault);
     }
 
     #[test]

@@ -20,7 +20,6 @@ pub use self::resemblance::resembles;
 pub use self::text::is_lowered;
 use super::naming::{is_free_form, is_opaque, is_qualified_value};
 pub(super) use super::spelling::Spelling;
-use super::vocabulary::VOCABULARY;
 use super::words::Words;
 use super::{Behaviour, Rule};
 use crate::model::{Path, Value};
@@ -170,7 +169,6 @@ impl Pair<'_> {
                 let [written, read] = [self.written, self.read].map(addresses::network_of);
                 is_read && !is_same_text && written == read
             }
-            Spelling::Case => is_read && VOCABULARY.caseless_id.fits(self.read),
             _ => false,
         }
     }
