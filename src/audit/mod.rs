@@ -49,6 +49,8 @@ pub struct Audit {
     accepted: Arc<Accepted>,
     /// Says that other files of variables fit the state better than those that were loaded.
     var_file_warning: Option<Diagnostic>,
+    /// It was made straight after a whole apply.
+    is_verified: bool,
 }
 
 /// For work that nobody cancels.

@@ -40,7 +40,7 @@ pub fn verify(options: Options, format: Format, save: bool) -> Result<u8, Diagno
 
     if save {
         let sharing = audit.sharing()?;
-        if let Some(patch) = &sharing.patch {
+        if let Some(patch) = &sharing.saving.patch {
             audit.journal().write(patch)?;
         }
         tell_of(&sharing);
@@ -55,11 +55,12 @@ fn tell(sentence: &str) {
 }
 
 fn tell_of(sharing: &Sharing) {
-    match sharing.patch {
+    let saving = &sharing.saving;
+    match saving.patch {
         Some(_) => tell(&format!(
             "Added {} to .tfsettle.toml, and dropped {}. Commit it to share them.",
-            counted(sharing.added, "proof"),
-            sharing.dropped
+            counted(saving.added, "proof"),
+            saving.dropped
         )),
         None => tell(".tfsettle.toml stays as it is."),
     }

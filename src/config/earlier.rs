@@ -111,6 +111,19 @@ impl Configuration {
             .collect()
     }
 
+    /// The root variables whose values come from a file that `other` does not have.
+    pub fn variables_set_outside(&self, other: &Self) -> Vec<Str> {
+        let is_outside = |(_, assignment): &(&Str, &Assignment)| match assignment {
+            Assignment::File(attribute) => {
+                other.files.loaded(&attribute.span.source.path).is_none()
+            }
+            _ => false,
+        };
+
+        let outside = self.assignments.iter().filter(is_outside);
+        outside.map(|(name, _)| name.clone()).collect()
+    }
+
     /// This configuration as it would be if nothing were known of some root variables.
     pub fn without_values_for(&self, variables: &[Str]) -> Self {
         let mut config = self.duplicate();

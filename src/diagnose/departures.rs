@@ -9,10 +9,11 @@ use crate::model::{Path, Str};
 /// The past held against live, once for all the differences of an object.
 #[derive(Default)]
 pub struct HistoryAgainstLive {
-    pub commits: OnceCell<Vec<Commit>>,
+    pub commits: OnceCell<Vec<AgainstLive>>,
 }
 
-pub struct Commit {
+/// One earlier configuration.
+pub struct AgainstLive {
     /// The top-level attributes that have been edited since.
     pub edited: HashSet<Str>,
     pub departures: Departures,

@@ -139,6 +139,12 @@ impl Difference {
             && Row::reordered(&row.children(), Side::Planned, Side::Live)
     }
 
+    /// All that the configuration has here is known.
+    pub fn is_evaluated(&self) -> bool {
+        let config = self.config.as_ref();
+        config.is_none_or(|config| config.unknowns().is_empty())
+    }
+
     pub fn is_partly_unknown(&self) -> bool {
         self.planned
             .as_ref()

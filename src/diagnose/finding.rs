@@ -178,12 +178,10 @@ impl Finding {
 
     /// Whether an apply could be seen not to end it. One that waits for another object's change is judged by that.
     pub fn can_survive(&self) -> bool {
-        let config = self.difference.config.as_ref();
-        let is_known = config.is_none_or(|config| config.unknowns().is_empty());
-        let is_known_to_plan =
-            self.difference.planned.is_some() && !self.difference.is_partly_unknown();
+        let difference = &self.difference;
+        let is_known_to_plan = difference.planned.is_some() && !difference.is_partly_unknown();
 
-        self.is_planned() && (is_known || is_known_to_plan)
+        self.is_planned() && (difference.is_evaluated() || is_known_to_plan)
     }
 
     pub fn path(&self) -> &Path {

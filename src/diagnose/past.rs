@@ -1,7 +1,7 @@
 //! What an object's history says about one difference.
 
 use super::align::Row;
-use super::departures::{Commit, Departures};
+use super::departures::{AgainstLive, Departures};
 use super::{Comparison, Difference, Earlier, Timeline};
 use crate::model::{Str, Value, conform};
 
@@ -21,13 +21,13 @@ impl Comparison<'_> {
         departures
     }
 
-    fn commit(&self, earlier: &Earlier) -> Commit {
+    fn commit(&self, earlier: &Earlier) -> AgainstLive {
         let now = self.subject.instance().map(|instance| &instance.value);
         let entries = now.into_iter().flat_map(Value::entries);
         let names = entries.chain(earlier.value.entries()).map(|(name, _)| name);
         let is_edited = |name: &&Str| earlier.value.get(name) != now.and_then(|now| now.get(name));
 
-        Commit {
+        AgainstLive {
             edited: names.filter(is_edited).cloned().collect(),
             departures: self.departures_of(&earlier.value),
         }
@@ -42,7 +42,7 @@ impl Comparison<'_> {
             each.collect()
         });
 
-        let had_live = |commit: &Commit| {
+        let had_live = |commit: &AgainstLive| {
             commit.edited.contains(root) && commit.departures.agrees_at(&difference.path)
         };
 

@@ -44,6 +44,9 @@ impl Timeline {
                 format!("Configured so since {} ({}).", day(&commit.made), commit.id)
             }
             Provenance::Uncommitted => "The last commit does not give this value.".into(),
+            Provenance::UncommittedProvider => {
+                "The last commit locks another version of the provider.".into()
+            }
             Provenance::Variable(name) => {
                 format!("It depends on var.{name}, whose earlier values are not on record.")
             }
@@ -98,7 +101,13 @@ impl Timeline {
             _ if self.writes.witnesses > 0 => {
                 "Applies have run since, and nothing shows that they reached this object."
             }
-            _ => "No later state shows that it was applied.",
+            _ if let Some(upgrade) = &self.upgrade => {
+                let id = &upgrade.id;
+                return Some(format!(
+                    "No state shows an apply with the provider that {id} locked."
+                ));
+            }
+            _ => "None of the states that were read shows a later apply.",
         };
 
         Some(sentence.into())

@@ -1,5 +1,6 @@
 //! Whether a difference is known to have survived an apply, whatever its cause.
 
+use super::equivalence::differ_in_spelling_alone;
 use super::timeline::Timeline;
 use super::{Cause, Comparison, Confidence, Difference, Finding};
 
@@ -49,8 +50,19 @@ impl Survival {
     }
 }
 
+/// Live is the configured value in another form. Texts that merely resemble each other, such as `prod` and `production`,
+/// are not enough.
 fn is_own_form(finding: &Finding) -> bool {
-    finding.cause.is_some_and(Cause::is_another_form)
+    let difference = &finding.difference;
+    let has_same_letters = || {
+        let texts = difference.planned.as_ref().zip(difference.live.as_ref());
+        texts.is_some_and(|(planned, live)| differ_in_spelling_alone(planned, live))
+    };
+
+    match finding.cause {
+        Some(Cause::Normalized) => !finding.evidence.is_empty() || has_same_letters(),
+        cause => cause.is_some_and(Cause::is_another_form),
+    }
 }
 
 /// The state and live each have the configured elements in an order of their own, so that live has not really moved.
@@ -81,6 +93,8 @@ fn by_timeline(
         return by_rewrites(comparison, timeline, explained);
     }
 
+    // Where a commit had the live value, an edit that was never applied is the likelier reading. Only an apply that is
+    // known to have reached the object shows that the service does not take it.
     let confidence = timeline.survival()?;
     let may_be_edit = comparison.edited_since(difference).is_some();
     (confidence == Confidence::Proven || !may_be_edit).then_some(confidence)

@@ -42,7 +42,6 @@ pub struct Vocabulary {
     // server-added
     pub reserved_key: ByText,
     pub service_record: ByWords,
-    pub tag_holder: ByWords,
     pub assigned_id: ByText,
     pub write_stamp: ByWords,
     pub repeated_attribute: ByText,

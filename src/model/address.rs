@@ -53,6 +53,14 @@ pub struct Address {
 }
 
 impl Address {
+    /// Without any instance's key, as a state lists it among dependencies.
+    pub fn block_name(&self) -> String {
+        let steps = self.module.steps().iter();
+        let calls: String = steps.map(|step| format!("module.{}.", step.name)).collect();
+
+        format!("{calls}{}", self.resource)
+    }
+
     pub fn new(module: ModulePath, resource: ResourceName, key: Option<InstanceKey>) -> Self {
         Self {
             module,

@@ -23,4 +23,4 @@ pub use schemas::Schemas;
 pub use source::Source;
 pub use stored::{Output, State, Stored, Wire};
 pub use tool::Tool;
-pub use versions::{Present, Version, Versions};
+pub use versions::{OwnState, Version, Versions};

@@ -84,20 +84,10 @@ impl Stored {
 
     /// Whether the last apply is known to have seen no way from this object to the block of `other`.
     pub fn is_independent_of(&self, other: &Address) -> bool {
-        self.wire.dependencies.is_some() && !self.depends_on(other)
-    }
+        let block = other.block_name();
+        let dependencies = self.wire.dependencies.as_ref();
 
-    /// Whether it is known to have seen one.
-    pub fn depends_on(&self, other: &Address) -> bool {
-        let calls = other
-            .module
-            .steps()
-            .iter()
-            .map(|step| format!("module.{}.", step.name));
-        let block = format!("{}{}", calls.collect::<String>(), other.resource);
-
-        let mut dependencies = self.wire.dependencies.iter().flatten();
-        dependencies.any(|name| **name == block)
+        dependencies.is_some_and(|all| all.iter().all(|name| **name != block))
     }
 
     /// Whether it is known to have been imported, and not applied since.

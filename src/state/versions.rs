@@ -40,7 +40,7 @@ enum Place {
 
 /// Which state the versions are to be of. A plan tells neither.
 #[derive(Clone, Copy)]
-pub struct Present<'a> {
+pub struct OwnState<'a> {
     pub lineage: Option<&'a str>,
     pub serial: Option<u64>,
 }
@@ -73,7 +73,7 @@ impl<'a> Versions<'a> {
     }
 
     /// A local state and the backups that Terraform leaves beside it.
-    pub fn beside(state: &Path, present: Present, passphrases: Vec<Str>) -> Self {
+    pub fn beside(state: &Path, own: OwnState, passphrases: Vec<Str>) -> Self {
         let own_name = state.file_name().unwrap_or_default().to_string_lossy();
         let is_backup = |path: &PathBuf| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -89,7 +89,7 @@ impl<'a> Versions<'a> {
             .filter_map(|path| FoundFile::read(path).ok())
             .collect();
 
-        backups.retain(|file| present.admits(&file.heading));
+        backups.retain(|file| own.admits(&file.heading));
 
         // A backup is written by the run that follows it, so its time is not that of its content.
         for file in &mut backups {
@@ -97,7 +97,7 @@ impl<'a> Versions<'a> {
         }
 
         let mut versions = Self::of_files(backups, passphrases);
-        let own = Version::of_file(state.to_owned(), present.serial);
+        let own = Version::of_file(state.to_owned(), own.serial);
         versions.listed.push(own);
         versions.lists_present = true;
         versions
@@ -106,7 +106,7 @@ impl<'a> Versions<'a> {
     /// The states at any depth of `dir`, whatever their names. What is left out is told in `warnings`.
     pub fn in_directory(
         dir: &Path,
-        present: Present,
+        own: OwnState,
         passphrases: Vec<Str>,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Self, Diagnostic> {
@@ -128,7 +128,7 @@ impl<'a> Versions<'a> {
             warnings.push(Diagnostic::warning(summary).help("`terraform state pull` prints one"));
         }
 
-        found.retain(|file| present.admits(&file.heading));
+        found.retain(|file| own.admits(&file.heading));
         let Some(first) = found.first() else {
             let summary = format!("{} holds no earlier version of this state", dir.display());
             return Err(Diagnostic::warning(summary)
@@ -198,7 +198,7 @@ impl<'a> Versions<'a> {
     }
 }
 
-impl Present<'_> {
+impl OwnState<'_> {
     fn admits(&self, heading: &Heading) -> bool {
         self.lineage
             .is_none_or(|own| Some(own) == heading.lineage.as_deref())

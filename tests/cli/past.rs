@@ -18,6 +18,8 @@ pub struct Past {
     release: u64,
     /// By address, without the release.
     objects: Value,
+    /// What every other object depends on.
+    dependency: Option<&'static str>,
 }
 
 pub fn git(project: &Project, arguments: &str, time: Option<u64>) {
@@ -50,12 +52,18 @@ impl Past {
             serial: 1,
             release: 0,
             objects: json!({}),
+            dependency: None,
         };
         past.release()
     }
 
     pub fn file(mut self, name: &str, text: &str) -> Self {
         self.project = self.project.file(name, text);
+        self
+    }
+
+    pub fn with_dependency(mut self, block: &'static str) -> Self {
+        self.dependency = Some(block);
         self
     }
 
@@ -99,6 +107,11 @@ impl Past {
             serde_json::from_str(&self.project.read("terraform.tfstate")).unwrap();
         state["serial"] = self.serial.into();
         state["lineage"] = "one".into();
+        for resource in state["resources"].as_array_mut().unwrap() {
+            if resource["type"] != "x_thing" {
+                resource["instances"][0]["dependencies"] = json!(Vec::from_iter(self.dependency));
+            }
+        }
 
         let time = SystemTime::UNIX_EPOCH + Duration::from_secs(self.now());
         for name in [
@@ -127,11 +140,19 @@ impl Past {
     /// The same, in a version that also changes some objects.
     pub fn release_with(mut self, changed: Value) -> Self {
         self.release += 1;
-        let text = format!(
-            "resource \"x_release\" \"r\" {{\n  n = {}\n}}\n",
-            self.release
-        );
-        self.file("release.tf", &text).commit().store_all(changed)
+        let release = self.release;
+        self.commit_release(release).store_all(changed)
+    }
+
+    /// Stores the next release, which no commit has yet.
+    pub fn apply_release(mut self) -> Self {
+        self.release += 1;
+        self.store_all(json!({}))
+    }
+
+    pub fn commit_release(self, release: u64) -> Self {
+        let text = format!("resource \"x_release\" \"r\" {{\n  n = {release}\n}}\n");
+        self.file("release.tf", &text).commit()
     }
 
     /// Writes a plan that gives `x_thing.a` the attributes `planned`. Live is as stored.
@@ -141,12 +162,16 @@ impl Past {
     }
 
     pub fn plan_from(self, live: Value, planned: Value) -> Project {
+        self.plan_of("x_thing.a", live, planned)
+    }
+
+    pub fn plan_of(self, address: &str, live: Value, planned: Value) -> Project {
         let all = self.all_objects();
         let unchanged = all.as_object().unwrap().iter();
         let mut sides: Value = unchanged
             .map(|(address, stored)| (address.clone(), json!([stored, stored, stored])))
             .collect();
-        sides["x_thing.a"] = json!([all["x_thing.a"], live, planned]);
+        sides[address] = json!([all[address], live, planned]);
 
         let plan = Project::new("").planned(sides).read("plan.json");
         self.project.file("plan.json", plan)

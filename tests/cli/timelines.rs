@@ -34,7 +34,7 @@ fn stays_pending(run: &Run, reason: &str) {
 fn a_later_apply_shows_that_it_came_back() {
     stays_pending(
         &audited(created()),
-        "No later state shows that it was applied.",
+        "None of the states that were read shows a later apply.",
     );
 
     let project = created().release().release().plan(thing("premium"));
@@ -108,12 +108,7 @@ fn the_start_is_found_far_back_in_git_and_among_many_versions() {
 
 #[test]
 fn an_edit_far_back_in_git_stays_an_edit() {
-    let edited = Past::new()
-        .configure("v = \"basic\"")
-        .store(thing("basic"))
-        .configure("v = \"premium\"");
-
-    let run = audited((0..25).fold(edited, |past, _| past.release()));
+    let run = audited((0..25).fold(edited(), |past, _| past.release()));
     stays_pending(&run, "nothing shows that they reached this object");
     assert!(run.suspicions().is_empty());
 }
@@ -217,6 +212,7 @@ fn a_default_may_have_been_overridden_so_only_its_own_form_counts() {
     };
 
     stays_pending(&stored("basic"), "they may have set var.tier otherwise");
+    assert_eq!(stored("premium-eu").findings(), PENDING);
     assert_eq!(
         stored("PREMIUM").findings(),
         ["x_thing.a v perpetual normalized"]
@@ -259,7 +255,10 @@ fn a_new_provider_takes_an_apply_of_its_own() {
     };
     let upgraded = || lock(lock(created(), "1.0.0").release(), "2.0.0");
 
-    assert_eq!(audited(upgraded()).findings(), PENDING);
+    stays_pending(
+        &audited(upgraded()),
+        "No state shows an apply with the provider that",
+    );
     assert_eq!(audited(upgraded().release()).findings(), PERPETUAL);
 }
 
@@ -320,24 +319,120 @@ fn drift_since_the_last_write_has_a_window_and_old_applies_say_nothing_of_it() {
     assert!(history(&run).contains("since the state was written on 7 March 2026 12:00 UTC"));
 }
 
-#[test]
-fn applies_that_reach_the_object_prove_that_an_edit_is_not_taken() {
-    let reached = |times: u32| {
-        let edited = Past::new()
-            .configure("v = \"basic\"")
-            .store(thing("basic"))
-            .configure("v = \"premium\"");
-        let side = |value: &str, etag: u32| json!({"id": "t-1", "v": value, "etag": etag});
+/// `basic` was applied. The edit to `premium` is committed, and the state has not followed it.
+fn edited() -> Past {
+    Past::new()
+        .configure("v = \"basic\"")
+        .store(thing("basic"))
+        .configure("v = \"premium\"")
+}
 
-        let past = (1..=times).fold(edited, |past, etag| {
-            past.release_with(json!({"x_thing.a": side("basic", etag)}))
-        });
-        audit(&past.plan(side("premium", times)), "")
+#[test]
+fn applies_of_a_dependant_prove_that_an_edit_is_not_taken() {
+    let applied = |times: u32| {
+        let past = edited().with_dependency("x_thing.a");
+        audited((0..times).fold(past, |past, _| past.release()))
     };
 
-    assert_eq!(reached(1).findings(), PENDING, "that apply may have failed");
-    assert_eq!(reached(2).findings(), PERPETUAL);
-    assert_eq!(reached(2).json()["findings"][0]["confidence"], "proven");
+    assert_eq!(
+        applied(1).findings(),
+        PENDING,
+        "that may have been a refresh"
+    );
+    assert_eq!(applied(2).findings(), PERPETUAL);
+    assert_eq!(applied(2).json()["findings"][0]["confidence"], "proven");
+}
+
+#[test]
+fn what_another_branch_applied_and_a_merge_brought_in_reached_nothing() {
+    let past = edited().with_dependency("x_thing.a");
+    let past = past.apply_release().apply_release().apply_release();
+    let merged = past.commit_release(2).commit_release(3).commit_release(4);
+
+    assert_eq!(audited(merged).findings(), PENDING);
+}
+
+#[test]
+fn an_edit_stays_one_while_its_object_is_rewritten_from_another_branch_or_fails() {
+    for stamp in ["id", "etag"] {
+        let side = |value: &str, count: u32| json!({stamp: count, "v": value});
+        let past = (1..=3).fold(edited(), |past, count| {
+            past.release_with(json!({"x_thing.a": side("basic", count)}))
+        });
+
+        assert_eq!(
+            audit(&past.plan(side("premium", 3)), "").findings(),
+            PENDING
+        );
+    }
+}
+
+#[test]
+fn applies_before_the_commit_may_have_had_another_value() {
+    let applied = Past::new().store(thing("basic")).apply_release();
+    let committed = applied
+        .file("main.tf", &block("v = \"premium\""))
+        .commit_release(2);
+
+    assert_eq!(audited(committed).findings(), PENDING);
+}
+
+#[test]
+fn a_dependant_in_one_instance_of_a_module_does_not_reach_another() {
+    let module = |past: Past, value: &str, count: u32| {
+        let user = format!("resource \"x_user\" \"u\" {{\n  n = {count}\n}}\n");
+        past.file("m/main.tf", &(block(&format!("v = \"{value}\"")) + &user))
+            .commit()
+    };
+    let rolled_out_in = |instance: u32| {
+        let calls = "module \"m\" {\n  source = \"./m\"\n  count = 2\n}\n";
+        let past = module(Past::new().file("main.tf", calls), "basic", 1).store_all(json!({
+            "module.m[0].x_thing.a": thing("premium"), "module.m[0].x_user.u": {"n": 1},
+            "module.m[1].x_thing.a": thing("basic"), "module.m[1].x_user.u": {"n": 1},
+        }));
+
+        let past = (2..=3).fold(past.with_dependency("module.m.x_thing.a"), |past, count| {
+            let user = format!("module.m[{instance}].x_user.u");
+            module(past, "premium", count).store_all(json!({user: {"n": count}}))
+        });
+        let project = past.plan_of("module.m[1].x_thing.a", thing("basic"), thing("premium"));
+        audit(&project, "").findings()
+    };
+
+    assert_eq!(rolled_out_in(0), ["module.m[1].x_thing.a v pending -"]);
+    assert_eq!(
+        rolled_out_in(1),
+        ["module.m[1].x_thing.a v perpetual write-ignored"]
+    );
+}
+
+#[test]
+fn a_variable_file_that_git_ignores_has_no_past_even_if_it_gives_the_default() {
+    let past = Past::new()
+        .file(".git/info/exclude", "terraform.tfvars\n")
+        .file("terraform.tfvars", "tier = \"premium\"\n")
+        .file(
+            "inputs.tf",
+            "variable \"tier\" {\n  default = \"premium\"\n}\n",
+        )
+        .configure("v = var.tier");
+
+    stays_pending(
+        &audited(past.store(thing("basic")).release()),
+        "not on record",
+    );
+}
+
+#[test]
+fn a_default_tag_is_not_the_blocks_own() {
+    let side = |stage: &str| json!({"tags": {}, "tags_all": {"stage": stage}});
+    let past = Past::new()
+        .configure("tags = {}")
+        .store(side("prod"))
+        .release();
+
+    let run = audit(&past.plan(side("production")), "");
+    assert_eq!(run.findings(), ["x_thing.a tags_all[\"stage\"] pending -"]);
 }
 
 #[test]

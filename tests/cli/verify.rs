@@ -92,6 +92,32 @@ fn an_object_that_is_not_created_shows_that_the_apply_was_not_whole() {
 }
 
 #[test]
+fn the_plan_that_was_just_applied_proves_nothing() {
+    let project = not_taken().state(json!({"x_thing.a": {"v": "premium"}}));
+    let run = project.offline("verify --format json --save");
+
+    assert!(run.findings().iter().all(|line| line.ends_with(" -")));
+    assert!(
+        run.err.contains("that the plan was made after the apply"),
+        "{}",
+        run.err
+    );
+    assert!(!project.path(".tfsettle.toml").exists());
+}
+
+#[test]
+fn a_run_that_proves_nothing_drops_no_proof() {
+    let project = not_taken();
+    project.offline("verify --save");
+    let saved = project.read(".tfsettle.toml");
+
+    let project = with_values(project, "v", "basic", "basic")
+        .file("new.tf", "resource \"x_thing\" \"b\" {}\n");
+    project.offline("verify --save");
+    assert_eq!(project.read(".tfsettle.toml"), saved);
+}
+
+#[test]
 fn our_own_comparison_proves_nothing() {
     let run = not_taken().run("verify --format json --live none");
 
@@ -141,8 +167,9 @@ fn saving_again_drops_what_no_longer_holds_and_leaves_the_rest_to_the_byte() {
     project.offline("verify --save");
     assert_eq!(project.read(".tfsettle.toml"), saved);
 
-    let project = with_values(project, "v", "basic", "basic");
-    assert!(project.offline("verify --save").err.contains("dropped 1"));
+    let saved = format!("{saved}{}", &saved[own.len()..]);
+    let project = with_values(project, "v", "basic", "basic").file(".tfsettle.toml", &saved);
+    assert!(project.offline("verify --save").err.contains("dropped 2"));
     assert_eq!(project.read(".tfsettle.toml"), own);
 
     project.run("undo");

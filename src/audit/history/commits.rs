@@ -14,7 +14,7 @@ use super::Present;
 use super::git::{Repository, Touching};
 use crate::config::{Configuration, Evaluator, Instance, LockFile};
 use crate::diagnose::timeline::Commit;
-use crate::model::{Address, ProviderSource};
+use crate::model::{Address, ProviderSource, Str};
 
 /// The most instances that are evaluated, over all commits.
 const MAX_EVALUATED: usize = 1_000_000;
@@ -36,6 +36,8 @@ pub struct Commits<'a> {
 pub struct Evaluated {
     departures: HashMap<Address, Was>,
     lock: LockFile,
+    /// The root variables that are now set in a file which it does not have.
+    unfiled: Vec<Str>,
 }
 
 pub enum Was {
@@ -109,6 +111,7 @@ impl<'a> Commits<'a> {
                 false => departures(&config, present),
             },
             lock: config.lock_file(),
+            unfiled: present.config.variables_set_outside(&config),
         }
     }
 }
@@ -180,6 +183,10 @@ impl Evaluated {
     /// The objects that may not be as they are now.
     pub fn departing(&self) -> impl Iterator<Item = &Address> {
         self.departures.keys()
+    }
+
+    pub fn lacks_file_of(&self, variable: &Str) -> bool {
+        self.unfiled.contains(variable)
     }
 
     /// `None` if no lock file of the commit names it.

@@ -41,48 +41,54 @@ pub fn trace(watched: &mut Watched, commits: &Commits) -> Found {
         held: HashMap::new(),
     };
 
+    let starts: Vec<_> = (0..watched.differences.len())
+        .map(|position| search.start_of(position))
+        .collect();
+
     let mut found = Found::default();
-    let mut provenances = Vec::new();
-    for position in 0..watched.differences.len() {
-        let Some((ages, start)) = search.start_of(position) else {
-            found.ages.push(None);
-            provenances.push(Provenance::Uncommitted);
-            continue;
-        };
+    for (timeline, start) in watched.timelines.iter_mut().zip(starts) {
+        found.ages.push(start.as_ref().ok().map(|(ages, _)| *ages));
 
-        if start == Start::Edited {
-            found.before_edits.insert(ages.since + 1);
-        }
-        found.ages.push(Some(ages));
-        provenances.push(Provenance::Since(commits.commit(ages.since), start));
-    }
-
-    for (timeline, provenance) in watched.timelines.iter_mut().zip(provenances) {
-        timeline.configured = Some(provenance);
+        timeline.configured = Some(match start {
+            Ok((ages, start)) => {
+                if start == Start::Edited {
+                    found.before_edits.insert(ages.since + 1);
+                }
+                if ages.same_provider < ages.since {
+                    timeline.upgrade = Some(commits.commit(ages.same_provider));
+                }
+                Provenance::Since(commits.commit(ages.since), start)
+            }
+            Err(uncommitted) => uncommitted,
+        });
     }
 
     found
 }
 
 impl Search<'_> {
-    fn start_of(&mut self, position: usize) -> Option<(Ages, Start)> {
-        if self.departure(position, 0).is_some() || !self.has_provider(0) {
-            return None;
+    /// An error says what is not committed.
+    fn start_of(&mut self, position: usize) -> Result<(Ages, Start), Provenance> {
+        if self.other_in(position, 0).is_some() {
+            return Err(Provenance::Uncommitted);
+        }
+        if !self.has_provider(0) {
+            return Err(Provenance::UncommittedProvider);
         }
 
         let count = self.commits.count();
-        let end = first_without(count, RECENT, |age| self.departure(position, age).is_none());
+        let end = first_without(count, RECENT, |age| self.other_in(position, age).is_none());
         let upgrade = first_without(end, RECENT, |age| self.has_provider(age));
 
         let ages = Ages {
             since: end - 1,
             same_provider: upgrade - 1,
         };
-        Some((ages, self.departure(position, end)?))
+        Ok((ages, self.other_in(position, end).unwrap_or(Start::Unseen)))
     }
 
     /// `None` if the commit asks for what the configuration does now.
-    fn departure(&mut self, position: usize, age: usize) -> Option<Start> {
+    fn other_in(&mut self, position: usize, age: usize) -> Option<Start> {
         let watched = self.watched;
         let Some(commit) = self.commits.at(age) else {
             return Some(Start::Unseen);

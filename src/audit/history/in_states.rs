@@ -1,53 +1,19 @@
 //! Since when the state has had each stored value, and what its later versions show.
 
 use std::collections::HashMap;
-use std::rc::Rc;
 use std::sync::Arc;
 
-use super::changes::{Change, Edits};
-use super::commits::Commits;
 use super::in_git::Ages;
 use super::search::first_without;
 use super::states::States;
 use super::watched::Watched;
+use super::witnesses::Witnesses;
 use crate::diagnose::Held;
-use crate::diagnose::timeline::{
-    self, Arrival, Provenance, Start, StoredSince, Timeline, Witness, Writes,
-};
+use crate::diagnose::timeline::{self, Arrival, Provenance, Start, StoredSince, Timeline, Writes};
 use crate::state::Stored;
 
 /// The first write of a state has this serial, or 0.
 const FIRST_SERIAL: u64 = 1;
-
-/// For each recent version, by age: its changes that a commit made, each with that commit's age.
-pub struct Witnessed(Vec<(Rc<[Change]>, Vec<(usize, usize)>)>);
-
-impl Witnessed {
-    pub fn new(states: &States, edits: &Edits) -> Self {
-        let of_version = |age| {
-            let changes = states.changed_by(age);
-            let made = changes.iter().map(|change| edits.commit_in(change));
-            let made = made.enumerate();
-            let made = made.filter_map(|(position, commit)| Some((position, commit?)));
-
-            (changes.clone(), made.collect())
-        };
-
-        Self((0..states.recent()).map(of_version).collect())
-    }
-
-    /// The objects that a version brought up to a commit no older than `oldest`, each with that commit's age.
-    fn in_version(&self, age: usize, oldest: usize) -> impl Iterator<Item = (&Stored, usize)> {
-        self.0
-            .get(age)
-            .into_iter()
-            .flat_map(move |(changes, made)| {
-                made.iter()
-                    .filter(move |(_, commit)| *commit <= oldest)
-                    .map(|(position, commit)| (&*changes[*position].object, *commit))
-            })
-    }
-}
 
 struct Search<'s> {
     watched: &'s Watched<'s>,
@@ -59,7 +25,8 @@ struct Search<'s> {
 pub fn trace(
     watched: &mut Watched,
     states: &States,
-    git: Option<(&Commits, &Witnessed, &[Option<Ages>])>,
+    witnesses: Option<&Witnesses>,
+    in_git: &[Option<Ages>],
 ) -> Vec<usize> {
     let mut timelines = std::mem::take(&mut watched.timelines);
     let mut search = Search {
@@ -70,8 +37,7 @@ pub fn trace(
 
     let mut firsts = Vec::new();
     for (position, timeline) in timelines.iter_mut().enumerate() {
-        let git =
-            git.and_then(|(commits, witnessed, ages)| Some((commits, witnessed, ages[position]?)));
+        let git = witnesses.zip(in_git.get(position).copied().flatten());
 
         let each = if git.is_some() { states.recent() } else { 0 };
         let first = search.first_with_value(position, each);
@@ -85,8 +51,8 @@ pub fn trace(
         });
 
         timeline.writes.count = first;
-        if let Some((commits, witnessed, ages)) = git {
-            timeline.writes = search.writes(first, timeline, commits, witnessed, ages);
+        if let Some((witnesses, commits)) = git {
+            timeline.writes = search.writes(first, timeline, witnesses, commits);
         }
     }
 
@@ -173,78 +139,64 @@ impl Search<'_> {
         }
     }
 
-    /// Those after the version of age `first`.
+    /// Those after the version of age `first`, and after the commit that gave the value.
     fn writes(
         &self,
         first: usize,
         timeline: &Timeline,
-        commits: &Commits,
-        witnessed: &Witnessed,
-        ages: Ages,
+        witnesses: &Witnesses,
+        commits: Ages,
     ) -> Writes {
         let mut writes = Writes {
             count: first,
             ..Writes::default()
         };
+        let Some(Provenance::Since(own_commit, _)) = &timeline.configured else {
+            return writes;
+        };
 
-        // A new block may be applied before it is merged. Any later apply that left its object there has had it.
-        let is_added = matches!(
-            timeline.configured,
-            Some(Provenance::Since(_, Start::Added))
-        );
-        let edited = commits.commit(ages.since).made;
-
-        for age in 0..first.min(self.states.recent()) {
+        for (age, testimony) in witnesses.by_age().take(first) {
             let Some((after, before)) = self.object(age).zip(self.object(age + 1)) else {
                 break;
             };
 
+            // People apply first and commit afterwards, with one more edit in between.
             let written = self.states.written(age);
-            let is_later = written.map(|written| written.timestamp() > edited.timestamp());
-            if !is_added && is_later == Some(false) {
+            if written.is_some_and(|written| !own_commit.precedes(written)) {
                 break;
             }
 
-            let changed: Vec<_> = witnessed.in_version(age, ages.same_provider).collect();
-            let is_edited = changed
-                .iter()
-                .any(|(object, _)| object.address == after.address);
+            let is_edited = testimony.edits(&after.address);
+            let has_new_id = before.attributes.get("id") != after.attributes.get("id");
+            let is_restamped =
+                has_new_id || timeline::is_restamped(&before.attributes, &after.attributes);
 
-            if !is_edited && (is_added || is_later == Some(true)) {
-                count_rewrite(&mut writes, age, &before, &after);
+            // Only a run that reaches up to the latest version counts.
+            let upgrade = timeline.upgrade.as_ref().unwrap_or(own_commit);
+            if !is_edited && written.is_some_and(|written| upgrade.precedes(written)) {
+                writes.new_ids += usize::from(has_new_id && writes.new_ids == age);
+                writes.new_stamps += usize::from(is_restamped && writes.new_stamps == age);
             }
 
-            let Some((object, commit)) = changed.first() else {
+            // Without a time, only a later commit shows that the value was there.
+            let counts = |commit: usize| {
+                commit <= commits.same_provider && (written.is_some() || commit < commits.since)
+            };
+            let Some((_, witness)) = testimony
+                .latest
+                .as_ref()
+                .filter(|(commit, _)| counts(*commit))
+            else {
                 continue;
             };
 
-            let is_reached = before.attributes != after.attributes
-                || changed
-                    .iter()
-                    .any(|(other, _)| other.depends_on(&after.address));
-
             writes.witnesses += 1;
-            writes.reaching += usize::from(is_reached);
-            writes.last_witness.get_or_insert_with(|| Witness {
-                written,
-                commit: commits.commit(*commit).id,
-                object: object.address.clone(),
-            });
+            writes.touching += usize::from(is_edited || is_restamped);
+            writes.through_dependants +=
+                usize::from(testimony.reaches(&after.address, commits.same_provider));
+            writes.last_witness.get_or_insert_with(|| witness.clone());
         }
 
         writes
-    }
-}
-
-/// Only a run that reaches up to the latest version counts.
-fn count_rewrite(writes: &mut Writes, age: usize, before: &Stored, after: &Stored) {
-    let has_new_id = before.attributes.get("id") != after.attributes.get("id");
-    if has_new_id && writes.new_ids == age {
-        writes.new_ids += 1;
-    }
-
-    let is_restamped = has_new_id || timeline::is_restamped(&before.attributes, &after.attributes);
-    if is_restamped && writes.new_stamps == age {
-        writes.new_stamps += 1;
     }
 }

@@ -5,7 +5,8 @@
 use std::collections::BTreeMap;
 
 use super::Present;
-use super::states::{Kept, States};
+use super::commits::Evaluated;
+use super::states::{Contents, States};
 use super::watched::Watched;
 use crate::config::{Evaluator, Known, Objects, Providers, Supplier};
 use crate::diagnose::timeline::{Leeway, Provenance};
@@ -13,7 +14,7 @@ use crate::diagnose::{Difference, Timeline};
 use crate::model::{Address, InstanceKey, Str, Value};
 
 /// The objects as one version of the state has them.
-struct VersionObjects<'a>(Present<'a>, &'a Kept);
+struct VersionObjects<'a>(Present<'a>, &'a Contents);
 
 impl Objects for VersionObjects<'_> {
     fn get(&self, address: &Address) -> Option<Known<'_>> {
@@ -26,7 +27,7 @@ impl Objects for VersionObjects<'_> {
 }
 
 /// For each difference, whether `evaluator` gives another value there. `None` if it does not give the object.
-pub fn departures(watched: &Watched, evaluator: &Evaluator) -> Option<Vec<bool>> {
+pub fn differs_with(watched: &Watched, evaluator: &Evaluator) -> Option<Vec<bool>> {
     let value = evaluator.trace(watched.address())?.value();
     let held = watched.places.within(&value);
     let pairs = held.iter().zip(&watched.configured);
@@ -42,65 +43,73 @@ fn is_keyed_by_name(address: &Address) -> bool {
     keys.any(|key| matches!(key, Some(InstanceKey::Name(_))))
 }
 
-/// Calls `note` for each difference whose value depends on a root variable that `supplier` sets.
+/// The root variables that `supplier` sets, and that some of the objects may read.
+fn variables_from(supplier: Supplier, all: &[Watched], present: Present) -> Vec<Str> {
+    let objects = all.iter().map(Watched::address);
+    present.config.root_variables_behind(objects, supplier)
+}
+
+/// Calls `note` for each difference whose value depends on one of `variables`.
 fn each_dependant(
     all: &mut [Watched],
-    supplier: Supplier,
+    variables: &[Str],
     present: Present,
     note: impl Fn(&mut Timeline, &Str),
 ) {
     let config = present.config;
-    let blocks = all.iter().map(Watched::address);
-    let variables = config.root_variables_behind(blocks, supplier);
     if variables.is_empty() {
         return;
     }
 
     // Most values depend on none, which one evaluation shows.
-    let without_any = config.without_values_for(&variables);
+    let without_any = config.without_values_for(variables);
     let evaluator = Evaluator::new(&without_any, present.objects);
     let may_depend = |watched: &&mut Watched| {
-        departures(watched, &evaluator).is_none_or(|departs| departs.contains(&true))
+        differs_with(watched, &evaluator).is_none_or(|differs| differs.contains(&true))
     };
     let mut suspects: Vec<&mut Watched> = all.iter_mut().filter(may_depend).collect();
     if suspects.is_empty() {
         return;
     }
 
-    for name in &variables {
+    for name in variables {
         let without = config.without_values_for(std::slice::from_ref(name));
         let evaluator = Evaluator::new(&without, present.objects);
 
         for watched in &mut suspects {
-            let departs = departures(watched, &evaluator).unwrap_or_else(|| {
+            let differs = differs_with(watched, &evaluator).unwrap_or_else(|| {
                 vec![is_keyed_by_name(watched.address()); watched.timelines.len()]
             });
 
-            let timelines = watched.timelines.iter_mut().zip(departs);
-            for (timeline, _) in timelines.filter(|(_, departs)| *departs) {
+            let timelines = watched.timelines.iter_mut().zip(differs);
+            for (timeline, _) in timelines.filter(|(_, differs)| *differs) {
                 note(timeline, name);
             }
         }
     }
 }
 
-/// Git knows nothing of a flag's or the environment's earlier values.
-pub fn note_unrecorded_variables(all: &mut [Watched], present: Present) {
-    each_dependant(all, Supplier::Run, present, |timeline, name| {
+/// Git knows nothing of the earlier values of a flag, of the environment, or of a file that is not in `head`.
+pub fn note_unrecorded_variables(all: &mut [Watched], head: &Evaluated, present: Present) {
+    let mut variables = variables_from(Supplier::File, all, present);
+    variables.retain(|name| head.lacks_file_of(name));
+    variables.extend(variables_from(Supplier::Run, all, present));
+
+    each_dependant(all, &variables, present, |timeline, name| {
         timeline.configured = Some(Provenance::Variable(name.clone()));
     });
 }
 
 /// Notes where the applies may have had another value than this audit has.
 pub fn note_leeway(all: &mut [Watched], present: Present) {
-    let note = |timeline: &mut Timeline, name: &Str| {
-        timeline.leeway = Some(Leeway::Variable(name.clone()));
-    };
-
-    each_dependant(all, Supplier::Default, present, note);
+    let mut variables = variables_from(Supplier::Default, all, present);
     if !present.config.nearby_var_files().is_empty() {
-        each_dependant(all, Supplier::File, present, note);
+        variables.extend(variables_from(Supplier::File, all, present));
     }
+
+    each_dependant(all, &variables, present, |timeline, name| {
+        timeline.leeway = Some(Leeway::Variable(name.clone()));
+    });
 
     for watched in all {
         let downloads = present.config.downloads_to(&watched.address().module);
@@ -116,16 +125,15 @@ pub fn note_leeway(all: &mut [Watched], present: Present) {
     }
 }
 
-/// Such as a region, a default tag, or an attribute that a new release has added.
+/// Such as a region, or an attribute that a new release has added.
 fn may_come_from_provider(difference: &Difference) -> bool {
     let is_plain_default = matches!(difference.planned, Some(Value::Bool(_) | Value::Number(_)))
         && difference
             .state
             .as_ref()
             .is_some_and(|state| !state.is_null());
-    let is_cleared = difference.clears_unconfigured() && !difference.is_in_merged_map();
 
-    !difference.is_configured() && !is_cleared && !is_plain_default
+    !difference.is_configured() && !difference.clears_unconfigured() && !is_plain_default
 }
 
 /// Notes the values that were others with the objects of the version in which the state took its value.
@@ -151,10 +159,10 @@ pub fn note_other_inputs(
 
         indexes.dedup();
         for index in indexes {
-            let departs = departures(&all[index], &evaluator);
+            let differs = differs_with(&all[index], &evaluator);
 
             for (position, timeline) in all[index].timelines.iter_mut().enumerate() {
-                let is_other = departs.as_ref().is_none_or(|departs| departs[position]);
+                let is_other = differs.as_ref().is_none_or(|differs| differs[position]);
                 let is_committed = matches!(timeline.configured, Some(Provenance::Since(..)));
                 if firsts[index][position] == age && is_other && is_committed {
                     timeline.configured = Some(Provenance::OtherInputs);

@@ -12,11 +12,13 @@ mod states;
 mod timelines;
 mod verification;
 mod watched;
+mod witnesses;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use self::commits::{Commits, Was};
+use self::verification::Attested;
 use super::Options;
 use super::inputs::{Inputs, KnownObjects, Proofs};
 use crate::config::{Configuration, Instance};
@@ -50,14 +52,20 @@ impl<'a> Present<'a> {
     }
 }
 
-/// Tells the cases their past, judges them again, and records their differences. Returns warnings.
+pub struct Consulted {
+    pub warnings: Vec<Diagnostic>,
+    /// It is straight after a whole apply, for all that the audit can tell.
+    pub is_verified: bool,
+}
+
+/// Tells the cases their past, judges them again, and records their differences.
 pub fn consult(
     cases: &mut [Case],
     config: &Configuration,
     objects: &KnownObjects,
     options: &Options,
     proofs: &Proofs,
-) -> Vec<Diagnostic> {
+) -> Consulted {
     let _timer = tracing::info_span!("history").entered();
     let present = Present {
         cases,
@@ -95,7 +103,10 @@ pub fn consult(
         ..failure
     }));
 
-    warnings
+    Consulted {
+        warnings,
+        is_verified: matches!(attested, Attested::JustNow(_)),
+    }
 }
 
 /// By the position of the case. Also why the state's versions could not be read.

@@ -33,20 +33,16 @@ pub struct States<'a> {
     blocks: HashSet<NodeId>,
     /// The present addresses of the kept objects, by type and id.
     known_ids: HashMap<(Str, Value), &'a Address>,
-    read: RefCell<HashMap<usize, Option<Rc<Kept>>>>,
-    /// All the objects of the version that was read last, with its age.
-    last_read: RefCell<Option<(usize, Objects)>>,
-    /// For a version: what the next one changed.
-    followed_by: RefCell<HashMap<usize, Rc<[Change]>>>,
+    read: RefCell<HashMap<usize, Option<Rc<Contents>>>>,
     has_loaded: Cell<bool>,
     failure: RefCell<Option<Diagnostic>>,
 }
 
-/// What is kept of one version.
+/// One version, or what is kept of it.
 #[derive(Default)]
-pub struct Kept {
+pub struct Contents {
     pub serial: Option<u64>,
-    /// Under their present addresses.
+    /// Those that are kept are under their present addresses.
     pub objects: Objects,
 }
 
@@ -59,8 +55,6 @@ impl<'a> States<'a> {
             last_written: None,
             known_ids: HashMap::new(),
             read: RefCell::default(),
-            last_read: RefCell::new(Some((0, state.objects.clone()))),
-            followed_by: RefCell::default(),
             has_loaded: Cell::new(false),
             failure: RefCell::default(),
             present,
@@ -88,7 +82,7 @@ impl<'a> States<'a> {
 
         let mut dropped = 0;
         for version in self.earlier.iter().take(MAX_RECENT) {
-            let serial = version.serial.or_else(|| self.load(version)?.0);
+            let serial = version.serial.or_else(|| self.load(version)?.serial);
             if serial.is_some_and(|serial| serial < own) {
                 break;
             }
@@ -131,31 +125,37 @@ impl<'a> States<'a> {
     }
 
     /// `None` if it cannot be read, or is of another state.
-    pub fn at(&self, age: usize) -> Option<Rc<Kept>> {
+    pub fn at(&self, age: usize) -> Option<Rc<Contents>> {
         if let Some(known) = self.read.borrow().get(&age) {
             return known.clone();
         }
 
         let is_affordable = self.read.borrow().len() < MAX_READS;
-        let kept = is_affordable.then(|| self.read_anew(age)).flatten();
+        let version = age
+            .checked_sub(1)
+            .and_then(|position| self.earlier.get(position));
+        let loaded = version
+            .filter(|_| is_affordable)
+            .and_then(|version| self.load(version));
 
-        self.read.borrow_mut().insert(age, kept.clone());
-        kept
+        self.keep(age, loaded.as_ref())
     }
 
-    /// What the version of `age` changed in any object. Only the recent ones can tell.
-    pub fn changed_by(&self, age: usize) -> Rc<[Change]> {
-        let known = |all: &HashMap<usize, Rc<[Change]>>| all.get(&(age + 1)).cloned();
-        known(&self.followed_by.borrow()).unwrap_or_default()
-    }
+    /// What each of the recent versions changed in any object, by age. Only two of them are in memory at a time.
+    pub fn recent_changes(&self) -> Vec<Vec<Change>> {
+        let mut all = Vec::new();
+        let mut later = self.present.inputs().state.objects.clone();
 
-    /// Reads the recent versions in order, which is how their changes become known.
-    pub fn read_recent(&self) {
-        for age in 1..self.count().min(self.recent() + 1) {
-            if self.at(age).is_none() {
-                break;
-            }
+        for (age, version) in (1..).zip(&self.earlier).take(self.recent()) {
+            let loaded = self.load(version);
+            self.keep(age, loaded.as_ref());
+
+            let Some(loaded) = loaded else { break };
+            all.push(changes(&loaded.objects, &later));
+            later = loaded.objects;
         }
+
+        all
     }
 
     /// Why a version could not be read.
@@ -163,24 +163,14 @@ impl<'a> States<'a> {
         self.failure.borrow().clone()
     }
 
-    fn read_anew(&self, age: usize) -> Option<Rc<Kept>> {
-        let (serial, objects) = self.load(self.earlier.get(age - 1)?)?;
-        let kept = self.kept_of(&objects, serial);
-
-        let mut last_read = self.last_read.borrow_mut();
-        if let Some((_, next)) = last_read.take().filter(|(read, _)| read + 1 == age) {
-            let changed = changes(&objects, &next).into();
-            self.followed_by.borrow_mut().insert(age, changed);
-        }
-        if age < self.recent() {
-            *last_read = Some((age, objects));
-        }
-
-        Some(Rc::new(kept))
+    fn keep(&self, age: usize, whole: Option<&Contents>) -> Option<Rc<Contents>> {
+        let kept = whole.map(|whole| Rc::new(self.kept_of(&whole.objects, whole.serial)));
+        self.read.borrow_mut().insert(age, kept.clone());
+        kept
     }
 
     /// If the first that is tried fails, no other is. A later one may merely be archived.
-    fn load(&self, version: &Version) -> Option<(Option<u64>, Objects)> {
+    fn load(&self, version: &Version) -> Option<Contents> {
         if self.failure.borrow().is_some() || self.present.options.cancel.is_cancelled() {
             return None;
         }
@@ -203,11 +193,14 @@ impl<'a> States<'a> {
 
         let by_address = |stored: Stored| (stored.address.clone(), Arc::new(stored));
         let objects = state.objects.into_iter().map(by_address).collect();
-        Some((state.serial, objects))
+        Some(Contents {
+            serial: state.serial,
+            objects,
+        })
     }
 
     /// An object that has moved since is found by its id, and keeps its old address within.
-    fn kept_of(&self, objects: &Objects, serial: Option<u64>) -> Kept {
+    fn kept_of(&self, objects: &Objects, serial: Option<u64>) -> Contents {
         let graph = self.present.config.graph();
         let is_kept = |address: &Address| {
             let block = graph.block_of(address);
@@ -228,7 +221,7 @@ impl<'a> States<'a> {
             }
         }
 
-        Kept {
+        Contents {
             serial,
             objects: kept,
         }

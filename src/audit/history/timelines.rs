@@ -5,10 +5,10 @@ use std::collections::{BTreeSet, HashSet};
 use super::changes::Edits;
 use super::commits::Commits;
 use super::in_git::{self, Found};
-use super::in_states::{self, Witnessed};
 use super::states::States;
 use super::watched::Watched;
-use super::{Present, inputs};
+use super::witnesses::Witnesses;
+use super::{Present, in_states, inputs};
 use crate::config::NodeId;
 use crate::diagnose::Timeline;
 use crate::diagnose::timeline::Writes;
@@ -66,8 +66,8 @@ pub fn trace(present: Present, commits: Option<&Commits>) -> Timelines {
     };
     let found: Vec<Found> = all.iter_mut().map(in_git).collect();
 
-    if commits.is_some() {
-        inputs::note_unrecorded_variables(&mut all, present);
+    if let Some(head) = commits.and_then(|commits| commits.at(0)) {
+        inputs::note_unrecorded_variables(&mut all, &head, present);
     }
 
     if let Some(states) = &states {
@@ -104,18 +104,20 @@ fn add_states(
     let ages = found.iter().flat_map(|found| found.ages.iter().flatten());
     let oldest = ages.map(|ages| ages.same_provider).max();
 
-    let git = commits.zip(oldest).map(|(commits, oldest)| {
-        states.read_recent();
+    let witnesses = commits.zip(oldest).map(|(commits, oldest)| {
+        let changes = states.recent_changes();
         let edits = Edits::up_to(oldest.min(MAX_WITNESSING), commits, present);
-        (commits, Witnessed::new(states, &edits))
+        Witnesses::new(&changes, &edits, states, commits)
     });
 
     let mut firsts = Vec::new();
     for (watched, found) in all.iter_mut().zip(found) {
-        let git = git
-            .as_ref()
-            .map(|(commits, witnessed)| (*commits, witnessed, &found.ages[..]));
-        firsts.push(in_states::trace(watched, states, git));
+        firsts.push(in_states::trace(
+            watched,
+            states,
+            witnesses.as_ref(),
+            &found.ages,
+        ));
     }
 
     let mut timelines = all.iter().flat_map(|watched| &watched.timelines);
@@ -128,12 +130,12 @@ fn add_states(
 fn finish(mut watched: Watched, found: Found) -> Traced {
     // A provider derives values from others, so beside an edit, one that is not configured may follow from that.
     let pairs = watched.differences.iter().zip(&watched.timelines);
-    let has_edit = pairs
+    let may_have_edit = pairs
         .filter(|(difference, _)| difference.is_configured())
         .any(|(_, timeline)| timeline.survival().is_none());
 
     for (difference, timeline) in watched.differences.iter().zip(&mut watched.timelines) {
-        if has_edit && !difference.is_configured() && !difference.clears_unconfigured() {
+        if may_have_edit && !difference.is_configured() && !difference.clears_unconfigured() {
             timeline.writes = Writes::default();
         }
     }

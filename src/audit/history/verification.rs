@@ -26,6 +26,13 @@ pub fn attested(present: Present, warnings: &mut Vec<Diagnostic>) -> Attested {
         Applied::JustNow => {}
     }
 
+    if present.inputs().state.may_outdate_plan {
+        let summary = "nothing is proven, since the state does not show that the plan was made after the apply";
+        let help = "make a new plan, or leave --plan out; the state must be readable here";
+        warnings.push(Diagnostic::warning(summary).help(help));
+        return Attested::Nothing;
+    }
+
     let left_over: Vec<_> = present
         .cases
         .iter()
@@ -80,10 +87,10 @@ fn with_new_inputs(present: Present) -> HashSet<(usize, Path)> {
             continue;
         };
 
-        let departs = inputs::departures(&watched, &evaluator).unwrap_or_default();
-        let differences = watched.differences.iter().zip(departs);
-        let departing = differences.filter(|(_, departs)| *departs);
-        found.extend(departing.map(|(difference, _)| (index, difference.path.clone())));
+        let differs = inputs::differs_with(&watched, &evaluator).unwrap_or_default();
+        let differences = watched.differences.iter().zip(differs);
+        let differing = differences.filter(|(_, differs)| *differs);
+        found.extend(differing.map(|(difference, _)| (index, difference.path.clone())));
     }
 
     found

@@ -16,7 +16,7 @@ pub struct Watched<'a> {
     pub timelines: Vec<Timeline>,
 }
 
-/// Only a value that a plan knows, or that the provider computes, can have survived anything.
+/// Those whose planned value the block's own past can tell. A merged map also holds the provider's settings.
 pub fn differences_of(case: &Case) -> Vec<&Difference> {
     let subject = &case.subject;
     let is_tainted = subject.stored.as_ref().is_none_or(|stored| stored.tainted);
@@ -24,16 +24,16 @@ pub fn differences_of(case: &Case) -> Vec<&Difference> {
         return Vec::new();
     }
 
-    let is_known = |difference: &&Difference| {
-        let config = difference.config.as_ref();
-        config.is_none_or(|config| config.unknowns().is_empty())
+    let has_past = |difference: &&Difference| {
+        difference.path.root().is_some()
+            && difference.is_evaluated()
+            && !difference.is_in_merged_map()
     };
 
     let planned = case.findings.iter().filter(|finding| finding.is_planned());
     planned
         .map(|finding| &finding.difference)
-        .filter(|difference| difference.path.root().is_some())
-        .filter(is_known)
+        .filter(has_past)
         .collect()
 }
 

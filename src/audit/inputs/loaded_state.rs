@@ -23,6 +23,8 @@ pub struct LoadedState {
     pub lineage: Option<String>,
     /// A hash of where the directory's backend keeps it.
     pub backend_mark: Option<String>,
+    /// There is a plan, and it is not known to have been made from this very state.
+    pub may_outdate_plan: bool,
     pub archive: Option<StateArchive>,
     sensitive_outputs: Vec<Value>,
 }
@@ -59,6 +61,7 @@ impl LoadedState {
                 .extend(plan.stored.sensitive_outputs.iter().cloned());
         }
 
+        let may_outdate_plan = plan.is_some_and(|plan| !plan_mismatch::starts_from(plan, &state));
         let from_plan = plan
             .iter()
             .flat_map(|plan| plan.stored.objects.iter().cloned());
@@ -70,6 +73,7 @@ impl LoadedState {
 
         Ok(Self {
             archive: root.archive(options, state.serial.is_some()),
+            may_outdate_plan,
             objects,
             name,
             outputs: state.outputs,

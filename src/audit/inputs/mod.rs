@@ -22,7 +22,7 @@ pub use self::accepted::{Acceptance, Accepted, NewEntry};
 pub use self::known_objects::{AppliedObjects, KnownObjects, Plans};
 use self::loaded_state::LoadedState;
 pub use self::options::{Applied, LiveMode, Options};
-pub use self::proofs::Proofs;
+pub use self::proofs::{Proofs, Saving};
 pub use self::root_module::{RootModule, workspaces};
 use super::Run;
 use crate::config::{Configuration, LockFile, Workdir};

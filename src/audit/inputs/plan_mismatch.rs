@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use crate::diagnose::contradicts;
 use crate::model::text::some_of;
 use crate::model::{Action, Diagnostic, Value};
 use crate::state::{Plan, State, Stored};
@@ -68,4 +69,24 @@ pub fn check(plan: &Plan, state: &State, name: &str) -> Result<Option<Diagnostic
     let others = some_of(others.iter());
     let disagreement = format!("the plan and {name} disagree on what {others} is");
     Ok(Some(error(disagreement)))
+}
+
+/// Whether `state` still has each object that the plan changes as the plan found it. It has not once that is applied.
+pub fn starts_from(plan: &Plan, state: &State) -> bool {
+    let ours: HashMap<_, _> = state
+        .objects
+        .iter()
+        .map(|object| (&object.address, &object.attributes))
+        .collect();
+
+    let is_changed = |theirs: &&Stored| {
+        let change = plan.changes.get(&theirs.address);
+        theirs.address.is_managed() && change.is_some_and(|change| change.action != Action::NoOp)
+    };
+    let is_ours = |theirs: &Stored| {
+        let ours = ours.get(&theirs.address);
+        ours.is_some_and(|ours| !contradicts(ours, &theirs.attributes))
+    };
+
+    plan.stored.objects.iter().filter(is_changed).all(is_ours)
 }

@@ -1,6 +1,6 @@
 //! The differences that `tfsettle verify --save` has proved, in `.tfsettle.toml`. An entry holds a digest, and no value.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
 use aws_lc_rs::digest::{SHA256, digest};
@@ -38,11 +38,12 @@ pub struct Proofs(HashMap<String, Proof>);
 
 struct Proof {
     day: Str,
-    /// Among all the proofs in the file.
-    position: usize,
+    /// Among all the proofs in the file. A merge can leave one there twice.
+    positions: Vec<usize>,
 }
 
 /// What saving would do to the file.
+#[derive(Default)]
 pub struct Saving {
     /// `None` if it stays as it is.
     pub patch: Option<Patch>,
@@ -83,8 +84,11 @@ impl Proofs {
 
             let is_for_workspace = entry.workspace == inputs.directory.workdir.workspace;
             if is_for_workspace && state.compare(&marks) == Likeness::Same {
-                let day = entry.on.0.to_string().into();
-                proofs.insert(entry.digest, Proof { day, position });
+                let proof = proofs.entry(entry.digest).or_insert_with(|| Proof {
+                    day: entry.on.0.to_string().into(),
+                    positions: Vec::new(),
+                });
+                proof.positions.push(position);
             }
         }
 
@@ -128,8 +132,8 @@ impl Proofs {
             added.insert((&subject.address, finding.path()), entry);
         }
 
-        let mut positions: Vec<usize> = outdated.values().map(|proof| proof.position).collect();
-        positions.retain(|_| are_all);
+        let lapsed = outdated.into_values().filter(|_| are_all);
+        let positions: HashSet<usize> = lapsed.flat_map(|proof| proof.positions).collect();
 
         let (kept, dropped) = without(file.text(), &positions);
         let entries: String = added.values().map(String::as_str).collect();
@@ -146,7 +150,7 @@ impl Proofs {
 }
 
 /// `text` without the proofs at `positions`, and how many those were. Only `[[proven]]` tables are taken out.
-fn without(text: &str, positions: &[usize]) -> (String, usize) {
+fn without(text: &str, positions: &HashSet<usize>) -> (String, usize) {
     let mut ranges = ranges_of_proofs(text).unwrap_or_default();
     ranges.retain(|(position, _)| positions.contains(position));
 

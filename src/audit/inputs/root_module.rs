@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::Options;
 use super::credentials::{credentials, scrubbed};
 use super::state_archive::{ArchivePlace, StateArchive};
 use super::terragrunt::OpenUnit;
+use super::{Applied, Options};
 use crate::config::{Configuration, Environment, LockFile, VariableSources, Workdir};
 use crate::live::Sources;
 use crate::model::{Diagnostic, Value};
@@ -153,6 +153,8 @@ impl RootModule {
     }
 
     /// Also where it is from. A plan has a state of its own, so with one a backend is neither needed nor contacted.
+    ///
+    /// Only `verify` asks it all the same, to see that the plan is not the one that was just applied.
     pub fn state(
         &self,
         options: &Options,
@@ -165,6 +167,7 @@ impl RootModule {
         let plan_stands_in = options.plan.is_some() && declared.is_some();
         let from_plan = || (State::default(), "the plan's state".to_owned());
         if plan_stands_in
+            && options.applied != Applied::JustNow
             && options.sources() == Sources::default()
             && !declared.is_some_and(Declaration::is_local)
         {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::Inputs;
 use crate::config::{Configuration, Environment};
 use crate::model::Diagnostic;
-use crate::state::{Declaration, Present, Store, Tool, Versions};
+use crate::state::{Declaration, OwnState, Store, Tool, Versions};
 
 #[derive(Clone)]
 pub struct StateArchive {
@@ -33,16 +33,14 @@ impl Inputs {
     ) -> Option<Result<Versions<'_>, Diagnostic>> {
         let archive = self.state.archive.as_ref()?;
         let passphrases = config.passphrases(&archive.env);
-        let present = Present {
+        let own = OwnState {
             lineage: self.state.lineage.as_deref(),
             serial: self.state.serial,
         };
 
         Some(match &archive.place {
-            ArchivePlace::Directory(dir) => {
-                Versions::in_directory(dir, present, passphrases, warnings)
-            }
-            ArchivePlace::Beside(state) => Ok(Versions::beside(state, present, passphrases)),
+            ArchivePlace::Directory(dir) => Versions::in_directory(dir, own, passphrases, warnings),
+            ArchivePlace::Beside(state) => Ok(Versions::beside(state, own, passphrases)),
             ArchivePlace::Backend(declaration) => {
                 let tool = Tool {
                     workdir: &self.directory.workdir,

@@ -64,7 +64,7 @@ pub fn read<Accept: DeserializeOwned, Proven: DeserializeOwned>(
     let path = place(inputs);
     let entries = path
         .exists()
-        .then(|| read_toml(&path, "list of accepted findings"));
+        .then(|| read_toml(&path, "list of accepted findings and proofs"));
 
     entries.transpose()
 }

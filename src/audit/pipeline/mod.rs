@@ -262,9 +262,11 @@ impl Pipeline {
         let is_untargeted = |subject: &mut Subject| untargeted.contains(&subject.address);
         let untargeted = subjects.extract_if(.., is_untargeted).collect();
         let mut cases: Vec<Case> = subjects.into_iter().map(Case::new).collect();
+        let mut is_verified = false;
         if let Some((options, proofs)) = with_history {
-            let warnings = history::consult(&mut cases, &config, &objects, options, proofs);
-            evaluation.diagnostics.extend(warnings);
+            let consulted = history::consult(&mut cases, &config, &objects, options, proofs);
+            evaluation.diagnostics.extend(consulted.warnings);
+            is_verified = consulted.is_verified;
         }
 
         let cascades = cascade::relate(&mut cases, &evaluation.instances, &objects, &config);
@@ -280,6 +282,7 @@ impl Pipeline {
             secrets,
             accepted,
             var_file_warning: None,
+            is_verified,
         };
 
         audit.discount_wrong_var_files();

@@ -2,17 +2,16 @@
 
 use super::FindingView;
 use crate::audit::Audit;
-use crate::audit::inputs::Proofs;
-use crate::diagnose::{Attestation, Comparison, DraftedRule, Finding, NoRule, Subject, draft_rule};
-use crate::fix::Patch;
+use crate::audit::inputs::{Proofs, Saving};
+use crate::diagnose::{
+    Attestation, Case, Comparison, DraftedRule, Finding, NoRule, Subject, draft_rule,
+};
 use crate::model::Diagnostic;
 
 /// What `verify --save` does.
+#[derive(Default)]
 pub struct Sharing {
-    /// `None` if the file stays as it is.
-    pub patch: Option<Patch>,
-    pub added: usize,
-    pub dropped: usize,
+    pub saving: Saving,
     /// The proofs that stay on this machine, since a short secret could be guessed from its digest.
     pub withheld: usize,
 }
@@ -23,57 +22,55 @@ fn is_verified(subject: &Subject, finding: &Finding) -> bool {
 }
 
 impl Audit {
-    /// The findings that `verify` has seen straight after an apply.
-    fn verified(&self) -> impl Iterator<Item = (&Subject, &Finding)> {
-        self.cases.iter().flat_map(|case| {
-            let subject = &case.subject;
-            let findings = case.findings.iter().map(move |finding| (subject, finding));
-            findings.filter(|(subject, finding)| is_verified(subject, finding))
-        })
-    }
-
+    /// How many findings this audit has seen to survive an apply.
     pub fn verified_count(&self) -> usize {
-        self.verified().count()
+        let of_case = |case: &Case| {
+            let findings = case.findings.iter();
+            findings
+                .filter(|finding| is_verified(&case.subject, finding))
+                .count()
+        };
+
+        match self.is_verified {
+            true => self.cases.iter().map(of_case).sum(),
+            false => 0,
+        }
     }
 
+    /// It changes nothing unless this audit is verified.
     pub fn sharing(&self) -> Result<Sharing, Diagnostic> {
-        let mut public = Vec::new();
+        let mut sharing = Sharing::default();
+        if !self.is_verified {
+            return Ok(sharing);
+        }
+
+        let mut shared = Vec::new();
         for case in self.cases.iter().filter(|case| !case.findings.is_empty()) {
             let subject = &case.subject;
             let comparison = Comparison::new(subject);
 
-            let verified = case.findings.iter().filter(|one| is_verified(subject, one));
-            let shared = verified.filter(|finding| self.is_public(&comparison, finding));
-            public.extend(shared.map(|finding| (subject, finding)));
+            for finding in &case.findings {
+                match subject.context.history.survived.get(finding.path()) {
+                    Some(Attestation::Shared(_)) => shared.push((subject, finding)),
+                    _ if !is_verified(subject, finding) => {}
+                    _ if self.is_public(&comparison, finding) => shared.push((subject, finding)),
+                    _ => sharing.withheld += 1,
+                }
+            }
         }
 
-        // A proof is dropped only where this audit would have seen its difference.
-        let is_planned = |subject: &Subject| subject.plan.change.is_some();
-        let mut objects = self.cases.iter().map(|case| &case.subject);
-        let are_all = !self.inputs().is_targeted
+        sharing.saving = Proofs::saving(&shared, self.sees_all(), self.inputs())?;
+        Ok(sharing)
+    }
+
+    /// Whether a difference that it does not have is sure to be gone.
+    fn sees_all(&self) -> bool {
+        let subjects = self.cases.iter().map(|case| &case.subject);
+        let mut managed = subjects.filter(|subject| subject.address.is_managed());
+
+        !self.inputs().is_targeted
             && !self.is_faulty()
-            && objects.all(|subject| is_planned(subject) || !subject.address.is_managed());
-
-        let still_holds = self.cases.iter().flat_map(|case| {
-            let survived = &case.subject.context.history.survived;
-            let is_shared =
-                |one: &&Finding| matches!(survived.get(one.path()), Some(Attestation::Shared(_)));
-            case.findings
-                .iter()
-                .filter(is_shared)
-                .map(|finding| (&case.subject, finding))
-        });
-
-        let withheld = self.verified_count() - public.len();
-        public.extend(still_holds);
-        let saving = Proofs::saving(&public, are_all, self.inputs())?;
-
-        Ok(Sharing {
-            patch: saving.patch,
-            added: saving.added,
-            dropped: saving.dropped,
-            withheld,
-        })
+            && managed.all(|subject| subject.plan.change.is_some())
     }
 
     pub fn rule_for(&self, view: &FindingView) -> Result<DraftedRule, NoRule> {

@@ -20,7 +20,7 @@ pub static DEFINITION: Definition = Definition {
 /// One missing zero does not show that the service leaves zeros out.
 const MIN_DROPPED_ZEROS: usize = 2;
 
-const MIN_ZEROS_IN_BLOCK: usize = 3;
+const MIN_ZEROS_IN_BLOCK: usize = 2;
 
 /// `value` without the parts that are `nothing`, or that hold nothing else.
 fn pruned(value: &Value, nothing: fn(&Value) -> bool, is_deep: bool) -> Value {
@@ -143,7 +143,7 @@ fn is_block_of_zeros(difference: &Difference) -> bool {
     let is_idle = settings.all(|value| value.is_blank() && *value != Value::Bool(false));
     let zeros = block
         .entries()
-        .filter(|(_, value)| value.scalar_text().is_some());
+        .filter(|(_, value)| matches!(value, Value::Number(_)));
 
     is_idle
         && zeros.count() >= MIN_ZEROS_IN_BLOCK
@@ -154,8 +154,10 @@ fn is_block_of_zeros(difference: &Difference) -> bool {
 fn block_of_zeros(difference: &Difference) -> Finding {
     let summary = "The service returns a block of zeros where none is configured.";
     let finding = Finding::new(difference, Verdict::Perpetual, summary)
-        .because("Every setting in it is zero or empty, so removing it changes nothing.")
-        .remedied_by(Remedy::Declare);
+        .because("Every setting in it is zero or empty.")
+        .remedied_by(Remedy::Consider(
+            "If someone has just deleted the block, this puts it back.",
+        ));
 
     Finding {
         is_doubtful: true,
@@ -227,7 +229,7 @@ mod tests {
         stored(json!({"least": 0, "most": 0, "mode": ""})).is_perpetual(NullVsEmpty);
         stored(json!({"least": 0, "most": 0, "mode": "", "enabled": false})).is_real_change();
         stored(json!({"least": 0, "most": 1, "mode": ""})).is_real_change();
-        stored(json!({"timeout": 0})).is_real_change();
+        stored(json!({"timeout": 0, "mode": "", "unit": ""})).is_real_change();
     }
 
     #[test]

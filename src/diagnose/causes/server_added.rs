@@ -160,14 +160,6 @@ fn gains_nulls(difference: &Difference) -> bool {
     added.len() >= MIN_ADDED_BY_NOBODY && added.iter().any(|(_, value)| value.is_null())
 }
 
-/// People do tag an object with its own project or name. They hardly do so in a map within a block.
-fn is_users(difference: &Difference) -> bool {
-    let names = difference.path.names().rev().skip(1);
-    names
-        .map(|name| Words::of(name))
-        .any(|name| VOCABULARY.tag_holder.fits(&name))
-}
-
 /// A list of texts holds values, such as a location that starts with `aws:`, unless it is one of tags.
 fn are_keys(difference: &Difference) -> bool {
     let Some(live) = &difference.live else {
@@ -213,6 +205,12 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
         difference.path.steps().len() > 2 && own.is_some() && own == difference.live.as_ref()
     };
 
+    // People label an object with its own project too. A rule for any release says that this service does.
+    let has_rule_for_some_release = || {
+        let mut rules = comparison.subject.rules_at(&difference.path);
+        rules.any(|rule| additions.iter().all(|added| added.is_named_by(rule)))
+    };
+
     // A key that the state holds too may have been configured until now.
     let may_be_deleted = !difference.drifted;
     let (evidence, could_be_real) = if rule.is_some() {
@@ -235,7 +233,7 @@ fn explain(comparison: &Comparison, difference: &Difference) -> Option<Finding> 
     } else if all_keys(&repeats_own) {
         (
             "The key repeats one of the object's own attributes.",
-            may_be_deleted && is_users(difference),
+            may_be_deleted && !has_rule_for_some_release(),
         )
     } else if difference.is_within_document() && is_whole_object(difference) {
         (
@@ -358,16 +356,22 @@ mod tests {
     }
 
     #[test]
-    fn a_stored_label_repeats_an_attribute_unless_it_is_in_the_metadata() {
-        let stored = |block: &str| {
+    fn a_stored_label_that_repeats_an_attribute_takes_a_rule_for_any_release() {
+        let stored = |project: &str| {
             Sample::refreshed(
-                json!({"project": "p", block: {"labels": {"a": "1"}}}),
-                json!({"project": "p", block: {"labels": {"a": "1", "project_id": "p"}}}),
+                json!({"project": "p", "target": {"labels": {"a": "1"}}}),
+                json!({"project": "p", "target": {"labels": {"a": "1", "project_id": project}}}),
             )
         };
+        let rule = "{ keys-added = { keys = ['project_id'] } }\nfixed_in = '2.0.0'";
 
-        stored("target").is_perpetual(ServerAdded);
-        stored("metadata").only_suspects(ServerAdded);
+        stored("p")
+            .with_rule("target.labels", rule)
+            .is_perpetual(ServerAdded);
+        stored("q")
+            .with_rule("target.labels", rule)
+            .only_suspects(ServerAdded);
+        stored("p").only_suspects(ServerAdded);
     }
 
     #[test]

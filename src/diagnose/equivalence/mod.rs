@@ -16,7 +16,7 @@ use std::sync::Arc;
 pub use self::addresses::project_forms;
 pub use self::documents::parse as document;
 pub use self::quantities::version;
-pub use self::resemblance::resembles;
+pub use self::resemblance::{differ_in_spelling_alone, resembles};
 pub use self::text::is_lowered;
 use super::naming::{is_free_form, is_opaque, is_qualified_value};
 pub(super) use super::spelling::Spelling;

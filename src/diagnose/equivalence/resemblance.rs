@@ -40,9 +40,17 @@ pub fn resembles(config: &Value, live: &Value, path: &Path) -> bool {
     }
 
     !pair.matches().is_empty()
-        || letters(&written) == letters(&read)
+        || differ_in_spelling_alone(config, live)
         || shares_words(&written, &read)
         || VOCABULARY.assigned_form.fits(&written) != VOCABULARY.assigned_form.fits(&read)
+}
+
+/// They have the same letters and digits, in whatever case and with whatever stands between them.
+pub fn differ_in_spelling_alone(config: &Value, live: &Value) -> bool {
+    let texts = config.as_str().zip(live.as_str());
+    texts.is_some_and(|(written, read)| {
+        letters(written) == letters(read) && written.contains(char::is_alphabetic)
+    })
 }
 
 fn letters(text: &str) -> String {

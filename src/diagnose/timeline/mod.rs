@@ -26,6 +26,8 @@ pub struct Timeline {
     pub stored: Option<StoredSince>,
     /// The state versions after the one that first had the stored value.
     pub writes: Writes,
+    /// The commit that locked today's provider, if that is later than the value's. Earlier applies do not count.
+    pub upgrade: Option<Commit>,
     /// Why the applies may have had another value than git shows.
     pub leeway: Option<Leeway>,
     pub last_written: Option<Moment>,
@@ -43,7 +45,9 @@ pub enum Provenance {
     Since(Commit, Start),
     /// The last commit gives another value, or none that is known.
     Uncommitted,
-    /// It depends on this root variable, which a flag or the environment sets.
+    /// The last commit locks another version of the provider.
+    UncommittedProvider,
+    /// It depends on this root variable, which a flag, the environment or a file outside git sets.
     Variable(Str),
     /// It depends on an object or a data source that was another when the state took its value.
     OtherInputs,
@@ -89,8 +93,11 @@ pub struct Writes {
     pub count: usize,
     /// How many of them are witnesses.
     pub witnesses: usize,
-    /// How many of those also changed this object, or one that depends on it.
-    pub reaching: usize,
+    /// How many of those brought an edit to an object that depends on this one. `-target` takes this one along then, and
+    /// a failure here would have stopped that.
+    pub through_dependants: usize,
+    /// How many of those brought an edit or a new stamp to this object itself.
+    pub touching: usize,
     /// How many in a row, up to the latest, gave the object a new id with no edit.
     pub new_ids: usize,
     /// The same for an id, etag or revision.
@@ -116,6 +123,13 @@ pub enum Leeway {
     Provider,
 }
 
+impl Commit {
+    /// Git keeps whole seconds, so within the same one the order is not known.
+    pub fn precedes(&self, moment: Moment) -> bool {
+        self.made.timestamp() < moment.timestamp()
+    }
+}
+
 impl Timeline {
     pub(super) fn since(&self) -> Option<(&Commit, Start)> {
         match &self.configured {
@@ -132,7 +146,7 @@ impl Timeline {
 
         let is_later = stored
             .written
-            .is_some_and(|written| written.timestamp() > commit.made.timestamp());
+            .is_some_and(|written| commit.precedes(written));
 
         match (start, stored.arrival) {
             (Start::Added, Arrival::New | Arrival::Unseen) => true,
@@ -156,13 +170,20 @@ impl Timeline {
 
     /// Whether applies with the configured value have left the stored one, and how sure that is.
     pub fn survival(&self) -> Option<Confidence> {
-        self.since()?;
-        if self.writes.reaching >= REPEATEDLY || self.is_replaced_each_time() {
+        let (_, start) = self.since()?;
+        let writes = &self.writes;
+
+        // An edit that fails each time, or that is on a branch, also leaves its old value in an object that is written.
+        let is_never_edited = start == Start::Added;
+        let is_reached = writes.through_dependants >= REPEATEDLY
+            || (is_never_edited && writes.touching >= REPEATEDLY)
+            || (self.is_answer() && self.is_replaced_each_time());
+        if is_reached {
             return Some(Confidence::Proven);
         }
 
         // To look like this, a real change needs an import or a refresh, and then only applies with `-target`.
-        let was_applied_again = self.writes.witnesses > 0 || self.is_rewritten_each_time();
+        let was_applied_again = writes.witnesses > 0 || self.is_rewritten_each_time();
         (self.is_answer() && was_applied_again).then_some(Confidence::Likely)
     }
 

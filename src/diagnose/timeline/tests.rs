@@ -25,11 +25,11 @@ fn timeline(start: Start, arrival: Arrival, stored_on: i64, writes: Writes) -> T
     }
 }
 
-fn witnessed(witnesses: usize, reaching: usize) -> Writes {
+fn witnessed(witnesses: usize, through_dependants: usize) -> Writes {
     Writes {
         count: witnesses,
         witnesses,
-        reaching,
+        through_dependants,
         ..Writes::default()
     }
 }
@@ -73,19 +73,20 @@ fn an_import_or_a_refresh_takes_applies_that_reach_the_object() {
 }
 
 #[test]
-fn a_new_stamp_may_come_from_a_refresh_and_a_new_id_does_not() {
+fn writes_of_the_object_do_not_show_that_an_edit_was_among_them() {
     let rewritten = |start, new_ids| {
         let writes = Writes {
             new_stamps: 2,
             new_ids,
+            touching: new_ids,
             ..Writes::default()
         };
         timeline(start, Arrival::New, 9, writes).survival()
     };
 
-    assert_eq!(rewritten(Start::Edited, 0), None);
     assert_eq!(rewritten(Start::Added, 0), Some(Confidence::Likely));
-    assert_eq!(rewritten(Start::Edited, 2), Some(Confidence::Proven));
+    assert_eq!(rewritten(Start::Added, 2), Some(Confidence::Proven));
+    assert_eq!(rewritten(Start::Edited, 2), None);
 }
 
 #[test]
