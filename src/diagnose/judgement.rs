@@ -6,6 +6,8 @@ use super::Cause;
 use super::document::{inner_differences, places};
 use super::survival::Survival;
 use super::unexplained::{shaped_like, unexplained};
+use super::vocabulary::VOCABULARY;
+use super::words::Words;
 use super::{Behaviour, Comparison, Confidence, Difference, Finding, Remedy, Subject, Verdict};
 
 use crate::model::Action;
@@ -89,15 +91,10 @@ fn explain_within(comparison: &Comparison, difference: &Difference) -> Option<Fi
         .map(|inner| explain(comparison, inner).or_else(|| by_shape(comparison, inner)))
         .collect::<Option<_>>()?;
 
-    let addition = parts
+    let mut chief = parts
         .iter()
-        .find(|part| part.is_caused_by(Cause::ServerAdded));
-
-    let telling = parts
-        .iter()
-        .find(|part| !part.is_caused_by(Cause::NullVsEmpty));
-
-    let mut chief = addition.or(telling).or(parts.first())?.clone();
+        .min_by_key(|part| rank_within_document(part))?
+        .clone();
 
     // The grounds for one part are none for the whole.
     if parts.iter().any(|part| part.evidence.is_empty()) {
@@ -129,6 +126,19 @@ fn explain_within(comparison: &Comparison, difference: &Difference) -> Option<Fi
         parts,
         ..chief
     })
+}
+
+/// Which cause stands for a document, the least first. Most providers overlook the id and the stamps that a service adds.
+fn rank_within_document(part: &Finding) -> u8 {
+    let key = part.path().names().next_back().map_or("", |key| key);
+    let is_record = VOCABULARY.known_by.fits(key) || VOCABULARY.write_stamp.fits(&Words::of(key));
+
+    match part.cause {
+        Some(Cause::ServerAdded) if is_record => 3,
+        Some(Cause::ServerAdded) => 0,
+        Some(Cause::NullVsEmpty) => 2,
+        _ => 1,
+    }
 }
 
 /// The suspicion that a difference raises by its shape alone.

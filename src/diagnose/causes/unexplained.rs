@@ -57,6 +57,7 @@ mod tests {
         let read_as = |live| verified(document(json!({"a": 1, "b": "x"})), document(live));
 
         read_as(json!({"a": 1, "b": "x", "c": {"d": 5}})).is_perpetual(ServerAdded);
+        read_as(json!({"a": 1, "etag": "e"})).is_perpetual(NotReturned);
         read_as(json!({"a": 1})).is_perpetual(NotReturned);
         read_as(json!({"a": 1, "b": ["x"]})).is_perpetual(Normalized);
     }

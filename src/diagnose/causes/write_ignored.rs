@@ -8,9 +8,19 @@ pub static DEFINITION: Definition = Definition {
         takes a rule that git does not contradict, or a difference that is seen to survive an apply. The fix is a \
         setting that the service accepts.",
     explain,
-    suspect: |difference| is_other_choice(difference).then_some("the service keeps its own value"),
+    suspect,
     ..NONE
 };
+
+fn suspect(difference: &Difference) -> Option<&'static str> {
+    let clause = if matches!(difference.live, Some(Value::String(_))) {
+        "the service keeps its own value, or has another name for this one"
+    } else {
+        "the service keeps its own value"
+    };
+
+    is_other_choice(difference).then_some(clause)
+}
 
 /// Both are flags, numbers or single words, so that live is what someone could have configured instead.
 fn is_other_choice(difference: &Difference) -> bool {
