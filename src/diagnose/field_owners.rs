@@ -168,8 +168,8 @@ impl<'a> Place<'a> {
 
     fn gather(&self, found: &mut Vec<Field<'a>>) {
         // A block lists the attributes that are not set as well.
-        let is_set = |value: &Value| !value.is_null() && !(self.is_block && value.is_blank());
-        let members = self.value.entries().filter(|(_, value)| is_set(value));
+        let is_unset = |value: &Value| value.is_null() || (self.is_block && value.is_blank());
+        let members = self.value.entries().filter(|(_, value)| !is_unset(value));
         let members = members.map(|(name, _)| Step::Key(name.clone()));
         let elements = (0..self.value.items().len()).map(Step::Index);
 

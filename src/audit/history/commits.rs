@@ -42,7 +42,7 @@ pub struct Evaluated {
 
 pub enum Was {
     Same,
-    Other(Instance),
+    Other(Box<Instance>),
     Absent,
     Unknown,
 }
@@ -145,7 +145,7 @@ fn departures(config: &Configuration, present: Present) -> HashMap<Address, Was>
         .filter(|instance| instance.address.is_managed());
 
     let mut departures: HashMap<Address, Was> = managed
-        .map(|instance| (instance.address.clone(), Was::Other(instance)))
+        .map(|instance| (instance.address.clone(), Was::Other(Box::new(instance))))
         .collect();
 
     // A root module that is not there yet may have been elsewhere.

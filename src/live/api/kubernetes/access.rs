@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use reqwest::Url;
 
-use super::exec::Exec;
+use super::exec::{Exec, Identity};
 use super::kubeconfig::{Entry, Kubeconfig};
 use crate::model::Value;
 use crate::system::{Connection, Settings};
@@ -214,7 +214,7 @@ impl Block<'_> {
         Ok(())
     }
 
-    fn identity(&self, user: &Entry) -> Result<Option<(Vec<u8>, Vec<u8>)>, String> {
+    fn identity(&self, user: &Entry) -> Result<Option<Identity>, String> {
         let certificate = match self.certificate()? {
             None => user.data_or_file("client-certificate")?,
             given => given,

@@ -32,10 +32,12 @@ pub struct Exec {
     cluster_config: Option<Value>,
 }
 
+/// A certificate and its key, in PEM.
+pub type Identity = (Vec<u8>, Vec<u8>);
+
 pub struct Credential {
     pub token: Option<String>,
-    /// A certificate and its key, in PEM.
-    pub identity: Option<(Vec<u8>, Vec<u8>)>,
+    pub identity: Option<Identity>,
     pub expires: Option<SystemTime>,
 }
 
