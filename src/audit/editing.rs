@@ -11,17 +11,17 @@ use super::{Audit, Options, never};
 use crate::config::Configuration;
 use crate::config::syntax::Source;
 use crate::diagnose::{Case, Finding, Secrets};
-use crate::fix::{Audited, Fix, Fixes, Journal, Patch, Proving, Redactor, Scope};
-use crate::model::{Diagnostic, Str};
+use crate::fix::{Audited, Fix, Fixes, Journal, Made, Patch, Proving, Redactor, Scope};
+use crate::model::{self, Address, Diagnostic, Str};
 
 /// Edits that clash wait for the next round, and each round settles at least one finding.
 const MAX_ROUNDS: usize = 200;
 
-/// The recommended edits, made in memory.
+/// Edits, made in memory.
 #[derive(Default)]
 pub struct Repair {
     pub patch: Patch,
-    pub fixes: Vec<Fix>,
+    pub made: Vec<Made>,
     /// `None` if there was nothing to edit.
     pub result: Option<Audit>,
 }
@@ -93,16 +93,25 @@ impl Audit {
 
     /// Nothing is written.
     pub fn repair(&self, scope: Scope) -> Repair {
+        self.repair_some(scope, &|_, _| true)
+    }
+
+    /// The same for the findings that are `wanted`.
+    pub fn repair_some(
+        &self,
+        scope: Scope,
+        wanted: &dyn Fn(&Address, &model::Path) -> bool,
+    ) -> Repair {
         let mut repair = Repair::default();
 
         for _ in 0..MAX_ROUNDS {
             let audit = repair.result.as_ref().unwrap_or(self);
             let is_open = |case: &Case, finding: &Finding| {
                 let accepted = audit.accepted.of(&case.subject.address, finding, |_| false);
-                accepted.is_none()
+                accepted.is_none() && wanted(&case.subject.address, finding.path())
             };
 
-            let Some((patch, fixes)) =
+            let Some((patch, made)) =
                 audit.for_fixing(&never(), |audited| audited.next_patch(scope, is_open))
             else {
                 break;
@@ -114,7 +123,7 @@ impl Audit {
 
             repair.result = Some(audit.with_config(edited, &never()));
             repair.patch = repair.patch.followed_by(&patch);
-            repair.fixes.extend(fixes);
+            repair.made.extend(made);
         }
 
         repair

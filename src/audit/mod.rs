@@ -25,7 +25,7 @@ pub use self::run::{Run, load_rules};
 pub use self::views::*;
 use crate::config::{Configuration, Evaluation};
 use crate::diagnose::{Case, Secrets, Subject};
-pub use crate::fix::{Proving, Scope};
+pub use crate::fix::{Bulk, Proving, Scope};
 use crate::live::{Live, Unread};
 use crate::model::{Address, Diagnostic, Severity};
 

@@ -83,12 +83,8 @@ pub enum Command {
     Fix {
         #[command(flatten)]
         shared: Shared,
-        /// Make the recommended edits that are safe
-        #[arg(long, conflicts_with = "snapshot")]
-        write: bool,
-        /// With --write, also make those that change something live or hide later changes
-        #[arg(long = "unsafe", requires = "write")]
-        allow_unsafe: bool,
+        #[command(flatten)]
+        flags: FixFlags,
     },
     /// Take back the last write
     Undo {
@@ -148,6 +144,32 @@ fn failing(word: &str) -> Result<Vec<FailOn>, String> {
 pub enum ShowFormat {
     Text,
     Json,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum FixFormat {
+    Text,
+    /// The description of a pull request: each edit, its cause and its proof
+    Markdown,
+}
+
+#[derive(Args)]
+pub struct FixFlags {
+    /// Make the recommended edits that are safe
+    #[arg(long, conflicts_with = "snapshot")]
+    pub write: bool,
+    /// With --write, also make those that change something live or hide later changes
+    #[arg(long = "unsafe", requires = "write")]
+    pub allow_unsafe: bool,
+    /// In place of the recommended edits, take those that keep the live value of each drifted attribute
+    #[arg(long, conflicts_with_all = ["snapshot", "allow_unsafe", "renames"])]
+    pub keep_live: bool,
+    /// In place of the recommended edits, take the moved blocks of objects that only have a new address
+    #[arg(long, conflicts_with_all = ["snapshot", "allow_unsafe"])]
+    pub renames: bool,
+    /// How to print the edits
+    #[arg(long, value_enum, default_value = "text")]
+    pub format: FixFormat,
 }
 
 #[derive(Args)]

@@ -7,22 +7,19 @@ use std::sync::Arc;
 use clap::{ArgMatches, CommandFactory};
 
 use super::args::{Cli, Command, Shared, ShowFormat, data_dir};
+use super::fix::fix;
 use super::progress::{can_redraw, watched};
 use super::verify::verify;
 use super::{complain, manual, print};
-use crate::audit::{
-    self, Audit, FailOn, Options, Proving, Repair, Report, Review, Run, Scope, Snapshot, Standing,
-    demo,
-};
+use crate::audit::{self, FailOn, Options, Proving, Report, Review, Snapshot, Standing, demo};
 use crate::config::Environment;
 use crate::diagnose::rule_trial::Trial;
-use crate::fix::Fix;
 use crate::model::Diagnostic;
-use crate::model::text::{HIDDEN, counted, printable};
+use crate::model::text::printable;
 use crate::report::{self, Format};
 use crate::tui;
 
-type Exit = Result<u8, Diagnostic>;
+pub(super) type Exit = Result<u8, Diagnostic>;
 
 pub fn dispatch(cli: Cli, matches: &ArgMatches) -> Exit {
     let matches = matches.subcommand().map_or(matches, |(_, matches)| matches);
@@ -58,25 +55,7 @@ pub fn dispatch(cli: Cli, matches: &ArgMatches) -> Exit {
             save,
         } => verify(without_snapshot(shared)?, format, save),
         Command::Show { shared, format } => show(&options(shared)?, format),
-        Command::Fix {
-            shared,
-            write: false,
-            ..
-        } => print_fixes(&options(shared)?),
-        Command::Fix {
-            shared,
-            allow_unsafe,
-            ..
-        } => {
-            let options = options(shared)?;
-            let scope = if allow_unsafe {
-                Scope::Unsafe
-            } else {
-                Scope::Safe
-            };
-
-            write_fixes(&options, scope)
-        }
+        Command::Fix { shared, flags } => fix(&options(shared)?, &flags),
         Command::Undo { dir } => undo(&Options {
             dir,
             data_dir: data_dir(),
@@ -94,7 +73,7 @@ pub fn dispatch(cli: Cli, matches: &ArgMatches) -> Exit {
 }
 
 /// Progress is shown until `work` is done too.
-fn reviewed<T>(
+pub(super) fn reviewed<T>(
     options: &Options,
     work: impl FnOnce(&dyn Review) -> T,
 ) -> Result<(Arc<dyn Review>, T), Diagnostic> {
@@ -104,7 +83,7 @@ fn reviewed<T>(
     })
 }
 
-fn conclude(
+pub(super) fn conclude(
     report: &Report,
     failing: &[FailOn],
     write: impl FnOnce(&mut BufWriter<io::StdoutLock>) -> io::Result<()>,
@@ -134,78 +113,6 @@ fn show(options: &Options, format: ShowFormat) -> Exit {
     conclude(&report, &FailOn::findings(), |out| match format {
         ShowFormat::Text => report::show::print(out, &*review),
         ShowFormat::Json => report::json::show(out, &*review),
-    })
-}
-
-fn print_fixes(options: &Options) -> Exit {
-    let (_, (report, patch)) = reviewed(options, |review| {
-        (review.report(Proving::All), review.patch())
-    })?;
-
-    conclude(&report, &FailOn::findings(), |out| {
-        report::fixes::print(out, &report, true)?;
-        write!(out, "{patch}")?;
-        if patch.contains(HIDDEN) {
-            writeln!(
-                out,
-                "# This patch hides secrets, so `git apply` will refuse it. Use --write where the files are."
-            )?;
-        }
-
-        report::text::footer(out, &report, "# ")
-    })
-}
-
-/// The exit code tells of the findings that remain.
-fn write_fixes(options: &Options, scope: Scope) -> Exit {
-    let run = Run::new(options)?;
-    let audit = watched(|watch| Audit::new(&run, options, watch))?;
-
-    let Repair {
-        patch,
-        fixes: made,
-        result: after,
-    } = audit.repair(scope);
-
-    if let Err(error) = audit.journal().write(&patch) {
-        let diff = audit.diff(&patch);
-        print(|out| write!(out, "# Not written. These are the edits:\n{diff}"))?;
-        return Err(error);
-    }
-
-    let report = after.as_ref().unwrap_or(&audit).report(Proving::ForReport);
-    let is_held_back = |fix: &Arc<Fix>| fix.recommended && fix.is_edit();
-    let held_back = report
-        .findings
-        .iter()
-        .any(|finding| finding.fixes.iter().any(is_held_back));
-
-    conclude(&report, &FailOn::findings(), |out| {
-        for fix in &made {
-            let title = printable(&fix.title);
-            writeln!(out, "# Done: {title} ({})", fix.standing())?;
-            report::fixes::details(out, fix)?;
-        }
-
-        let way_back = if made.is_empty() {
-            ""
-        } else {
-            " `tfsettle undo` takes that back."
-        };
-
-        let files = counted(patch.files.len(), "file");
-        write!(out, "{}", audit.diff(&patch))?;
-        writeln!(out, "# Wrote {files}.{way_back}\n")?;
-
-        report::fixes::print(out, &report, false)?;
-        if held_back && scope == Scope::Safe {
-            writeln!(
-                out,
-                "# Unsafe edits were left out. `tfsettle fix` prints them, and --write --unsafe makes them."
-            )?;
-        }
-
-        report::text::footer(out, &report, "# ")
     })
 }
 

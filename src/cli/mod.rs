@@ -2,6 +2,7 @@
 
 mod args;
 mod commands;
+mod fix;
 mod log;
 mod manual;
 mod progress;

@@ -26,6 +26,11 @@ pub fn inner_differences(outer: &Difference) -> Option<Vec<Difference>> {
     Some(found)
 }
 
+/// Both sides are documents, and say the same.
+pub fn differs_in_layout_alone(difference: &Difference) -> bool {
+    inner_differences(difference).is_some_and(|inner| inner.is_empty())
+}
+
 fn descend(at: Difference, found: &mut Vec<Difference>) {
     let steps: Vec<Step> = match (&at.planned, &at.live) {
         _ if at.planned == at.live => return,

@@ -19,6 +19,31 @@ pub struct History {
     pub outlived_write: HashSet<Path>,
 }
 
+impl History {
+    /// Less what is known of applies, for the top-level attributes that are edited. No apply has seen their new values.
+    pub(super) fn unapplied(&self, is_edited: impl Fn(&Str) -> bool) -> Self {
+        let stands = |path: &Path| !path.root().is_some_and(&is_edited);
+
+        let mut history = self.clone();
+        history.timelines.retain(|path, _| stands(path));
+        history.survived.retain(|path, _| stands(path));
+        history.came_back.retain(stands);
+        history.outlived_write.retain(stands);
+        history
+    }
+
+    pub(super) fn knows_of_applies(&self) -> bool {
+        let counts = [
+            self.timelines.len(),
+            self.survived.len(),
+            self.came_back.len(),
+            self.outlived_write.len(),
+        ];
+
+        counts != [0; 4]
+    }
+}
+
 #[derive(Clone)]
 pub struct Earlier {
     pub commit: Str,

@@ -1,5 +1,6 @@
 //! Three values and evidence in, findings out. Nothing here does I/O.
 
+mod access;
 mod align;
 mod case;
 mod cause;
@@ -23,6 +24,7 @@ mod past;
 mod places;
 mod predict;
 mod projects;
+mod renames;
 mod rule_drafting;
 pub mod rule_example;
 mod rule_subject;
@@ -43,21 +45,24 @@ mod vocabulary;
 mod whole_object;
 mod words;
 
+pub use access::governs_access;
 pub use align::{Row, Side};
 pub use case::Case;
 pub use cause::Cause;
 pub use comparison::{Comparison, contradicts};
 pub use confidence::Confidence;
 pub use difference::Difference;
+pub use document::{differs_in_layout_alone, inner_differences};
 pub use equivalence::{document, is_lowered};
 pub use finding::{Finding, Outlook, Remedy, Verdict};
 pub use history::{Attestation, Earlier, History};
 pub use neighbours::{Neighbours, texts};
 pub use places::{Held, Places};
 pub use projects::Projects;
+pub use renames::{Rename, renames};
 pub use rule_drafting::{DraftedRule, NoRule, draft_rule};
 pub use rules::{Behaviour, Pack, Prescription, Relocation, Rule, Rules};
-pub use secrets::{Redacted, Secrets, is_secret_item, is_secret_member, is_secret_name};
+pub use secrets::{Redacted, Secrets, is_secret_item, is_secret_member, is_secret_name, outline};
 pub use story::Event;
 pub use subject::{
     Configured, Context, Deferral, DeferredRead, Planned, ResourceType, Subject, Undetermined,
@@ -65,3 +70,4 @@ pub use subject::{
 pub use timeline::Timeline;
 pub use unchecked::Unchecked;
 pub use verdict::diagnose;
+pub use vocabulary::is_trigger;

@@ -141,9 +141,25 @@ impl Subject {
         }
     }
 
+    /// What still holds of its history once it is configured as `edited`.
+    pub fn history_under(&self, edited: &Instance) -> Arc<History> {
+        let history = &self.context.history;
+        let Some(old) = self.instance().filter(|_| history.knows_of_applies()) else {
+            return history.clone();
+        };
+
+        let is_edited = |name: &Str| {
+            let [old, new] = [old, edited].map(|side| side.value.get(name).unwrap_or(&Value::Null));
+            old.differs_from(new)
+        };
+
+        Arc::new(history.unapplied(is_edited))
+    }
+
     /// This object under another configuration. Its plan is still that of the earlier one.
     pub fn reconfigured(&self, instance: Instance) -> Self {
         let mut subject = self.clone();
+        subject.context.history = self.history_under(&instance);
         subject.config = Configured::Present(Arc::new(instance));
         subject.plan.planned_for = self.planned_instance().cloned();
         subject.plan.probes.clear();

@@ -7,7 +7,7 @@ use regex::Regex;
 use serde::{Deserialize, Deserializer};
 
 use super::words::Words;
-use crate::model::Value;
+use crate::model::{Path, Value};
 
 const SOURCE: &str = include_str!("../../assets/vocabulary.toml");
 
@@ -34,6 +34,8 @@ pub struct Vocabulary {
     pub merged_map: ByText,
     pub never_sent: ByText,
     pub state_only_type: ByText,
+    pub access_setting: ByWords,
+    pub trigger: ByWords,
 
     // not-returned
     pub mask: ByText,
@@ -152,6 +154,11 @@ pub struct Vocabulary {
     pub assigned_form: ByText,
     pub short_reference: ByWords,
     pub full_reference: ByWords,
+}
+
+/// Whether the value at `path` is there only to set something off when it changes.
+pub fn is_trigger(path: &Path) -> bool {
+    VOCABULARY.trigger.fits(&Words::along(path))
 }
 
 /// A table of the file.

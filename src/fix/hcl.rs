@@ -3,6 +3,7 @@
 use super::Edit;
 use crate::config::syntax::scan::{Class, scan_code};
 use crate::config::syntax::{Block, Expr, Span};
+use crate::model::text::{join, printable};
 
 fn newline(span: &Span) -> &'static str {
     if first_line(&span.source.text).ends_with("\r\n") {
@@ -107,6 +108,23 @@ pub fn append_to_block(block: &Block, lines: &[String]) -> Vec<Edit> {
     append(&block.span, first, lines, true)
 }
 
+/// Adds lines below a top-level block, and below a comment on its last line.
+pub fn after_block(block: &Block, lines: &[String]) -> Edit {
+    let Span { source, range } = &block.span;
+    let newline = newline(&block.span);
+    let rest = first_line(&source.text[range.end..]).trim_end_matches(['\r', '\n']);
+
+    // A comment that opens with `/*` may not end on this line.
+    let skipped = if rest.contains("/*") { 0 } else { rest.len() };
+    let text = indented(lines, "", "  ", newline);
+
+    Edit::insert(
+        source,
+        range.end + skipped,
+        format!("{newline}{}", text.trim_end()),
+    )
+}
+
 pub fn append_to_object(object: &Span, members: &[(Expr, Expr)], member: String) -> Vec<Edit> {
     if object.source.is_json() {
         return prepend_to_json(object, &member);
@@ -185,6 +203,54 @@ pub fn replace(span: &Span, lines: &[String]) -> Edit {
     let text = indented(lines, indent, "  ", newline(span));
 
     Edit::replace(span, text.trim())
+}
+
+/// What starts a new line below the start of `span`, at the same depth.
+pub fn line_break(span: &Span) -> String {
+    format!("{}{}", newline(span), indent_at(span, span.range.start))
+}
+
+/// From `<<` to the end of the closing marker, if `span` is a heredoc.
+pub fn heredoc(span: &Span) -> Option<Span> {
+    let text = span.text().trim_end();
+    text.starts_with("<<").then(|| span.slice(0..text.len()))
+}
+
+/// Gives a heredoc other lines. `None` unless a heredoc can hold exactly `text`.
+pub fn refill_heredoc(span: &Span, text: &str) -> Option<Edit> {
+    let heredoc = heredoc(span)?;
+    let (opening, rest) = heredoc.text().split_once('\n')?;
+    let (body, closing) = rest.rsplit_once('\n')?;
+
+    let is_unfit = |line: &str| line.trim() == closing.trim() || printable(line) != line;
+    if !text.ends_with('\n')
+        || text.contains('\r')
+        || opening.ends_with('\r')
+        || text.lines().any(is_unfit)
+    {
+        return None;
+    }
+
+    let first = body.lines().next().unwrap_or_default();
+    let indent = match opening.starts_with("<<-") {
+        true => &first[..first.len() - first.trim_start().len()],
+        false => "",
+    };
+
+    let escaped = text.replace("${", "$${").replace("%{", "%%{");
+    let line = |line: &str| {
+        if line.is_empty() {
+            String::new()
+        } else {
+            format!("{indent}{line}")
+        }
+    };
+    let start = opening.len() + 1;
+
+    Some(Edit::replace(
+        &heredoc.slice(start..start + body.len()),
+        join(escaped.lines().map(line), "\n"),
+    ))
 }
 
 /// Removes an argument or entry with its line, and keeps a comment that follows it.

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::{Draft, Edit, Fix, Safety, hcl, render};
 use crate::config::Resource;
 use crate::config::syntax::{Attribute, ExprKind};
-use crate::diagnose::{Finding, Remedy, Subject};
-use crate::model::{Path, Schema, Step, text};
+use crate::diagnose::{Finding, Remedy, Subject, document, governs_access};
+use crate::model::{Path, Schema, Step, Value, text};
 
 /// What is to be ignored in one resource block.
 #[derive(Clone, Default)]
@@ -14,6 +14,8 @@ pub struct Ignoring {
     paths: BTreeSet<Path>,
     causes: BTreeSet<&'static str>,
     hides: BTreeSet<String>,
+    /// It takes in a whole block, set or document with settings about access.
+    hides_access: bool,
 }
 
 /// A set can be ignored only as a whole, and without a schema any array may be a set.
@@ -53,7 +55,33 @@ impl Ignoring {
             && !matches!(finding.remedy, Remedy::Relocate(_) | Remedy::Warning(_))
     }
 
+    /// Whether it would hide later changes to settings about access or security, besides the one that differs.
+    pub fn hides_access(subject: &Subject, finding: &Finding) -> bool {
+        let rule = finding.rule.as_deref();
+        if rule.is_some_and(|rule| rule.ignore_path.is_some()) {
+            return false;
+        }
+
+        let path = narrowest(subject, finding);
+        let sides = [
+            subject.instance().map(|instance| &instance.value),
+            subject.live_values().or(subject.state()),
+        ];
+        let values: Vec<&Value> = sides
+            .into_iter()
+            .filter_map(|side| side?.at(&path))
+            .collect();
+
+        let has_parts = |value: &&Value| {
+            matches!(value, Value::Array(_) | Value::Object(_)) || document(value).is_some()
+        };
+
+        values.iter().any(has_parts) && governs_access(subject, &path, &values)
+    }
+
     pub fn add(&mut self, subject: &Subject, finding: &Finding) {
+        self.hides_access |= Self::hides_access(subject, finding);
+
         let path = narrowest(subject, finding);
         let hides = finding
             .rule
@@ -89,7 +117,12 @@ impl Ignoring {
         let edits = self.edits(resource, &paths)?;
         let title = format!("Ignore changes to {}", paths.join(" and "));
         let hidden = text::join(&self.hides, ", and ");
-        let fix = Fix::new(title, Safety::Unsafe).note(format!("This hides {hidden}."));
+        let mut fix = Fix::new(title, Safety::Unsafe).note(format!("This hides {hidden}."));
+        if self.hides_access {
+            fix = fix
+                .note("It is not recommended, because that includes settings about access or security.")
+                .choice();
+        }
 
         Some(Draft::new(fix, edits))
     }

@@ -99,7 +99,7 @@ pub fn align(text: &str) -> String {
 }
 
 pub fn is_aligned(source: &Source) -> bool {
-    !source.is_json() && align(&source.text) == source.text
+    !source.is_json() && !source.is_document() && align(&source.text) == source.text
 }
 
 #[cfg(test)]

@@ -21,6 +21,7 @@ mod prover;
 mod readership;
 mod rejection;
 mod remedies;
+mod renames;
 mod render;
 mod repair;
 mod sites;
@@ -49,7 +50,7 @@ use proof::Effect;
 use proof::{Intent, Trials};
 pub use propose::Fixes;
 use proposer::Proposer;
-pub use repair::Scope;
+pub use repair::{Made, Scope};
 
 use crate::model::{Str, text};
 
@@ -72,6 +73,13 @@ pub enum Proof {
     /// Our own comparison finds none.
     Recompared,
     None,
+}
+
+/// A kind of choice that the user can make for many findings at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bulk {
+    KeepLive,
+    Rename,
 }
 
 /// One way to end a finding. Its text holds no secret.
@@ -99,6 +107,11 @@ pub struct Fix {
     #[serde(skip)]
     pub is_choice: bool,
     #[serde(skip)]
+    pub bulk: Option<Bulk>,
+    /// It advises finding an edit, and is left out once one is found.
+    #[serde(skip)]
+    is_stopgap: bool,
+    #[serde(skip)]
     intent: Intent,
     /// It is rejected because it takes a new object.
     #[serde(skip)]
@@ -123,6 +136,8 @@ impl Fix {
             reach_count: 0,
             edits: Arc::default(),
             is_choice: false,
+            bulk: None,
+            is_stopgap: false,
             intent: Intent::default(),
             would_replace: false,
             proposal: None,
@@ -149,6 +164,13 @@ impl Fix {
         Self {
             is_choice: true,
             ..self
+        }
+    }
+
+    fn stopgap(title: &str) -> Self {
+        Self {
+            is_stopgap: true,
+            ..Self::new(title, Safety::Manual).choice()
         }
     }
 
@@ -224,6 +246,18 @@ struct Draft {
     edits: Vec<Edit>,
     intent: Intent,
     doubts: Vec<Doubt>,
+    basis: Basis,
+}
+
+/// What a draft has to show before it is offered.
+#[derive(Clone, Copy, PartialEq)]
+enum Basis {
+    /// It follows from the cause, so the user would look for it. If it fails, it is shown with the reason.
+    Cause,
+    /// It is one of many that are tried, and is shown if it holds.
+    Search,
+    /// The same, where only the running provider can tell.
+    Provider,
 }
 
 impl Draft {
@@ -234,7 +268,12 @@ impl Draft {
             edits,
             intent: Intent::default(),
             doubts: Vec::new(),
+            basis: Basis::Cause,
         }
+    }
+
+    fn based_on(self, basis: Basis) -> Self {
+        Self { basis, ..self }
     }
 
     fn doubted(mut self, doubt: Option<Doubt>) -> Self {

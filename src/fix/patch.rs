@@ -189,6 +189,10 @@ impl PartialEq for Patch {
 }
 
 pub(super) fn parse(source: &Arc<Source>) -> Option<Body> {
+    if source.is_document() {
+        return Some(Body::default());
+    }
+
     let path = source.path.to_string_lossy();
     let extension = path.trim_end_matches(".json").rsplit('.').next();
 

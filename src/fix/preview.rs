@@ -71,7 +71,12 @@ impl<'a> Previewer<'a> {
         let outline = self.outlines.entry(source.path.clone()).or_insert_with(|| {
             // A file that is a secret as a whole is known by its whole text.
             let is_cut = source.text.len() > SMALL && !redactor.secrets.is_copy(&source.text);
-            if is_cut { Outline::new(source) } else { None }
+            let has_blocks = !source.is_document();
+            if is_cut && has_blocks {
+                Outline::new(source)
+            } else {
+                None
+            }
         });
 
         let in_excerpt = outline.as_ref().and_then(|outline| {

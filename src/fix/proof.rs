@@ -14,6 +14,9 @@ use crate::model::{Address, Path, Str};
 pub trait Trials {
     fn readers(&self) -> &Readers<'_>;
 
+    /// Whether providers are running, and plan each edit anew.
+    fn has_providers(&self) -> bool;
+
     /// Whether the audit has evaluated this condition, and it holds.
     fn is_met(&self, condition: &Span) -> bool;
 
@@ -48,6 +51,8 @@ pub struct Reached {
     pub brought_to_live: Vec<Str>,
     /// The positions of its findings that are gone.
     pub ended: Vec<usize>,
+    /// Those of `ended` for whose place the provider now plans nothing but empty values.
+    pub cleared: Vec<usize>,
     pub added: Vec<(Path, Verdict)>,
     /// What its provider has against the edit.
     pub rejection: Option<Rejection>,
@@ -64,6 +69,7 @@ impl Reached {
             attributes: Vec::new(),
             brought_to_live: Vec::new(),
             ended: Vec::new(),
+            cleared: Vec::new(),
             added: Vec::new(),
             rejection: None,
             replanned: false,
@@ -80,6 +86,8 @@ pub struct Intent {
     pub(super) touches: BTreeSet<Str>,
     /// The objects that it takes out of the state.
     pub(super) forgets: BTreeSet<Address>,
+    /// The other owners of a value, which it edits too.
+    pub(super) partners: BTreeSet<Address>,
     /// It is for undecided findings, which it may end although they count as real changes.
     pub(super) is_guess: bool,
 }
@@ -89,7 +97,9 @@ pub struct Intent {
 pub(super) enum Effect {
     #[default]
     Quiet,
-    /// The same, by giving in to drift.
+    /// It changes addresses in the state, and no value. What it ends was shown when it was drafted.
+    Moves,
+    /// Like `Quiet`, by giving in to drift.
     KeepsLive,
     /// The finding gives way to a change that one apply ends.
     TakesApply,
@@ -104,6 +114,7 @@ impl Intent {
         self.effect = self.effect.max(other.effect);
         self.touches.extend(other.touches.iter().cloned());
         self.forgets.extend(other.forgets.iter().cloned());
+        self.partners.extend(other.partners.iter().cloned());
         self.is_guess |= other.is_guess;
         self
     }
@@ -136,6 +147,8 @@ impl Intent {
 
 pub struct Outcome {
     pub settled: HashSet<Target>,
+    /// Those of `settled` whose live value the next apply removes.
+    pub cleared: HashSet<Target>,
     /// The attributes that now have their live value in some instance.
     pub brought_to_live: HashSet<(BlockId, Str)>,
     pub reached: Arc<[String]>,
@@ -161,11 +174,21 @@ pub fn judge(cases: &[Case], reached: &[Reached], intent: &Intent) -> Result<Out
     };
 
     let mut settled = HashSet::new();
+    let mut cleared = HashSet::new();
     let mut brought_to_live = HashSet::new();
     for object in reached {
         let case = object.case;
         for &finding in &object.ended {
             settled.insert(Target { case, finding });
+        }
+
+        if object.is_forgotten && intent.effect == Effect::KeepsLive {
+            let findings = 0..cases[case].findings.len();
+            settled.extend(findings.map(|finding| Target { case, finding }));
+        }
+
+        for &finding in &object.cleared {
+            cleared.insert(Target { case, finding });
         }
 
         if let Some(block) = cases[case].block() {
@@ -181,6 +204,7 @@ pub fn judge(cases: &[Case], reached: &[Reached], intent: &Intent) -> Result<Out
 
     Ok(Outcome {
         settled,
+        cleared,
         brought_to_live,
         reached: addresses.take(NAMED).collect(),
         reach_count: reached.len(),
@@ -241,8 +265,9 @@ fn check(
             .any(|finding| intent.is_aimed_at(finding))
     };
 
+    let is_concerned = || has_finding() || intent.partners.contains(&case.subject.address);
     let may_change =
-        intent.effect >= Effect::Spreads || (intent.effect == Effect::TakesApply && has_finding());
+        intent.effect >= Effect::Spreads || (intent.effect == Effect::TakesApply && is_concerned());
     for (path, verdict) in &reached.added {
         if !(may_change && verdict.is_real_change() && path.root().is_some_and(is_meant)) {
             return Err(Rejection::AddsChange(address(), path.prefix(1)));

@@ -9,9 +9,9 @@ use super::ignore::Ignoring;
 use super::proof::Target;
 use super::prover::{Prover, Requests};
 use super::remedies::{self, Job, Shared};
-use super::{Case, Draft, Fix, Proposer, Safety};
+use super::{Case, Draft, Fix, Proposer, Safety, renames};
 use crate::config::Resource;
-use crate::diagnose::{Comparison, Finding, Remedy, Verdict};
+use crate::diagnose::{Comparison, Finding, Remedy, Subject, Verdict};
 
 /// For each case, for each of its findings, the fixes with the best first.
 #[derive(Default)]
@@ -28,6 +28,8 @@ struct Gathering<'w, 'a> {
     by_case: Vec<Vec<Vec<Arc<Fix>>>>,
     /// What may be recommended.
     remedies: Requests,
+    /// What is tried for a finding that its remedies do not end.
+    searches: Vec<(Target, Rc<[Draft]>)>,
     /// What only the user can choose.
     choices: Requests,
     /// Choices that put a setting back, which is recommended if its removal would replace the object.
@@ -82,6 +84,7 @@ impl Proposer<'_> {
             prover: Prover::new(self),
             by_case: Fixes::none(self.cases).by_case,
             remedies: Requests::default(),
+            searches: Vec::new(),
             choices: Requests::default(),
             restorations: Vec::new(),
         };
@@ -93,8 +96,10 @@ impl Proposer<'_> {
 
         let remedies = std::mem::take(&mut gathering.remedies);
         gathering.add(remedies);
+        gathering.add_searched();
         gathering.add_ignoring();
         gathering.add_choices();
+        gathering.add_moves();
         gathering.ranked()
     }
 }
@@ -109,9 +114,46 @@ impl<'a> Gathering<'_, 'a> {
         fixes.iter().any(|fix| is_viable(fix))
     }
 
+    fn has_viable_edit(&self, target: Target) -> bool {
+        let fixes = &self.by_case[target.case][target.finding];
+        fixes.iter().any(|fix| is_viable(fix) && fix.is_edit())
+    }
+
+    /// An edit that a finding has already is not added again.
     fn add(&mut self, requests: Requests) {
         for (target, fix) in self.prover.prove(requests) {
-            self.fixes_of(target).push(fix);
+            let is_same =
+                |other: &Arc<Fix>| fix.is_edit() && other.byte_edits() == fix.byte_edits();
+            let fixes = self.fixes_of(target);
+            if !fixes.iter().any(is_same) {
+                fixes.push(fix);
+            }
+        }
+    }
+
+    /// An edit comes before what the user would have to carry out.
+    fn add_first(&mut self, target: Target, fix: Arc<Fix>) {
+        if !self.has_viable_edit(target) {
+            self.fixes_of(target).insert(0, fix);
+        }
+    }
+
+    fn add_searched(&mut self) {
+        for (target, fix) in std::mem::take(&mut self.prover.also_ended) {
+            if fix.is_edit() {
+                self.add_first(target, fix);
+            }
+        }
+
+        let mut requests = Requests::default();
+        for (target, drafts) in std::mem::take(&mut self.searches) {
+            if !self.has_viable_edit(target) {
+                self.prover.request(&mut requests, target, drafts);
+            }
+        }
+
+        for (target, fix) in self.prover.prove(requests) {
+            self.add_first(target, fix);
         }
     }
 
@@ -181,6 +223,11 @@ impl<'a> Gathering<'_, 'a> {
 
             for drafts in job.fixes() {
                 self.request(target, finding, drafts.into());
+            }
+
+            let searched = job.searched();
+            if !searched.is_empty() {
+                self.searches.push((target, searched.into()));
             }
         }
     }
@@ -252,6 +299,9 @@ impl<'a> Gathering<'_, 'a> {
 
             let has_no_other_fix = !self.has_viable(target);
             let is_refused = finding.verdict == Verdict::ApplyFails;
+            if ignorable_alone(subject, finding) {
+                continue;
+            }
 
             if has_no_other_fix {
                 block.only.add(subject, finding);
@@ -289,6 +339,7 @@ impl<'a> Gathering<'_, 'a> {
                 resource,
             } = ignorable;
             let block = &blocks[&Arc::as_ptr(resource)];
+            let subject = &self.proposer.cases[target.case].subject;
 
             // A refused update fails for as long as one difference is left, so there each fix must end them all.
             if block.refused_anyway && finding.verdict == Verdict::ApplyFails {
@@ -301,12 +352,12 @@ impl<'a> Gathering<'_, 'a> {
                         self.prover.request(&mut ignoring_rest, target, drafts);
                     }
                 }
-            } else if !self.has_viable(target) {
+            } else if !self.has_viable(target) && !ignorable_alone(subject, finding) {
                 self.prover
                     .request(&mut alternatives, target, block.only.clone());
             } else if self.proposer.with_choices {
                 let mut own = Ignoring::default();
-                own.add(&self.proposer.cases[target.case].subject, finding);
+                own.add(subject, finding);
                 let drafts = own.draft(resource).into_iter().collect();
                 self.prover.request(&mut alternatives, target, drafts);
             }
@@ -343,8 +394,34 @@ impl<'a> Gathering<'_, 'a> {
         self.add(choices);
     }
 
+    fn add_moves(&mut self) {
+        let proposer = self.proposer;
+        if !proposer.with_choices {
+            return;
+        }
+
+        let mut requests = Requests::default();
+        for (cases, draft) in renames::drafts(proposer.cases, proposer.config) {
+            let drafts: Rc<[Draft]> = [draft].into();
+            let has_finding = |case: &usize| !self.by_case[*case].is_empty();
+            let wanted: Vec<usize> = cases.into_iter().filter(has_finding).collect();
+
+            for case in wanted.into_iter().filter(|case| (proposer.wanted)(*case)) {
+                let target = Target { case, finding: 0 };
+                self.prover.request(&mut requests, target, drafts.clone());
+            }
+        }
+
+        self.add(requests);
+    }
+
     fn ranked(mut self) -> Fixes {
         for fixes in self.by_case.iter_mut().flatten() {
+            let is_found = |fix: &Arc<Fix>| fix.would_replace || (fix.is_edit() && is_viable(fix));
+            if fixes.iter().any(is_found) {
+                fixes.retain(|fix| !fix.is_stopgap);
+            }
+
             fixes.sort_by_key(|fix| (fix.rejected.is_some(), fix.is_choice));
 
             if let Some(best) = fixes.first_mut()
@@ -367,6 +444,11 @@ impl<'a> Gathering<'_, 'a> {
 /// Whether it may be recommended.
 fn is_viable(fix: &Fix) -> bool {
     fix.rejected.is_none() && !fix.is_choice
+}
+
+/// To ignore it is the user's choice, so it stays out of the edit for the block's other findings.
+fn ignorable_alone(subject: &Subject, finding: &Finding) -> bool {
+    finding.verdict != Verdict::ApplyFails && Ignoring::hides_access(subject, finding)
 }
 
 /// The edit of `fix`, and the `ignoring` of what it leaves.

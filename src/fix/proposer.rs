@@ -1,9 +1,10 @@
 //! What it takes to draft and prove the fixes of one audit.
 
 use super::{Budget, Case, Redactor, Trials};
-use crate::config::Evaluator;
+use crate::config::{Configuration, Evaluator};
 
 pub struct Proposer<'a> {
+    pub config: &'a Configuration,
     pub cases: &'a [Case],
     /// Only the findings of these cases get fixes.
     pub wanted: &'a dyn Fn(usize) -> bool,

@@ -9,7 +9,7 @@ use super::preview::{Preview, Previewer};
 use super::proof::{self, Effect, Outcome, Reached, Target};
 use super::readership::{Places, Readership};
 use super::rejection::Rejection;
-use super::{Budget, Case, Draft, Edit, Fix, Intent, Proof, Proposal, Proposer, Safety};
+use super::{Basis, Budget, Case, Draft, Edit, Fix, Intent, Proof, Proposal, Proposer, Safety};
 
 /// How many of the latest fixes and drafts are kept for the next instance to share.
 const REMEMBERED: usize = 16;
@@ -64,6 +64,8 @@ pub struct Prover<'w, 'a> {
     recent: VecDeque<Arc<Fix>>,
     /// The findings that have an edit for which the budget had no room.
     pub unproved: HashSet<Target>,
+    /// The findings that an edit ends, although it was drafted for others.
+    pub also_ended: HashMap<Target, Arc<Fix>>,
 }
 
 impl Requests {
@@ -85,6 +87,7 @@ impl<'w, 'a> Prover<'w, 'a> {
             previewer: Previewer::new(proposer.redactor),
             recent: VecDeque::new(),
             unproved: HashSet::new(),
+            also_ended: HashMap::new(),
         }
     }
 
@@ -181,23 +184,46 @@ impl<'w, 'a> Prover<'w, 'a> {
 
         let mut proved = Vec::with_capacity(drafts.len());
         for (&(target, draft), offer) in drafts.iter().zip(offer_of) {
-            let (rank, fix) = match offer {
-                None => (Rank::AsDrafted, draft.fix.clone()),
-                Some(offer) => {
-                    let Some(tried) = &tried[offer] else {
-                        self.unproved.insert(target);
-                        proved.push(None);
-                        continue;
-                    };
-                    self.conclusion(target, draft, tried)
-                }
+            let Some(offer) = offer else {
+                let fix = self.keep(draft.fix.clone());
+                let rank = Rank::AsDrafted;
+                proved.push(Some(Ranked { rank, fix }));
+                continue;
             };
 
+            let Some(tried) = &tried[offer] else {
+                self.unproved.insert(target);
+                proved.push(None);
+                continue;
+            };
+
+            if !is_worth_showing(target, draft, tried) {
+                proved.push(None);
+                continue;
+            }
+
+            let (rank, fix) = self.conclusion(target, draft, tried);
             let fix = self.keep(fix);
+            if rank == Rank::AsDrafted && offers[offer].targets[0] == target {
+                self.note_others_ended(&offers[offer], tried, &fix);
+            }
+
             proved.push(Some(Ranked { rank, fix }));
         }
 
         proved
+    }
+
+    fn note_others_ended(&mut self, offer: &Offer, tried: &Tried, fix: &Arc<Fix>) {
+        let Ok((outcome, _)) = &tried.outcome else {
+            return;
+        };
+
+        if outcome.settled.len() > offer.targets.len() && !fix.is_choice {
+            for target in &outcome.settled {
+                self.also_ended.entry(*target).or_insert(fix.clone());
+            }
+        }
     }
 
     /// `None` for an offer for which there was no evaluation left.
@@ -278,6 +304,7 @@ impl<'w, 'a> Prover<'w, 'a> {
 
         let is_delayed = draft.intent.effect == Effect::Delayed;
         let mut rank = match &tried.outcome {
+            Ok(_) if draft.intent.effect == Effect::Moves => Rank::AsDrafted,
             Ok((outcome, caveat)) if is_delayed || outcome.settled.contains(&target) => {
                 fix.settles = outcome.settled.len().max(1);
                 fix.proof = outcome.proof;
@@ -301,6 +328,21 @@ impl<'w, 'a> Prover<'w, 'a> {
         }
 
         (rank, fix)
+    }
+}
+
+fn is_worth_showing(target: Target, draft: &Draft, tried: &Tried) -> bool {
+    let is_removal = draft.intent.effect == Effect::TakesApply;
+
+    match (&tried.outcome, draft.basis) {
+        (_, Basis::Cause) => true,
+        // That a removal takes a new object decides what is recommended in its place.
+        (Err(reason), _) => is_removal && matches!(reason, Rejection::Replaces(_)),
+        (Ok((outcome, _)), Basis::Search) => outcome.settled.contains(&target),
+        (Ok((outcome, _)), Basis::Provider) if is_removal => outcome.cleared.contains(&target),
+        (Ok((outcome, _)), Basis::Provider) => {
+            outcome.proof == Proof::Replanned && outcome.settled.contains(&target)
+        }
     }
 }
 
@@ -340,6 +382,11 @@ fn judge(
     readership: &Readership,
 ) -> Result<(Outcome, Option<String>), Rejection> {
     let outcome = proof::judge(cases, reached, intent)?;
+    let ends_at_once = !matches!(intent.effect, Effect::Moves | Effect::Delayed);
+    if ends_at_once && outcome.settled.is_empty() {
+        return Err(Rejection::Remains);
+    }
+
     let caveat = readership.account(cases, &outcome, intent.effect)?;
 
     Ok((outcome, caveat))
@@ -351,12 +398,13 @@ fn candidate<'a>(
     targets: &'a [Target],
     readership: &Readership,
 ) -> Candidate<'a> {
-    let forgotten = draft
-        .intent
-        .forgets
-        .iter()
+    let Intent {
+        forgets, partners, ..
+    } = &draft.intent;
+    let others = forgets
+        .union(partners)
         .filter_map(|address| Case::position(cases, address));
-    let own = targets.iter().map(|target| target.case).chain(forgotten);
+    let own = targets.iter().map(|target| target.case).chain(others);
 
     Candidate {
         draft,

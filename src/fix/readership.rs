@@ -86,9 +86,11 @@ impl Readership {
         trials: &dyn Trials,
     ) -> Result<Self, Rejection> {
         let readers = trials.readers();
-        let own_blocks: HashSet<_> = targets
-            .iter()
-            .filter_map(|target| cases[target.case].block())
+        let partners = draft.intent.partners.iter();
+        let own_blocks: HashSet<_> = partners
+            .filter_map(|address| Case::position(cases, address))
+            .chain(targets.iter().map(|target| target.case))
+            .filter_map(|case| cases[case].block())
             .collect();
 
         let is_touched = |reader: &Reader| match &reader.reading {

@@ -5,22 +5,50 @@ use std::collections::HashSet;
 use super::patch::Taken;
 use super::proof::{self, Intent, Trials};
 use super::trial::InMemory;
-use super::{Audited, Budget, Fix, Fixes, Patch, Proposer, Proving, Safety};
+use super::{Audited, Budget, Bulk, Fix, Fixes, Patch, Proposer, Proving, Safety};
 use crate::config::Evaluator;
 use crate::diagnose::{Case, Finding};
+use crate::model::{Address, Path};
 
-/// Which of the recommended edits to make.
+/// Which edits to make.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Scope {
+    /// The recommended ones that are safe.
     Safe,
+    /// All the recommended ones.
     Unsafe,
+    /// The choices of one kind, and nothing else.
+    Chosen(Bulk),
+}
+
+/// An edit, and the first finding that it was made for.
+pub struct Made {
+    pub fix: Fix,
+    pub address: Address,
+    pub path: Path,
 }
 
 impl Scope {
     fn takes(self, fix: &Fix) -> bool {
-        fix.recommended && fix.is_edit() && (fix.safety == Safety::Safe || self == Self::Unsafe)
+        let is_within = match self {
+            Self::Safe => fix.recommended && fix.safety == Safety::Safe,
+            Self::Unsafe => fix.recommended,
+            Self::Chosen(bulk) => fix.bulk == Some(bulk),
+        };
+
+        is_within && fix.is_edit()
+    }
+
+    fn proving(self) -> Proving {
+        match self {
+            Self::Safe | Self::Unsafe => Proving::Best,
+            Self::Chosen(_) => Proving::All,
+        }
     }
 }
+
+/// A fix that is to be made for a finding.
+type Wanted<'a> = (&'a Fix, &'a Case, &'a Finding);
 
 impl Audited<'_> {
     /// Only the cases whose index is `wanted` get any.
@@ -37,6 +65,7 @@ impl Audited<'_> {
         let _timer = tracing::info_span!("fixes").entered();
 
         let proposer = Proposer {
+            config: self.config,
             cases: self.cases,
             wanted,
             tracer: Evaluator::tracer(self.config, self.objects),
@@ -50,34 +79,31 @@ impl Audited<'_> {
         proposer.propose()
     }
 
-    /// As many of the recommended edits as hold together, for the findings that are `open`. `None` if there is none.
+    /// As many of the edits in `scope` as hold together, for the findings that are `open`. `None` if there is none.
     /// Those that are left out can be tried on the audit that results.
     pub fn next_patch(
         &self,
         scope: Scope,
         is_open: impl Fn(&Case, &Finding) -> bool,
-    ) -> Option<(Patch, Vec<Fix>)> {
+    ) -> Option<(Patch, Vec<Made>)> {
         let trials = InMemory::new(self);
-        let by_case = self.propose(&trials, Proving::Best, &|_| true).by_case;
+        let by_case = self.propose(&trials, scope.proving(), &|_| true).by_case;
 
-        let mut wanted: Vec<&Fix> = Vec::new();
+        let mut wanted: Vec<Wanted> = Vec::new();
         for (case, by_finding) in self.cases.iter().zip(&by_case) {
             let findings = case.findings.iter().zip(by_finding);
-            for (_, fixes) in findings.filter(|(finding, _)| is_open(case, finding)) {
-                wanted.extend(
-                    fixes
-                        .iter()
-                        .map(|fix| &**fix)
-                        .filter(|fix| scope.takes(fix)),
-                );
+            for (finding, fixes) in findings.filter(|(finding, _)| is_open(case, finding)) {
+                let taken = fixes.iter().find(|fix| scope.takes(fix));
+                wanted.extend(taken.map(|fix| (&**fix, case, finding)));
             }
         }
 
         // Edits that hold one by one need not hold together.
         let mut chosen = without_clashes(wanted);
         while !chosen.is_empty() {
-            if let Some(patch) = self.together(&trials, &chosen) {
-                return Some((patch, chosen.into_iter().cloned().collect()));
+            let fixes: Vec<&Fix> = chosen.iter().map(|(fix, ..)| *fix).collect();
+            if let Some(patch) = self.together(&trials, &fixes) {
+                return Some((patch, chosen.into_iter().map(made).collect()));
             }
 
             chosen.truncate(chosen.len() / 2);
@@ -101,12 +127,20 @@ impl Audited<'_> {
     }
 }
 
+fn made((fix, case, finding): Wanted) -> Made {
+    Made {
+        fix: fix.clone(),
+        address: case.subject.address.clone(),
+        path: finding.path().clone(),
+    }
+}
+
 /// Many findings can share one edit, which is then taken once.
-fn without_clashes(mut fixes: Vec<&Fix>) -> Vec<&Fix> {
+fn without_clashes(mut fixes: Vec<Wanted>) -> Vec<Wanted> {
     let mut seen = HashSet::new();
     let mut taken = Taken::default();
 
-    fixes.retain(|fix| {
+    fixes.retain(|(fix, ..)| {
         let edits = fix.byte_edits();
         let fits = seen.insert(edits.as_ptr()) && taken.has_room_for(edits);
         if fits {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::{Edit, hcl, patch};
 use crate::config::syntax::{self, Body, Expr, ExprKind, Source, Span};
+use crate::model::Str;
 
 /// Parses each file once.
 #[derive(Default)]
@@ -81,6 +82,28 @@ fn within<'a>(expr: &'a Expr, parent: Option<&'a Expr>, span: &Span) -> Option<S
 }
 
 impl Site<'_> {
+    /// The object of which it is a member's value, and that member's key.
+    pub fn membership(&self) -> Option<(Span, Str)> {
+        let parent = self.parent?;
+        let ExprKind::Object(members) = &parent.kind else {
+            return None;
+        };
+
+        let is_own = |(_, value): &&(Expr, Expr)| value.span.range == self.expr.span.range;
+        let (key, _) = members.iter().find(is_own)?;
+        Some((parent.span.clone(), key.as_text()?.clone()))
+    }
+
+    /// Adds `item` at the end of the list of which it is an item.
+    pub fn followed_by(&self, item: String) -> Option<Vec<Edit>> {
+        let list = self.parent?;
+        let ExprKind::Tuple(items) = &list.kind else {
+            return None;
+        };
+
+        Some(hcl::append_to_list(&list.span, items, &[item]))
+    }
+
     /// Takes it out of its list or object.
     pub fn removal(&self) -> Option<Edit> {
         let span = &self.expr.span;

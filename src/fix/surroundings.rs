@@ -15,7 +15,7 @@ pub fn check(
     check_errors(&before.diagnostics, &after.diagnostics)?;
 
     for (name, new) in &after.outputs {
-        let is_other = |old: &Value| differs(old, &new.value);
+        let is_other = |old: &Value| old.differs_from(&new.value);
         if before
             .outputs
             .get(name)
@@ -29,7 +29,7 @@ pub fn check(
     for new in &after.providers {
         let mut earlier = before.providers.iter();
         let old = earlier.find(|old| old.source == new.source && old.alias == new.alias);
-        if old.is_some_and(|old| differs(&old.settings, &new.settings)) {
+        if old.is_some_and(|old| old.settings.differs_from(&new.settings)) {
             return Err(Rejection::ChangesProvider(
                 new.source.type_name().to_owned(),
             ));
@@ -75,18 +75,4 @@ fn unmet_conditions(evaluation: &Evaluation) -> HashMap<&str, usize> {
     }
 
     unmet
-}
-
-/// The reason of an unknown can name a line, which an edit moves, so unknowns count as equal.
-pub fn differs(a: &Value, b: &Value) -> bool {
-    match (a, b) {
-        (Value::Unknown(_), Value::Unknown(_)) => false,
-        (Value::Array(a), Value::Array(b)) => {
-            a.len() != b.len() || a.iter().zip(b.iter()).any(|(a, b)| differs(a, b))
-        }
-        (Value::Object(a), Value::Object(b)) => {
-            !a.keys().eq(b.keys()) || a.values().zip(b.values()).any(|(a, b)| differs(a, b))
-        }
-        _ => a != b,
-    }
 }

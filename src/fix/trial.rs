@@ -10,16 +10,18 @@ use std::sync::Arc;
 use super::overlay::Overlay;
 use super::proof::{Intent, Reached, Trials};
 use super::rejection::Rejection;
-use super::surroundings::{self, differs};
+use super::surroundings;
 use super::{Audited, Patch};
 use crate::config::syntax::Span;
 use crate::config::{
     Configuration, Evaluation, Evaluator, Instance, NodeId, Readers, Replacements, Revision,
     Unaffected,
 };
-use crate::diagnose::{Case, Comparison, Configured, Finding, Subject, diagnose};
+use crate::diagnose::{
+    Case, Comparison, Configured, Finding, Subject, diagnose, differs_in_layout_alone,
+};
 use crate::live::{self, PlanRequest};
-use crate::model::{Action, Address, Str};
+use crate::model::{Action, Address, Str, Value};
 use crate::state::ActionReason;
 
 /// So many instances are planned before it is asked whether the edit has failed already.
@@ -352,23 +354,38 @@ impl<'a> InMemory<'a> {
 
         let (brought_to_live, attributes) = names.into_iter().partition(is_live);
 
-        let findings = diagnose(subject).findings;
+        let replan = subject.plan.change.as_deref();
+        let replan = replan.filter(|_| subject.plan.planned_for.is_none());
+
+        let mut findings = diagnose(subject).findings;
+        if replan.is_none() {
+            findings.retain(|finding| !is_leftover_layout(case, finding));
+        }
+
         let identity = |finding: &Finding| (finding.path().clone(), finding.verdict);
         let before: HashSet<_> = case.findings.iter().map(identity).collect();
         let after: HashSet<_> = findings.iter().map(identity).collect();
         let is_ended = |position: &usize| !after.contains(&identity(&case.findings[*position]));
 
+        let ended: Vec<usize> = (0..case.findings.len()).filter(is_ended).collect();
+
+        let is_cleared = |position: &usize| {
+            let path = case.findings[*position].path();
+            replan.is_some_and(|change| change.after.at(path).is_none_or(Value::is_hollow))
+        };
+
         Reached {
             attributes,
             brought_to_live,
-            ended: (0..case.findings.len()).filter(is_ended).collect(),
+            cleared: ended.iter().copied().filter(is_cleared).collect(),
+            ended,
             added: findings
                 .iter()
                 .map(identity)
                 .filter(|finding| !before.contains(finding))
                 .collect(),
             rejection: self.providers_objection(&case.subject, subject),
-            replanned: subject.plan.change.is_some() && subject.plan.planned_for.is_none(),
+            replanned: replan.is_some(),
             ..Reached::new(index)
         }
     }
@@ -393,6 +410,10 @@ impl Trials for InMemory<'_> {
     fn readers(&self) -> &Readers<'_> {
         self.readers
             .get_or_init(|| Readers::new(self.audited.config))
+    }
+
+    fn has_providers(&self) -> bool {
+        self.audited.planners.is_some()
     }
 
     fn is_met(&self, condition: &Span) -> bool {
@@ -435,6 +456,16 @@ impl Trials for InMemory<'_> {
     }
 }
 
+/// A document that differed in its keys now has them right. Most providers overlook its layout, and only a running one
+/// can say otherwise.
+fn is_leftover_layout(case: &Case, finding: &Finding) -> bool {
+    let differed_in_keys = |earlier: &Finding| {
+        earlier.path() == finding.path() && !differs_in_layout_alone(&earlier.difference)
+    };
+
+    differs_in_layout_alone(&finding.difference) && case.findings.iter().any(differed_in_keys)
+}
+
 fn request<'a>(subject: &'a Subject, instance: &'a Instance) -> Option<PlanRequest<'a>> {
     let change = subject.plan.change.as_ref();
 
@@ -454,7 +485,7 @@ fn changed_attributes(old: &Instance, new: &Instance) -> Vec<Str> {
 
     let is_changed = |name: &&Str| {
         let values = old.value.get(name).zip(new.value.get(name));
-        values.is_none_or(|(old, new)| differs(old, new))
+        values.is_none_or(|(old, new)| old.differs_from(new))
     };
 
     let names = old

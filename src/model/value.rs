@@ -179,6 +179,29 @@ impl Value {
         }
     }
 
+    /// The reason of an unknown can name a line, which an edit moves, so unknowns count as equal.
+    pub fn differs_from(&self, other: &Self) -> bool {
+        let pair_differs = |(a, b): (&Self, &Self)| a.differs_from(b);
+
+        match (self, other) {
+            (Self::Unknown(_), Self::Unknown(_)) => false,
+            (Self::Array(a), Self::Array(b)) => {
+                a.len() != b.len() || a.iter().zip(b.iter()).any(pair_differs)
+            }
+            (Self::Object(a), Self::Object(b)) => {
+                !a.keys().eq(b.keys()) || a.values().zip(b.values()).any(pair_differs)
+            }
+            _ => self != other,
+        }
+    }
+
+    /// Blank, or made of nothing but blanks.
+    pub fn is_hollow(&self) -> bool {
+        let mut is_hollow = true;
+        self.each_leaf(&mut |leaf| is_hollow &= leaf.is_blank());
+        is_hollow
+    }
+
     /// Every unknown in the value, at any depth.
     pub fn unknowns(&self) -> Vec<&Arc<Unknown>> {
         let mut found = Vec::new();

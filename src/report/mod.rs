@@ -5,6 +5,8 @@ pub mod doctor;
 pub mod fixes;
 pub mod json;
 mod markdown;
+mod markup;
+pub mod pull_request;
 pub mod rules;
 mod sarif;
 pub mod show;

@@ -1,16 +1,19 @@
 //! Does the slow work and the writing, and reports in messages.
 
+use std::collections::HashSet;
 use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use super::messages::{Job, Message, Reading};
+use super::messages::{Job, Kept, Message, Reading};
 use super::session::Session;
 use super::theme::Role;
-use crate::audit::{Applied, Node, Options, Proving, Report, Review, Watch, review, workspaces};
-use crate::model::Diagnostic;
+use crate::audit::{
+    Applied, Bulk, Node, Options, Proving, Report, Review, Scope, Watch, review, workspaces,
+};
+use crate::model::{self, Address, Diagnostic};
 use crate::system::add_user_file;
 
 pub type Work = Box<dyn FnOnce(&dyn Fn(Message)) + Send>;
@@ -51,6 +54,12 @@ impl Jobs {
                 return Some(Box::new(move |tell| match workspaces(&options) {
                     Ok((names, selected)) => tell(Message::Workspaces(names, selected)),
                     Err(error) => tell(Message::Refused("The workspaces cannot be listed", error)),
+                }));
+            }
+            Job::KeepLive(audit, places) => {
+                return Some(Box::new(move |tell| match keep_live(audit, places) {
+                    Ok(kept) => tell(Message::Kept(Box::new(kept))),
+                    Err(error) => tell(Message::Refused("Nothing was written", error)),
                 }));
             }
             Job::Write(audit, patch, entry) => {
@@ -120,6 +129,42 @@ impl Jobs {
             }
         })
     }
+}
+
+/// Each of `places` is a finding's, as the screen has it: its path ends where a secret begins.
+fn keep_live(
+    review: Arc<dyn Review>,
+    places: Vec<(Address, model::Path)>,
+) -> Result<Kept, Diagnostic> {
+    let audit = review.audit()?;
+    let wanted: HashSet<_> = places.iter().cloned().collect();
+    let is_wanted = |address: &Address, path: &model::Path| {
+        let mut prefixes = path.prefixes();
+        prefixes.any(|prefix| wanted.contains(&(address.clone(), prefix)))
+    };
+
+    let repair = audit.repair_some(Scope::Chosen(Bulk::KeepLive), &is_wanted);
+    let after = repair
+        .result
+        .as_ref()
+        .unwrap_or(audit)
+        .report(Proving::Nothing);
+    let remaining = after.findings.into_iter();
+    let remaining: HashSet<_> = remaining
+        .map(|finding| (finding.address, finding.path))
+        .collect();
+    let (left, ended): (Vec<_>, Vec<_>) = places
+        .into_iter()
+        .partition(|place| remaining.contains(place));
+
+    Ok(Kept {
+        diff: audit.diff(&repair.patch),
+        patch: Arc::new(repair.patch),
+        first: ended.first().cloned(),
+        ended: ended.len(),
+        left: left.len(),
+        audit: review.clone(),
+    })
 }
 
 fn read(

@@ -10,7 +10,7 @@ use super::session::Session;
 use super::theme::Role;
 use crate::audit::{Progress, Report, Review, SourceHop};
 use crate::fix::{Fix, Patch};
-use crate::model::{Diagnostic, Path};
+use crate::model::{Address, Diagnostic, Path};
 
 pub enum Message {
     Input(Event),
@@ -25,12 +25,24 @@ pub enum Message {
     Traced(Path, Vec<SourceHop>),
     /// Their names, and the selected one.
     Workspaces(Vec<String>, String),
+    Kept(Box<Kept>),
     Written(LogEntry),
     Undone,
     /// The editor has ended.
     Edited,
     Notice(Role, String),
     Refused(&'static str, Diagnostic),
+}
+
+/// The edits that would keep the live values of some findings.
+pub struct Kept {
+    pub audit: Arc<dyn Review>,
+    pub patch: Arc<Patch>,
+    pub diff: String,
+    /// The first finding that they end, if they end any.
+    pub first: Option<(Address, Path)>,
+    pub ended: usize,
+    pub left: usize,
 }
 
 /// How much an audit reads anew.
@@ -53,6 +65,7 @@ pub enum Job {
     Prove(Arc<dyn Review>, usize),
     Trace(Arc<dyn Review>, usize, Path),
     ListWorkspaces,
+    KeepLive(Arc<dyn Review>, Vec<(Address, Path)>),
     Write(Arc<dyn Review>, Arc<Patch>, LogEntry),
     Undo(Arc<dyn Review>),
     Save(PathBuf, Vec<u8>),

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::project::Project;
 
-const PIECES: [&str; 22] = [
+pub const PIECES: [&str; 22] = [
     "a", "é", "日本", "😀", " ", "\"", "\\", "\n", "\r", "\t", "\u{1b}", "${", "%{", "$${", "$",
     "%", "}", "#", "/*", "<<E", "=", "\u{202e}",
 ];

@@ -242,7 +242,11 @@ pub fn regather<'a>(
 
 fn carry_over(old: &Subject, new: &mut Subject) {
     new.reading = old.reading.clone();
-    new.context.history = old.context.history.clone();
+    new.context.history = match new.instance() {
+        Some(now) => old.history_under(now),
+        None => old.context.history.clone(),
+    };
+
     let Some(was) = old.planned_instance() else {
         return;
     };

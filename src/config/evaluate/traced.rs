@@ -19,6 +19,12 @@ pub struct Traced<'a> {
     documents: RefCell<HashMap<*const Origin, Option<Expr>>>,
 }
 
+/// Text as its author wrote it, with no escapes but those of a template.
+pub struct WrittenText {
+    pub span: Span,
+    pub is_template: bool,
+}
+
 impl<'a> Evaluator<'a> {
     /// Where the configured values of one instance came from. Only a tracer knows.
     pub fn trace(&self, address: &Address) -> Option<Traced<'a>> {
@@ -112,21 +118,30 @@ impl Traced<'_> {
         let mut documents = self.documents.borrow_mut();
         let document = documents
             .entry(std::ptr::from_ref(maker))
-            .or_insert_with(|| syntax::parse_json(&self.text_of(maker)?));
+            .or_insert_with(|| {
+                let text = self.text_of(maker)?.span;
+                (!text.source.is_document()).then(|| syntax::parse_json(&text))?
+            });
 
         let found = steps.iter().try_fold(document.as_ref()?, part)?;
         Some(Origin::made(Hop::Json, Some(&found.span), []))
     }
 
     /// The file or the heredoc that a string was read from.
-    fn text_of(&self, maker: &Origin) -> Option<Span> {
+    pub fn text_of(&self, maker: &Origin) -> Option<WrittenText> {
         match (&maker.hop, &maker.argument) {
             (Hop::Call(name), Some(path)) if matches!(&**name, "file" | "templatefile") => {
                 let file = self.config.data_file(&path.to_text().ok()?)?;
-                file.is_json().then(|| file.whole())
+                (file.is_json() || file.is_document()).then(|| WrittenText {
+                    span: file.whole(),
+                    is_template: &**name == "templatefile",
+                })
             }
             (Hop::Call(_), Some(_)) => None,
-            _ => heredoc_body(maker.span.as_ref()?),
+            _ => Some(WrittenText {
+                span: heredoc_body(maker.span.as_ref()?)?,
+                is_template: true,
+            }),
         }
     }
 }

@@ -284,13 +284,27 @@ impl<'i, 'a> Flow<'i, 'a> {
             (Purpose::Instances(namespace), Some((element, within))) if !element.is_element() => {
                 self.reach(*namespace, &named("each", "value", within));
             }
-            (Purpose::Blocks(namespace, iterator), Some((element, within))) => {
+            (
+                Purpose::Blocks {
+                    namespace,
+                    iterator,
+                    ..
+                },
+                Some((element, within)),
+            ) => {
                 self.reach(*namespace, &named(iterator, "value", within));
                 if *element == Part::Member {
                     self.reach(*namespace, &named(iterator, "key", within));
                 }
             }
-            (Purpose::Argument(block, argument), _) => {
+            (
+                Purpose::Argument(block, argument)
+                | Purpose::Blocks {
+                    made: (block, argument),
+                    ..
+                },
+                _,
+            ) => {
                 let parts = argument
                     .iter()
                     .chain(&place)

@@ -53,8 +53,13 @@ pub enum Purpose<'a> {
     Output(Str),
     /// The `for_each` of a resource or a call.
     Instances(Namespace),
-    /// The `for_each` of a `dynamic` block, and its iterator.
-    Blocks(Namespace, Str),
+    /// The `for_each` of a `dynamic` block.
+    Blocks {
+        namespace: Namespace,
+        iterator: Str,
+        /// The resource, and the place in it of the blocks that are made.
+        made: (BlockId, Place),
+    },
     Argument(BlockId, Place),
     Validation,
     Other,

@@ -269,7 +269,13 @@ impl<'a> Index<'a> {
 
         let namespace = self.new_namespace();
         if let Some(each) = block.body.value("for_each") {
-            let root = self.add(context, each, Purpose::Blocks(namespace, iterator.clone()));
+            let purpose = Purpose::Blocks {
+                namespace,
+                iterator: iterator.clone(),
+                made: (id, place.to_vec()),
+            };
+
+            let root = self.add(context, each, purpose);
             self.collections.insert(namespace, root);
         }
 

@@ -90,6 +90,8 @@ impl<'a> Readers<'a> {
         let is_data = !is_module_file(&span.source.path);
         if is_data && span.source.is_json() {
             flow.start_in_file(&span.source.path, &self.place_in_document(span));
+        } else if span.source.is_document() {
+            flow.start_in_file(&span.source.path, &[]);
         } else if is_data {
             flow.start_in_values_file(&span.source.path);
         }

@@ -38,6 +38,12 @@ impl Source {
         format!("{}{text}", if self.bom { "\u{feff}" } else { "" })
     }
 
+    /// YAML or a template, which only a function reads.
+    pub fn is_document(&self) -> bool {
+        let extension = self.path.extension().and_then(|text| text.to_str());
+        matches!(extension, Some("yaml" | "yml" | "tftpl" | "tpl" | "tmpl"))
+    }
+
     pub fn is_json(&self) -> bool {
         self.path
             .extension()

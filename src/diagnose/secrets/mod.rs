@@ -29,6 +29,7 @@ use crate::model::{Path, Str, Value, text};
 pub use self::members::{is_secret_item, is_secret_member};
 pub use self::names::is_secret_name;
 pub use self::redacted::Redacted;
+pub use self::scan::outline;
 
 /// A shorter text is quicker to read again than to remember.
 const MIN_REMEMBERED: usize = 256;

@@ -27,7 +27,7 @@ fn is_literal_in(job: &Job, owner: &Instance) -> bool {
     arguments.all(|argument| argument.value.is_constant() || !holds_wanted(&argument.name))
 }
 
-fn forgetting(owner: &Instance) -> Edit {
+pub fn forgetting(owner: &Instance) -> Edit {
     let from = format!("  from = {}", owner.address.resource);
     let lines = [
         "removed {",

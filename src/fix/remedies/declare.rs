@@ -2,7 +2,7 @@
 
 use super::job::{Candidates, Job};
 use super::titles::brief;
-use super::{spelling, wrap};
+use super::{embedded, generated, spelling, wrap};
 use crate::config::syntax::{Expr, ExprKind};
 use crate::diagnose::Behaviour;
 use crate::fix::{Doubt, Draft, Edit, Fix, Safety, hcl, render};
@@ -30,7 +30,8 @@ pub fn drafts(job: &Job) -> Candidates {
         .and_then(|span| {
             let sites = &job.shared.sites;
             sites.at(&span, |site| added_to(site.expr, step, live))
-        });
+        })
+        .or_else(|| Some(vec![embedded::added(job, live)?]));
 
     let around_argument = collection
         .filter(|_| in_argument.is_none())
@@ -38,9 +39,14 @@ pub fn drafts(job: &Job) -> Candidates {
 
     let mut drafts: Candidates = in_block(job, live).into_iter().collect();
     let shown = format!("{} = {}", job.difference().path, brief(live));
-    for edits in [in_argument, at_source, around_argument]
-        .into_iter()
-        .flatten()
+    for edits in [
+        in_argument,
+        at_source,
+        around_argument,
+        generated::added(job, live),
+    ]
+    .into_iter()
+    .flatten()
     {
         drafts.push(declaring(job, live, &shown, edits));
     }

@@ -1,9 +1,17 @@
-//! What the user can do about drift without an edit. It depends on what an apply would do.
+//! What the user can do about drift, other than keep a live value. It depends on what an apply would do.
 
+use super::absorb::forgetting;
+use super::job::Job;
 use crate::diagnose::{Finding, Outlook, Subject};
-use crate::fix::{Fix, Safety};
+use crate::fix::proof::Effect;
+use crate::fix::{Draft, Fix, Safety};
+use crate::live::Live;
 
 pub fn for_drift(subject: &Subject, finding: &Finding, tool: &str) -> Vec<Fix> {
+    if subject.reading.live == Live::Gone {
+        return vec![recreating(subject, tool), adopting()];
+    }
+
     match finding.outlook {
         Outlook::ByVerdict => vec![restoring(subject, tool)],
         Outlook::LeftAlone => vec![undoing(), declaring()],
@@ -16,6 +24,34 @@ fn restoring(subject: &Subject, tool: &str) -> Fix {
         .note("It overwrites the live value, and applies any other change to this object. Add your usual variables.");
 
     targeted(fix, &format!("{tool} apply"), subject)
+}
+
+fn recreating(subject: &Subject, tool: &str) -> Fix {
+    let fix = Fix::new("Create it again", Safety::Manual)
+        .note("The new object has none of the old one's data. Add your usual variables.");
+
+    targeted(fix, &format!("{tool} apply"), subject)
+}
+
+fn adopting() -> Fix {
+    Fix::new("Import its successor, if someone has made one", Safety::Manual)
+        .note("Take the old object out of the state with `state rm`, and add an import block with the new one's id.")
+}
+
+/// Accepts that a deleted object is gone. A block with several instances would take the others with it.
+pub(super) fn giving_up(job: &Job) -> Option<Draft> {
+    let address = &job.subject().address;
+    if address.key.is_some() || job.instance.resource.block.span.source.is_json() {
+        return None;
+    }
+
+    let fix = Fix::new("Take it out of the configuration", Safety::Unsafe)
+        .note("It stays deleted. The removed block takes one apply, and Terraform 1.7 or OpenTofu 1.10.")
+        .choice();
+
+    let mut draft = Draft::new(fix, vec![forgetting(job.instance)]).with(Effect::KeepsLive);
+    draft.intent.forgets.insert(address.clone());
+    Some(draft)
 }
 
 fn planning(subject: &Subject, tool: &str) -> Fix {

@@ -35,7 +35,6 @@ pub struct Shared {
 }
 
 /// A finding, and what there is to know about it.
-#[derive(Clone, Copy)]
 pub struct Job<'a> {
     /// In the order of their addresses.
     pub cases: &'a [Case],
@@ -51,6 +50,21 @@ pub struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
+    /// Does `work` for another finding of the same object, which need not live as long.
+    pub(super) fn for_finding<T>(&self, finding: &Finding, work: impl FnOnce(&Job) -> T) -> T {
+        work(&Job {
+            cases: self.cases,
+            comparison: self.comparison,
+            instance: self.instance,
+            finding,
+            traced: &|| (self.traced)(),
+            trials: self.trials,
+            shared: self.shared,
+            secrets: self.secrets,
+            tool: self.tool,
+        })
+    }
+
     pub(super) fn subject(&self) -> &'a Subject {
         self.comparison.subject
     }

@@ -2,13 +2,20 @@
 
 mod absorb;
 mod declare;
+mod deferred;
+mod documents;
 mod drift;
+mod embedded;
+mod emptying;
+mod generated;
 mod job;
 mod manual;
+mod merge;
 mod prescribed;
 mod relocate;
 mod removal;
 mod reorder;
+mod search;
 mod spelling;
 mod titles;
 mod wrap;
@@ -17,15 +24,20 @@ pub use self::drift::for_drift;
 use self::job::Candidates;
 pub use self::job::{Job, Shared};
 use super::proof::Effect;
-use super::{Draft, Edit, Fix, Safety, hcl};
-use crate::diagnose::{DeferredRead, Finding, Remedy, Verdict};
+use super::{Bulk, Draft, Fix, Safety};
+use crate::diagnose::{Remedy, Verdict, differs_in_layout_alone, is_trigger};
+use crate::live::Live;
 
-impl<'a> Job<'a> {
+impl Job<'_> {
     /// Best first. The choices come after `ignore_changes`.
     pub fn fixes(&self) -> Vec<Candidates> {
         let finding = self.finding;
         if !finding.verdict.is_real_change() {
             return self.of_remedy();
+        }
+
+        if self.subject().reading.live == Live::Gone {
+            return vec![drift::giving_up(self).into_iter().collect()];
         }
 
         // A value that the user supplies elsewhere is not to be replaced by a literal.
@@ -37,7 +49,7 @@ impl<'a> Job<'a> {
         }
 
         let mut kept = match finding.verdict {
-            Verdict::Drift => {
+            Verdict::Drift if !differs_in_layout_alone(self.difference()) => {
                 self.keep_live("It keeps the change that was made outside Terraform.")
             }
             _ => Vec::new(),
@@ -52,14 +64,28 @@ impl<'a> Job<'a> {
             *draft = guessed(draft.clone(), finding.verdict);
         }
 
+        for draft in &mut kept {
+            draft.fix.bulk = Some(Bulk::KeepLive);
+        }
+
         // Where the two come to the same edit, it is offered once.
-        let is_kept = |draft: &Draft| kept.iter().any(|own| own.edits == draft.edits);
-        let mut best_guesses = guesses.iter().filter_map(|drafts| drafts.first());
-        if best_guesses.any(is_kept) {
+        let mut best_guesses = guesses.iter_mut().filter_map(|drafts| drafts.first_mut());
+        let is_kept = |draft: &&mut Draft| kept.iter().any(|own| own.edits == draft.edits);
+        if let Some(same) = best_guesses.find(is_kept) {
+            same.fix.bulk = Some(Bulk::KeepLive);
             kept.clear();
         }
 
         [kept].into_iter().chain(guesses).collect()
+    }
+
+    /// The small edits to try if none of [`Self::fixes`] holds.
+    pub fn searched(&self) -> Candidates {
+        if self.finding.verdict.recurs() {
+            search::drafts(self)
+        } else {
+            Vec::new()
+        }
     }
 
     /// The fixes for the finding's cause, be that known or suspected.
@@ -83,7 +109,7 @@ impl<'a> Job<'a> {
     /// Those that need no rule.
     fn own_drafts(&self) -> Vec<Candidates> {
         if !self.finding.parts.is_empty() {
-            return vec![self.within_document()];
+            return vec![documents::by_remedies(self)];
         }
 
         let advice = |title: &str| vec![Fix::new(title, Safety::Manual).choice().into()];
@@ -102,20 +128,20 @@ impl<'a> Job<'a> {
             Remedy::Drop => vec![removal::drop(self).into_iter().collect()],
             Remedy::Absorb(owners) => {
                 vec![
-                    absorb::drafts(self, owners),
+                    merge::drafts(self, owners).unwrap_or_else(|| absorb::drafts(self, owners)),
                     advice("Declare it in only one of the two resources"),
                 ]
             }
             Remedy::StateRemoval => removal::fixes(self),
             Remedy::Stabilise => vec![
-                self.keep_live("Every instance, and every new one, then has this same value."),
+                self.pinning(),
                 advice(
                     "Take the value from a resource that keeps it, such as time_static or random_uuid",
                 ),
             ],
-            Remedy::ReadSooner(deferred) => read_sooner(deferred),
+            Remedy::ReadSooner(deferred) => deferred::fixes(self, deferred),
             Remedy::Consider(caution) => vec![self.keep_live(caution)],
-            Remedy::Warning(title) => vec![advice(title)],
+            Remedy::Warning(title) => vec![vec![Fix::stopgap(title).into()]],
         }
     }
 
@@ -138,6 +164,24 @@ impl<'a> Job<'a> {
         self.writing_live().into_iter().map(keep).collect()
     }
 
+    /// A value that is there only to set something off loses nothing as a constant, so that is recommended.
+    fn pinning(&self) -> Candidates {
+        let is_only_object =
+            self.subject().address.key.is_none() && !self.trials.readers().deployments.has_others();
+        if !is_only_object || !is_trigger(self.finding.path()) {
+            return self.keep_live("Every instance, and every new one, then has this same value.");
+        }
+
+        let mut drafts = self.keep_live(
+            "Nothing is then set off until you change it. A release's number serves well.",
+        );
+        for draft in &mut drafts {
+            draft.fix.is_choice = false;
+        }
+
+        drafts
+    }
+
     fn writing_live(&self) -> Candidates {
         let difference = self.difference();
         if self.public_live().is_none() || difference.path.root().is_none() {
@@ -151,52 +195,10 @@ impl<'a> Job<'a> {
         } else if difference.config.is_none() {
             declare::drafts(self)
         } else {
-            spelling::at_source(self).into_iter().collect()
+            let by_keys = documents::with_live_keys(self).into_iter();
+            by_keys.chain(spelling::at_source(self)).collect()
         }
     }
-
-    /// One edit for each difference within a document, or else the document anew.
-    fn within_document(&self) -> Candidates {
-        let parts = self.finding.parts.iter();
-        let of_parts: Option<Vec<Draft>> = parts.map(|part| self.of_part(part)).collect();
-        let joined = of_parts.and_then(|drafts| drafts.into_iter().reduce(join_parts));
-
-        let writes_live = matches!(self.finding.remedy, Remedy::WriteLive);
-        let whole = spelling::at_source(self).filter(|_| writes_live);
-
-        joined.into_iter().chain(whole).collect()
-    }
-
-    /// The best edit for one difference within a document.
-    fn of_part(&self, part: &'a Finding) -> Option<Draft> {
-        if part.verdict.is_real_change() && self.finding.undecided.is_none() {
-            return None;
-        }
-
-        let job = Job {
-            finding: part,
-            ..*self
-        };
-        let mut drafts = job.of_remedy().into_iter().flatten();
-        drafts.find(|draft| !draft.edits.is_empty() && !draft.fix.is_choice)
-    }
-}
-
-fn join_parts(mut all: Draft, part: Draft) -> Draft {
-    all.fix.title = "Write the document as the service returns it".into();
-    if part.fix.safety != Safety::Safe {
-        all.fix.safety = part.fix.safety;
-    }
-
-    all.edits.extend(part.edits);
-    all.intent = all.intent.and(&part.intent);
-    for doubt in part.doubts {
-        if !all.doubts.contains(&doubt) {
-            all.doubts.push(doubt);
-        }
-    }
-
-    all
 }
 
 /// A fix for a cause that is only suspected.
@@ -214,29 +216,4 @@ fn guessed(mut draft: Draft, verdict: Verdict) -> Draft {
     });
 
     draft
-}
-
-fn read_sooner(deferred: &DeferredRead) -> Vec<Candidates> {
-    let mut all = Vec::new();
-
-    if let Some(other) = deferred.always_changing() {
-        let title = format!("Settle {other}, which it waits for");
-        all.push(vec![Fix::new(title, Safety::Manual).into()]);
-    }
-
-    let removals: Vec<Edit> = deferred
-        .depends_on
-        .iter()
-        .filter(|span| !span.source.is_json())
-        .map(hcl::remove)
-        .collect();
-
-    if let Some(first) = removals.first() {
-        let file = first.span.source.path.display();
-        let fix = Fix::new(format!("Remove the depends_on in {file}"), Safety::Unsafe)
-            .note("The order of the apply then rests on references alone.");
-        all.push(vec![Draft::new(fix, removals).with(Effect::Delayed)]);
-    }
-
-    all
 }

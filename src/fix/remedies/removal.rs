@@ -1,7 +1,7 @@
 //! Takes a value out of the configuration, or says that a setting is to be empty.
 
-use super::declare;
 use super::job::{Candidates, Job};
+use super::{declare, embedded, emptying};
 use crate::config::syntax::{Block, Expr, ExprKind, Traverse};
 use crate::fix::proof::Effect;
 use crate::fix::{Draft, Edit, Fix, Safety, hcl, render};
@@ -15,9 +15,16 @@ pub fn drop(job: &Job) -> Option<Draft> {
     let (edit, location) = if rest.is_empty() && !block.span.source.is_json() {
         (hcl::remove(&block.span), block.span.location())
     } else {
-        let span = job.source(&place)?;
-        let edit = job.shared.sites.at(&span, |site| site.removal())?;
-        (edit, span.location())
+        let in_syntax = job.source(&place).and_then(|span| {
+            let edit = job.shared.sites.at(&span, |site| site.removal())?;
+            Some((edit, span.location()))
+        });
+
+        in_syntax.or_else(|| {
+            let edit = embedded::removed(job)?;
+            let location = edit.span.location();
+            Some((edit, location))
+        })?
     };
 
     let step = place.steps().last()?;
@@ -37,14 +44,17 @@ pub fn fixes(job: &Job) -> Vec<Candidates> {
         .rule()
         .is_some_and(|rule| rule.command.is_some() || rule.edit.is_some());
 
-    let removals = if has_command {
-        Vec::new()
-    } else if let Some(draft) = stated(job) {
-        vec![draft]
-    } else {
-        let title = "Configure the empty or default value explicitly";
-        vec![Fix::new(title, Safety::Manual).choice().into()]
-    };
+    let mut all = Vec::new();
+    if !has_command {
+        match stated(job) {
+            Some(draft) => all.push(vec![draft]),
+            None => {
+                let advice = Fix::stopgap("Configure the empty or default value explicitly");
+                all.push(emptying::drafts(job));
+                all.push(vec![advice.into()]);
+            }
+        }
+    }
 
     let mut restorations = declare::drafts(job);
     for draft in &mut restorations {
@@ -54,7 +64,8 @@ pub fn fixes(job: &Job) -> Vec<Candidates> {
             .choice();
     }
 
-    vec![removals, restorations]
+    all.push(restorations);
+    all
 }
 
 fn stated(job: &Job) -> Option<Draft> {

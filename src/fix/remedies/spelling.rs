@@ -2,7 +2,7 @@
 
 use super::job::{Candidates, Job};
 use super::titles::{brief, located_draft};
-use super::wrap;
+use super::{embedded, wrap};
 use crate::config::syntax::Span;
 use crate::config::{Hop, Origin};
 use crate::diagnose::Behaviour;
@@ -42,10 +42,6 @@ pub fn word_doubt(job: &Job, live: &Value) -> Option<Doubt> {
 
 /// Replaces the constant that the value came from.
 pub fn at_source(job: &Job) -> Option<Draft> {
-    let origin = job.origin(&job.place())?;
-    let maker = origin.maker();
-    let span = maker.span.as_ref()?;
-
     let (live, title) = match job.public_live() {
         Some(live) => (live, format!("Write {}", brief(live))),
         None => (
@@ -54,8 +50,15 @@ pub fn at_source(job: &Job) -> Option<Draft> {
         ),
     };
 
+    let Some(origin) = job.origin(&job.place()) else {
+        return Some(located_draft(&title, embedded::replaced(job, live)?));
+    };
+
+    let maker = origin.maker();
+    let span = maker.span.as_ref()?;
     if maker.hop == Hop::Json || span.source.is_json() {
-        let edit = in_json(job, &maker.hop, span, live)?;
+        let edit =
+            in_json(job, &maker.hop, span, live).or_else(|| embedded::replaced(job, live))?;
         return Some(located_draft(&title, edit));
     }
 
@@ -71,6 +74,13 @@ pub fn at_source(job: &Job) -> Option<Draft> {
         let title = "Write the service's document within jsonencode()";
         let lines = render::expression("jsonencode(", &document, ")");
         return Some(located_draft(title, hcl::replace(span, &lines)));
+    }
+
+    if let Some(edit) = live
+        .as_str()
+        .and_then(|text| hcl::refill_heredoc(span, text))
+    {
+        return Some(located_draft("Write the service's text", edit));
     }
 
     let lines = render::expression("", live, "");
@@ -166,7 +176,10 @@ pub fn drafts(job: &Job) -> Candidates {
     }
 
     let mut hops = origin.iter().flat_map(|origin| origin.walk());
-    let mut drafts: Candidates = at_source(job).into_iter().collect();
+    let around_heredoc = origin
+        .as_ref()
+        .and_then(|origin| wrap::around_heredoc(job, origin.maker()));
+    let mut drafts: Candidates = around_heredoc.into_iter().chain(at_source(job)).collect();
     drafts.extend(hops.find_map(|(_, hop)| as_input(job, hop)));
     wrap::add_drafts(job, origin.as_deref(), &mut drafts);
     drafts.sort_by_key(|draft| !draft.edits[0].span.source.editable);

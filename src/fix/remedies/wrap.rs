@@ -12,7 +12,7 @@ use super::titles::{brief, located_draft};
 use crate::config::syntax::{Expr, ExprKind, Span};
 use crate::config::{Hop, Origin};
 use crate::diagnose::{Behaviour, Comparison, Finding, Remedy, is_lowered};
-use crate::fix::{Doubt, Edit};
+use crate::fix::{Doubt, Draft, Edit, hcl};
 use crate::model::text::{join, quote};
 use crate::model::{Step, Str, Value};
 
@@ -138,6 +138,20 @@ pub fn add_drafts(job: &Job, origin: Option<&Origin>, drafts: &mut Candidates) {
         let draft = located_draft(&wrapper.title(), Edit::replace(spot.span(), text));
         drafts.push(draft.doubted(doubt));
     }
+}
+
+/// Keeps a heredoc as it is written, where a function gives the service's form of it.
+pub fn around_heredoc(job: &Job, maker: &Origin) -> Option<Draft> {
+    let heredoc = hcl::heredoc(maker.span.as_ref()?)?;
+    let wrapper = function(job)
+        .filter(|wrapper| suits_any_value(job, wrapper) || maker.hop == Hop::Literal)?;
+
+    // The closing marker must stay alone on its line.
+    let text = wrapper.around(&format!("{}{}", heredoc.text(), hcl::line_break(&heredoc)));
+    Some(located_draft(
+        &wrapper.title(),
+        Edit::replace(&heredoc, text),
+    ))
 }
 
 /// A function that turns the configured value into the live one. It needs no copy of a secret.

@@ -108,6 +108,23 @@ pub fn fix(app: &App) -> Lines {
     lines
 }
 
+/// The edits that keep live values. `left` findings have none.
+pub fn kept(theme: &Theme, edits: &str, left: usize) -> Lines {
+    let mut lines = vec![plain(
+        "This keeps changes that were made outside Terraform.",
+    )];
+    if left > 0 {
+        let text = format!(
+            "No edit keeps {}, whose fixes say why.",
+            counted(left, "other finding")
+        );
+        lines.push(line(&text, theme.of(Role::Warning)));
+    }
+
+    lines.extend(diff(theme, edits, false));
+    lines
+}
+
 fn diff(theme: &Theme, diff: &str, is_tight: bool) -> Lines {
     let diff = diff.replace('\t', "    ");
     let all: Vec<&str> = diff

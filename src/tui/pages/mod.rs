@@ -11,7 +11,7 @@ use ratatui::text::{Line, Span};
 
 pub use self::advice::empty;
 pub use self::findings::{explanation, gist};
-pub use self::fixes::{choices, compared_values, fix, summary};
+pub use self::fixes::{choices, compared_values, fix, kept, summary};
 pub use self::values::{reply, value};
 use super::keys::SECTIONS;
 use super::preferences::Preferences;

@@ -18,7 +18,7 @@ pub use self::tree::{Entry, Shown, Tree};
 pub use self::walk::{Stop, Walk};
 use super::keys::Context;
 use super::log::Log;
-use super::messages::Effect;
+use super::messages::{Effect, Job};
 use super::preferences::Preferences;
 use super::session::{Id, Item, Session};
 use super::theme::Role;
@@ -30,6 +30,8 @@ pub enum Dialog {
     Page {
         title: String,
         lines: Vec<Line<'static>>,
+        /// The write that it shows, which the user may confirm.
+        write: Option<Box<Job>>,
     },
     Value(Box<Inspection>),
     Menu {

@@ -23,6 +23,7 @@ impl App {
         self.open(Dialog::Page {
             title: title.into(),
             lines,
+            write: None,
         });
     }
 
@@ -64,15 +65,26 @@ impl App {
         match action {
             Action::Choose => self.choose(),
             Action::Reveal => self.toggle_reveal(),
-            Action::Yes => {
-                self.dialog = None;
-                self.write_fix();
-            }
+            Action::Yes => self.confirm(),
             Action::Back | Action::No | Action::Quit => {
                 self.dialog = None;
                 self.scroll = 0;
             }
             _ => {}
+        }
+    }
+
+    fn confirm(&mut self) {
+        match self.dialog.take() {
+            Some(Dialog::Confirm) => self.write_fix(),
+            Some(Dialog::Page {
+                write: Some(job), ..
+            }) => {
+                self.marks.clear();
+                self.scroll = 0;
+                self.start(*job);
+            }
+            other => self.dialog = other,
         }
     }
 

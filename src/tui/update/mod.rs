@@ -2,6 +2,7 @@
 
 mod browse;
 mod dialogs;
+mod keeping;
 mod results;
 mod share;
 mod walk;
@@ -67,7 +68,9 @@ impl App {
     /// Why a snapshot cannot do this, if one is open.
     fn refusal(&self, action: Action) -> Option<Diagnostic> {
         let needs_files = match action {
-            Action::Accept | Action::Edit | Action::Reveal | Action::Rule => true,
+            Action::Accept | Action::KeepLive | Action::Edit | Action::Reveal | Action::Rule => {
+                true
+            }
             Action::Apply => self.fix().is_some_and(|fix| fix.is_edit()),
             _ => false,
         };
@@ -101,6 +104,7 @@ impl App {
             Action::Cancel => self.cancel(),
             Action::Explain => self.explain(),
             Action::Accept => self.ask_for_reason(),
+            Action::KeepLive if self.is_ready() => self.keep_live(),
             Action::Edit => self.edit(),
             Action::Undo => self.undo(),
             Action::Summary => self.show_summary(),

@@ -50,6 +50,11 @@ impl App {
                 _ => {}
             },
             Message::Workspaces(names, selected) => self.offer_workspaces(names, &selected),
+            Message::Kept(kept) => {
+                if self.session_of(&kept.audit).is_some() && self.dialog.is_none() {
+                    self.offer_to_keep(*kept);
+                }
+            }
             Message::Written(entry) => {
                 self.say(Role::Success, format!("Done: {}", entry.title));
                 self.log.0.push(entry);

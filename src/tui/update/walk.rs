@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::audit::FindingView;
 use crate::diagnose::Verdict;
+use crate::fix::{Bulk, Fix};
 use crate::model::Location;
 use crate::model::text::counted;
 use crate::tui::keys::Action;
@@ -26,12 +27,18 @@ fn rotate_to(stops: &mut [Stop], finding: &Id) -> bool {
     false
 }
 
+/// One apply ends a pending change, but a rename would destroy the object on the way.
+fn needs_fix(finding: &FindingView) -> bool {
+    let is_move = |fix: &Arc<Fix>| fix.bulk == Some(Bulk::Rename);
+    finding.verdict != Verdict::Pending || finding.fixes.iter().any(is_move)
+}
+
 fn why_no_walk(stops: &[Stop], here: Option<&FindingView>) -> Option<&'static str> {
     match here {
         Some(finding) if finding.accepted.is_some() => {
             Some("This is accepted. Take it out of .tfsettle.toml to fix it.")
         }
-        Some(finding) if finding.verdict == Verdict::Pending => {
+        Some(finding) if !needs_fix(finding) => {
             Some("This is a real change that one apply ends, so it needs no fix.")
         }
         _ if stops.is_empty() => Some("There is nothing to fix here."),
@@ -80,7 +87,7 @@ impl App {
 
         let mut stops: Vec<Stop> = self
             .open_findings(session)
-            .filter(|row| row[0].verdict != Verdict::Pending)
+            .filter(|row| needs_fix(row[0]))
             .map(|row| Stop {
                 verdict: row[0].verdict,
                 findings: row.into_iter().map(Id::of).collect(),
@@ -214,7 +221,7 @@ impl App {
     }
 
     /// The marked findings, or else those at hand.
-    fn to_accept(&self) -> Vec<&FindingView> {
+    pub(super) fn chosen_findings(&self) -> Vec<&FindingView> {
         match &self.session {
             Some(session) if self.walk.is_none() && !self.marks.is_empty() => {
                 self.open_findings(session).flatten().collect()
@@ -231,14 +238,14 @@ impl App {
             return;
         }
 
-        match self.to_accept().len() {
+        match self.chosen_findings().len() {
             0 => self.say(Role::Muted, "There is no open finding here."),
             count => self.prompt(Question::Reason(count), String::new()),
         }
     }
 
     pub(super) fn accept(&mut self, reason: &str) {
-        let findings = self.to_accept();
+        let findings = self.chosen_findings();
         let (Some(session), Some(first)) = (&self.session, findings.first()) else {
             return;
         };

@@ -231,6 +231,7 @@ fn word_for(hint: &Hint, app: &App, fix: Option<&Fix>) -> Option<&'static str> {
             Some(Dialog::Value(value)) if value.is_hidden() => Some(hint.word),
             _ => None,
         },
+        Action::Yes if matches!(app.dialog, Some(Dialog::Page { write: None, .. })) => None,
         Action::Undo if !app.log.has_writes() => None,
         Action::Cancel if app.busy.is_none() => None,
         Action::Refresh | Action::Workspace if app.busy.is_some() => None,

@@ -41,7 +41,7 @@ pub fn draw(frame: &mut Frame, app: &mut App) {
 
     let theme = &app.preferences.theme;
     match &app.dialog {
-        Some(Dialog::Page { title, lines }) => {
+        Some(Dialog::Page { title, lines, .. }) => {
             app.scroll = page(frame, body, app, title, lines.clone())
         }
         Some(Dialog::Value(inspection)) => {

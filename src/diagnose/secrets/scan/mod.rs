@@ -6,7 +6,7 @@ mod base64;
 mod documents;
 mod extent;
 mod layer;
-mod outline;
+pub mod outline;
 mod patterns;
 mod settings;
 mod urls;

@@ -40,7 +40,18 @@ struct Reader<'a> {
 }
 
 impl Scalar {
-    pub fn layer<'a>(&self, text: &'a str) -> Layer<'a> {
+    /// With its quotes. `None` for a block of lines.
+    pub fn written(&self) -> Option<Range<usize>> {
+        match self.style {
+            ScalarStyle::Literal | ScalarStyle::Folded => None,
+            ScalarStyle::SingleQuoted | ScalarStyle::DoubleQuoted => {
+                Some(self.range.start - 1..self.range.end + 1)
+            }
+            _ => Some(self.range.clone()),
+        }
+    }
+
+    pub(super) fn layer<'a>(&self, text: &'a str) -> Layer<'a> {
         let range = self.range.clone();
         match self.style {
             ScalarStyle::DoubleQuoted => Layer::unescaped(text, range),

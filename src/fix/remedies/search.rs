@@ -1,0 +1,167 @@
+//! Small edits that may end a recurring difference whose cause names no remedy that holds. The trial is their judge.
+//!
+//! Nearly any plan goes quiet once the live value is written or the argument is gone. So each edit is tried only for
+//! causes where it gives up nothing that is in force.
+
+use super::documents;
+use super::job::{Candidates, Job};
+use super::titles::brief;
+use crate::config::syntax::{Attribute, Block};
+use crate::diagnose::{Cause, Finding, Remedy, Verdict, governs_access};
+use crate::fix::{Basis, Draft, Fix, Safety, hcl, render};
+use crate::model::{Step, Value};
+
+/// The smallest first.
+pub fn drafts(job: &Job) -> Candidates {
+    if job.instance.resource.block.span.source.is_json() {
+        return Vec::new();
+    }
+
+    let mut drafts: Candidates = without_empty_block(job).into_iter().collect();
+    drafts.extend(without_argument(job));
+
+    if let Remedy::Consider(caution) = job.finding.remedy
+        && !job.finding.is_caused_by(Cause::ServerAdded)
+    {
+        drafts.extend(with_live_value(job, caution));
+    }
+
+    // Only the whole of a document can be ignored, so even a key of the service's own is better written down.
+    let is_in_force = |part: &Finding| {
+        !matches!(
+            part.remedy,
+            Remedy::Warning(_) | Remedy::None | Remedy::Stabilise
+        )
+    };
+    if !job.finding.parts.is_empty() && job.finding.parts.iter().all(is_in_force) {
+        let caution = "Check that it means the same. The difference returns if the service changes one of these keys.";
+        drafts.extend(documents::with_live_keys(job).map(|draft| cautioned(draft, caution)));
+    }
+
+    drafts
+}
+
+fn cautioned(mut draft: Draft, caution: &str) -> Draft {
+    draft.fix = Fix::new(draft.fix.title, Safety::Unsafe).note(caution);
+    draft.based_on(Basis::Search)
+}
+
+/// The nested block that the difference is about.
+fn own_block<'a>(job: &Job<'a>) -> Option<&'a Block> {
+    let path = &job.difference().config_path;
+    let resource = &job.instance.resource;
+
+    match resource.block_at(path) {
+        (block, []) if path.root().is_some() => Some(block),
+        (_, [Step::Attr(_)]) => match resource.block_at(&path.child(Step::Index(0))) {
+            (block, []) => Some(block),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+fn without_empty_block(job: &Job) -> Option<Draft> {
+    let block = own_block(job)?;
+    let is_empty = block.body.attributes.is_empty() && block.body.blocks.is_empty();
+    let is_generated = &*block.kind == "content";
+    let is_live = job
+        .difference()
+        .live
+        .as_ref()
+        .is_some_and(|live| !live.is_blank());
+    if !is_empty || is_generated || is_live || hcl::has_comment(&block.span) {
+        return None;
+    }
+
+    let at = block.span.location();
+    let title = format!("Remove the empty {} block in {at}", block.kind);
+    let fix = Fix::new(title, Safety::Unsafe)
+        .note("The service keeps nothing of it here. A new object is made without it.");
+
+    Some(Draft::new(fix, vec![hcl::remove(&block.span)]).based_on(Basis::Search))
+}
+
+/// The argument that the difference is about as a whole.
+fn own_argument<'a>(job: &Job<'a>) -> Option<&'a Attribute> {
+    let path = &job.difference().config_path;
+    let (block, [Step::Attr(name)]) = job.instance.resource.block_at(path) else {
+        return None;
+    };
+
+    block.body.attribute(name)
+}
+
+fn without_argument(job: &Job) -> Option<Draft> {
+    let finding = job.finding;
+    let argument = own_argument(job)?;
+    let path = &finding.difference.config_path;
+
+    let note = match finding.remedy {
+        Remedy::None if finding.is_caused_by(Cause::SharedOwnership) => {
+            "Its other owner then sets it alone. A new object starts with the service's default."
+        }
+        Remedy::Warning(_) if finding.verdict == Verdict::ApplyFails => {
+            "The service refuses it, so it is not in force, and no other change to this object gets through."
+        }
+        _ => return None,
+    };
+
+    let is_computed = job
+        .subject()
+        .schema_at(path)
+        .is_some_and(|schema| schema.computed);
+    let basis = match (job.trials.has_providers(), is_computed) {
+        (true, _) => Basis::Provider,
+        (false, true) => Basis::Search,
+        (false, false) => return None,
+    };
+
+    let title = format!("Remove {} in {}", argument.name, argument.span.location());
+    let mut fix = Fix::new(title, Safety::Unsafe).note(note);
+    if governs_access(job.subject(), path, &[]) {
+        fix = fix
+            .note("It is about access or security, so find another way to have it in force.")
+            .choice();
+    }
+
+    Some(Draft::new(fix, vec![hcl::remove(&argument.span)]).based_on(basis))
+}
+
+/// What the service has after each apply is in force whatever the configuration says, so it may as well say that.
+fn with_live_value(job: &Job, caution: &str) -> Candidates {
+    let difference = job.difference();
+    let is_element = matches!(difference.path.steps().last(), Some(Step::Index(_)));
+    let is_unpaired = difference.config.is_none() || difference.live.is_none();
+
+    let drafts = if is_element && is_unpaired {
+        with_live_list(job).into_iter().collect()
+    } else {
+        job.writing_live()
+    };
+
+    let quiet = drafts
+        .into_iter()
+        .filter(|draft| draft.intent.follows_references());
+    quiet.map(|draft| cautioned(draft, caution)).collect()
+}
+
+/// Elements that stand for others have no partner, so only the whole list says the same.
+fn with_live_list(job: &Job) -> Option<Draft> {
+    let (list, 1) = job.argument()? else {
+        return None;
+    };
+
+    let live = job.difference().siblings.live.as_ref()?;
+    let is_plain = |element: &Value| element.scalar_text().is_some();
+    let is_written_out = list.is_constant() && !hcl::has_comment(&list.span);
+    if !is_written_out || live.is_blank() || !live.items().iter().all(is_plain) {
+        return None;
+    }
+
+    job.public_live()?;
+    let title = format!("Write {} in {}", brief(live), list.span.location());
+    let edit = hcl::replace(&list.span, &render::expression("", live, ""));
+
+    Some(Draft::new(Fix::new(title, Safety::Unsafe), vec![edit]))
+}

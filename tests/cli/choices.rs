@@ -1,0 +1,220 @@
+//! Which fix is recommended, the choices that are made in bulk, and the description of a pull request.
+
+use pulldown_cmark::{Event, Parser, Tag};
+use serde_json::{Value, json};
+
+use crate::past::block;
+use crate::project::Project;
+use crate::terminal::Terminal;
+
+/// An apply has left `x_thing.a` as `live`.
+fn survived(body: &str, planned: Value, live: Value) -> Project {
+    let project = Project::new(&block(body)).planned(json!({"x_thing.a": [live, live, planned]}));
+    assert_eq!(project.offline("verify").code, 2);
+    project
+}
+
+/// Those of the first finding. The recommended one has a star.
+fn titles(project: &Project) -> Vec<String> {
+    let audit = project.audit().json();
+    let title = |fix: &Value| {
+        let star = if fix["recommended"] == true { "* " } else { "" };
+        format!("{star}{}", fix["title"].as_str().unwrap())
+    };
+
+    audit["findings"][0]["fixes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(title)
+        .collect()
+}
+
+#[test]
+fn after_an_apply_a_proved_edit_outranks_ignoring() {
+    let project = survived(
+        "size = 1",
+        json!({"size": 1, "edition": null}),
+        json!({"size": 1, "edition": "ENTERPRISE"}),
+    );
+    assert_eq!(
+        titles(&project),
+        [
+            "* Declare edition = \"ENTERPRISE\"",
+            "Ignore changes to edition"
+        ]
+    );
+
+    let project = survived(
+        "limits {}",
+        json!({"limits": [{"cpu": null}]}),
+        json!({"limits": []}),
+    );
+    assert_eq!(
+        titles(&project)[0],
+        "* Remove the empty limits block in main.tf:2"
+    );
+}
+
+#[test]
+fn a_value_that_the_service_does_not_take_is_not_given_up_unasked() {
+    let project = survived(
+        "tier = \"premium\"",
+        json!({"tier": "premium"}),
+        json!({"tier": "basic"}),
+    );
+
+    let before = project.files();
+    assert!(project.offline("fix --write --unsafe").code == 2 && project.files() == before);
+}
+
+#[test]
+fn a_block_with_settings_about_access_is_never_ignored_unasked() {
+    let stamped = |other: &str| {
+        let body = format!("pod {{\n    stamp = timestamp()\n    {other} = true\n  }}");
+        Project::new(&block(&body))
+            .state(json!({"x_thing.a": {"pod": [{"stamp": "then", other: true}]}}))
+    };
+
+    assert_eq!(titles(&stamped("verbose"))[0], "* Ignore changes to pod");
+
+    for setting in ["privileged", "allow_public", "security_mode"] {
+        let project = stamped(setting);
+        assert!(titles(&project).contains(&"Ignore changes to pod".into()));
+        assert!(!titles(&project).iter().any(|title| title.starts_with('*')));
+
+        project.offline("fix --write --unsafe");
+        assert!(!project.read("main.tf").contains("ignore_changes"));
+    }
+}
+
+#[test]
+fn a_trigger_is_pinned_and_a_date_is_not() {
+    let stamped = |name: &str| {
+        let main = block(&format!("{name} = {{ at = timestamp() }}"));
+        titles(&Project::new(&main).state(json!({"x_thing.a": {name: {"at": "then"}}}))).remove(0)
+    };
+
+    assert_eq!(
+        stamped("triggers"),
+        "* Keep the live value: write \"then\" in main.tf:2"
+    );
+    assert_eq!(stamped("tags"), "* Ignore changes to tags[\"at\"]");
+}
+
+fn drifted() -> Project {
+    let main =
+        ["a", "b", "c"].map(|name| format!("resource \"x_{name}\" \"it\" {{\n  size = 1\n}}\n"));
+    let sides = |live| json!([{"size": 1}, {"size": live}, {"size": 1}]);
+
+    Project::new(&main.join("\n"))
+        .planned(json!({"x_a.it": sides(2), "x_b.it": sides(3), "x_c.it": sides(4)}))
+}
+
+fn sizes(project: &Project) -> Vec<Value> {
+    let config = project.config("");
+    config
+        .as_object()
+        .unwrap()
+        .values()
+        .map(|object| object["size"].clone())
+        .collect()
+}
+
+#[test]
+fn live_values_are_kept_in_one_write() {
+    let project = drifted();
+    let before = project.files();
+
+    let shown = project.offline("fix --keep-live");
+    assert!(shown.code == 2 && shown.out.contains("+  size = 4") && project.files() == before);
+
+    assert_eq!(
+        project
+            .offline("fix --write --keep-live --target x_b.it")
+            .code,
+        0
+    );
+    assert_eq!(sizes(&project), [1, 3, 1]);
+    project.run("undo");
+
+    assert_eq!(project.offline("fix --write --keep-live").code, 0);
+    assert_eq!(sizes(&project), [2, 3, 4]);
+    assert!(project.run("undo").code == 0 && project.files() == before);
+}
+
+#[test]
+fn the_screen_keeps_the_marked_ones_once_that_is_confirmed() {
+    let project = drifted();
+    let mut terminal = Terminal::run(&project, "exec \"$T\" --plan plan.json", (120, 30));
+
+    terminal.shows("x_c.it").press("  ").shows("2 marked");
+    terminal.press("K").shows("Keep 2 live values?");
+    assert_eq!(sizes(&project), [1, 1, 1]);
+
+    terminal.press("y").shows("Done: Keep 2 live values");
+    assert_eq!(sizes(&project), [2, 3, 1]);
+}
+
+#[test]
+fn a_deleted_object_has_choices_of_its_own() {
+    let plan = json!({
+        "format_version": "1.2",
+        "resource_drift": [{"address": "x_thing.a", "mode": "managed", "type": "x_thing", "name": "a",
+            "provider_name": "registry.terraform.io/hashicorp/x",
+            "change": {"actions": ["delete"], "before": {"size": 1}, "after": null}}],
+        "resource_changes": [{"address": "x_thing.a", "mode": "managed", "type": "x_thing", "name": "a",
+            "provider_name": "registry.terraform.io/hashicorp/x",
+            "change": {"actions": ["create"], "before": null, "after": {"size": 1}}}],
+    });
+    let project = Project::new(&block("size = 1"))
+        .state(json!({"x_thing.a": {"size": 1}}))
+        .file("plan.json", plan.to_string());
+
+    assert_eq!(
+        titles(&project),
+        [
+            "Create it again",
+            "Import its successor, if someone has made one",
+            "Take it out of the configuration"
+        ]
+    );
+    assert_eq!(
+        project.audit().json()["findings"][0]["fixes"][2]["rejected"],
+        Value::Null
+    );
+
+    let before = project.files();
+    project.offline("fix --write --keep-live");
+    assert!(project.files() == before);
+}
+
+#[test]
+fn a_pull_request_is_described_with_each_edit_its_cause_and_its_proof() {
+    let live = "[a](https://b.test) @c <b>";
+    let project = survived(
+        "tier = \"premium\"",
+        json!({"tier": "premium", "edition": null}),
+        json!({"tier": "basic", "edition": live}),
+    );
+
+    let before = project.files();
+    let shown = project.offline("fix --format markdown");
+    assert!(shown.code == 2 && project.files() == before);
+    insta::assert_snapshot!(shown.out.replace(
+        &shown.out[shown.out.find(" on 2").unwrap()..][..14],
+        " on DAY"
+    ));
+
+    let is_markup = |event: &Event| {
+        matches!(
+            event,
+            Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Link { .. })
+        )
+    };
+    assert!(!Parser::new(&shown.out).any(|event| is_markup(&event)));
+
+    let written = project.offline("fix --write --unsafe --format markdown");
+    assert_eq!(written.out, shown.out);
+    assert_eq!(project.config("")["x_thing.a"]["edition"], live);
+}

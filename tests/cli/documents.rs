@@ -1,0 +1,217 @@
+//! An edit within JSON or YAML changes one key, in the form that its author chose.
+
+use fastrand::Rng;
+use serde_json::{Value, json};
+
+use crate::editing::PIECES;
+use crate::project::Project;
+
+/// The expression, and a file with its text. Each gives `{name: shop, size: 1, team: {lead: ana}}`.
+pub const FORMS: [(&str, &str, &str); 7] = [
+    (
+        "jsonencode({\n    name = var.name\n    size = 1 # why\n    team = { lead = \"ana\" }\n  })",
+        "unused.txt",
+        "",
+    ),
+    (
+        "yamlencode({ name = var.name, size = 1, team = { lead = \"ana\" } })",
+        "unused.txt",
+        "",
+    ),
+    (
+        "<<-EOT\n    name: ${var.name}\n    size: 1 # why\n    team:\n      lead: ana\n  EOT",
+        "unused.txt",
+        "",
+    ),
+    (
+        "<<EOT\n{\n\t\"name\": \"${var.name}\",\n\t\"size\": ${1},\n\t\"team\": {\"lead\": \"ana\"}\n}\nEOT",
+        "unused.txt",
+        "",
+    ),
+    (
+        "file(\"${path.module}/d.yaml\")",
+        "d.yaml",
+        "# why\nname: shop\nsize: 1\nteam:\n    lead: 'ana'\n",
+    ),
+    (
+        "templatefile(\"d.yaml.tftpl\", { name = var.name })",
+        "d.yaml.tftpl",
+        "name: ${lookup({ a = \"b\" }, name, name)}\nsize: 1\nteam: {lead: ana}\n",
+    ),
+    (
+        "templatefile(\"d.json.tpl\", { name = var.name })",
+        "d.json.tpl",
+        "{\n  \"name\": ${jsonencode(name)},\n  \"size\": 1,\n  \"team\": {\n    \"lead\": \"ana\"\n  }\n}\n",
+    ),
+];
+
+fn written() -> Value {
+    json!({"name": "shop", "size": 1, "team": {"lead": "ana"}})
+}
+
+/// Someone has changed the document to `live`. Its provider overlooks layout, so each side is plain JSON.
+fn drifted(form: usize, live: &Value, line_end: &str) -> Project {
+    let (expression, file, text) = FORMS[form];
+    let main = format!(
+        "variable \"name\" {{\n  default = \"shop\"\n}}\n\nresource \"x_thing\" \"a\" {{\n  body = {expression}\n}}\n"
+    );
+
+    let project =
+        Project::new(&main.replace('\n', line_end)).file(file, text.replace('\n', line_end));
+    let configured = project.config("")["x_thing.a"].clone();
+    project.planned(json!({"x_thing.a": [configured, {"body": live.to_string()}, configured]}))
+}
+
+fn decoded(project: &Project) -> Value {
+    let body = project.config("")["x_thing.a"]["body"].clone();
+    let reader = Project::new("resource \"x_thing\" \"a\" {\n  v = yamldecode(file(\"d\"))\n}\n");
+    reader.file("d", body.as_str().unwrap()).config("")["x_thing.a"]["v"].clone()
+}
+
+/// The lines that the edit has added or changed.
+fn keep(project: &Project, live: &Value) -> Vec<String> {
+    let before = project.files();
+    let run = project.offline("fix --write --keep-live");
+    assert_eq!(decoded(project), *live, "{}{}", run.out, run.err);
+
+    let added = run
+        .out
+        .lines()
+        .filter(|line| line.starts_with('+') && !line.starts_with("+++"));
+    let added = added.map(|line| line[1..].trim_end().to_owned()).collect();
+
+    assert!(project.run("undo").code == 0 && project.files() == before);
+    added
+}
+
+#[test]
+fn a_key_is_changed_added_or_removed_and_the_rest_stays() {
+    let changed = json!({"name": "shop", "size": 1, "team": {"lead": "bo"}});
+    let added = json!({"name": "shop", "size": 1, "team": {"lead": "ana", "open": "no"}});
+    let removed = json!({"name": "shop", "size": 1});
+
+    let expected: [[&[&str]; 2]; 7] = [
+        [
+            &["    team = { lead = \"bo\" }"],
+            &["    team = { lead = \"ana\", open = \"no\" }"],
+        ],
+        [
+            &["  body = yamlencode({ name = var.name, size = 1, team = { lead = \"bo\" } })"],
+            &[
+                "  body = yamlencode({ name = var.name, size = 1, team = { lead = \"ana\", open = \"no\" } })",
+            ],
+        ],
+        [&["      lead: bo"], &["      open: \"no\""]],
+        [
+            &["\t\"team\": {\"lead\": \"bo\"}"],
+            &["\t\"team\": {\"open\": \"no\", \"lead\": \"ana\"}"],
+        ],
+        [&["    lead: \"bo\""], &["    open: \"no\""]],
+        [&["team: {lead: bo}"], &["team: {open: \"no\", lead: ana}"]],
+        [&["    \"lead\": \"bo\""], &["    \"open\": \"no\","]],
+    ];
+
+    for (form, lines) in expected.iter().enumerate() {
+        for line_end in ["\n", "\r\n"] {
+            for (live, lines) in [&changed, &added].into_iter().zip(lines) {
+                assert_eq!(
+                    keep(&drifted(form, live, line_end), live),
+                    *lines,
+                    "form {form}"
+                );
+            }
+        }
+    }
+
+    assert_eq!(keep(&drifted(0, &removed, "\n"), &removed), [""; 0]);
+
+    let without_size = json!({"name": "shop", "team": {"lead": "ana"}});
+    for form in 3..FORMS.len() {
+        assert_eq!(
+            keep(&drifted(form, &without_size, "\n"), &without_size),
+            [""; 0]
+        );
+    }
+}
+
+#[test]
+fn any_live_text_arrives_as_it_is() {
+    for seed in 0..42 {
+        let mut rng = Rng::with_seed(seed);
+        let mut text = || {
+            let pieces = (0..rng.usize(1..6)).map(|_| PIECES[rng.usize(..PIECES.len())]);
+            format!("t{}", pieces.collect::<String>())
+        };
+
+        let mut live = written();
+        live["team"] = json!({"lead": text(), "note": text()});
+
+        let project = drifted(seed as usize % FORMS.len(), &live, "\n");
+        assert!(keep(&project, &live).len() <= 2, "seed {seed}");
+    }
+}
+
+#[test]
+fn a_file_that_holds_a_secret_is_neither_edited_nor_shown() {
+    let text = "lead: ana\npassword: canary-0123456789\n";
+    let sides = [text, &text.replace("ana", "bob"), text].map(|body| json!({"body": body}));
+    let project = Project::new("resource \"x_thing\" \"a\" {\n  body = file(\"d.yaml\")\n}\n")
+        .file("d.yaml", text)
+        .planned(json!({"x_thing.a": sides}));
+
+    let before = project.files();
+    for command in ["fix", "fix --write --keep-live"] {
+        let run = project.offline(command);
+        assert!(run.code == 2 && !run.out.contains("canary"), "{}", run.out);
+    }
+    assert!(project.files() == before);
+}
+
+#[test]
+fn a_heredoc_stays_a_heredoc() {
+    let fixed = |live: &str, is_drift: bool| {
+        let main =
+            "resource \"x_thing\" \"a\" {\n  script = <<-EOT\n    one\n      two\n  EOT\n}\n";
+        let sides = ["one\n  two\n", live, "one\n  two\n"].map(|text| json!({"script": text}));
+        let project = Project::new(main).planned(json!({"x_thing.a": sides}));
+
+        if is_drift {
+            project.offline("fix --write --keep-live");
+        } else {
+            project.offline("verify");
+            project.offline("fix --write --unsafe");
+        }
+
+        assert_eq!(project.config("")["x_thing.a"]["script"], live);
+        project.read("main.tf")
+    };
+
+    assert_eq!(
+        fixed("one\n  two", false),
+        "resource \"x_thing\" \"a\" {\n  script = trimspace(<<-EOT\n    one\n      two\n  EOT\n  )\n}\n"
+    );
+    assert_eq!(
+        fixed("one\n\ntwo\n", true),
+        "resource \"x_thing\" \"a\" {\n  script = <<-EOT\n    one\n\n    two\n  EOT\n}\n"
+    );
+}
+
+#[test]
+#[ignore = "needs Terraform"]
+fn terraform_finds_each_edited_form_tidy_and_valid() {
+    let live = json!({"name": "shop", "size": 1, "team": {"lead": "${b}", "open": "%{ no }"}});
+
+    for form in 0..FORMS.len() {
+        let project = drifted(form, &live, "\n");
+        project.offline("fix --write --keep-live");
+        assert_eq!(decoded(&project), live);
+
+        let main = project
+            .read("main.tf")
+            .replace("x_thing", "terraform_data")
+            .replace("body =", "input =");
+        let project = project.file("main.tf", main).state(json!({}));
+        project.must("terraform", "fmt -check");
+        project.must("terraform", "validate");
+    }
+}

@@ -1,0 +1,134 @@
+//! Edits that only a running provider can judge. Terraform and the service have the last word.
+
+use crate::kubernetes_server::Cluster;
+use crate::postgresql_server::{ADMIN_PASSWORD, Database};
+use crate::project::{Project, tools};
+
+/// Writes the fixes, takes them back and writes them again. Returns `main.tf`.
+#[track_caller]
+fn fixed(project: &Project) -> String {
+    let before = project.read("main.tf");
+    let run = project.run("fix --write --unsafe");
+    let after = project.read("main.tf");
+    assert!(
+        after != before && !after.contains("ignore_changes"),
+        "{}{}",
+        run.out,
+        run.err
+    );
+
+    project.must("terraform", "fmt -check main.tf");
+    project.must("terraform", "validate");
+
+    assert_eq!(project.run("undo").code, 0);
+    assert_eq!(project.read("main.tf"), before);
+
+    project.run("fix --write --unsafe");
+    after
+}
+
+const LIMITS: &str = r#"
+          resources {
+            limits = { cpu = "1" }
+          }
+"#;
+
+fn deployment(pod: &str, container: &str) -> String {
+    format!(
+        r#"provider "kubernetes" {{
+  host                   = var.host
+  cluster_ca_certificate = var.authority
+  token                  = var.token
+}}
+
+resource "kubernetes_deployment_v1" "web" {{
+  wait_for_rollout = false
+
+  metadata {{
+    name = "web"
+  }}
+
+  spec {{
+    selector {{
+      match_labels = {{ app = "web" }}
+    }}
+
+    template {{
+      metadata {{
+        labels = {{ app = "web" }}
+      }}
+
+      spec {{{pod}
+        container {{
+          name  = "web"
+          image = "example.test/web:1"
+{container}        }}
+      }}
+    }}
+  }}
+}}
+"#
+    )
+}
+
+#[test]
+#[ignore = "needs Terraform and Kubernetes"]
+fn an_empty_block_is_removed_and_a_removal_is_stated() {
+    let cluster = Cluster::start();
+    let project = cluster.project(&deployment("\n        security_context {}\n", LIMITS));
+    project.apply("terraform", &tools().join("plugins"));
+    assert_eq!(project.run("verify").code, 2);
+
+    assert_eq!(fixed(&project), deployment("", LIMITS));
+    assert_eq!(project.plan_code("terraform"), 0);
+
+    project.run("audit");
+    let project = project.file("main.tf", deployment("", ""));
+    assert_eq!(project.plan_code("terraform"), 0);
+
+    assert!(fixed(&project).contains("limits   = {}"));
+    project.must("terraform", "apply -auto-approve");
+    assert_eq!(project.plan_code("terraform"), 0);
+    assert!(!project.read("terraform.tfstate").contains("\"cpu\""));
+}
+
+const GRANTS: &str = r#"resource "postgresql_role" "reader" {
+  name = "reader"
+}
+
+resource "postgresql_grant" "connect" {
+  database    = "postgres"
+  role        = postgresql_role.reader.name
+  object_type = "database"
+  privileges  = ["CONNECT"]
+}
+
+resource "postgresql_grant" "temporary" {
+  database    = "postgres"
+  role        = postgresql_role.reader.name
+  object_type = "database"
+  privileges  = ["TEMPORARY"]
+
+  depends_on = [postgresql_grant.connect]
+}
+"#;
+
+#[test]
+#[ignore = "needs Terraform and PostgreSQL"]
+fn two_grants_that_undo_each_other_are_both_edited() {
+    let database = Database::start();
+    let project = database
+        .project(GRANTS)
+        .env("PGUSER", "postgres")
+        .env("PGPASSWORD", ADMIN_PASSWORD);
+    project.apply("terraform", &tools().join("plugins"));
+    assert_eq!(project.run("verify").code, 2);
+
+    let both = GRANTS
+        .replace("[\"CONNECT\"]", "[\"CONNECT\", \"TEMPORARY\"]")
+        .replace("[\"TEMPORARY\"]", "[\"TEMPORARY\", \"CONNECT\"]");
+    assert_eq!(fixed(&project), both);
+
+    project.must("terraform", "apply -auto-approve");
+    assert_eq!(project.plan_code("terraform"), 0);
+}
