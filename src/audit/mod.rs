@@ -9,6 +9,7 @@ mod history;
 mod inputs;
 mod pipeline;
 mod run;
+mod upgrade;
 mod views;
 
 use std::collections::BTreeMap;
@@ -22,10 +23,12 @@ pub use self::inputs::{Acceptance, Applied, LiveMode, Options, demo, workspaces}
 use self::inputs::{Accepted, Inputs, KnownObjects};
 pub use self::pipeline::{Progress, Watch};
 pub use self::run::{Run, load_rules};
+pub use self::upgrade::{Upgrade, UpgradeRequest};
 pub use self::views::*;
 use crate::config::{Configuration, Evaluation};
 use crate::diagnose::{Case, Secrets, Subject};
 pub use crate::fix::{Proving, Scope};
+pub use crate::live::ReleaseSpec;
 use crate::live::{Live, Unread};
 use crate::model::{Address, Diagnostic, Severity};
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{ArgMatches, Args, Parser, Subcommand, ValueEnum};
 
-use crate::audit::{Applied, FailOn, LiveMode, Options};
+use crate::audit::{Applied, FailOn, LiveMode, Options, ReleaseSpec};
 use crate::config::{Environment, VarFlag};
 use crate::diagnose::Verdict;
 use crate::model::text::join;
@@ -53,6 +53,12 @@ pub enum Command {
             value_parser = failing
         )]
         fail_on: Vec<Vec<FailOn>>,
+        /// Also read and plan with another release of a provider, and say which findings end and what is new
+        #[arg(long, value_name = "[NAME=]VERSION|PATH", conflicts_with_all = ["plan", "snapshot"])]
+        try_provider: Option<ReleaseSpec>,
+        /// With --try-provider, have Terraform fetch a version that is not installed into a temporary directory
+        #[arg(long, requires = "try_provider")]
+        fetch_provider: bool,
     },
     /// Straight after a whole apply: record that what is still planned is perpetual
     #[command(

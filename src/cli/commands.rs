@@ -8,11 +8,12 @@ use clap::{ArgMatches, CommandFactory};
 
 use super::args::{Cli, Command, Shared, ShowFormat, data_dir};
 use super::progress::{can_redraw, watched};
+use super::upgrade::try_provider;
 use super::verify::verify;
 use super::{complain, manual, print};
 use crate::audit::{
     self, Audit, FailOn, Options, Proving, Repair, Report, Review, Run, Scope, Snapshot, Standing,
-    demo,
+    UpgradeRequest, demo,
 };
 use crate::config::Environment;
 use crate::diagnose::rule_trial::Trial;
@@ -51,7 +52,19 @@ pub fn dispatch(cli: Cli, matches: &ArgMatches) -> Exit {
             shared,
             format,
             fail_on,
+            try_provider: None,
+            ..
         } => print_audit(&options(shared)?, format, &fail_on.concat()),
+        Command::Audit {
+            shared,
+            format,
+            fail_on,
+            try_provider: Some(spec),
+            fetch_provider: may_fetch,
+        } => {
+            let request = UpgradeRequest { spec, may_fetch };
+            try_provider(&options(shared)?, &request, format, &fail_on.concat())
+        }
         Command::Verify {
             shared,
             format,

@@ -5,6 +5,7 @@ mod commands;
 mod log;
 mod manual;
 mod progress;
+mod upgrade;
 mod verify;
 
 use std::ffi::OsString;

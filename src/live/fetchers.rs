@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::api::{self, Context, Kubernetes};
 use super::data::{DataSources, Permit};
-use super::provider::{ProviderPool, Providers};
+use super::provider::{ProviderPool, Providers, Release};
 use super::{
     Direct, Failure, Fetcher, Live, NotFetched, PlanRequest, Plugins, Reading, Request, Unread,
     plan,
@@ -124,6 +124,12 @@ impl Fetchers {
     /// The plan's values stand in where nothing else reads an object.
     pub fn with_plan(mut self, plan: Option<Arc<Plan>>) -> Self {
         self.plan = plan.map(plan::Refreshed);
+        self
+    }
+
+    /// Runs `release` in place of the locked one.
+    pub fn with_release(mut self, release: &Release) -> Self {
+        self.providers.substitute(release);
         self
     }
 

@@ -17,7 +17,7 @@ pub use self::data::{Permit, postponed};
 pub use self::fetchers::{Arrival, Fetchers, Sources, Surroundings};
 pub use self::managers::{Layout, Manager, Managers};
 pub use self::plugin::Plugins;
-pub use self::provider::{ProviderPool, is_installed};
+pub use self::provider::{ProviderPool, Release, ReleaseFinder, ReleaseSpec, is_installed};
 pub use self::reasons::{Effect, Failure, NotFetched, Unread};
 use crate::config::Instance;
 use crate::model::{Address, Path, ProviderConfig, Schema, Str, Value};

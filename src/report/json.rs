@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use crate::audit::{
-    Acceptance, Cell, EventView, FindingView, Node, Report, ResourceView, Review, SourceHop,
-    UndecidedView,
+    Acceptance, Cell, EventView, FindingView, Node, NotTriedView, PlannedView, Report,
+    ResourceView, Review, SourceHop, UndecidedView, UpgradeView,
 };
 use crate::diagnose::{Confidence, Redacted, Verdict};
 use crate::fix::Fix;
@@ -21,6 +21,38 @@ struct AuditDocument<'a, Findings, Changes> {
     planned: Changes,
     unchecked: Vec<Unchecked<'a>>,
     diagnostics: &'a [Diagnostic],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    upgrade: Option<Upgrade<'a>>,
+}
+
+#[derive(Serialize)]
+struct Upgrade<'a> {
+    provider: &'a str,
+    locked_version: &'a str,
+    tried_version: Option<&'a str>,
+    executable: &'a str,
+    ends: Vec<Mention<'a>>,
+    stays: Vec<Mention<'a>>,
+    new: Vec<Finding<'a>>,
+    planned: Vec<Planned<'a>>,
+    not_tried: Vec<NotTried<'a>>,
+    diagnostics: &'a [Diagnostic],
+}
+
+/// One of the document's findings.
+#[derive(Serialize)]
+struct Mention<'a> {
+    address: &'a Address,
+    path: Option<&'a Path>,
+    verdict: Verdict,
+    cause: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct NotTried<'a> {
+    address: &'a Address,
+    path: Option<&'a Path>,
+    reason: &'a str,
 }
 
 #[derive(Serialize)]
@@ -157,6 +189,46 @@ fn finding<'a>(report: &'a Report, view: &'a FindingView) -> Finding<'a> {
     }
 }
 
+fn planned(view: &PlannedView) -> Planned<'_> {
+    Planned {
+        address: &view.address,
+        action: view.action,
+        because: &view.because,
+    }
+}
+
+fn mention(view: &FindingView) -> Mention<'_> {
+    Mention {
+        address: &view.address,
+        path: view.path.root().map(|_| &view.path),
+        verdict: view.verdict,
+        cause: view.cause.as_deref(),
+    }
+}
+
+fn not_tried(view: &NotTriedView) -> NotTried<'_> {
+    NotTried {
+        address: &view.address,
+        path: view.path.root().map(|_| &view.path),
+        reason: &view.reason,
+    }
+}
+
+fn upgrade<'a>(report: &'a Report, view: &'a UpgradeView) -> Upgrade<'a> {
+    Upgrade {
+        provider: &view.provider,
+        locked_version: &view.locked_version,
+        tried_version: view.tried_version.as_deref(),
+        executable: &view.executable,
+        ends: view.ends.iter().map(mention).collect(),
+        stays: view.stays.iter().map(mention).collect(),
+        new: view.new.iter().map(|new| finding(report, new)).collect(),
+        planned: view.planned.iter().map(planned).collect(),
+        not_tried: view.not_tried.iter().map(not_tried).collect(),
+        diagnostics: &view.diagnostics,
+    }
+}
+
 /// Passes on what the encoder writes, which is always whole characters, with the controls in it escaped.
 struct Printable<W>(W);
 
@@ -183,23 +255,26 @@ pub(super) fn print(out: &mut impl Write, document: &impl Serialize) -> io::Resu
 }
 
 pub fn audit(out: &mut impl Write, report: &Report) -> io::Result<()> {
+    audit_with(out, report, None)
+}
+
+pub fn audit_with(
+    out: &mut impl Write,
+    report: &Report,
+    tried: Option<&UpgradeView>,
+) -> io::Result<()> {
     let unchecked = report.unchecked.iter().map(|entry| Unchecked {
         address: &entry.address,
         reason: &entry.reason,
     });
 
-    let planned = report.planned.iter().map(|view| Planned {
-        address: &view.address,
-        action: view.action,
-        because: &view.because,
-    });
-
     let document = AuditDocument {
         format_version: FORMAT_VERSION,
         findings: Streamed(report.findings.iter().map(|view| finding(report, view))),
-        planned: Streamed(planned),
+        planned: Streamed(report.planned.iter().map(planned)),
         unchecked: unchecked.collect(),
         diagnostics: &report.diagnostics,
+        upgrade: tried.map(|view| upgrade(report, view)),
     };
 
     print(out, &document)

@@ -1,7 +1,10 @@
 //! The audit as a comment on a pull request. Nothing of the user's is ever taken for markup, a link or a mention.
 
+use std::io::{self, Write};
+
 use super::text::totals;
-use crate::audit::{Group, Report};
+use super::upgrade;
+use crate::audit::{FindingView, Group, Report, UpgradeView};
 use crate::fix::Fix;
 use crate::model::Diagnostic;
 use crate::model::text::{clip, counted, join, printable, some_of};
@@ -215,14 +218,62 @@ fn gaps(report: &Report) -> String {
     fitted(problems, ROOM_FOR_GAPS, "message") + &fitted(unchecked, ROOM_FOR_GAPS, "reason")
 }
 
+/// What is new or untried comes first, so that it is the last to be left out.
+fn upgrade_section(view: &UpgradeView) -> String {
+    let item = |fate: &str, finding: &FindingView| {
+        let place = code(&upgrade::place(&finding.address, &finding.path), TEXT_WIDTH);
+        let replaces = if finding.replaces {
+            " **replaces**"
+        } else {
+            ""
+        };
+        format!("- {fate}: {place}, {}{replaces}\n", prose(&finding.label()))
+    };
+
+    let mut items: Vec<String> = view.new.iter().map(|new| item("New", new)).collect();
+    for planned in upgrade::knock_ons(view) {
+        let address = code(&planned.address.to_string(), TEXT_WIDTH);
+        items.push(format!(
+            "- New: {address} is {}\n",
+            planned.action.participle()
+        ));
+    }
+
+    for (reason, places) in upgrade::not_tried_by_reason(view) {
+        let places = some_of(places.iter().map(|one| code(one, TEXT_WIDTH)));
+        items.push(format!("- Not tried: {places}: {}\n", prose(reason)));
+    }
+
+    items.extend(view.ends.iter().map(|finding| item("Ends", finding)));
+    items.extend(view.stays.iter().map(|finding| item("Stays", finding)));
+
+    format!(
+        "\n#### {}\n\n{}\n\n{}",
+        prose(&upgrade::heading(view)),
+        upgrade::totals(view),
+        fitted(items.into_iter(), ROOM_FOR_GAPS, "line")
+    )
+}
+
+pub fn with_upgrade(out: &mut impl Write, report: &Report, view: &UpgradeView) -> io::Result<()> {
+    let section = upgrade_section(view);
+    let audit = audit_within(report, ROOM.saturating_sub(section.len()));
+
+    write!(out, "{audit}{section}")
+}
+
 pub fn audit(report: &Report) -> String {
+    audit_within(report, ROOM)
+}
+
+fn audit_within(report: &Report, room: usize) -> String {
     let head = head(report);
     let gaps = gaps(report);
     if report.groups.is_empty() {
         return head + &gaps;
     }
 
-    let room = ROOM.saturating_sub(head.len() + gaps.len());
+    let room = room.saturating_sub(head.len() + gaps.len());
     let rows = report.groups.iter().map(|group| row(report, group));
     let rows = fitted(rows, room, "row");
 

@@ -4,11 +4,12 @@ pub mod bug;
 pub mod doctor;
 pub mod fixes;
 pub mod json;
-mod markdown;
+pub mod markdown;
 pub mod rules;
 mod sarif;
 pub mod show;
 pub mod text;
+pub mod upgrade;
 
 use std::io::{self, Write};
 use std::path::Path;

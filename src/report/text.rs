@@ -98,7 +98,7 @@ pub(super) fn why(out: &mut impl Write, because: &[Str]) -> io::Result<()> {
     Ok(())
 }
 
-fn attribute(out: &mut impl Write, finding: &FindingView) -> io::Result<()> {
+pub(super) fn attribute(out: &mut impl Write, finding: &FindingView) -> io::Result<()> {
     write!(out, "  {}", finding.path)?;
     if finding.replaces {
         write!(out, "  (forces replacement)")?;

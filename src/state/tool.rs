@@ -1,9 +1,12 @@
-//! The few things that only Terraform or OpenTofu itself can read. What they print stays in memory.
+//! The few things that only Terraform or OpenTofu itself can read or fetch. What they print stays in memory.
 
 use std::ffi::OsStr;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+
+use semver::Version;
+use serde_json::json;
 
 use super::Input;
 use super::input::{Format, Text};
@@ -85,8 +88,9 @@ impl Tool<'_> {
             .find_map(|line| line.strip_prefix("Error: "))
             .unwrap_or("run it to see why");
 
-        let verb =
-            crate::model::text::join(arguments.iter().take(2).map(|word| word.display()), " ");
+        let words = arguments.iter().map(|word| word.to_string_lossy());
+        let words = words.filter(|word| !word.starts_with("-chdir="));
+        let verb = crate::model::text::join(words.take(2), " ");
         Err(format!("`{name} {verb}` failed: {summary}"))
     }
 
@@ -109,6 +113,31 @@ impl Tool<'_> {
         });
 
         Some(shown.and_then(|json| Text::decode(&json, input.to_string(), Format::Plan)))
+    }
+
+    /// Has one release installed for a root module of its own in `scratch`. Returns the directory of its providers.
+    pub fn install_provider(
+        &self,
+        address: &str,
+        version: &Version,
+        scratch: &Path,
+    ) -> Result<PathBuf, String> {
+        let requirement = json!({"source": address, "version": version.to_string()});
+        let module = json!({"terraform": {"required_providers": {"tried": requirement}}});
+        std::fs::write(scratch.join("main.tf.json"), module.to_string())
+            .map_err(|error| format!("cannot write in {}: {error}", scratch.display()))?;
+
+        // The user's own data directory is to stay as it is.
+        let mut env = self.env.clone();
+        env.0.remove("TF_DATA_DIR");
+        let tool = Tool { env: &env, ..*self };
+
+        // It starts in the real directory, from which a version manager picks the program.
+        let chdir = format!("-chdir={}", scratch.display());
+        let arguments = [chdir.as_str(), "init", "-backend=false", "-no-color"];
+        tool.run(&arguments.map(OsStr::new), None)?;
+
+        Ok(scratch.join(env.data_name()).join("providers"))
     }
 
     pub(super) fn workspaces(&self) -> Result<Vec<String>, String> {

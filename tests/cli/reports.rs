@@ -31,6 +31,10 @@ fn closed(schema: &str) -> Value {
     .unwrap()
 }
 
+pub fn assert_fits_audit_schema(document: &Value) {
+    validator(closed(include_str!("../../docs/schemas/audit.json")))(document);
+}
+
 fn with_faults() -> Project {
     let accepted =
         "[[accept]]\naddress = \"*\"\npath = \"v\"\nreason = \"known\"\nexpires = 2999-01-01\n";

@@ -9,6 +9,7 @@ mod options;
 mod plan_mismatch;
 mod proofs;
 mod provider_types;
+mod releases;
 mod root_module;
 mod state_archive;
 mod state_marks;
@@ -25,7 +26,7 @@ pub use self::options::{Applied, LiveMode, Options};
 pub use self::proofs::{Proofs, Saving};
 pub use self::root_module::{RootModule, workspaces};
 use super::Run;
-use crate::config::{Configuration, LockFile, Workdir};
+use crate::config::{Configuration, Environment, LockFile, Workdir};
 use crate::fix::Journal;
 use crate::live::{Fetchers, Plugins, Sources, Surroundings};
 use crate::model::{Diagnostic, Mode, ProviderSource, ResourceName, Value};
@@ -54,6 +55,8 @@ pub struct Inputs {
 pub struct Directory {
     pub workdir: Workdir,
     pub lock: LockFile,
+    /// The one that Terraform runs in.
+    pub env: Environment,
     /// Where the records of audits and writes are kept.
     pub data_dir: Option<std::path::PathBuf>,
 }
@@ -75,6 +78,7 @@ impl Inputs {
         let directory = Directory {
             workdir: root.workdir.clone(),
             lock: root.lock.clone(),
+            env: root.env(options).clone(),
             data_dir: options.data_dir.clone(),
         };
 

@@ -63,7 +63,16 @@ impl Audit {
         let _timer = tracing::info_span!("audit").entered();
         (watch.progress)(Progress::Loading);
 
-        let (mut inputs, config) = Inputs::load(run, options)?;
+        let (inputs, config) = Inputs::load(run, options)?;
+        Self::of_inputs(inputs, config, options, watch)
+    }
+
+    pub(super) fn of_inputs(
+        mut inputs: Inputs,
+        config: Configuration,
+        options: &Options,
+        watch: Watch,
+    ) -> Result<Self, Diagnostic> {
         let mut warnings = Vec::new();
         let accepted = Arc::new(Accepted::read(&inputs, &mut warnings)?);
         let proofs = Proofs::read(&inputs)?;

@@ -11,6 +11,7 @@ mod review;
 mod snapshot;
 mod stored_forms;
 mod tree;
+mod upgrade;
 
 pub use self::doctor::{Check, Standing, examine};
 pub use self::open::review;
@@ -22,3 +23,4 @@ pub use self::report::{
 pub use self::review::Review;
 pub use self::snapshot::Snapshot;
 pub use self::tree::{Node, SourceHop};
+pub use self::upgrade::{NotTriedView, UpgradeView};

@@ -14,6 +14,8 @@ mod prior;
 mod process;
 mod proposal;
 mod proto;
+mod release;
+mod release_spec;
 mod schemas;
 mod throttle;
 mod tls;
@@ -28,6 +30,8 @@ use self::package::{Cache, Package};
 use self::pool::Program;
 pub use self::pool::ProviderPool;
 use self::process::{Launcher, Process};
+pub use self::release::{Release, ReleaseFinder};
+pub use self::release_spec::ReleaseSpec;
 use self::schemas::ProviderSchemas;
 use super::{Before, Failure, Live, PlanRequest, Request};
 use crate::config::{CallError, Environment, Instance, LockFile, Workdir};
@@ -47,6 +51,8 @@ pub struct Providers {
     objects: Mutex<HashMap<Address, Arc<Object>>>,
     leases: Mutex<Vec<Lease>>,
     installed: HashMap<ProviderSource, Installed>,
+    /// It takes the place of the locked release of its provider.
+    tried: Option<Release>,
     launcher: Arc<Launcher>,
     pool: Arc<ProviderPool>,
 }
@@ -76,6 +82,7 @@ impl Providers {
             objects: Mutex::default(),
             leases: Mutex::default(),
             installed: installed.collect(),
+            tried: None,
             launcher: Arc::new(Launcher {
                 dir: workdir.root.clone(),
                 env: env.clone(),
@@ -83,6 +90,17 @@ impl Providers {
             }),
             pool: pool.clone(),
         }
+    }
+
+    /// Runs `release` in place of the locked one.
+    pub fn substitute(&mut self, release: &Release) {
+        let installed = Installed {
+            package: release.package.clone(),
+            verified: OnceLock::new(),
+        };
+
+        self.installed.insert(release.source.clone(), installed);
+        self.tried = Some(release.clone());
     }
 
     pub fn has(&self, source: &ProviderSource) -> bool {
@@ -158,6 +176,16 @@ impl Providers {
     pub async fn plan(&self, request: &PlanRequest<'_>) -> Option<Result<Change, Failure>> {
         let instance = request.instance;
         let source = &instance.provider.source;
+
+        // No apply has shown that a release on trial accepts the configuration.
+        let is_tried = self
+            .tried
+            .as_ref()
+            .is_some_and(|tried| tried.source == *source);
+        let request = &PlanRequest {
+            validate: request.validate || is_tried,
+            ..*request
+        };
 
         let planned = match request.before {
             _ if source.is_built_in() => Ok(built_in::plan(request)),

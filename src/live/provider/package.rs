@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use aws_lc_rs::digest::{Context, SHA256, digest};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use semver::Version;
 
 use crate::config::{CliConfig, Environment, Locked, Workdir};
 use crate::live::Failure;
@@ -14,10 +15,14 @@ use crate::live::Failure;
 /// A file's name, then what shows a change to it. Its debug form is part of a cache key.
 type FileStamp = (String, u64, u64, u64, i64, i64);
 
+#[derive(Clone)]
 pub struct Package {
     dir: PathBuf,
+    /// What is hashed: `dir`, or only the executable.
+    contents: PathBuf,
     pub executable: PathBuf,
-    allowed: Vec<String>,
+    /// `None` for a release that the user has named, of which the lock file knows nothing.
+    allowed: Option<Vec<String>>,
 }
 
 /// The directories that may hold unpacked providers, the working directory's own first.
@@ -37,7 +42,7 @@ pub fn is_installed(locked: &Locked, workdir: &Workdir, env: &Environment) -> bo
 }
 
 /// `linux_amd64`, in Go's words.
-fn platform() -> String {
+pub fn platform() -> String {
     let os = std::env::consts::OS.replace("macos", "darwin");
     let arch = std::env::consts::ARCH
         .replace("x86_64", "amd64")
@@ -57,26 +62,45 @@ fn first_file_named(dir: &Path, prefix: &str) -> Option<PathBuf> {
 
 impl Package {
     pub fn find(locked: &Locked, search_path: &[PathBuf]) -> Option<Self> {
-        search_path
-            .iter()
-            .find_map(|root| Self::under(root, locked))
+        Some(Self {
+            allowed: Some(locked.hashes.clone()),
+            ..Self::unlocked(&locked.address, &locked.version, search_path)?
+        })
     }
 
-    fn under(root: &Path, locked: &Locked) -> Option<Self> {
+    /// One that runs whatever its hash is.
+    pub fn unlocked(address: &str, version: &Version, search_path: &[PathBuf]) -> Option<Self> {
+        search_path
+            .iter()
+            .find_map(|root| Self::under(root, address, version))
+    }
+
+    /// It runs whatever its hash is. The files beside it may be anything, so they are no part of it.
+    pub fn of_executable(executable: PathBuf) -> Self {
+        Self {
+            dir: executable.parent().unwrap_or(&executable).to_owned(),
+            contents: executable.clone(),
+            executable,
+            allowed: None,
+        }
+    }
+
+    fn under(root: &Path, address: &str, version: &Version) -> Option<Self> {
         let dir = root
-            .join(&locked.address)
-            .join(locked.version.to_string())
+            .join(address)
+            .join(version.to_string())
             .join(platform())
             .canonicalize()
             .ok()?;
 
-        let type_name = locked.address.rsplit('/').next()?;
+        let type_name = address.rsplit('/').next()?;
         let executable = first_file_named(&dir, &format!("terraform-provider-{type_name}"))?;
 
         Some(Self {
+            contents: dir.clone(),
             dir,
             executable,
-            allowed: locked.hashes.clone(),
+            allowed: None,
         })
     }
 
@@ -89,7 +113,9 @@ impl Package {
             )
         })?;
 
-        if !self.allowed.contains(&hash) {
+        if let Some(allowed) = &self.allowed
+            && !allowed.contains(&hash)
+        {
             return Err(Failure::NotLocked(self.dir.clone().into()));
         }
 
@@ -120,7 +146,7 @@ impl Package {
     /// In the order of their names.
     fn files(&self) -> io::Result<Vec<FileStamp>> {
         let mut files = Vec::new();
-        for entry in walkdir::WalkDir::new(&self.dir) {
+        for entry in walkdir::WalkDir::new(&self.contents) {
             let path = entry?.into_path();
             let metadata = fs::metadata(&path)?;
             if metadata.is_dir() {
