@@ -18,9 +18,13 @@ pub fn upgrade(job: &Job, rule: &Rule) -> Option<Fix> {
         return None;
     }
 
+    let provider = job.instance.provider.source.type_name();
+    let trial = format!("tfsettle audit --try-provider {provider}={version} --fetch-provider");
+
     let title = format!("Upgrade the provider to {version} or later");
     let fix = Fix::new(title, Safety::Manual)
         .note("Raise its version in required_providers first, and read its upgrade guide.")
+        .note(format!("To see what it would change, run `{trial}`."))
         .running(format!("{} init -upgrade", job.tool));
 
     Some(fix)
