@@ -9,9 +9,13 @@ use clap::{ArgMatches, CommandFactory};
 use super::args::{Cli, Command, Shared, ShowFormat, data_dir};
 use super::fix::fix;
 use super::progress::{can_redraw, watched};
+use super::upgrade::try_provider;
 use super::verify::verify;
 use super::{complain, manual, print};
-use crate::audit::{self, FailOn, Options, Proving, Report, Review, Snapshot, Standing, demo};
+use crate::audit::{
+    self, FailOn, Options, Proving, Report, Review, Snapshot, Standing,
+    UpgradeRequest, demo,
+};
 use crate::config::Environment;
 use crate::diagnose::rule_trial::Trial;
 use crate::model::Diagnostic;
@@ -48,7 +52,19 @@ pub fn dispatch(cli: Cli, matches: &ArgMatches) -> Exit {
             shared,
             format,
             fail_on,
+            try_provider: None,
+            ..
         } => print_audit(&options(shared)?, format, &fail_on.concat()),
+        Command::Audit {
+            shared,
+            format,
+            fail_on,
+            try_provider: Some(spec),
+            fetch_provider: may_fetch,
+        } => {
+            let request = UpgradeRequest { spec, may_fetch };
+            try_provider(&options(shared)?, &request, format, &fail_on.concat())
+        }
         Command::Verify {
             shared,
             format,

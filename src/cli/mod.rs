@@ -6,6 +6,7 @@ mod fix;
 mod log;
 mod manual;
 mod progress;
+mod upgrade;
 mod verify;
 
 use std::ffi::OsString;
