@@ -13,8 +13,7 @@ use super::upgrade::try_provider;
 use super::verify::verify;
 use super::{complain, manual, print};
 use crate::audit::{
-    self, FailOn, Options, Proving, Report, Review, Snapshot, Standing,
-    UpgradeRequest, demo,
+    self, FailOn, Options, Proving, Report, Review, Snapshot, Standing, UpgradeRequest, demo,
 };
 use crate::config::Environment;
 use crate::diagnose::rule_trial::Trial;

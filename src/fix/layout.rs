@@ -10,6 +10,8 @@ struct Line {
     range: Range<usize>,
     /// The first `=`, unless the value goes on over further lines.
     assign: Option<usize>,
+    /// The first `=`, if it does.
+    opening: Option<usize>,
     comment: Option<usize>,
 }
 
@@ -61,6 +63,7 @@ fn lines(text: &str) -> Vec<Line> {
         lines.push(Line {
             range: start..at,
             assign: assign.filter(|_| depth == 0),
+            opening: assign.filter(|_| depth > 0),
             comment,
         });
     }
@@ -93,8 +96,21 @@ fn align_cells(text: &str, cell: fn(&Line) -> Option<usize>) -> String {
     out
 }
 
+/// A value that goes on over further lines is lined up with nothing.
+fn unpad_openings(text: &str) -> String {
+    let mut out = String::with_capacity(text.len());
+    for Line { range, opening, .. } in lines(text) {
+        match opening {
+            Some(at) => out.extend([text[range.start..at].trim_end(), " ", &text[at..range.end]]),
+            None => out.push_str(&text[range]),
+        }
+    }
+
+    out
+}
+
 pub fn align(text: &str) -> String {
-    let assigned = align_cells(text, |line| line.assign);
+    let assigned = align_cells(&unpad_openings(text), |line| line.assign);
     align_cells(&assigned, |line| line.comment)
 }
 
@@ -109,7 +125,7 @@ mod tests {
     #[test]
     fn runs_are_aligned_and_a_value_of_several_lines_ends_one() {
         let loose = "a = 1 # one\nlong    = \"x == y\" # two\nmap   = {\n  k = 1\n}\nb = <<E\nx   = 1\nE\ncc = 2\n";
-        let tidy = "a    = 1        # one\nlong = \"x == y\" # two\nmap   = {\n  k = 1\n}\nb  = <<E\nx   = 1\nE\ncc = 2\n";
+        let tidy = "a    = 1        # one\nlong = \"x == y\" # two\nmap = {\n  k = 1\n}\nb  = <<E\nx   = 1\nE\ncc = 2\n";
         assert_eq!(align(loose), tidy);
         assert_eq!(align(tidy), tidy);
     }

@@ -201,10 +201,9 @@ fn a_pull_request_is_described_with_each_edit_its_cause_and_its_proof() {
     let before = project.files();
     let shown = project.offline("fix --format markdown");
     assert!(shown.code == 2 && project.files() == before);
-    insta::assert_snapshot!(shown.out.replace(
-        &shown.out[shown.out.find(" on 2").unwrap()..][..14],
-        " on DAY"
-    ));
+    let today = &shown.out[shown.out.find(" on 2").unwrap()..][..14];
+    let description = shown.out.replace(today, " on DAY");
+    insta::assert_snapshot!(description);
 
     let is_markup = |event: &Event| {
         matches!(

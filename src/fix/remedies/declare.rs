@@ -39,16 +39,16 @@ pub fn drafts(job: &Job) -> Candidates {
 
     let mut drafts: Candidates = in_block(job, live).into_iter().collect();
     let shown = format!("{} = {}", job.difference().path, brief(live));
-    for edits in [
-        in_argument,
-        at_source,
-        around_argument,
-        generated::added(job, live),
-    ]
-    .into_iter()
-    .flatten()
+    for edits in [in_argument, at_source, around_argument]
+        .into_iter()
+        .flatten()
     {
         drafts.push(declaring(job, live, &shown, edits));
+    }
+
+    if let Some(edits) = generated::added(job, live) {
+        let kind = place.prefix(outer_steps.len()).to_string();
+        drafts.push(declaring(job, live, &kind, edits));
     }
 
     drafts
