@@ -31,6 +31,7 @@ impl Audit {
         work(&Audited {
             config: &self.config,
             cases: &self.cases,
+            is_targeted: self.inputs().is_targeted,
             objects: &self.objects,
             applied_objects: &AppliedObjects(&self.objects),
             planners: self

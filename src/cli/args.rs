@@ -171,7 +171,7 @@ pub struct FixFlags {
     #[arg(long, conflicts_with_all = ["snapshot", "allow_unsafe", "renames"])]
     pub keep_live: bool,
     /// In place of the recommended edits, take the moved blocks of objects that only have a new address
-    #[arg(long, conflicts_with_all = ["snapshot", "allow_unsafe"])]
+    #[arg(long, conflicts_with_all = ["snapshot", "allow_unsafe", "target"])]
     pub renames: bool,
     /// How to print the edits
     #[arg(long, value_enum, default_value = "text")]

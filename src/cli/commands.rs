@@ -1,13 +1,13 @@
 //! What each command does.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use clap::{ArgMatches, CommandFactory};
 
 use super::args::{Cli, Command, Shared, ShowFormat, data_dir};
 use super::fix::fix;
+use super::outcome::{Exit, conclude, reviewed};
 use super::progress::{can_redraw, watched};
 use super::upgrade::try_provider;
 use super::verify::verify;
@@ -21,8 +21,6 @@ use crate::model::Diagnostic;
 use crate::model::text::printable;
 use crate::report::{self, Format};
 use crate::tui;
-
-pub(super) type Exit = Result<u8, Diagnostic>;
 
 pub fn dispatch(cli: Cli, matches: &ArgMatches) -> Exit {
     let matches = matches.subcommand().map_or(matches, |(_, matches)| matches);
@@ -85,29 +83,6 @@ pub fn dispatch(cli: Cli, matches: &ArgMatches) -> Exit {
         Command::Completions { shell } => completions(shell),
         Command::Man => print(|out| manual::print(out, &Cli::command())).map(|()| 0),
     }
-}
-
-/// Progress is shown until `work` is done too.
-pub(super) fn reviewed<T>(
-    options: &Options,
-    work: impl FnOnce(&dyn Review) -> T,
-) -> Result<(Arc<dyn Review>, T), Diagnostic> {
-    watched(|watch| {
-        let review = audit::review(options, watch)?;
-        Ok((review.clone(), work(&*review)))
-    })
-}
-
-pub(super) fn conclude(
-    report: &Report,
-    failing: &[FailOn],
-    write: impl FnOnce(&mut BufWriter<io::StdoutLock>) -> io::Result<()>,
-) -> Exit {
-    for diagnostic in &report.diagnostics {
-        complain(diagnostic);
-    }
-
-    print(write).map(|()| report.exit_code(failing))
 }
 
 fn open(options: Options, screen: tui::Flags) -> Exit {

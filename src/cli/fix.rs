@@ -4,9 +4,9 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use super::args::{FixFlags, FixFormat};
-use super::commands::{Exit, conclude, reviewed};
-use super::print;
+use super::outcome::{Exit, conclude, reviewed};
 use super::progress::watched;
+use super::{complain, print};
 use crate::audit::{Audit, Bulk, FailOn, Options, Proving, Repair, Report, Run, Scope};
 use crate::fix::Fix;
 use crate::model::Diagnostic;
@@ -38,7 +38,9 @@ pub fn fix(options: &Options, flags: &FixFlags) -> Exit {
     // Moves are made as the state is loaded. A plan file cannot know of them.
     let has_moved = scope == Scope::Chosen(Bulk::Rename) && !repair.made.is_empty();
     if flags.write && has_moved && options.plan.is_none() && options.state.is_none() {
-        repair.result = Some(watched(|watch| Audit::new(&run, options, watch))?);
+        // The files are written, so what was done must be told even if this fails.
+        let again = watched(|watch| Audit::new(&run, options, watch));
+        repair.result = again.inspect_err(complain).ok().or(repair.result);
     }
 
     let after = repair.result.as_ref().unwrap_or(&audit);

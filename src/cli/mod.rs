@@ -5,6 +5,7 @@ mod commands;
 mod fix;
 mod log;
 mod manual;
+mod outcome;
 mod progress;
 mod upgrade;
 mod verify;

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::module::Module;
+use super::syntax::{Body, Expr, ExprKind, Span, Traverse};
 use super::{Configuration, Instance, Resource, provider_names};
 use crate::model::{
     Address, Path, ProviderConfig, ProviderSource, ResourceName, Str, Typed, Value,
@@ -38,6 +39,31 @@ impl Configuration {
         module.resources.get(&address.resource)
     }
 
+    /// A reference to the block of `address` in its module, whether or not it is evaluated.
+    pub fn reference_to(&self, address: &Address) -> Option<&Span> {
+        let mut module = &self.root;
+        for step in address.module.steps() {
+            module = module.calls.get(&step.name)?.module.as_ref().ok()?;
+        }
+
+        let imports = module
+            .statements
+            .iter()
+            .filter(|block| &*block.kind == "import");
+        let mut blocks = (module.resources.values().map(|resource| &resource.block))
+            .chain(module.calls.values().map(|call| &call.block))
+            .chain(module.outputs.values())
+            .chain(module.providers.values())
+            .chain(&module.checks)
+            .chain(imports);
+
+        let name = &address.resource;
+        let mut locals = module.locals.values();
+        blocks
+            .find_map(|block| reference_in_body(&block.body, name))
+            .or_else(|| locals.find_map(|local| reference_in(&local.value, name)))
+    }
+
     /// A root output, as an object whose one attribute is `value`.
     pub fn output_instance(&self, name: &Str, value: Typed) -> Option<Instance> {
         let block = self.root.outputs.get(name)?;
@@ -62,4 +88,26 @@ impl Configuration {
             depends_on: Vec::new(),
         })
     }
+}
+
+fn reference_in_body<'b>(body: &'b Body, name: &ResourceName) -> Option<&'b Span> {
+    let mut arguments = body.attributes.iter();
+    let mut blocks = body.blocks.iter();
+
+    arguments
+        .find_map(|argument| reference_in(&argument.value, name))
+        .or_else(|| blocks.find_map(|block| reference_in_body(&block.body, name)))
+}
+
+fn reference_in<'e>(expr: &'e Expr, name: &ResourceName) -> Option<&'e Span> {
+    if let ExprKind::Reference(root, steps) = &expr.kind
+        && let Some(Traverse::Attr(first)) = steps.first()
+        && (root, first) == (&name.type_name, &name.name)
+    {
+        return Some(&expr.span);
+    }
+
+    expr.children()
+        .into_iter()
+        .find_map(|child| reference_in(child, name))
 }

@@ -259,7 +259,16 @@ impl Configuration {
 
     /// Tells whether an `import` block names an address's resource.
     pub fn imports(&self) -> impl Fn(&Address) -> bool {
-        let statements = self.statements("import");
+        self.leads_to("import")
+    }
+
+    /// The same for a `moved` block.
+    pub fn moves_to(&self) -> impl Fn(&Address) -> bool {
+        self.leads_to("moved")
+    }
+
+    fn leads_to(&self, kind: &str) -> impl Fn(&Address) -> bool + use<'_> {
+        let statements = self.statements(kind);
         move |address| {
             statements
                 .iter()

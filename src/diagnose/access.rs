@@ -18,6 +18,12 @@ pub fn governs_access(subject: &Subject, path: &Path, values: &[&Value]) -> bool
         return false;
     }
 
+    // The lists of a firewall or a grant have plain names, such as `source_ranges`.
+    let is_list = |value: &&Value| value.as_array().is_some();
+    if values.iter().any(is_list) && is_named_so(subject.address.type_name()) {
+        return true;
+    }
+
     let declares_setting = |schema: &Schema| schema.member_names().any(|name| is_setting(name));
     let schema = subject.schema_at(path);
 

@@ -11,8 +11,24 @@ const NAMED: usize = 5;
 /// The innermost places at which the planned and live documents differ, with paths that go on into them.
 /// `None` unless both are documents.
 pub fn inner_differences(outer: &Difference) -> Option<Vec<Difference>> {
+    differences_as(outer, document)
+}
+
+/// The same, but a policy is not brought into its plain form, so each value is the one that is written.
+pub fn written_differences(outer: &Difference) -> Option<Vec<Difference>> {
+    differences_as(outer, written_document)
+}
+
+pub fn written_document(text: &Value) -> Option<Value> {
+    text.as_document().or_else(|| document(text))
+}
+
+fn differences_as(
+    outer: &Difference,
+    read: fn(&Value) -> Option<Value>,
+) -> Option<Vec<Difference>> {
     let [planned, live, state] =
-        [&outer.planned, &outer.live, &outer.state].map(|side| document(side.as_ref()?));
+        [&outer.planned, &outer.live, &outer.state].map(|side| read(side.as_ref()?));
     let whole = Difference {
         config: planned.clone(),
         planned: Some(planned?),

@@ -52,7 +52,7 @@ pub use cause::Cause;
 pub use comparison::{Comparison, contradicts};
 pub use confidence::Confidence;
 pub use difference::Difference;
-pub use document::{differs_in_layout_alone, inner_differences};
+pub use document::{differs_in_layout_alone, written_differences, written_document};
 pub use equivalence::{document, is_lowered};
 pub use finding::{Finding, Outlook, Remedy, Verdict};
 pub use history::{Attestation, Earlier, History};

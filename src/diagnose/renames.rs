@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::{Case, Configured, Context, Finding, Planned, Subject, texts};
 use crate::live::Live;
-use crate::model::{Action, Str};
+use crate::model::{Action, Str, Value};
 
 /// A new object whose most telling value is shared by more old ones than this is not matched.
 const MOST_CANDIDATES: usize = 32;
@@ -120,6 +120,16 @@ fn compared(cases: &[Case], old: usize, new: usize) -> Option<Rename> {
         return None;
     }
 
+    // A new object gets every configured value, whatever its `ignore_changes` says.
+    let instance = now.instance()?;
+    let is_stored = |(name, value): (&Str, &Value)| {
+        let held = stored.attributes.get(name).map(texts).unwrap_or_default();
+        texts(value).is_subset(&held)
+    };
+    if instance.resource.ignore_changes().is_some() && !instance.value.entries().all(is_stored) {
+        return None;
+    }
+
     let moved = Case::new(Subject {
         stored: was.stored.clone(),
         reading: was.reading.clone(),
@@ -135,9 +145,6 @@ fn compared(cases: &[Case], old: usize, new: usize) -> Option<Rename> {
     changes.all(is_unknown).then(|| Rename {
         old,
         new,
-        is_exact: moved.findings.is_empty()
-            && now
-                .instance()
-                .is_some_and(|one| one.value.unknowns().is_empty()),
+        is_exact: moved.findings.is_empty() && instance.value.unknowns().is_empty(),
     })
 }

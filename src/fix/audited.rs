@@ -12,6 +12,8 @@ pub struct Audited<'a> {
     pub config: &'a Configuration,
     /// In the order of their addresses.
     pub cases: &'a [Case],
+    /// `cases` are only some of the objects.
+    pub is_targeted: bool,
     /// What references read.
     pub objects: &'a dyn Objects,
     /// The same as the last apply left them, which is what the state's outputs were made from.

@@ -266,7 +266,7 @@ pub fn remove(span: &Span) -> Edit {
     }
 
     let mut start = range.start - lead.len();
-    let end = range.end + rest.len();
+    let mut end = range.end + rest.len();
 
     // An empty line that only set it apart goes too.
     let newline = newline(span);
@@ -274,6 +274,13 @@ pub fn remove(span: &Span) -> Edit {
     let below = source.text[end..].trim_start_matches([' ', '\t']);
     if follows_gap && below.starts_with(['}', '\r', '\n']) {
         start -= newline.len();
+    }
+
+    let is_first = source.text[..start]
+        .trim_end_matches(['\r', '\n'])
+        .ends_with('{');
+    if is_first && !follows_gap && source.text[end..].starts_with(newline) {
+        end += newline.len();
     }
 
     Edit::replace(&source.span(start..end), "")

@@ -73,7 +73,12 @@ impl Ignoring {
             .collect();
 
         let has_parts = |value: &&Value| {
-            matches!(value, Value::Array(_) | Value::Object(_)) || document(value).is_some()
+            let is_prose = value
+                .as_str()
+                .is_some_and(|text| text.contains(char::is_whitespace));
+            matches!(value, Value::Array(_) | Value::Object(_))
+                || is_prose
+                || document(value).is_some()
         };
 
         values.iter().any(has_parts) && governs_access(subject, &path, &values)

@@ -86,6 +86,8 @@ pub struct Intent {
     pub(super) touches: BTreeSet<Str>,
     /// The objects that it takes out of the state.
     pub(super) forgets: BTreeSet<Address>,
+    /// The objects that it adds to the configuration.
+    pub(super) creates: BTreeSet<Address>,
     /// The other owners of a value, which it edits too.
     pub(super) partners: BTreeSet<Address>,
     /// It is for undecided findings, which it may end although they count as real changes.
@@ -114,6 +116,7 @@ impl Intent {
         self.effect = self.effect.max(other.effect);
         self.touches.extend(other.touches.iter().cloned());
         self.forgets.extend(other.forgets.iter().cloned());
+        self.creates.extend(other.creates.iter().cloned());
         self.partners.extend(other.partners.iter().cloned());
         self.is_guess |= other.is_guess;
         self

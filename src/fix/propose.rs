@@ -13,6 +13,9 @@ use super::{Case, Draft, Fix, Proposer, Safety, renames};
 use crate::config::Resource;
 use crate::diagnose::{Comparison, Finding, Remedy, Subject, Verdict};
 
+/// One edit may hold a move for each of very many findings. Only so many repeat it, or a report would take quadratic room.
+const WITH_OWN_MOVES: usize = 8;
+
 /// For each case, for each of its findings, the fixes with the best first.
 #[derive(Default)]
 pub struct Fixes {
@@ -396,19 +399,26 @@ impl<'a> Gathering<'_, 'a> {
 
     fn add_moves(&mut self) {
         let proposer = self.proposer;
-        if !proposer.with_choices {
+
+        // Whether a match is the only one cannot be told from some of the objects.
+        if !proposer.with_choices || proposer.is_targeted {
             return;
         }
 
         let mut requests = Requests::default();
         for (cases, draft) in renames::drafts(proposer.cases, proposer.config) {
             let drafts: Rc<[Draft]> = [draft].into();
-            let has_finding = |case: &usize| !self.by_case[*case].is_empty();
-            let wanted: Vec<usize> = cases.into_iter().filter(has_finding).collect();
+            let is_wanted =
+                |case: &usize| (proposer.wanted)(*case) && !self.by_case[*case].is_empty();
+            let wanted: Vec<usize> = cases.into_iter().filter(is_wanted).collect();
 
-            for case in wanted.into_iter().filter(|case| (proposer.wanted)(*case)) {
+            for (position, case) in wanted.into_iter().enumerate() {
                 let target = Target { case, finding: 0 };
-                self.prover.request(&mut requests, target, drafts.clone());
+                if position < WITH_OWN_MOVES {
+                    self.prover.request(&mut requests, target, drafts.clone());
+                } else {
+                    self.add_unproved(target, renames::pointer());
+                }
             }
         }
 

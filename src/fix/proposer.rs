@@ -6,6 +6,8 @@ use crate::config::{Configuration, Evaluator};
 pub struct Proposer<'a> {
     pub config: &'a Configuration,
     pub cases: &'a [Case],
+    /// `cases` are only some of the objects.
+    pub is_targeted: bool,
     /// Only the findings of these cases get fixes.
     pub wanted: &'a dyn Fn(usize) -> bool,
     pub tracer: Evaluator<'a>,

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::proof::Effect;
 use super::{Bulk, Case, Draft, Fix, Proof, Safety, hcl};
-use crate::config::Configuration;
 use crate::config::syntax::Block;
+use crate::config::{BlockId, Configuration};
 use crate::diagnose::{Rename, renames};
-use crate::model::{Action, Address, ModulePath, text};
+use crate::model::{Action, Address, ModulePath, ResourceName, text};
 
 /// One `moved` block.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -26,7 +26,13 @@ struct Placed<'a> {
 /// Each draft, with the cases that it is for.
 pub fn drafts(cases: &[Case], config: &Configuration) -> Vec<(Vec<usize>, Draft)> {
     let mut renames = renames(cases);
-    renames.retain(|rename| !is_moved(config, &cases[rename.old].subject.address));
+    let has_move = config.moves_to();
+
+    // Terraform takes one move from an address, and one to it.
+    renames.retain(|rename| {
+        let [old, new] = addresses(cases, *rename);
+        !is_moved(config, old) && !has_move(new)
+    });
     if renames.is_empty() {
         return Vec::new();
     }
@@ -55,6 +61,13 @@ pub fn drafts(cases: &[Case], config: &Configuration) -> Vec<(Vec<usize>, Draft)
     all.into_values().map(draft).collect()
 }
 
+/// For a finding whose move is shown with another.
+pub fn pointer() -> Fix {
+    Fix::new("Move it with the others", Safety::Manual)
+        .running("tfsettle fix --renames".into())
+        .choice()
+}
+
 /// A block that was written since the state was loaded.
 fn is_moved(config: &Configuration, address: &Address) -> bool {
     let mut moved = address.clone();
@@ -62,19 +75,17 @@ fn is_moved(config: &Configuration, address: &Address) -> bool {
     moved != *address
 }
 
-/// For each old resource block: how many of its instances are destroyed, and how many keep their key in a new block.
-struct WholeBlocks {
-    destroyed: HashMap<String, usize>,
-    kept_keys: HashMap<(String, String), usize>,
+/// For each old name, in whichever module: how many instances are destroyed, and how many keep their key in a new block.
+struct WholeBlocks<'a> {
+    destroyed: HashMap<&'a ResourceName, usize>,
+    kept_keys: HashMap<(&'a ResourceName, Option<BlockId>), usize>,
 }
 
-impl WholeBlocks {
-    fn new(cases: &[Case], renames: &[Rename]) -> Self {
+impl<'a> WholeBlocks<'a> {
+    fn new(cases: &'a [Case], renames: &[Rename]) -> Self {
         let mut destroyed = HashMap::new();
         for case in cases.iter().filter(|case| case.action() == Action::Delete) {
-            *destroyed
-                .entry(case.subject.address.block_name())
-                .or_default() += 1;
+            *destroyed.entry(&case.subject.address.resource).or_default() += 1;
         }
 
         let mut kept_keys = HashMap::new();
@@ -82,7 +93,7 @@ impl WholeBlocks {
             let [old, new] = addresses(cases, *rename);
             if old.module == new.module && old.key == new.key {
                 *kept_keys
-                    .entry((old.block_name(), new.block_name()))
+                    .entry((&old.resource, cases[rename.new].block()))
                     .or_default() += 1;
             }
         }
@@ -93,10 +104,9 @@ impl WholeBlocks {
         }
     }
 
-    /// Whether one block without keys moves all instances of `old`, each to its match.
-    fn moves(&self, old: &Address, new: &Address) -> bool {
-        let names = (old.block_name(), new.block_name());
-        self.kept_keys.get(&names) == self.destroyed.get(&names.0)
+    /// Whether one block without keys moves all instances of `old`, each to its match in `new`.
+    fn moves(&self, old: &'a ResourceName, new: Option<BlockId>) -> bool {
+        self.kept_keys.get(&(old, new)) == self.destroyed.get(old)
     }
 }
 
@@ -109,11 +119,18 @@ fn place<'a>(
     cases: &'a [Case],
     config: &'a Configuration,
     rename: Rename,
-    whole_blocks: &WholeBlocks,
+    whole_blocks: &WholeBlocks<'a>,
 ) -> Option<(&'a Block, Move)> {
     let [old, new] = addresses(cases, rename);
     let own = &cases[rename.new].subject.instance()?.resource.block;
-    let is_renamed = config.block_at(old).is_none() && whole_blocks.moves(old, new);
+    let is_declared = config.block_at(old).is_some();
+
+    // Two addresses without keys name whole blocks, and Terraform moves none that is still declared.
+    if is_declared && old.key.is_none() && new.key.is_none() {
+        return None;
+    }
+
+    let is_renamed = !is_declared && whole_blocks.moves(&old.resource, cases[rename.new].block());
 
     let (anchor, from, to) = if is_renamed && own.span.source.editable {
         (own, old.resource.to_string(), new.resource.to_string())
@@ -153,7 +170,9 @@ fn draft(mut placed: Placed) -> (Vec<usize>, Draft) {
     if placed.renames.iter().all(|rename| rename.is_exact) {
         fix.proof = Proof::Recompared;
     } else {
-        fix = fix.note("Not every value could be compared, so see what the next plan changes.");
+        fix = fix.note(
+            "Not every value could be compared, so the next plan may still change or replace it.",
+        );
     }
 
     let edit = hcl::after_block(placed.anchor, &lines);

@@ -67,6 +67,7 @@ impl Audited<'_> {
         let proposer = Proposer {
             config: self.config,
             cases: self.cases,
+            is_targeted: self.is_targeted,
             wanted,
             tracer: Evaluator::tracer(self.config, self.objects),
             redactor: &self.redactor,

@@ -102,12 +102,7 @@ impl<'a> InMemory<'a> {
             .replacing(replacements)
             .reusing(&unaffected);
 
-        let after = self.walk(
-            &evaluator,
-            nodes,
-            &before,
-            intent.follows_references().then_some(&overlay),
-        )?;
+        let after = self.walk(&evaluator, nodes, &before, &overlay, intent)?;
 
         self.compare(config, &before, after, is_alone.then_some(intent))
     }
@@ -125,12 +120,7 @@ impl<'a> InMemory<'a> {
         let evaluator = Evaluator::checker(config, &overlay);
 
         let nodes = config.graph().order();
-        let after = self.walk(
-            &evaluator,
-            nodes,
-            &before,
-            intent.follows_references().then_some(&overlay),
-        )?;
+        let after = self.walk(&evaluator, nodes, &before, &overlay, intent)?;
 
         self.compare(config, &before, after, is_alone.then_some(intent))
     }
@@ -176,7 +166,8 @@ impl<'a> InMemory<'a> {
         evaluator: &Evaluator,
         nodes: &[NodeId],
         before: &Before,
-        overlay: Option<&Overlay>,
+        overlay: &Overlay,
+        intent: &Intent,
     ) -> Result<After, Rejection> {
         let mut after = After {
             remains: vec![false; before.instances.len()],
@@ -188,13 +179,16 @@ impl<'a> InMemory<'a> {
                 return Err(Rejection::Cancelled);
             }
 
-            let overlay = overlay.filter(|_| evaluator.has_dependants(*node));
+            let is_followed = intent.follows_references() && evaluator.has_dependants(*node);
+            let overlay = is_followed.then_some(overlay);
 
             for new in evaluator.visit(*node) {
                 let Some(position) = before.position(&new.address) else {
-                    after
-                        .objection
-                        .get_or_insert(Rejection::ChangesKeys(new.address));
+                    if !intent.creates.contains(&new.address) {
+                        after
+                            .objection
+                            .get_or_insert(Rejection::ChangesKeys(new.address));
+                    }
 
                     continue;
                 };
@@ -293,8 +287,15 @@ impl<'a> InMemory<'a> {
             .zip(&after.remains)
             .filter(|(_, remains)| !**remains);
 
-        gone.map(|(instance, _)| forget(&instance.address))
-            .collect()
+        let gone: Vec<&Address> = gone.map(|(instance, _)| &instance.address).collect();
+        let reached = gone.iter().copied().map(forget).collect::<Result<_, _>>()?;
+
+        // Terraform refuses a reference to a block that is gone, even where nothing evaluates it.
+        let mut blocks = gone.chunk_by(|a, b| a.block_name() == b.block_name());
+        match blocks.find_map(|instances| config.reference_to(instances[0])) {
+            Some(reference) => Err(Rejection::Error(Some(reference.location()))),
+            None => Ok(reached),
+        }
     }
 
     /// Diagnoses each edited instance, after its provider has planned it anew if that is running.

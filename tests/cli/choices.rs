@@ -69,6 +69,56 @@ fn a_value_that_the_service_does_not_take_is_not_given_up_unasked() {
 }
 
 #[test]
+fn what_may_grant_something_is_neither_written_nor_ignored_unasked() {
+    let policy = |statements: &[&str]| {
+        let allow = |action: &&str| json!({"Effect": "Allow", "Action": action, "Resource": "*"});
+        json!({"Statement": Vec::from_iter(statements.iter().map(allow))}).to_string()
+    };
+    let (narrow, wide) = (policy(&["s3:GetObject"]), policy(&["s3:GetObject", "*"]));
+
+    for (body, name, planned, live) in [
+        (
+            "cidr_blocks = [\"10.0.0.0/24\"]",
+            "cidr_blocks",
+            json!(["10.0.0.0/24"]),
+            json!(["0.0.0.0/0"]),
+        ),
+        (
+            "roles = [\"reader\"]",
+            "roles",
+            json!(["reader"]),
+            json!(["admin"]),
+        ),
+        (
+            &format!("policy = jsonencode({narrow})"),
+            "policy",
+            json!(narrow),
+            json!(wide),
+        ),
+        (
+            "body = <<E\na: 1\nb: 2\nE",
+            "body",
+            json!("a: 1\nb: 2\n"),
+            json!("a: 1\nb: 2\nprivileged: true\n"),
+        ),
+    ] {
+        let project = survived(body, json!({name: planned}), json!({name: live}));
+
+        let before = project.files();
+        project.offline("fix --write --unsafe");
+        assert!(project.files() == before, "{}", project.read("main.tf"));
+    }
+
+    let project = survived(
+        "tiers = [\"premium\"]",
+        json!({"tiers": ["premium"]}),
+        json!({"tiers": ["basic"]}),
+    );
+    project.offline("fix --write --unsafe");
+    assert!(!project.read("main.tf").contains("basic"));
+}
+
+#[test]
 fn a_block_with_settings_about_access_is_never_ignored_unasked() {
     let stamped = |other: &str| {
         let body = format!("pod {{\n    stamp = timestamp()\n    {other} = true\n  }}");
@@ -187,6 +237,13 @@ fn a_deleted_object_has_choices_of_its_own() {
     let before = project.files();
     project.offline("fix --write --keep-live");
     assert!(project.files() == before);
+
+    let waiting = "resource \"x_other\" \"b\" {\n  count      = 0\n  depends_on = [x_thing.a]\n}\n";
+    let audit = project.file("other.tf", waiting).audit().json();
+    assert_eq!(
+        audit["findings"][0]["fixes"][2]["rejected"],
+        "the configuration would have an error at other.tf:3"
+    );
 }
 
 #[test]

@@ -140,7 +140,9 @@ fn any_live_text_arrives_as_it_is() {
         let mut rng = Rng::with_seed(seed);
         let mut text = || {
             let pieces = (0..rng.usize(1..6)).map(|_| PIECES[rng.usize(..PIECES.len())]);
-            format!("t{}", pieces.collect::<String>())
+
+            // The result of `yamlencode` is not known for a text with an emoji.
+            format!("t{}", pieces.collect::<String>()).replace('😀', "é")
         };
 
         let mut live = written();
@@ -149,6 +151,53 @@ fn any_live_text_arrives_as_it_is() {
         let project = drifted(seed as usize % FORMS.len(), &live, "\n");
         assert!(keep(&project, &live).len() <= 2, "seed {seed}");
     }
+}
+
+/// The file `name` after its document has drifted from `text` to `live`, and that is kept.
+fn kept_in_file(name: &str, text: &str, live: &str) -> String {
+    let sides = [text, live, text].map(|body| json!({"body": body}));
+    let project = Project::new(&format!(
+        "resource \"x_thing\" \"a\" {{\n  body = file(\"{name}\")\n}}\n"
+    ))
+    .file(name, text)
+    .planned(json!({"x_thing.a": sides}));
+
+    project.offline("fix --write --keep-live");
+    project.read(name)
+}
+
+#[test]
+fn a_value_is_written_as_the_service_spells_it_or_not_at_all() {
+    let text = "a: 1\nb: 2\n";
+    for spelled in ["0755", "1.10", "NO", "[0755]"] {
+        assert_eq!(
+            kept_in_file("d.yaml", text, &format!("a: 1\nb: {spelled}\n")),
+            text
+        );
+    }
+
+    let policy = |action| {
+        format!("{{\"Statement\": [{{\"Effect\": \"Allow\", \"Action\": \"{action}\"}}]}}")
+    };
+    let live = policy("s3:PutObject");
+    assert_eq!(kept_in_file("d.json", &policy("s3:GetObject"), &live), live);
+}
+
+#[test]
+fn the_last_keys_go_together_and_leave_no_comment_behind() {
+    assert_eq!(
+        kept_in_file("d.json", r#"{"a": 1, "b": 2, "c": 3}"#, r#"{"a":1}"#),
+        r#"{"a": 1}"#
+    );
+
+    let live = r#"{"a":1,"b":2}"#;
+    assert_eq!(
+        kept_in_file("d.yaml", "a: 1\nb: 2\nc: 3\nd: 4\n", live),
+        "a: 1\nb: 2\n"
+    );
+
+    let commented = "a: 1\nb: 2\nc: 3 # About c.\n";
+    assert_eq!(kept_in_file("d.yaml", commented, live), commented);
 }
 
 #[test]

@@ -83,6 +83,21 @@ fn nothing_is_moved_unless_the_match_is_whole_and_the_only_one() {
         (new("new"), json!({"x_queue.old": old})),
         (bucket("new", ""), json!({"x_bucket.old": {"id": "1"}})),
         (aliased, json!({"x_bucket.old": old})),
+        (
+            new("new") + &bucket("old", "  count = 0"),
+            json!({"x_bucket.old": old}),
+        ),
+        (
+            new("new") + "moved {\n  from = x_bucket.first\n  to   = x_bucket.new\n}\n",
+            json!({"x_bucket.old": old}),
+        ),
+        (
+            bucket(
+                "new",
+                "  name = \"other\"\n  size = 1\n  lifecycle {\n    ignore_changes = [name]\n  }",
+            ),
+            json!({"x_bucket.old": old}),
+        ),
     ] {
         assert_eq!(added(&Project::new(&main).state(state)), "", "{main}");
     }
@@ -91,6 +106,30 @@ fn nothing_is_moved_unless_the_match_is_whole_and_the_only_one() {
         added(&Project::new(&new("new")).state(json!({"x_bucket.old": old}))),
         ""
     );
+}
+
+#[test]
+fn part_of_the_objects_shows_no_rename_and_many_are_moved_in_one_edit() {
+    let main = bucket("new", "  count = 40\n  name  = \"logs-${count.index}\"");
+    let objects = (0..40).map(|index| {
+        (
+            format!("x_bucket.old[\"k{index}\"]"),
+            json!({"name": format!("logs-{index}")}),
+        )
+    });
+    let project = Project::new(&main).state(objects.collect());
+
+    assert!(
+        !project
+            .offline("fix --target x_bucket.*")
+            .out
+            .contains("moved {")
+    );
+    assert_eq!(
+        project.audit().out.matches("Add 40 moved blocks").count(),
+        8
+    );
+    assert_eq!(added(&project).matches("moved {").count(), 40);
 }
 
 #[test]

@@ -1,15 +1,21 @@
 //! Joins the edits of single keys into one fix for the document that a string holds.
 
 use super::job::{Candidates, Job};
-use super::spelling;
-use crate::diagnose::{Finding, Remedy, inner_differences};
+use super::{embedded, spelling};
+use crate::diagnose::{Difference, Finding, Remedy, written_differences};
 use crate::fix::proof::Effect;
 use crate::fix::{Draft, Safety};
+
+/// Each key's edit reads the whole document. With more keys than this, little of the author's form would be left.
+const MOST_KEYS: usize = 64;
 
 /// One edit for each difference within the document, or else the document anew.
 pub fn by_remedies(job: &Job) -> Candidates {
     let parts = job.finding.parts.iter();
-    let by_keys = joined(parts.map(|part| by_remedy(job, part)));
+    let by_keys = match can_copy(job, parts.clone().map(|part| &part.difference)) {
+        true => joined(parts.map(|part| by_remedy(job, part))),
+        false => None,
+    };
 
     let writes_live = matches!(job.finding.remedy, Remedy::WriteLive);
     let whole = spelling::at_source(job).filter(|_| writes_live);
@@ -19,9 +25,10 @@ pub fn by_remedies(job: &Job) -> Candidates {
 
 /// Gives each key that differs its live value. `None` unless the value is a document, and each has an edit.
 pub fn with_live_keys(job: &Job) -> Option<Draft> {
-    let differences = inner_differences(job.difference())?;
+    let differences = written_differences(job.difference())?;
     let is_inner = |path| path != job.finding.path();
-    if !differences.iter().all(|inner| is_inner(&inner.path)) {
+    if !differences.iter().all(|inner| is_inner(&inner.path)) || !can_copy(job, differences.iter())
+    {
         return None;
     }
 
@@ -33,6 +40,10 @@ pub fn with_live_keys(job: &Job) -> Option<Draft> {
 
     // A key that is taken out was not live, so nothing is left to apply.
     Some(joined(differences.iter().map(of_key))?.with(Effect::Quiet))
+}
+
+fn can_copy<'d>(job: &Job, mut inner: impl ExactSizeIterator<Item = &'d Difference>) -> bool {
+    inner.len() <= MOST_KEYS && inner.all(|one| embedded::is_as_returned(job.difference(), one))
 }
 
 fn by_remedy(job: &Job, part: &Finding) -> Option<Draft> {

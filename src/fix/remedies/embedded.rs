@@ -7,8 +7,8 @@ use regex::Regex;
 
 use super::job::Job;
 use crate::config::syntax::Span;
-use crate::diagnose::is_secret_name;
 use crate::diagnose::outline::{self, Node, Shape};
+use crate::diagnose::{Difference, is_secret_name, written_document};
 use crate::fix::Edit;
 use crate::model::{Step, Value};
 
@@ -20,6 +20,9 @@ static KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i)^(y|n|yes|no|on|off|true|false|null)$").expect("a valid pattern")
 });
 
+static KEY: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"([\w-]+)["']?\s*[:=]"#).expect("a valid pattern"));
+
 /// A document as it is written, and the way to the finding within it.
 struct Embedded {
     span: Span,
@@ -28,10 +31,44 @@ struct Embedded {
     steps: Vec<Step>,
 }
 
+/// Whether the live value of `inner` is just what the text of the document `outer` says. Reading may have changed it: YAML
+/// takes `0755` for a number and `NO` for false, and a policy has a plain form.
+pub fn is_as_returned(outer: &Difference, inner: &Difference) -> bool {
+    let (Some(whole), Some(value)) = (&outer.live, &inner.live) else {
+        return true;
+    };
+
+    let steps = &inner.path.steps()[outer.path.steps().len()..];
+    let path = steps.iter().cloned().collect();
+    if written_document(whole).is_none_or(|document| document.at(&path) != Some(value)) {
+        return false;
+    }
+
+    let roots = whole.as_str().and_then(outline::parse).unwrap_or_default();
+    let node = roots.first().and_then(|root| node_at(root, steps));
+    node.is_some_and(|node| is_spelled_so(&node.value, value))
+}
+
+/// `written` has each scalar as its text.
+fn is_spelled_so(written: &Value, value: &Value) -> bool {
+    match value {
+        Value::Number(_) | Value::Bool(_) => written.scalar_text() == value.scalar_text(),
+        Value::Array(items) => {
+            let mut pairs = written.items().iter().zip(items.iter());
+            pairs.all(|(written, item)| is_spelled_so(written, item))
+        }
+        _ => value.entries().all(|(key, member)| {
+            written
+                .get(key)
+                .is_some_and(|written| is_spelled_so(written, member))
+        }),
+    }
+}
+
 /// Writes `live` in place of the finding's value.
 pub fn replaced(job: &Job, live: &Value) -> Option<Edit> {
     let document = Embedded::of(job)?;
-    let range = written(document.node_at(&document.steps)?)?;
+    let range = written(node_at(&document.root, &document.steps)?)?;
 
     let old = &document.span.text()[range.clone()];
     if old.is_empty() || (document.is_template && old.contains("${")) {
@@ -74,13 +111,28 @@ pub fn removed(job: &Job) -> Option<Edit> {
     let position = members.iter().position(|(name, _)| is_key(name, key))?;
     let (own_key, own_value) = &members[position];
 
-    let range = match members.get(position + 1) {
-        Some((next_key, _)) => written(own_key)?.start..written(next_key)?.start,
-        None => written(&members[..position].last()?.1)?.end..written(own_value)?.end,
+    let live = job.difference().siblings.live.as_ref();
+    let stays = |(name, _): &(Node, Node)| {
+        let name = name.value.scalar_text();
+        name.is_some_and(|name| live.is_some_and(|object| object.get(&name).is_some()))
     };
 
-    let span = document.span.slice(range);
-    (!span.text().contains('#')).then(|| Edit::replace(&span, ""))
+    // The keys at the end each take the separator before them, and all others the one after.
+    let later = &members[position + 1..];
+    let text = document.span.text();
+    let (range, beside) = if later.iter().any(stays) {
+        (written(own_key)?.start..written(&later[0].0)?.start, "")
+    } else {
+        let end = written(own_value)?.end;
+        let rest_of_line = text[end..].lines().next().unwrap_or_default();
+        (
+            written(&members[..position].last()?.1)?.end..end,
+            rest_of_line,
+        )
+    };
+
+    let has_comment = text[range.clone()].contains('#') || beside.contains('#');
+    (!has_comment).then(|| Edit::replace(&document.span.slice(range), ""))
 }
 
 impl Embedded {
@@ -101,7 +153,7 @@ impl Embedded {
         let [root] = <[Node; 1]>::try_from(outline::parse(&plain)?).ok()?;
 
         // A diff hides secrets by the syntax of HCL and JSON, which these files do not have.
-        let may_be_secret = || job.secrets.scrub(text) != text || names_secret(&root);
+        let may_be_secret = || job.secrets.scrub(text) != text || names_secret(text);
         if written.span.source.is_document() && (job.public_live().is_none() || may_be_secret()) {
             return None;
         }
@@ -114,25 +166,11 @@ impl Embedded {
         })
     }
 
-    fn node_at(&self, steps: &[Step]) -> Option<&Node> {
-        steps
-            .iter()
-            .try_fold(&self.root, |node, step| match (&node.shape, step) {
-                (Shape::List(items), Step::Index(index)) => items.get(*index),
-                (Shape::Map(members), _) => {
-                    let name = step.name()?;
-                    let member = members.iter().rfind(|(key, _)| is_key(key, name));
-                    member.map(|(_, value)| value)
-                }
-                _ => None,
-            })
-    }
-
     /// The finding's key, and the members of the object that it belongs in.
     fn key_and_members(&self) -> Option<(&str, &[(Node, Node)])> {
         let (last, outer) = self.steps.split_last()?;
 
-        match &self.node_at(outer)?.shape {
+        match &node_at(&self.root, outer)?.shape {
             Shape::Map(members) => Some((last.name()?, members)),
             _ => None,
         }
@@ -155,6 +193,20 @@ impl Embedded {
     }
 }
 
+fn node_at<'n>(root: &'n Node, steps: &[Step]) -> Option<&'n Node> {
+    steps
+        .iter()
+        .try_fold(root, |node, step| match (&node.shape, step) {
+            (Shape::List(items), Step::Index(index)) => items.get(*index),
+            (Shape::Map(members), _) => {
+                let name = step.name()?;
+                let member = members.iter().rfind(|(key, _)| is_key(key, name));
+                member.map(|(_, value)| value)
+            }
+            _ => None,
+        })
+}
+
 fn is_key(node: &Node, name: &str) -> bool {
     node.value.scalar_text().is_some_and(|text| *text == *name)
 }
@@ -166,16 +218,9 @@ fn written(node: &Node) -> Option<Range<usize>> {
     }
 }
 
-fn names_secret(node: &Node) -> bool {
-    let is_secret = |key: &Node| key.value.as_str().is_some_and(is_secret_name);
-
-    match &node.shape {
-        Shape::Map(members) => members
-            .iter()
-            .any(|(key, value)| is_secret(key) || names_secret(value)),
-        Shape::List(items) => items.iter().any(names_secret),
-        Shape::Scalar(_) | Shape::Alias(_) => false,
-    }
+/// Also in a comment, or within an interpolation.
+fn names_secret(text: &str) -> bool {
+    KEY.captures_iter(text).any(|key| is_secret_name(&key[1]))
 }
 
 /// A word of the same length stands for each `${...}`. `None` if it has a directive, which may repeat or drop any part.

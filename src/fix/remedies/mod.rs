@@ -17,6 +17,7 @@ mod removal;
 mod reorder;
 mod search;
 mod spelling;
+mod split;
 mod titles;
 mod wrap;
 
@@ -128,6 +129,7 @@ impl Job<'_> {
             Remedy::Drop => vec![removal::drop(self).into_iter().collect()],
             Remedy::Absorb(owners) => {
                 vec![
+                    split::draft(self, owners).into_iter().collect(),
                     merge::drafts(self, owners).unwrap_or_else(|| absorb::drafts(self, owners)),
                     advice("Declare it in only one of the two resources"),
                 ]

@@ -15,16 +15,14 @@ pub fn drop(job: &Job) -> Option<Draft> {
     let (edit, location) = if rest.is_empty() && !block.span.source.is_json() {
         (hcl::remove(&block.span), block.span.location())
     } else {
-        let in_syntax = job.source(&place).and_then(|span| {
+        let in_text = embedded::removed(job).map(|edit| (edit.span.location(), edit));
+        let (location, edit) = in_text.or_else(|| {
+            let span = job.source(&place)?;
             let edit = job.shared.sites.at(&span, |site| site.removal())?;
-            Some((edit, span.location()))
-        });
+            Some((span.location(), edit))
+        })?;
 
-        in_syntax.or_else(|| {
-            let edit = embedded::removed(job)?;
-            let location = edit.span.location();
-            Some((edit, location))
-        })?
+        (edit, location)
     };
 
     let step = place.steps().last()?;

@@ -7,7 +7,7 @@ use super::documents;
 use super::job::{Candidates, Job};
 use super::titles::brief;
 use crate::config::syntax::{Attribute, Block};
-use crate::diagnose::{Cause, Finding, Remedy, Verdict, governs_access};
+use crate::diagnose::{Cause, Difference, Finding, Remedy, Verdict, governs_access};
 use crate::fix::{Basis, Draft, Fix, Safety, hcl, render};
 use crate::model::{Step, Value};
 
@@ -26,24 +26,59 @@ pub fn drafts(job: &Job) -> Candidates {
         drafts.extend(with_live_value(job, caution));
     }
 
-    // Only the whole of a document can be ignored, so even a key of the service's own is better written down.
-    let is_in_force = |part: &Finding| {
-        !matches!(
+    drafts.extend(with_live_keys(job));
+    drafts
+}
+
+/// Only the whole of a document can be ignored, so even a key of the service's own is better written down.
+fn with_live_keys(job: &Job) -> Option<Draft> {
+    let parts = &job.finding.parts;
+    let is_lost = |part: &Finding| {
+        matches!(
             part.remedy,
             Remedy::Warning(_) | Remedy::None | Remedy::Stabilise
         )
     };
-    if !job.finding.parts.is_empty() && job.finding.parts.iter().all(is_in_force) {
-        let caution = "Check that it means the same. The difference returns if the service changes one of these keys.";
-        drafts.extend(documents::with_live_keys(job).map(|draft| cautioned(draft, caution)));
+    if parts.is_empty() || parts.iter().any(is_lost) {
+        return None;
     }
 
-    drafts
+    let is_harmless = |part: &Finding| {
+        let is_known = !part.is_suspicion || part.is_caused_by(Cause::Normalized);
+        adds_nothing(&part.difference) || (is_known && !is_about_access(job, &part.difference))
+    };
+
+    let caution = "Check that it means the same. The difference returns if the service changes one of these keys.";
+    let draft = cautioned(documents::with_live_keys(job)?, caution);
+    Some(left_to_user_unless(parts.iter().all(is_harmless), draft))
+}
+
+/// Live has only empty values where the configuration has none.
+fn adds_nothing(difference: &Difference) -> bool {
+    let sides = [&difference.config, &difference.live];
+    sides.into_iter().flatten().all(Value::is_hollow)
+}
+
+fn is_about_access(job: &Job, difference: &Difference) -> bool {
+    let sides = [&difference.config, &difference.live];
+    let values: Vec<&Value> = sides.into_iter().flatten().collect();
+
+    governs_access(job.subject(), &difference.path, &values)
 }
 
 fn cautioned(mut draft: Draft, caution: &str) -> Draft {
     draft.fix = Fix::new(draft.fix.title, Safety::Unsafe).note(caution);
     draft.based_on(Basis::Search)
+}
+
+fn left_to_user_unless(is_harmless: bool, mut draft: Draft) -> Draft {
+    if !is_harmless {
+        let note =
+            "It is not recommended, because it may accept something that nobody meant to allow.";
+        draft.fix = draft.fix.note(note).choice();
+    }
+
+    draft
 }
 
 /// The nested block that the difference is about.
@@ -134,19 +169,22 @@ fn with_live_value(job: &Job, caution: &str) -> Candidates {
     let is_element = matches!(difference.path.steps().last(), Some(Step::Index(_)));
     let is_unpaired = difference.config.is_none() || difference.live.is_none();
 
-    let drafts = if is_element && is_unpaired {
-        with_live_list(job).into_iter().collect()
-    } else {
-        job.writing_live()
-    };
+    // Nothing shows that the live elements stand for the configured ones.
+    if is_element && is_unpaired {
+        let whole = with_live_list(job).map(|draft| cautioned(draft, caution));
+        return Vec::from_iter(whole.map(|draft| left_to_user_unless(false, draft)));
+    }
 
-    let quiet = drafts
-        .into_iter()
-        .filter(|draft| draft.intent.follows_references());
-    quiet.map(|draft| cautioned(draft, caution)).collect()
+    let is_harmless = adds_nothing(difference) || !is_about_access(job, difference);
+    let drafts = job.writing_live().into_iter();
+
+    drafts
+        .filter(|draft| draft.intent.follows_references())
+        .map(|draft| left_to_user_unless(is_harmless, cautioned(draft, caution)))
+        .collect()
 }
 
-/// Elements that stand for others have no partner, so only the whole list says the same.
+/// Where one element may stand for several, only the whole list says the same.
 fn with_live_list(job: &Job) -> Option<Draft> {
     let (list, 1) = job.argument()? else {
         return None;
