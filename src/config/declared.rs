@@ -7,7 +7,7 @@ use super::module::Module;
 use super::syntax::{Body, Expr, ExprKind, Span, Traverse};
 use super::{Configuration, Instance, Resource, provider_names};
 use crate::model::{
-    Address, Path, ProviderConfig, ProviderSource, ResourceName, Str, Typed, Value,
+    Address, ModulePath, Path, ProviderConfig, ProviderSource, ResourceName, Str, Typed, Value,
 };
 
 impl Configuration {
@@ -31,21 +31,28 @@ impl Configuration {
 
     /// The block that would declare the object at `address`, whatever its keys.
     pub fn block_at(&self, address: &Address) -> Option<&Arc<Resource>> {
-        let mut module = &self.root;
-        for step in address.module.steps() {
-            module = module.calls.get(&step.name)?.module.as_ref().ok()?;
-        }
-
+        let module = self.module_at(&address.module)?;
         module.resources.get(&address.resource)
+    }
+
+    fn module_at(&self, path: &ModulePath) -> Option<&Module> {
+        path.steps().iter().try_fold(&self.root, |module, step| {
+            module.calls.get(&step.name)?.module.as_ref().ok()
+        })
+    }
+
+    /// The type constraints of the module's variables, as they are written.
+    pub fn variable_types(&self, path: &ModulePath) -> impl Iterator<Item = &Expr> {
+        let variables = self
+            .module_at(path)
+            .into_iter()
+            .flat_map(|module| module.variables.values());
+        variables.filter_map(|variable| variable.body.value("type"))
     }
 
     /// A reference to the block of `address` in its module, whether or not it is evaluated.
     pub fn reference_to(&self, address: &Address) -> Option<&Span> {
-        let mut module = &self.root;
-        for step in address.module.steps() {
-            module = module.calls.get(&step.name)?.module.as_ref().ok()?;
-        }
-
+        let module = self.module_at(&address.module)?;
         let imports = module
             .statements
             .iter()

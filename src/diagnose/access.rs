@@ -18,9 +18,9 @@ pub fn governs_access(subject: &Subject, path: &Path, values: &[&Value]) -> bool
         return false;
     }
 
-    // The lists of a firewall or a grant have plain names, such as `source_ranges`.
-    let is_list = |value: &&Value| value.as_array().is_some();
-    if values.iter().any(is_list) && is_named_so(subject.address.type_name()) {
+    // The lists and documents of a firewall or a secret have plain names, such as `source_ranges`.
+    let is_whole = |value: &&Value| value.as_array().is_some() || document(value).is_some();
+    if values.iter().any(is_whole) && is_named_so(subject.address.type_name()) {
         return true;
     }
 

@@ -141,6 +141,9 @@ pub struct Prescription {
     pub set: BTreeMap<Str, Value>,
     /// A sibling that is to get the finding's value instead.
     pub rename: Option<Str>,
+    /// The finding's argument is to be taken out.
+    #[serde(default)]
+    pub remove: bool,
 }
 
 impl Relocation {

@@ -57,6 +57,51 @@ fn after_an_apply_a_proved_edit_outranks_ignoring() {
 }
 
 #[test]
+fn a_secret_document_is_mended_without_a_value() {
+    let variable = "variable \"v\" {\n  type      = object({ password = string, hosts = optional(list(string)) })\n  sensitive = true\n}\n";
+    let side = |hosts: Value| json!({"body": json!({"hosts": hosts, "password": "canary-0123456789"}).to_string()});
+
+    let project = Project::new(&block("body = jsonencode(var.v)"))
+        .planned(json!({"x_thing.a": [side(json!([])), side(json!([])), side(Value::Null)]}))
+        .file("variables.tf", variable)
+        .file(
+            "terraform.tfvars",
+            "v = { password = \"canary-0123456789\" }\n",
+        );
+    project.offline("verify");
+
+    let run = project.offline("fix --write --unsafe");
+    assert!(run.code == 0 && !run.out.contains("canary"), "{}", run.out);
+    assert_eq!(
+        project.read("variables.tf"),
+        variable.replace("list(string)", "list(string), []")
+    );
+}
+
+#[test]
+fn a_digest_is_computed_in_the_services_form_and_never_fixed() {
+    let in_hex = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
+    let hashed = |expression: &str| {
+        let live = json!({"code_hash": "ungWv48Bz+pBQUDeXa4iI7ADYaOWF3qctBD/YfIAFa0="});
+        let project = Project::new(&block(&format!("code_hash = {expression}")))
+            .file("code.zip", "abc")
+            .planned(json!({"x_thing.a": [live, live, {"code_hash": in_hex}]}));
+
+        project.offline("verify");
+        project.offline("fix --write --unsafe");
+        project.read("main.tf")
+    };
+
+    assert_eq!(
+        hashed("filesha256(\"code.zip\")"),
+        block("code_hash = filebase64sha256(\"code.zip\")")
+    );
+
+    let given = format!("lower(\"{in_hex}\")");
+    assert_eq!(hashed(&given), block(&format!("code_hash = {given}")));
+}
+
+#[test]
 fn a_value_that_the_service_does_not_take_is_not_given_up_unasked() {
     let project = survived(
         "tier = \"premium\"",

@@ -125,6 +125,15 @@ fn a_key_is_changed_added_or_removed_and_the_rest_stays() {
 
     assert_eq!(keep(&drifted(0, &removed, "\n"), &removed), [""; 0]);
 
+    let mut with_top_key = written();
+    with_top_key["open"] = json!(true);
+    for form in 0..FORMS.len() {
+        assert_eq!(
+            keep(&drifted(form, &with_top_key, "\n"), &with_top_key).len(),
+            1
+        );
+    }
+
     let without_size = json!({"name": "shop", "team": {"lead": "ana"}});
     for form in 3..FORMS.len() {
         assert_eq!(

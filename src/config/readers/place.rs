@@ -171,8 +171,9 @@ pub fn optional_defaults(ty: &Expr) -> Vec<(Place, &Expr)> {
 
     match (&**name, &inner.kind) {
         ("optional", _) => {
-            let own = args.get(1).map(|default| (Place::new(), default));
-            own.into_iter().chain(optional_defaults(inner)).collect()
+            // Where there is no default yet, the type stands for the one that an edit would add.
+            let own = (Place::new(), args.get(1).unwrap_or(inner));
+            [own].into_iter().chain(optional_defaults(inner)).collect()
         }
         ("object", ExprKind::Object(members)) => members
             .iter()

@@ -140,6 +140,11 @@ fn added_to(expr: &Expr, step: &Step, live: &Value) -> Option<Vec<Edit>> {
             };
             Some(hcl::append_to_object(&expr.span, members, member))
         }
+        (ExprKind::Call { name, args, .. }, _)
+            if matches!(&**name, "jsonencode" | "yamlencode") =>
+        {
+            added_to(args.first()?, step, live)
+        }
         (
             ExprKind::Call {
                 name,

@@ -4,12 +4,12 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use crate::config::syntax::{Expr, Span};
+use crate::config::syntax::{Attribute, Expr, Span};
 use crate::config::{BlockId, Instance, Origin, Traced};
 use crate::diagnose::{Case, Comparison, Difference, Finding, Rule, Secrets, Subject};
 use crate::fix::sites::Sites;
 use crate::fix::{Draft, Trials};
-use crate::model::{Address, ModulePath, Path, ResourceName, Str, Value};
+use crate::model::{Address, ModulePath, Path, ResourceName, Step, Str, Value};
 
 /// The live form of each configured value.
 pub type Table = BTreeMap<Str, Value>;
@@ -110,6 +110,19 @@ impl<'a> Job<'a> {
         }
 
         Some((expr, rest.len() - 1))
+    }
+
+    /// The argument that the finding is about as a whole.
+    pub(super) fn own_argument(&self) -> Option<&'a Attribute> {
+        let path = &self.difference().config_path;
+        let (block, [Step::Attr(name)]) = self.instance.resource.block_at(path) else {
+            return None;
+        };
+
+        block
+            .body
+            .attribute(name)
+            .filter(|argument| !argument.span.source.is_json())
     }
 
     pub(super) fn public_live(&self) -> Option<&'a Value> {

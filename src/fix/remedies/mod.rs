@@ -3,6 +3,7 @@
 mod absorb;
 mod declare;
 mod deferred;
+mod digest;
 mod documents;
 mod drift;
 mod embedded;
@@ -11,6 +12,7 @@ mod generated;
 mod job;
 mod manual;
 mod merge;
+mod optional;
 mod prescribed;
 mod relocate;
 mod removal;
@@ -117,7 +119,9 @@ impl Job<'_> {
         match &self.finding.remedy {
             Remedy::None => Vec::new(),
             Remedy::WriteLive if self.difference().is_permutation() => vec![reorder::drafts(self)],
-            Remedy::WriteLive => vec![spelling::drafts(self)],
+            Remedy::WriteLive => {
+                vec![digest::drafts(self).unwrap_or_else(|| spelling::drafts(self))]
+            }
             // An empty value that was written out may have been meant, and the service's would reverse it.
             Remedy::Declare if self.difference().is_configured() => {
                 let caution = "The configuration asks for none, so this may reverse its intent.";

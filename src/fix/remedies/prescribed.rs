@@ -28,6 +28,11 @@ pub fn draft(job: &Job) -> Option<Draft> {
         return Some(Draft { fix, ..renaming });
     }
 
+    if prescription.remove {
+        let argument = job.own_argument()?;
+        return Some(Draft::new(fix, vec![hcl::remove(&argument.span)]));
+    }
+
     let missing: Vec<_> = prescription
         .set
         .iter()

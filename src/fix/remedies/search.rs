@@ -3,10 +3,10 @@
 //! Nearly any plan goes quiet once the live value is written or the argument is gone. So each edit is tried only for
 //! causes where it gives up nothing that is in force.
 
-use super::documents;
 use super::job::{Candidates, Job};
 use super::titles::brief;
-use crate::config::syntax::{Attribute, Block};
+use super::{documents, optional};
+use crate::config::syntax::Block;
 use crate::diagnose::{Cause, Difference, Finding, Remedy, Verdict, governs_access};
 use crate::fix::{Basis, Draft, Fix, Safety, hcl, render};
 use crate::model::{Step, Value};
@@ -27,6 +27,7 @@ pub fn drafts(job: &Job) -> Candidates {
     }
 
     drafts.extend(with_live_keys(job));
+    drafts.extend(optional::draft(job));
     drafts
 }
 
@@ -117,19 +118,9 @@ fn without_empty_block(job: &Job) -> Option<Draft> {
     Some(Draft::new(fix, vec![hcl::remove(&block.span)]).based_on(Basis::Search))
 }
 
-/// The argument that the difference is about as a whole.
-fn own_argument<'a>(job: &Job<'a>) -> Option<&'a Attribute> {
-    let path = &job.difference().config_path;
-    let (block, [Step::Attr(name)]) = job.instance.resource.block_at(path) else {
-        return None;
-    };
-
-    block.body.attribute(name)
-}
-
 fn without_argument(job: &Job) -> Option<Draft> {
     let finding = job.finding;
-    let argument = own_argument(job)?;
+    let argument = job.own_argument()?;
     let path = &finding.difference.config_path;
 
     let note = match finding.remedy {
