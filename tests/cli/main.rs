@@ -15,6 +15,7 @@ mod comparing;
 mod data_sources;
 mod differential;
 mod documents;
+mod edit_kinds;
 mod editing;
 mod fixing;
 mod formats;

@@ -1,8 +1,10 @@
 //! Edits that only a running provider can judge. Terraform and the service have the last word.
 
 use crate::kubernetes_server::Cluster;
+use crate::past::git;
 use crate::postgresql_server::{ADMIN_PASSWORD, Database};
 use crate::project::{Project, tools};
+use crate::servers::applied_to_vault;
 
 /// Writes the fixes, takes them back and writes them again. Returns `main.tf`.
 #[track_caller]
@@ -82,14 +84,50 @@ fn an_empty_block_is_removed_and_a_removal_is_stated() {
     assert_eq!(fixed(&project), deployment("", LIMITS));
     assert_eq!(project.plan_code("terraform"), 0);
 
-    project.run("audit");
-    let project = project.file("main.tf", deployment("", ""));
+    // Only a commit tells that the limits were configured, and are no default.
+    for arguments in ["init -q", "add *.tf", "commit -qm limits"] {
+        git(&project, arguments, None);
+    }
+
+    let project = project
+        .env("PATH", &std::env::var("PATH").unwrap())
+        .file("main.tf", deployment("", ""));
     assert_eq!(project.plan_code("terraform"), 0);
 
     assert!(fixed(&project).contains("limits   = {}"));
     project.must("terraform", "apply -auto-approve");
     assert_eq!(project.plan_code("terraform"), 0);
     assert!(!project.read("terraform.tfstate").contains("\"cpu\""));
+}
+
+const REFUSED: &str = r#"
+resource "kubernetes_service_v1" "web" {
+  metadata {
+    name = "web"
+  }
+
+  spec {
+    type = "ClusterIP"
+
+    allocate_load_balancer_node_ports = false
+
+    port {
+      port = 443
+    }
+  }
+}
+"#;
+
+#[test]
+#[ignore = "needs Terraform and Kubernetes"]
+fn an_argument_that_the_service_refuses_is_removed() {
+    let cluster = Cluster::start();
+    let project = cluster.project(&(deployment("", "") + REFUSED));
+    project.apply("terraform", &tools().join("plugins"));
+    assert_eq!(project.run("verify").code, 2);
+
+    assert!(!fixed(&project).contains("allocate_load_balancer_node_ports"));
+    assert_eq!(project.plan_code("terraform"), 0);
 }
 
 const GRANTS: &str = r#"resource "postgresql_role" "reader" {
@@ -130,5 +168,64 @@ fn two_grants_that_undo_each_other_are_both_edited() {
     assert_eq!(fixed(&project), both);
 
     project.must("terraform", "apply -auto-approve");
+    assert_eq!(project.plan_code("terraform"), 0);
+}
+
+const GROUP: &str = r#"resource "vault_identity_entity" "ana" {
+  name = "ana"
+}
+
+resource "vault_identity_entity" "bot" {
+  name = "bot"
+}
+
+resource "vault_identity_group" "staff" {
+  name = "staff"
+  member_entity_ids = [
+    vault_identity_entity.ana.id, # The lead.
+  ]
+}
+
+resource "vault_identity_group_member_entity_ids" "bot" {
+  group_id          = vault_identity_group.staff.id
+  member_entity_ids = [vault_identity_entity.bot.id]
+  exclusive         = false
+}
+"#;
+
+#[test]
+#[ignore = "needs Terraform and Vault"]
+fn an_inline_list_moves_into_a_resource_that_shares() {
+    let (project, _server) = applied_to_vault(Project::new(GROUP));
+    assert_eq!(project.run("verify").code, 2);
+
+    let main = fixed(&project);
+    assert!(main.contains("external_member_entity_ids = true") && main.contains("# The lead."));
+
+    let apply = project.must("terraform", "apply -auto-approve -no-color");
+    assert!(apply.out.contains("1 added") && apply.out.contains("0 destroyed"));
+    assert_eq!(project.plan_code("terraform"), 0);
+}
+
+const WITHOUT_PROVIDER: &str = r#"variable "release" {
+  type    = object({ name = string })
+  default = { name = "one" }
+}
+
+resource "terraform_data" "migration" {
+  triggers_replace = {
+    release = var.release.name
+    run     = timestamp()
+  }
+}
+"#;
+
+#[test]
+#[ignore = "needs Terraform"]
+fn a_trigger_that_fires_in_every_run_is_pinned() {
+    let project = Project::new(WITHOUT_PROVIDER);
+    project.apply("terraform", &tools().join("plugins"));
+
+    assert!(!fixed(&project).contains("timestamp()"));
     assert_eq!(project.plan_code("terraform"), 0);
 }
