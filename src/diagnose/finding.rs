@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::secrets::is_secret_name;
 use super::{Cause, Confidence, DeferredRead, Difference, Relocation, Rule};
 use crate::model::{Address, Path, Str};
 use std::sync::Arc;
@@ -104,6 +105,12 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// Services rarely show a secret again, so its absence is no sign that it did not arrive.
+    pub fn is_unreturned_secret(&self) -> bool {
+        let name = self.path().names().next_back();
+        self.is_caused_by(Cause::NotReturned) && name.is_some_and(|name| is_secret_name(name))
+    }
+
     pub fn new(difference: &Difference, verdict: Verdict, summary: impl Into<String>) -> Self {
         Self {
             difference: difference.clone(),

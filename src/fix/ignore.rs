@@ -51,8 +51,8 @@ fn json_strings(paths: &[String]) -> Vec<String> {
 impl Ignoring {
     /// Whether ignoring is an answer to this finding at all. It is none where a setting would never arrive.
     pub fn suits(finding: &Finding) -> bool {
-        finding.verdict.recurs()
-            && !matches!(finding.remedy, Remedy::Relocate(_) | Remedy::Warning(_))
+        let may_be_lost = matches!(finding.remedy, Remedy::Relocate(_) | Remedy::Warning(_));
+        finding.verdict.recurs() && (!may_be_lost || finding.is_unreturned_secret())
     }
 
     /// Whether it would hide later changes to settings about access or security, besides the one that differs.

@@ -1,7 +1,7 @@
 //! Gathers the fixes of every finding, has them proved, and ranks them.
 
 use std::cell::LazyCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use super::prover::{Prover, Requests};
 use super::remedies::{self, Job, Shared};
 use super::{Case, Draft, Fix, Proposer, Safety, renames};
 use crate::config::Resource;
-use crate::diagnose::{Comparison, Finding, Remedy, Subject, Verdict};
+use crate::diagnose::{Comparison, Finding, Remedy, Verdict};
 
 /// One edit may hold a move for each of very many findings. Only so many repeat it, or a report would take quadratic room.
 const WITH_OWN_MOVES: usize = 8;
@@ -33,6 +33,8 @@ struct Gathering<'w, 'a> {
     remedies: Requests,
     /// What is tried for a finding that its remedies do not end.
     searches: Vec<(Target, Rc<[Draft]>)>,
+    /// The findings whose proved edit is the user's choice. To ignore one would give up just as much.
+    left_to_user: HashSet<Target>,
     /// What only the user can choose.
     choices: Requests,
     /// Choices that put a setting back, which is recommended if its removal would replace the object.
@@ -88,6 +90,7 @@ impl Proposer<'_> {
             by_case: Fixes::none(self.cases).by_case,
             remedies: Requests::default(),
             searches: Vec::new(),
+            left_to_user: HashSet::new(),
             choices: Requests::default(),
             restorations: Vec::new(),
         };
@@ -156,6 +159,10 @@ impl<'a> Gathering<'_, 'a> {
         }
 
         for (target, fix) in self.prover.prove(requests) {
+            if fix.is_choice {
+                self.left_to_user.insert(target);
+            }
+
             self.add_first(target, fix);
         }
     }
@@ -286,6 +293,15 @@ impl<'a> Gathering<'_, 'a> {
         all
     }
 
+    /// To ignore it is the user's choice, so it stays out of the edit for the block's other findings.
+    fn is_ignored_alone(&self, target: Target, finding: &Finding) -> bool {
+        let subject = &self.proposer.cases[target.case].subject;
+        let is_choice =
+            self.left_to_user.contains(&target) || Ignoring::hides_access(subject, finding);
+
+        is_choice && finding.verdict != Verdict::ApplyFails
+    }
+
     fn ignorings_by_block(&self) -> HashMap<*const Resource, Ignorings> {
         let mut blocks: HashMap<*const Resource, (&Resource, ToIgnore)> = HashMap::new();
 
@@ -302,7 +318,7 @@ impl<'a> Gathering<'_, 'a> {
 
             let has_no_other_fix = !self.has_viable(target);
             let is_refused = finding.verdict == Verdict::ApplyFails;
-            if ignorable_alone(subject, finding) {
+            if self.is_ignored_alone(target, finding) {
                 continue;
             }
 
@@ -355,13 +371,18 @@ impl<'a> Gathering<'_, 'a> {
                         self.prover.request(&mut ignoring_rest, target, drafts);
                     }
                 }
-            } else if !self.has_viable(target) && !ignorable_alone(subject, finding) {
+            } else if !self.has_viable(target) && !self.is_ignored_alone(target, finding) {
                 self.prover
                     .request(&mut alternatives, target, block.only.clone());
             } else if self.proposer.with_choices {
                 let mut own = Ignoring::default();
                 own.add(subject, finding);
-                let drafts = own.draft(resource).into_iter().collect();
+                let mut draft = own.draft(resource);
+                if let Some(draft) = &mut draft {
+                    draft.fix.is_choice |= self.left_to_user.contains(&target);
+                }
+
+                let drafts = draft.into_iter().collect();
                 self.prover.request(&mut alternatives, target, drafts);
             }
         }
@@ -454,11 +475,6 @@ impl<'a> Gathering<'_, 'a> {
 /// Whether it may be recommended.
 fn is_viable(fix: &Fix) -> bool {
     fix.rejected.is_none() && !fix.is_choice
-}
-
-/// To ignore it is the user's choice, so it stays out of the edit for the block's other findings.
-fn ignorable_alone(subject: &Subject, finding: &Finding) -> bool {
-    finding.verdict != Verdict::ApplyFails && Ignoring::hides_access(subject, finding)
 }
 
 /// The edit of `fix`, and the `ignoring` of what it leaves.

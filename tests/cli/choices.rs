@@ -102,6 +102,45 @@ fn a_digest_is_computed_in_the_services_form_and_never_fixed() {
 }
 
 #[test]
+fn what_never_comes_back_is_removed_unasked_only_if_it_says_nothing() {
+    let first =
+        |body: &str, planned: Value, live: Value| titles(&survived(body, planned, live)).remove(0);
+
+    assert_eq!(
+        first(
+            "extra {\n    on = false\n  }",
+            json!({"extra": [{"on": false}]}),
+            json!({"extra": []})
+        ),
+        "* Remove the extra block in main.tf:2"
+    );
+    assert_eq!(
+        first(
+            "extra {\n    on = true\n  }",
+            json!({"extra": [{"on": true}]}),
+            json!({"extra": []})
+        ),
+        "Remove the extra block in main.tf:2"
+    );
+    assert_eq!(
+        first(
+            "region = \"east\"",
+            json!({"region": "east"}),
+            json!({"region": ""})
+        ),
+        "Remove region in main.tf:2"
+    );
+    assert_eq!(
+        first(
+            "client_secret = \"0123456789\"",
+            json!({"client_secret": "0123456789"}),
+            json!({"client_secret": ""})
+        ),
+        "* Ignore changes to client_secret"
+    );
+}
+
+#[test]
 fn a_value_that_the_service_does_not_take_is_not_given_up_unasked() {
     let project = survived(
         "tier = \"premium\"",
@@ -159,8 +198,8 @@ fn what_may_grant_something_is_neither_written_nor_ignored_unasked() {
         json!({"tiers": ["premium"]}),
         json!({"tiers": ["basic"]}),
     );
-    project.offline("fix --write --unsafe");
-    assert!(!project.read("main.tf").contains("basic"));
+    assert_eq!(titles(&project)[0], "Write [\"basic\"] in main.tf:2");
+    assert!(!titles(&project).iter().any(|title| title.starts_with('*')));
 }
 
 #[test]

@@ -17,7 +17,7 @@ pub fn drafts(job: &Job) -> Candidates {
         return Vec::new();
     }
 
-    let mut drafts: Candidates = without_empty_block(job).into_iter().collect();
+    let mut drafts: Candidates = without_block(job).into_iter().collect();
     drafts.extend(without_argument(job));
 
     if let Remedy::Consider(caution) = job.finding.remedy
@@ -44,10 +44,8 @@ fn with_live_keys(job: &Job) -> Option<Draft> {
         return None;
     }
 
-    let is_harmless = |part: &Finding| {
-        let is_known = !part.is_suspicion || part.is_caused_by(Cause::Normalized);
-        adds_nothing(&part.difference) || (is_known && !is_about_access(job, &part.difference))
-    };
+    let is_harmless =
+        |part: &Finding| adds_nothing(&part.difference) || !is_about_access(job, &part.difference);
 
     let caution = "Check that it means the same. The difference returns if the service changes one of these keys.";
     let draft = cautioned(documents::with_live_keys(job)?, caution);
@@ -97,61 +95,102 @@ fn own_block<'a>(job: &Job<'a>) -> Option<&'a Block> {
     }
 }
 
-fn without_empty_block(job: &Job) -> Option<Draft> {
+fn without_block(job: &Job) -> Option<Draft> {
     let block = own_block(job)?;
-    let is_empty = block.body.attributes.is_empty() && block.body.blocks.is_empty();
+    let live = job.difference().live.as_ref();
     let is_generated = &*block.kind == "content";
-    let is_live = job
-        .difference()
-        .live
-        .as_ref()
-        .is_some_and(|live| !live.is_blank());
-    if !is_empty || is_generated || is_live || hcl::has_comment(&block.span) {
+    if is_generated || live.is_some_and(|live| !live.is_blank()) || hcl::has_comment(&block.span) {
+        return None;
+    }
+
+    let is_empty = block.body.attributes.is_empty() && block.body.blocks.is_empty();
+    let is_harmless = is_empty || says_nothing(job);
+    if !is_harmless && !is_not_in_force(job) {
         return None;
     }
 
     let at = block.span.location();
-    let title = format!("Remove the empty {} block in {at}", block.kind);
+    let adjective = if is_empty { "empty " } else { "" };
+    let title = format!("Remove the {adjective}{} block in {at}", block.kind);
     let fix = Fix::new(title, Safety::Unsafe)
-        .note("The service keeps nothing of it here. A new object is made without it.");
+        .note("The service shows nothing of it here. A new object is made without it.");
 
-    Some(Draft::new(fix, vec![hcl::remove(&block.span)]).based_on(Basis::Search))
+    let draft = Draft::new(fix, vec![hcl::remove(&block.span)]).based_on(Basis::Search);
+    Some(given_up_unless(is_harmless, draft))
+}
+
+/// Each apply leaves another value than the configured one. A secret may be in force and only not be shown.
+fn is_not_in_force(job: &Job) -> bool {
+    let finding = job.finding;
+    let is_unexplained = finding.is_caused_by(Cause::Unexplained);
+
+    matches!(finding.remedy, Remedy::Warning(_))
+        && !is_unexplained
+        && !finding.is_unreturned_secret()
+}
+
+/// The configured value is as empty as the live one, in every deployment.
+fn says_nothing(job: &Job) -> bool {
+    let is_constant = match (own_block(job), job.own_argument()) {
+        (Some(block), _) => is_constant_block(block),
+        (None, argument) => argument.is_some_and(|argument| argument.value.is_constant()),
+    };
+
+    is_constant && adds_nothing(job.difference())
+}
+
+fn is_constant_block(block: &Block) -> bool {
+    let mut arguments = block.body.attributes.iter();
+    arguments.all(|argument| argument.value.is_constant())
+        && block.body.blocks.iter().all(is_constant_block)
+}
+
+fn given_up_unless(is_harmless: bool, mut draft: Draft) -> Draft {
+    if !is_harmless {
+        let note = "It is not recommended, because it gives up what the configuration asks for.";
+        draft.fix = draft.fix.note(note).choice();
+    }
+
+    draft
 }
 
 fn without_argument(job: &Job) -> Option<Draft> {
     let finding = job.finding;
     let argument = job.own_argument()?;
     let path = &finding.difference.config_path;
+    let is_about_access = governs_access(job.subject(), path, &[]);
 
-    let note = match finding.remedy {
-        Remedy::None if finding.is_caused_by(Cause::SharedOwnership) => {
-            "Its other owner then sets it alone. A new object starts with the service's default."
-        }
-        Remedy::Warning(_) if finding.verdict == Verdict::ApplyFails => {
-            "The service refuses it, so it is not in force, and no other change to this object gets through."
-        }
+    let (note, is_harmless) = match finding.remedy {
+        Remedy::None if finding.is_caused_by(Cause::SharedOwnership) => (
+            "Its other owner then sets it alone. A new object starts with the service's default.",
+            !is_about_access,
+        ),
+        Remedy::Warning(_) if finding.verdict == Verdict::ApplyFails => (
+            "The service refuses it, so it is not in force, and no other change to this object gets through.",
+            !is_about_access,
+        ),
+        _ if is_not_in_force(job) => (
+            "The service shows no trace of it. A new object is made without it.",
+            says_nothing(job),
+        ),
         _ => return None,
     };
 
-    let is_computed = job
-        .subject()
-        .schema_at(path)
-        .is_some_and(|schema| schema.computed);
-    let basis = match (job.trials.has_providers(), is_computed) {
+    // Without an argument, a provider plans to clear a live value, unless the attribute is computed.
+    let schema = job.subject().schema_at(path);
+    let is_left_alone = schema.is_some_and(|schema| schema.computed)
+        || finding.difference.live.as_ref().is_none_or(Value::is_blank);
+    let basis = match (job.trials.has_providers(), is_left_alone) {
         (true, _) => Basis::Provider,
         (false, true) => Basis::Search,
         (false, false) => return None,
     };
 
     let title = format!("Remove {} in {}", argument.name, argument.span.location());
-    let mut fix = Fix::new(title, Safety::Unsafe).note(note);
-    if governs_access(job.subject(), path, &[]) {
-        fix = fix
-            .note("It is about access or security, so find another way to have it in force.")
-            .choice();
-    }
+    let fix = Fix::new(title, Safety::Unsafe).note(note);
+    let draft = Draft::new(fix, vec![hcl::remove(&argument.span)]).based_on(basis);
 
-    Some(Draft::new(fix, vec![hcl::remove(&argument.span)]).based_on(basis))
+    Some(given_up_unless(is_harmless, draft))
 }
 
 /// What the service has after each apply is in force whatever the configuration says, so it may as well say that.
