@@ -94,7 +94,7 @@ fn an_empty_block_is_removed_and_a_removal_is_stated() {
         .file("main.tf", deployment("", ""));
     assert_eq!(project.plan_code("terraform"), 0);
 
-    assert!(fixed(&project).contains("limits   = {}"));
+    assert!(fixed(&project).contains("limits = {}"));
     project.must("terraform", "apply -auto-approve");
     assert_eq!(project.plan_code("terraform"), 0);
     assert!(!project.read("terraform.tfstate").contains("\"cpu\""));
