@@ -114,6 +114,18 @@ impl Origin {
         origin
     }
 
+    /// The hop that made what this one encodes as JSON or YAML, or else this one.
+    pub fn decoded(&self) -> &Self {
+        let encodes =
+            matches!(&self.hop, Hop::Call(name) if matches!(&**name, "jsonencode" | "yamlencode"));
+        let encoded = self
+            .argument
+            .as_ref()
+            .and_then(|argument| argument.origin.as_deref());
+
+        encoded.filter(|_| encodes).map_or(self, Self::maker)
+    }
+
     /// Every hop once, from the attribute backwards, each with the number of forks before it.
     pub fn walk(&self) -> impl Iterator<Item = (usize, &Self)> {
         let mut pending = vec![(0, self)];

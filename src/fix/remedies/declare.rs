@@ -26,7 +26,8 @@ pub fn drafts(job: &Job) -> Candidates {
     let in_argument = collection.and_then(|expr| added_to(expr, step, live));
 
     let at_source = job
-        .source(&place.prefix(outer_steps.len()))
+        .origin(&place.prefix(outer_steps.len()))
+        .and_then(|origin| origin.maker().decoded().span.clone())
         .and_then(|span| {
             let sites = &job.shared.sites;
             sites.at(&span, |site| added_to(site.expr, step, live))
@@ -139,11 +140,6 @@ fn added_to(expr: &Expr, step: &Step, live: &Value) -> Option<Vec<Edit>> {
                 format!("{} = {text}", object_key(key))
             };
             Some(hcl::append_to_object(&expr.span, members, member))
-        }
-        (ExprKind::Call { name, args, .. }, _)
-            if matches!(&**name, "jsonencode" | "yamlencode") =>
-        {
-            added_to(args.first()?, step, live)
         }
         (
             ExprKind::Call {
